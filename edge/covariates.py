@@ -1,0 +1,55 @@
+"""Turns a road class or a number into a level: a place in an expert's tables."""
+
+import struct
+from binascii import crc32
+
+from edge.wire import Reader
+
+FRACTION_BITS = 14
+ONE = 1 << FRACTION_BITS
+WIDTH_BITS = 8
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+
+def name_key(name: str) -> int:
+    """What an expert stores in place of the name of a class or a site."""
+    return crc32(name.encode()) & 0x3FFFFFFF
+
+
+def read_keys(reader: Reader, count: int) -> dict[int, int]:
+    keys = struct.unpack("<%dI" % count, reader.take(4 * count))
+    return {key: index for index, key in enumerate(keys)}
+
+
+def look_up(table: "Sequence[int]", level: int) -> int:
+    index, fraction = level >> FRACTION_BITS, level & (ONE - 1)
+    if not fraction:
+        return table[index]
+    return table[index] + ((table[index + 1] - table[index]) * fraction >> FRACTION_BITS)
+
+
+class Covariate:
+    """Tables have an entry for each class or knot, then one for what was never seen."""
+
+    def __init__(self, reader: Reader) -> None:
+        numeric, self.count = reader.integers(2)
+        self.knots = reader.floats(self.count) if numeric else ()
+        self.classes = {} if numeric else read_keys(reader, self.count)
+        self.widths = reader.shorts(self.count + 1)
+
+    def level(self, value: "str | float | None") -> int:
+        knots = self.knots
+        if not knots:
+            name = "" if value is None or value != value else str(value).strip()
+            return self.classes.get(name_key(name), self.count) << FRACTION_BITS
+        if value is None or value == "" or value != value:
+            return self.count << FRACTION_BITS
+        number = max(float(value), knots[0])
+        for i in range(self.count - 1):
+            if number < knots[i + 1]:
+                share = (number - knots[i]) / (knots[i + 1] - knots[i])
+                return (i << FRACTION_BITS) + int(share * ONE)
+        return (self.count - 1) << FRACTION_BITS

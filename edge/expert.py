@@ -1,0 +1,139 @@
+"""The one decoder of expert bytes, and the prediction that they define."""
+
+import struct
+from binascii import crc32
+
+from edge import kernel
+from edge.cell import Cell
+from edge.covariates import WIDTH_BITS, Covariate, look_up
+from edge.field import Field
+from edge.interval import SPREAD_KNOTS, Interval, spread_at
+from edge.wire import Reader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from edge.exact import ExactField
+    from edge.week import Week
+
+MAGIC = b"LX"
+VERSION = 1
+NON_NEGATIVE, HAS_WEEK, EXACT = 1, 2, 4
+
+
+class UnknownVersion(ValueError):
+    """Intact bytes in a format that this code does not know."""
+
+
+class Expert:
+    """One leaf of a model. `backend` is "viper", "ulab" or "plain"; the fastest by default.
+
+    `trusted` skips the self-check, for bytes that have passed it on this board before.
+    """
+
+    def __init__(self, blob: bytes, backend: str | None = None, trusted: bool = False) -> None:
+        blob = bytes(blob)
+        if len(blob) < 8 or blob[:2] != MAGIC:
+            raise ValueError("not an expert")
+        if crc32(memoryview(blob)[:-4]) != struct.unpack("<I", blob[-4:])[0]:
+            raise ValueError("expert is damaged or cut short")
+        if blob[2] != VERSION:
+            raise UnknownVersion("expert has version %d; this code reads %d" % (blob[2], VERSION))
+        self.backend = backend or kernel.fastest()
+        self.non_negative = bool(blob[3] & NON_NEGATIVE)
+        self.exact = bool(blob[3] & EXACT)
+        reader = Reader(blob, 4)
+        self.cell = Cell(reader)
+        self.exponent = reader.integer()
+        if abs(self.exponent) > 100:
+            raise ValueError("damaged")
+        self.unit = 2.0**self.exponent
+        self.covariates = [Covariate(reader) for _ in range(reader.integer())]
+        self.fields: list[Field | ExactField] = []
+        for _ in range(reader.integer()):
+            if self.exact:
+                from edge import exact  # boards load only what their experts use
+
+                self.fields.append(exact.ExactField(reader))
+            else:
+                self.fields.append(Field(reader, self.covariates, self.backend))
+        self.spread = reader.shorts(len(SPREAD_KNOTS))
+        self.interval = Interval(reader)
+        self.week: Week | None = None
+        if blob[3] & HAS_WEEK:
+            from edge import week
+
+            self.week = week.Week(reader)
+        reader.take(4)
+        profiles = self.week.profile_count if self.week else 1
+        if reader.more() or not 1 <= len(self.fields) <= profiles:
+            raise ValueError("damaged")
+        if not trusted and not all(field.passes_check() for field in self.fields):
+            raise ValueError("expert fails its self-check")
+
+    def covers(self, lat_e6: int, lon_e6: int) -> bool:
+        cell = self.cell
+        return cell.holds(lat_e6 - cell.lat_e6, cell.east(lon_e6))
+
+    def predict(
+        self,
+        lat_e6: int,
+        lon_e6: int,
+        minute_of_week: int | None = None,
+        covariates: "Sequence[str | float | None]" = (),
+        site: str | None = None,
+    ) -> tuple[float, float, float]:
+        """Return the mean and the 90% interval. A position outside the cell is a ValueError."""
+        cell = self.cell
+        north, east = lat_e6 - cell.lat_e6, cell.east(lon_e6)
+        if not cell.holds(north, east):
+            raise ValueError("position is outside this expert's cell")
+        levels = self.levels(covariates)
+        if self.week is None:
+            mean = self.fields[0].value(north, east, levels) * self.unit
+            return self._bounded(mean, self.interval, self._width(levels))
+        if minute_of_week is None:
+            raise ValueError("this expert needs minute_of_week")
+        return self.predict_at(self.place(lat_e6, lon_e6, levels, site), minute_of_week)
+
+    def levels(self, covariates: "Sequence[str | float | None]") -> list[int]:
+        if len(covariates) != len(self.covariates):
+            raise ValueError("this expert needs %d covariates" % len(self.covariates))
+        levels = [0] * len(covariates)
+        for i in range(len(levels)):
+            levels[i] = self.covariates[i].level(covariates[i])
+        return levels
+
+    def place(self, lat_e6: int, lon_e6: int, levels: list[int], site: str | None) -> list[int]:
+        """All that does not depend on time: whether the site has a term, a width, and weights."""
+        week = self.week
+        row = week.site_row(site, lat_e6, lon_e6) if week else -1
+        if week and row >= 0:
+            return [1, week.site_widths[row]] + week.weights_of(row)
+        north, east = lat_e6 - self.cell.lat_e6, self.cell.east(lon_e6)
+        weights = [int(field.value(north, east, levels)) for field in self.fields]
+        return [0, self._width(levels)] + weights
+
+    def units_at(self, place: list[int], minute_of_week: int) -> int:
+        """The mean in units of 2**exponent."""
+        return self.week.value(place[2:], minute_of_week) if self.week else place[2]
+
+    def predict_at(self, place: list[int], minute_of_week: int) -> tuple[float, float, float]:
+        week = self.week
+        interval = week.site_interval if week and place[0] else self.interval
+        width = place[1] * week.widening(minute_of_week) if week else place[1]
+        return self._bounded(self.units_at(place, minute_of_week) * self.unit, interval, width)
+
+    def _bounded(self, mean: float, interval: Interval, width: int) -> tuple[float, float, float]:
+        if self.non_negative and mean < 0:
+            mean = 0.0
+        size = width * (1 + interval.slope * mean) if mean > 0 else width
+        lower = mean - interval.below * size
+        return mean, 0.0 if self.non_negative and lower < 0 else lower, mean + interval.above * size
+
+    def _width(self, levels: list[int]) -> int:
+        width = spread_at(self.spread, self.fields[0].nearest)
+        for i in range(len(levels)):
+            width = width * look_up(self.covariates[i].widths, levels[i]) >> WIDTH_BITS
+        return width

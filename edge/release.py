@@ -1,0 +1,101 @@
+"""The releases in a node's storage: the one it runs, and the last good one before it."""
+
+from edge import topics
+from edge.expert import Expert
+from edge.manifest import TAG_BYTES, Manifest
+from edge.signing import Signer, digest
+from edge.site import Site, own_place
+from edge.wire import Reader, pack_bytes, pack_ints
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from edge.parts import Storage
+
+CURRENT, PREVIOUS = "release", "previous"
+EXPERT, PARTIAL = "x-", "p-"
+_RECORD_VERSION = 1
+_CACHED_PLACES = 16
+
+
+def expert_file(name: bytes) -> str:
+    return EXPERT + topics.short_name(name)
+
+
+def make_record(signer: Signer, manifest: Manifest, own_expert: bytes) -> bytes:
+    """The stored form of a release. Writing it is the switch."""
+    place = own_place(manifest, own_expert)
+    body = bytes((_RECORD_VERSION,)) + pack_bytes(manifest.pack()) + pack_ints([len(place)] + place)
+    return signer.sign(body, TAG_BYTES)
+
+
+def read_record(storage: "Storage", signer: Signer, name: str) -> tuple[Manifest, list[int]] | None:
+    body = signer.verified(storage.read(name) or b"", TAG_BYTES)
+    if not body or body[0] != _RECORD_VERSION:
+        return None
+    reader = Reader(body, 1)
+    return Manifest.parse(reader.sized()), reader.integers(reader.integer())
+
+
+def stored_expert(storage: "Storage", name: bytes) -> bytes | None:
+    blob = storage.read(expert_file(name))
+    return blob if blob and digest(blob) == name else None
+
+
+class Release:
+    def __init__(
+        self, storage: "Storage", manifest: Manifest, own: bytes, place: list[int]
+    ) -> None:
+        self.manifest = manifest
+        self.number = manifest.number
+        self.settings = manifest.settings
+        self.site = Site(manifest, Expert(own, None, True), place)
+        self._storage = storage
+        self._places: dict[object, tuple[Expert, list[int]]] = {}
+        self._other: Expert | None = None  # one at a time: the heap is small
+
+    @classmethod
+    def load(cls, storage: "Storage", signer: Signer, name: str) -> "Release | None":
+        """None if the record or the node's own expert is missing or damaged."""
+        record = read_record(storage, signer, name)
+        own = stored_expert(storage, record[0].experts[0][0]) if record else None
+        return cls(storage, record[0], own, record[1]) if record and own else None
+
+    def is_whole(self) -> bool:
+        return all(stored_expert(self._storage, name) for name, _ in self.manifest.experts)
+
+    def answer(
+        self,
+        lat_e6: int,
+        lon_e6: int,
+        utc: int,
+        covariates: "Sequence[str | float | None]",
+        site: str | None,
+    ) -> tuple[float, float, float] | None:
+        key = (lat_e6, lon_e6, tuple(covariates), site)
+        if key not in self._places:
+            expert = self._covering(lat_e6, lon_e6)
+            if expert is None:
+                return None
+            if len(self._places) >= _CACHED_PLACES:
+                self._places = {}
+            self._places[key] = (
+                expert,
+                expert.place(lat_e6, lon_e6, expert.levels(covariates), site),
+            )
+        expert, place = self._places[key]
+        return expert.predict_at(place, self.site.minute_of_week(utc))
+
+    def _covering(self, lat_e6: int, lon_e6: int) -> Expert | None:
+        for expert in (self.site.expert, self._other):
+            if expert and expert.covers(lat_e6, lon_e6):
+                return expert
+        self._places = {}  # they keep the other expert alive
+        for name, _ in self.manifest.experts[1:]:
+            self._other = None
+            blob = stored_expert(self._storage, name)
+            self._other = Expert(blob, None, True) if blob else None
+            if self._other and self._other.covers(lat_e6, lon_e6):
+                return self._other
+        return None
