@@ -1,0 +1,1 @@
+"""The host's side: tables, models, their evaluation, and fleets of nodes."""

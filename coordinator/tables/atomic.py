@@ -1,0 +1,74 @@
+"""Outputs appear whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from coordinator.errors import InputError
+
+
+def check_not_input(path: Path, inputs: Iterable[Path | None]) -> None:
+    if path.is_file() and any(each and each.is_file() and each.samefile(path) for each in inputs):
+        raise InputError(f"{path} is an input too, and would be lost; give -o another name")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to; it takes the place of `path` if the block ends well."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file to write")
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        yield path
+        return
+    target = path.resolve()
+    with _staging(target.parent) as folder:
+        yield folder / path.name
+        _commit(folder / path.name, target)
+
+
+@contextmanager
+def filling(folder: Path, stale: str | None = None) -> Iterator[Path]:
+    """Yield a folder to write to; its files move into `folder` once all are written.
+
+    Files that match `stale` and were not written again are then removed. Others stay.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; name a folder to write to")
+    existed = folder.exists()
+    try:
+        with _staging(folder) as staged:
+            yield staged
+            written = [file.relative_to(staged) for file in staged.rglob("*") if file.is_file()]
+            for name in written:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                _commit(staged / name, folder / name)
+    except BaseException:
+        if not existed and folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
+        raise
+    for file in set(folder.glob(stale) if stale else ()) - {folder / name for name in written}:
+        file.unlink()
+
+
+@contextmanager
+def _staging(parent: Path) -> Iterator[Path]:
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        staging = tempfile.TemporaryDirectory(prefix=".leafcast-", dir=parent)
+    except OSError as error:
+        raise InputError(
+            f"cannot write in {parent} ({error.strerror}); choose another place"
+        ) from None
+    with staging as name:
+        yield Path(name)
+
+
+def _commit(staged: Path, target: Path) -> None:
+    if target.exists() and staged.stat().st_mode & 0o077:  # a private file stays private
+        shutil.copymode(target, staged)
+    with staged.open("rb+") as file:
+        os.fsync(file.fileno())
+    staged.replace(target)

@@ -1,0 +1,91 @@
+"""Positions that stand in a second file, joined by site."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from coordinator.arrays import Ints
+from coordinator.errors import InputError, some
+from coordinator.progress import log
+from coordinator.tables import names
+from coordinator.tables.layout import Layout
+from coordinator.tables.positions import read_positions
+from coordinator.tables.sources import Opener
+
+_SAME_PLACE = 0.002  # degrees, about 200 m
+
+
+class Locations:
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self.sheet = Opener(replace(layout, sheet=None)).sheet(path)
+        self._layout = layout
+        self._told: set[str] = set()
+        self._positions = read_positions(self.sheet, layout)
+
+    def join(self, sites: "pd.Series") -> pd.DataFrame:
+        """For each site: lat, lon and the file's other columns; empty where it is not listed."""
+        codes, distinct = pd.factorize(sites)
+        column = self._key_column(pd.Series(distinct))
+        rows = self._rows(column, pd.Series(distinct))
+        others = [
+            name for name in self.sheet.columns if name not in (column, *self._positions.columns)
+        ]
+        table = self.sheet.frame[others].assign(lat=self._positions.lat, lon=self._positions.lon)
+        return table.reset_index(drop=True).reindex(rows[codes]).set_axis(sites.index)
+
+    def _key_column(self, sites: "pd.Series") -> str:
+        layout, sheet = self._layout, self.sheet
+        if layout.location_site:
+            return sheet.need(layout.location_site, "--location-site")
+        wanted = set(_loose(sites))
+        named = [sheet.find([name]) for name in ([layout.site] if layout.site else names.SITE)]
+        for column in filter(None, named):
+            if wanted & set(_loose(sheet.text(column))):
+                return column
+        # A column of another name must be the only one that lists these sites.
+        likely = [
+            name
+            for name in sheet.columns
+            if len(wanted & set(_loose(sheet.text(name)))) > len(wanted) / 2
+        ]
+        if len(likely) != 1:
+            raise InputError(
+                f"{sheet.source}: no one column lists the sites ({some(sites, 3)}); "
+                "name it with --location-site"
+            )
+        return likely[0]
+
+    def _rows(self, column: str, sites: "pd.Series") -> Ints:
+        lat, lon = self._positions.lat, self._positions.lon
+        listed = pd.DataFrame({"name": self.sheet.text(column).array, "lat": lat, "lon": lon})
+        listed = listed[(listed["name"] != "") & ~np.isnan(lat + lon)].drop_duplicates()
+        rows = np.full(len(sites), -1)
+        # Exact names win; then case, spacing and the zeros that a spreadsheet drops may differ.
+        for theirs, ours in ((listed["name"], sites), (_loose(listed["name"]), _loose(sites))):
+            twice = theirs.duplicated() & theirs.isin(ours[rows < 0])
+            if twice.any():
+                self._check_close(column, listed.groupby(theirs), twice)
+            found = ours.map(pd.Series(theirs.index, theirs)[~theirs.duplicated().to_numpy()])
+            rows = np.where(rows < 0, found.fillna(-1).to_numpy(int), rows)
+        return rows
+
+    def _check_close(self, column: str, by_name: Any, twice: "pd.Series") -> None:
+        """Registers list a counter again when it is remounted. Further apart, they are two."""
+        places = by_name[["lat", "lon"]]
+        apart = (places.transform("max") - places.transform("min")).max(axis=1) > _SAME_PLACE
+        if (twice & apart).any():
+            at = np.arange(len(self.sheet)) == (twice & apart).idxmax()
+            raise self.sheet.error(at, column, "is listed twice, at different places; keep one")
+        if news := set(self.sheet.text(column).iloc[twice.index[twice]]) - self._told:
+            log.warning(
+                f"{self.sheet.source} lists {some(sorted(news))} twice; the first position is used"
+            )
+            self._told |= news
+
+
+def _loose(sites: "pd.Series") -> "pd.Series":
+    text = sites.astype("str").str.casefold().str.replace(r"\s+", " ", regex=True).str.strip()
+    return text.str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True)

@@ -1,0 +1,135 @@
+"""Opens any file that Leafcast reads, as sheets."""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from coordinator.errors import InputError, some
+from coordinator.progress import log
+from coordinator.tables import archives, names
+from coordinator.tables.delimited import decode, read_delimited
+from coordinator.tables.geodata import GDAL_SUFFIXES, read_gdal, read_geojson
+from coordinator.tables.layout import Layout
+from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, unique_names
+
+Source: TypeAlias = Path | pd.DataFrame
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_TABLES = (".csv", ".tsv", ".txt", ".geojson", ".json", ".parquet", *_WORKBOOKS, *GDAL_SUFFIXES)
+_MAX_PARQUET_CELLS = 500_000_000
+
+
+class Opener:
+    """`wanted` names the columns that mark a header; `header` stands in for a missing one."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        wanted: Sequence[str] = names.KNOWN,
+        header: Sequence[str] | None = None,
+    ) -> None:
+        self._layout, self._header = layout, header
+        self._wanted = [*wanted, *layout.named_columns()]
+
+    def sheets(self, source: Source) -> list[Sheet]:
+        """One sheet, or each table of a zip file."""
+        if isinstance(source, pd.DataFrame):
+            return [_typed("the table", source)]
+        if not source.is_file():
+            problem = (
+                "is a folder; name a file" if source.is_dir() else "does not exist; check the name"
+            )
+            raise InputError(f"{source} {problem}")
+        archives.check_size(str(source), source.stat().st_size, source.stat().st_size)
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                return self._unpacked(str(source), source, Path(folder))
+            except archives.DAMAGE:
+                raise InputError(
+                    f"{source} is a damaged or locked archive; download it again"
+                ) from None
+
+    def sheet(self, source: Source) -> Sheet:
+        sheets = self.sheets(source)
+        if len(sheets) > 1:
+            raise InputError(
+                f"{source} holds several tables ({some(each.source for each in sheets)}); "
+                "unzip the one to use"
+            )
+        return sheets[0]
+
+    def _unpacked(self, source: str, path: Path, folder: Path) -> list[Sheet]:
+        if path.suffix.lower() == ".gz":
+            return [self.read(source, archives.gunzip(source, path, folder))]
+        if path.suffix.lower() != ".zip":
+            return [self.read(source, path)]
+        members = archives.unzip(source, path, folder)
+        tables = {name: file for name, file in members.items() if file.suffix.lower() in _TABLES}
+        # A .txt file beside other tables is a licence or a read-me.
+        tables = {name: file for name, file in tables.items() if file.suffix != ".txt"} or tables
+        if not tables:
+            raise InputError(f"{source} holds no table; it needs a file such as {some(_TABLES, 7)}")
+        sheets = [self.read(f"{source}/{name}", file) for name, file in tables.items()]
+        likely = [
+            each for each in sheets if GEOMETRY in each.frame or self._has_wanted(each)
+        ] or sheets
+        if skipped := [
+            each.source for each in sheets if not any(each is other for other in likely)
+        ]:
+            log.warning(f"left out {some(skipped)}, with none of the columns")
+        return likely
+
+    def _has_wanted(self, sheet: Sheet) -> bool:
+        return bool(
+            {names.plain(each) for each in sheet.columns} & set(map(names.plain, self._wanted))
+        )
+
+    def read(self, source: str, path: Path) -> Sheet:
+        suffix, layout = path.suffix.lower(), self._layout
+        if suffix in _WORKBOOKS:
+            from coordinator.tables.workbooks import read_workbook
+
+            return read_workbook(source, path, self._wanted, layout.sheet)
+        if suffix in GDAL_SUFFIXES:
+            return read_gdal(source, path, layout.sheet, layout.encoding)
+        if suffix in (".parquet", ".pq"):
+            return _read_parquet(source, path)
+        text = decode(source, path.read_bytes(), layout.encoding)
+        if suffix in (".geojson", ".json"):
+            return read_geojson(source, text)
+        return read_delimited(source, text, self._wanted, self._header)
+
+
+def _read_parquet(source: str, path: Path) -> Sheet:
+    import pyarrow
+    import shapely
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(path)
+        meta = file.metadata
+        check_width(source, meta.num_columns)
+        if meta.num_rows * meta.num_columns > _MAX_PARQUET_CELLS:
+            raise InputError(f"{source} has over {_MAX_PARQUET_CELLS:,} cells, the limit; split it")
+        size = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
+        archives.check_size(source, path.stat().st_size, size)
+        frame = file.read().to_pandas()
+    except (pyarrow.ArrowException, OSError):
+        raise InputError(f"{source} is damaged or is no Parquet file; download it again") from None
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    if b"geo" not in (meta.metadata or {}):
+        return _typed(source, frame)
+    geo = json.loads(meta.metadata[b"geo"])
+    column = geo["primary_column"]
+    frame[GEOMETRY] = shapely.from_wkb(frame.pop(column), on_invalid="ignore")
+    crs = geo["columns"][column].get("crs")
+    return _typed(source, frame, json.dumps(crs) if crs else None)
+
+
+def _typed(source: str, frame: pd.DataFrame, crs: str | None = None) -> Sheet:
+    titles = unique_names(name if name == GEOMETRY else str(name).strip() for name in frame.columns)
+    frame = frame.set_axis(titles, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return Sheet(source, frame, crs=crs)

@@ -1,0 +1,63 @@
+"""Spreadsheets: xlsx, xls and ods."""
+
+import re
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from coordinator.errors import InputError, some
+from coordinator.tables.archives import checked_zip
+from coordinator.tables.numbers import unambiguous
+from coordinator.tables.sheet import HEADER_ROWS, Sheet, check_width, from_grid, header_row
+
+MAX_CELLS = 100_000_000
+
+
+def read_workbook(source: str, path: Path, wanted: Sequence[str], chosen: str | None) -> Sheet:
+    if zipfile.is_zipfile(path):
+        _check_extent(source, path)
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        if chosen and chosen not in book.sheet_names:
+            raise InputError(f"{source}: no sheet '{chosen}'; it has {some(book.sheet_names)}")
+        grids = {
+            name: [list(map(_text, row)) for row in book.get_sheet_by_name(name).to_python(False)]
+            for name in ([chosen] if chosen else book.sheet_names)
+        }
+    except CalamineError:
+        raise InputError(f"{source} is damaged or locked; save it again, as xlsx or CSV") from None
+    headers = {
+        name: header_row(grid[: 4 * HEADER_ROWS], wanted) for name, grid in grids.items() if grid
+    }
+    if not headers:
+        raise InputError(f"{source} is empty; it needs a header and a row for each count")
+    most = max(merit[0] for _, merit in headers.values())
+    likely = [name for name, (_, merit) in headers.items() if merit[0] == most]
+    if len(likely) > 1:
+        raise InputError(f"{source} has tables on sheets {some(likely)}; choose one with --sheet")
+    grid, at = grids[likely[0]], headers[likely[0]][0]
+    check_width(source, len(grid[at]))
+    body = pd.DataFrame(grid[at + 1 :], range(at + 2, len(grid) + 1), range(len(grid[at])), "str")
+    return from_grid(source, grid[at], body)
+
+
+def _text(cell: object) -> str:
+    return unambiguous(cell) if isinstance(cell, float) else str(cell)
+
+
+def _check_extent(source: str, path: Path) -> None:
+    """The reader lays out every cell up to the last, so one stray cell could fill the memory."""
+    with checked_zip(source, path) as archive:
+        for name in (each for each in archive.namelist() if each.startswith("xl/worksheets/")):
+            with archive.open(name) as member:
+                extent = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096))
+            if extent:
+                columns = sum((letter - 64) * 26**i for i, letter in enumerate(extent[1][::-1]))
+                if columns * int(extent[2]) > MAX_CELLS:
+                    raise InputError(
+                        f"{source} spans over {MAX_CELLS:,} cells, the limit; save it as CSV"
+                    )
