@@ -1,0 +1,1 @@
+"""Gaussian Model Trees: from counts to experts, and from experts to predictions."""

@@ -1,0 +1,172 @@
+"""Sets the 90% interval from errors at points that were left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, stats
+from scipy.optimize import isotonic_regression
+from scipy.spatial import KDTree
+
+from coordinator.arrays import Floats, Ints
+from coordinator.model.encoding import Bounds
+from edge.covariates import WIDTH_BITS
+from edge.interval import SPREAD_KNOTS
+
+TAIL = 0.05
+_PRIOR_ROWS = 25  # pulls a leaf's or a class's width toward the overall one
+_TOP_WIDTH = 16383
+_UNKNOWN_CLASS_WIDENING = 1.25
+_CITY_BLOCK_STRETCH = 4 / np.pi  # the mean of |x| + |y| over a circle of radius 1
+_SAMPLE = 50_000
+
+
+@dataclass(frozen=True)
+class GapErrors:
+    """How the squared error in z grows with the distance to the nearest site."""
+
+    metres: Floats
+    squared: Floats
+
+    @classmethod
+    def measure(cls, index: KDTree, z: Floats) -> "GapErrors":
+        """Clear ever wider circles around some sites, and predict each from what is left."""
+        x, rng = index.data, np.random.default_rng(0)
+        sample = rng.permutation(len(x))[:600]
+        near = index.query(x[sample], min(200, len(x)))[1].reshape(len(sample), -1)
+        afar = np.tile(rng.permutation(len(x))[: 800 * (len(x) > 200)], (len(sample), 1))
+        others = np.hstack([near, afar])
+        distance = np.hypot(*(x[others] - x[sample, None]).transpose(2, 0, 1))
+        order = distance.argsort(1, kind="stable")
+        others, distance = (np.take_along_axis(each, order, 1) for each in (others, distance))
+        if not distance.any():
+            return cls(np.ones(1), np.ones(1))
+        gaps, errors = [], []
+        closest = distance[distance > 0].min() / 2
+        for radius in np.geomspace(max(closest, distance.max() / 2**14), distance.max() / 2, 14):
+            first = (distance <= radius).sum(1)
+            rows = np.flatnonzero(first < others.shape[1])
+            columns = np.minimum(first[rows, None] + np.arange(10), others.shape[1] - 1)
+            weight = 1 / distance[rows[:, None], columns]
+            predicted = np.average(z[others[rows[:, None], columns]], 1, weight)
+            gaps.append(distance[rows, first[rows]])
+            errors.append((predicted - z[sample[rows]]) ** 2)
+        gap, error = np.concatenate(gaps), np.concatenate(errors)
+        bins = np.array_split(gap.argsort(kind="stable"), min(14, len(gap)))
+        squared = isotonic_regression([error[rows].mean() for rows in bins]).x
+        return cls(np.array([np.median(gap[rows]) for rows in bins]), squared)
+
+    def spread(self, metres: Floats, usual_metres: float, usual_squared: float) -> Floats:
+        """The standard error at each distance, for a leaf whose error at one distance is known."""
+        knots = np.log(self.metres)
+        curve = np.interp(np.log(metres + 1e-3), knots, self.squared) + 1e-9
+        usual = np.interp(np.log(usual_metres + 1e-3), knots, self.squared) + 1e-9
+        variance = usual_squared * np.minimum(1, curve / usual) + np.maximum(0, curve - usual)
+        # Far from all sites, more may differ than the sites themselves can show.
+        caution = 1 + 0.1 * np.log1p(metres / (4 * usual_metres + 1))
+        spread: Floats = np.sqrt(variance + 1e-12) * caution
+        return spread
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Observations, each beside what was predicted without its site."""
+
+    actual: Floats
+    predicted: Floats
+    leaf: Ints
+    nearest: Ints  # grid steps
+    members: Sequence[sparse.csr_array]  # for each covariate
+    z_error: float  # the mean squared held-out error, in z
+    rows_per_site: float = 1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    bounds: Bounds
+    spreads: Ints  # (leaves, knots)
+    widths: list[Ints]  # for each covariate
+
+
+def calibrate(held: HeldOut, gaps: GapErrors, step_metres: Floats) -> Calibration:
+    error, level = held.actual - held.predicted, np.maximum(held.predicted, 0)
+    prior_rows = _PRIOR_ROWS * held.rows_per_site
+    width = np.ones(len(error))
+    tables: list[Floats] = [np.ones(member.shape[1]) for member in held.members]
+    for _ in range(2):
+        slope = fit_bounds(error, level, width).slope
+        for i, member in enumerate(held.members):
+            width /= member @ tables[i]
+            tables[i] = relative_sizes(member, error / width / (1 + slope * level), prior_rows / 3)
+            width *= member @ tables[i]
+
+    leaves = len(step_metres)
+    in_leaf = indicator(held.leaf, leaves)
+    sizes = relative_sizes(in_leaf, error / width / (1 + slope * level), prior_rows)
+    gap = held.nearest * step_metres[held.leaf] / _CITY_BLOCK_STRETCH
+    usual = np.expm1((in_leaf.T @ np.log1p(gap) + np.log1p(gap).mean()) / (in_leaf.sum(0) + 1))
+    knots = np.array(SPREAD_KNOTS)
+    spreads = np.array(
+        [
+            gaps.spread(knots * step / _CITY_BLOCK_STRETCH, usual[i], held.z_error * sizes[i] ** 2)
+            for i, step in enumerate(step_metres)
+        ]
+    )
+    spreads = np.ceil(spreads / spreads.max() * _TOP_WIDTH)
+    after = np.maximum(np.searchsorted(knots, held.nearest), 1)
+    part = (held.nearest - knots[after - 1]) / (knots[after] - knots[after - 1])
+    width *= (1 - part) * spreads[held.leaf, after - 1] + part * spreads[held.leaf, after]
+    bounds = fit_bounds(error, level, width, len(error) / held.rows_per_site)
+    widths = [
+        _with_unknown(table, member, held, width, bounds)
+        for table, member in zip(tables, held.members, strict=True)
+    ]
+    return Calibration(bounds, spreads.astype(int), widths)
+
+
+def fit_bounds(error: Floats, level: Floats, width: Floats, cases: float | None = None) -> Bounds:
+    """Of the bounds that hold 90% of the errors, those with the best interval score.
+
+    `cases` is the number of independent errors; few of them call for wider bounds.
+    """
+    stride = len(error) // _SAMPLE + 1
+    error, level, width = error[::stride], level[::stride], width[::stride]
+    cases = max(cases or len(error), 2)
+    caution = stats.t.ppf(1 - TAIL, cases - 1) / stats.norm.ppf(1 - TAIL) * np.sqrt(1 + 2 / cases)
+    best, best_score = Bounds(), np.inf
+    for slope in np.array([0, 0.25, 0.5, 1, 2, 4, 8, 16, 32]) / (level.mean() + 1e-30):
+        size = width * (1 + slope * level)
+        low, high = np.quantile(error / size, [TAIL, 1 - TAIL])
+        below, above = max(-low, 0), max(high, 0)
+        missed = np.maximum(-below * size - error, 0) + np.maximum(error - above * size, 0)
+        score = ((below + above) * size + missed / TAIL).mean()
+        if score < best_score * 0.999:
+            best, best_score = Bounds(slope, below * caution, above * caution), score
+    return best
+
+
+def relative_sizes(member: sparse.csr_array, error: Floats, prior_rows: float) -> Floats:
+    """The mean absolute error of each column's rows, over that of all rows."""
+    size = np.abs(error) + 1e-30
+    sizes: Floats = (member.T @ (size / size.mean()) + prior_rows) / (member.sum(0) + prior_rows)
+    return sizes
+
+
+def indicator(group: Ints, groups: int) -> sparse.csr_array:
+    rows = len(group)
+    return sparse.csr_array((np.ones(rows), (np.arange(rows), group)), (rows, groups))
+
+
+def _with_unknown(
+    table: Floats, member: sparse.csr_array, held: HeldOut, width: Floats, bounds: Bounds
+) -> Ints:
+    """An unknown class may be any: its interval holds 90% of all, and is wider than each one's."""
+    mean = held.predicted.mean()
+    class_means = (member.T @ held.predicted + mean) / (member.sum(0) + 1)
+    size = 1 + bounds.slope * np.maximum(np.append(class_means[:-1], mean), 0)
+    error = held.actual - held.predicted + member @ class_means - mean
+    needed = np.maximum(-error / (bounds.below + 1e-30), error / (bounds.above + 1e-30))
+    pooled = np.quantile(needed / (width / (member @ table)), 1 - 2 * TAIL)
+    widest = _UNKNOWN_CLASS_WIDENING * (table * size)[:-1].max()
+    entries = np.append(table[:-1], min(max(pooled, widest) / size[-1], 255))
+    return np.ceil(entries * 2**WIDTH_BITS).astype(int)

@@ -1,0 +1,97 @@
+"""Counts that a `surprise` or `delta` fleet collected, which are bounds more than values.
+
+An implied value is only the model's own guess, and the reported ones are the outliers. Together
+they are a fair sample if each implied reading counts as "somewhere within the tolerance". Those
+are drawn afresh, around the site's usual week and within their bounds (stochastic EM).
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from coordinator.arrays import Bools, Floats, Ints
+from coordinator.errors import InputError
+from coordinator.model.covariates import is_proportional
+from coordinator.model.readings import Readings, interval_of, local_minutes, site_names
+from coordinator.model.weekly import usual_weeks
+from coordinator.progress import log
+from coordinator.tables.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
+
+_ROUNDS = 3
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def is_fair(counts: pd.DataFrame) -> Bools:
+    """The rows that were measured whatever their value."""
+    if not _is_collected(counts):
+        return np.ones(len(counts), bool)
+    return np.asarray((counts[SOURCE] != UNCONFIRMED) & np.isnan(_bounds(counts)[0]))
+
+
+def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
+    """An ordinary counts table. Tables that no fleet collected pass through."""
+    if not _is_collected(counts):
+        return counts
+    if (unconfirmed := counts[SOURCE] == UNCONFIRMED).any():
+        log.warning(
+            f"left out {unconfirmed.sum():,} surprises from periods that were not confirmed"
+        )
+        counts = counts[~unconfirmed]
+    implied = (counts[SOURCE] == IMPLIED).to_numpy(bool)
+    if not implied.any() and len(counts):
+        return counts.drop(columns=SOURCE)
+    low, high = np.sqrt(_bounds(counts))
+    if (
+        counts.empty
+        or np.isnan((low + high)[implied]).any()
+        or not (interval := interval_of(counts))
+    ):
+        raise InputError(
+            f"implied values are no measurements; train needs their {AT_LEAST}, {AT_MOST} and "
+            "time as `leafcast collect` wrote them, and some confirmed periods"
+        )
+    site = pd.factorize(site_names(counts, "sensor_id" not in counts), sort=True)[0]
+    minute = local_minutes(counts["time"])
+    noise = _noise(site, implied, ~np.isnan(low), high - low)[implied]
+    low, high = low[implied], high[implied]
+    value = counts["value"].to_numpy(float, copy=True)
+    # Bounds that reach 0 are cut off there, so their middle would be too high a start.
+    value[implied] = np.where(low > 0, (low + high) / 2, high / 3) ** 2
+    readings = Readings(site, minute, value, site.max() + 1, interval)
+    # Draws for one slot of the week are spread evenly, so that they add little noise to its mean.
+    cell = site * readings.slots + readings.slot
+    offsets = np.random.default_rng(0).random(cell.max() + 1)
+    chance = (offsets[cell] + minute // 10080 * _GOLDEN)[implied] % 1
+    for _ in range(_ROUNDS):
+        usual = usual_weeks(readings, is_proportional(value)).ravel()[cell[implied]]
+        value[implied] = _draw(usual, noise, low, high, chance)
+    log.warning(f"{implied.sum():,} implied values count only as bounds, not as measurements")
+    return counts.assign(value=value.round()).drop(columns=SOURCE)
+
+
+def _is_collected(counts: pd.DataFrame) -> bool:
+    return SOURCE in counts and bool(counts[SOURCE].isin([IMPLIED, UNCONFIRMED]).any())
+
+
+def _bounds(counts: pd.DataFrame) -> Floats:
+    columns = counts.reindex(columns=[AT_LEAST, AT_MOST])
+    return np.array([pd.to_numeric(columns[name], errors="coerce") for name in columns], float)
+
+
+def _noise(site: Ints, implied: Bools, watched: Bools, width: Floats) -> Floats:
+    """For each row, the spread of square roots that explains its site's share of surprises."""
+    surprises = np.bincount(site, watched & ~implied)
+    share = (surprises + 0.5) / (np.bincount(site, watched) + 1)
+    half = pd.Series(np.where(implied, width / 2, np.nan)).groupby(site).median().to_numpy()
+    noise: Floats = (half / ndtri(1 - share / 2))[site]
+    return noise
+
+
+def _draw(usual: Floats, noise: Floats, low: Floats, high: Floats, chance: Floats) -> Floats:
+    """From a normal law of square roots whose square has the mean `usual`, cut to the bounds."""
+    noise = np.clip(np.sqrt(usual) / 2, 1e-3, noise + 1e-3)
+    centre = np.sqrt(np.maximum(usual - noise**2, 0))
+    start, end = ndtr((low - centre) / noise), ndtr((high - centre) / noise)
+    drawn = centre + noise * ndtri(np.clip(start + chance * (end - start), 1e-12, 1 - 1e-12))
+    values: Floats = np.clip(drawn, low, high) ** 2
+    return values

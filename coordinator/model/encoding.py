@@ -1,0 +1,162 @@
+"""The one encoder of expert bytes. edge/expert.py reads them; docs/formats.md describes them."""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from zlib import crc32
+
+import numpy as np
+
+from coordinator.arrays import Bools, Floats, Ints
+from coordinator.model.inference import EXACT_POINT
+from coordinator.model.support import Support
+from coordinator.model.tree import LeafCell
+from edge.covariates import name_key
+from edge.exact import KERNELS, correlation
+from edge.expert import EXACT, HAS_WEEK, MAGIC, NON_NEGATIVE, VERSION
+from edge.field import CHECK_TAG, CHECK_X, CHECK_Y
+from edge.interval import SPREAD_KNOTS
+from edge.kernel.table import BIAS
+from edge.wire import pack_bytes, pack_ints
+
+STANDARD_BITS = 14  # a standard deviation is 2**14 to 2**15 units
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The numbers of an edge.interval.Interval."""
+
+    slope: float = 0
+    below: float = 0
+    above: float = 0
+
+    def pack(self) -> bytes:
+        return struct.pack("<3f", self.slope, self.below, self.above)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What all the experts of a model have in common."""
+
+    seam_degrees: int
+    exponent: int
+    non_negative: bool = False
+    exact: bool = False
+    covariates: Sequence[bytes] = ()
+    bounds: Bounds = field(default_factory=Bounds)
+
+    def expert(
+        self, cell: LeafCell, fields: Sequence[bytes], spread: Ints | None = None, week: bytes = b""
+    ) -> bytes:
+        flags = NON_NEGATIVE * self.non_negative | HAS_WEEK * bool(week) | EXACT * self.exact
+        parts = [
+            MAGIC,
+            bytes([VERSION, flags]),
+            pack_ints([*cell.reference.tolist(), self.seam_degrees, len(cell.edges)]),
+            *map(pack_ints, cell.edges),
+            pack_ints([self.exponent, len(self.covariates)]),
+            *self.covariates,
+            pack_ints([len(fields)]),
+            *fields,
+            _shorts(np.zeros(len(SPREAD_KNOTS), int) if spread is None else spread),
+            self.bounds.pack(),
+            week,
+        ]
+        body = b"".join(parts)
+        return body + struct.pack("<I", crc32(body))
+
+
+def unit_exponent(values: Floats) -> int:
+    """Values are stored in units of 2**exponent, about 1/16,384 of their standard deviation."""
+    return int(np.floor(np.log2(spread_of(values)))) - STANDARD_BITS
+
+
+def spread_of(values: Floats) -> float:
+    """The standard deviation; for constant values, a small share of their size."""
+    return max(float(values.std()), 1e-6 * float(np.abs(values).max()), 1e-20)
+
+
+def pack_covariate(classes: Sequence[str], knots: Sequence[float], widths: Ints) -> bytes:
+    names = _keys(classes) if not knots else np.array(knots, "<f4").tobytes()
+    return pack_ints([bool(knots), len(knots or classes)]) + names + _shorts(widths)
+
+
+def pack_field(
+    steps: tuple[int, int],
+    centre: int,
+    gain: int,
+    base: int,
+    shift: int,
+    tagged: int,
+    offsets: Sequence[Ints],
+    gains: Sequence[Ints],
+    support: Support,
+) -> bytes:
+    kinds, counts = np.unique(support.shape * 256 + support.tag, return_counts=True)
+    groups = [
+        (kind >> 8, kind & 255, min(255, count - start))
+        for kind, count in zip(kinds.tolist(), counts.tolist(), strict=True)
+        for start in range(0, count, 255)
+    ]
+    check = support.total(np.array([[CHECK_X, CHECK_Y]]), np.array([CHECK_TAG]))
+    parts = [
+        pack_ints([*steps, centre, gain, base, shift, tagged]),
+        *(pack_ints(table.tolist()) for table in (*offsets, *gains)),
+        pack_ints([len(support.shapes)]),
+        (support.shapes + np.array([128, 128, 0])).astype(np.uint8).tobytes(),
+        pack_ints([len(groups)]),
+        np.array(groups, np.uint8).tobytes(),
+        _shorts(np.column_stack([support.xy, support.weight]) + BIAS),
+        struct.pack("<i", int(check[0])),
+    ]
+    return b"".join(parts)
+
+
+def pack_exact_field(
+    kernel: str, step: int, scales: Floats, centre: float, offsets: Ints, weights: Floats
+) -> bytes:
+    points = np.rec.fromarrays([*offsets.T, weights], EXACT_POINT)
+    check = centre + correlation(kernel, np.hypot(*(offsets * scales).T), np.exp) @ weights
+    slack = 1e-3 * 2**STANDARD_BITS + 1e-6 * abs(check)
+    header = pack_ints([KERNELS.index(kernel), step, len(points)])
+    return b"".join(
+        [
+            header,
+            struct.pack("<3d", *scales, centre),
+            points.tobytes(),
+            struct.pack("<2f", check, slack),
+        ]
+    )
+
+
+def pack_week(
+    interval_minutes: int,
+    stride: int,
+    profiles: Ints,
+    unseen: Bools,
+    by_position: bool,
+    names: Sequence[str],
+    widths: Ints,
+    weights: Floats,
+    bounds: Bounds,
+) -> bytes:
+    """`profiles` is (profiles, knots) and `weights` is (sites, profiles), in units."""
+    shift = (int(np.abs(weights).max(initial=0)) // 32000).bit_length()
+    parts = [
+        pack_ints([interval_minutes, stride, len(profiles), by_position, shift, len(names)]),
+        profiles.T.astype(np.int8).tobytes(),
+        pack_bytes(np.packbits(unseen, bitorder="little").tobytes() if unseen.any() else b""),
+        _keys(names),
+        _shorts(widths),
+        np.rint(weights / 2**shift).astype("<i2").tobytes(),
+        bounds.pack(),
+    ]
+    return b"".join(parts)
+
+
+def _keys(names: Sequence[str]) -> bytes:
+    return np.array([name_key(name) for name in names], "<u4").tobytes()
+
+
+def _shorts(values: Ints) -> bytes:
+    return np.clip(values, 0, 65535).astype("<u2").tobytes()

@@ -1,0 +1,147 @@
+"""`edge.Expert.predict` for many rows at once, from the same decoded bytes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from coordinator.arrays import Floats, Ints
+from coordinator.model.support import Support, on_grid
+from edge import Expert
+from edge.covariates import FRACTION_BITS, ONE, WIDTH_BITS, Covariate, name_key
+from edge.exact import ExactField, correlation
+from edge.field import GAIN_BITS, Field
+from edge.interval import SPREAD_KNOTS, Interval
+from edge.kernel.table import FAR
+from edge.week import PROFILE_BITS, UNSEEN_WIDENING, Week
+
+EXACT_POINT = np.dtype([("north", "<i4"), ("east", "<i4"), ("weight", "<f8")])
+
+
+@dataclass(frozen=True)
+class Queries:
+    positions: Ints  # (n, 2)
+    levels: Ints  # (n, covariates)
+    minutes: Ints  # (n,), of the week
+    site_keys: Ints  # (n,), -1 for none
+
+    def __getitem__(self, rows: Ints) -> "Queries":
+        return Queries(
+            self.positions[rows], self.levels[rows], self.minutes[rows], self.site_keys[rows]
+        )
+
+
+def levels_of(covariate: Covariate, values: "pd.Series") -> Ints:
+    codes, distinct = pd.factorize(values)
+    levels = [covariate.level(value) for value in [*distinct.tolist(), None]]
+    return np.array(levels)[codes]  # a missing value has code -1
+
+
+def keys_of(names: "pd.Series") -> Ints:
+    codes, distinct = pd.factorize(names)
+    return np.array([*(name_key(str(name).strip()) for name in distinct), -1])[codes]
+
+
+def predict(expert: Expert, queries: Queries) -> Floats:
+    """(n, 3) of mean, lower and upper."""
+    cell, week = expert.cell, expert.week
+    offsets = queries.positions - np.array([cell.lat_e6, cell.lon_e6])
+    if week is None:
+        value, nearest = _field(expert.fields[0], offsets, queries.levels)
+        width = _width(expert, nearest, queries.levels)
+        return _around(expert, expert.interval, value * expert.unit, width)
+
+    # Rows mostly repeat a few places at many times.
+    place = pd.DataFrame(np.column_stack([offsets, queries.levels, queries.site_keys]))
+    which = place.groupby(list(place.columns), sort=False).ngroup().to_numpy()
+    first = np.unique(which, return_index=True)[1]
+    levels = queries.levels[first]
+    fields = [_field(field, offsets[first], levels) for field in expert.fields]
+    weights = np.zeros((len(first), week.profile_count), np.int64)
+    weights[:, : len(fields)] = np.column_stack([value for value, _ in fields])
+    width = _width(expert, fields[0][1], levels)
+    row = np.array([week.sites.get(key, -1) for key in queries.site_keys[first].tolist()])
+    for i in np.flatnonzero(row >= 0):
+        weights[i], width[i] = week.weights_of(row[i]), week.site_widths[row[i]]
+    mean = _weekly(week, weights, which, queries.minutes) * expert.unit
+    width = width[which] * _widening(week, queries.minutes)
+    return np.where(
+        row[which, None] >= 0,
+        _around(expert, week.site_interval, mean, width),
+        _around(expert, expert.interval, mean, width),
+    )
+
+
+def look_up(table: Ints | list[int] | tuple[int, ...], levels: Ints) -> Ints:
+    entries = np.append(table, 0).astype(np.int64)
+    index = levels >> FRACTION_BITS
+    rise = entries[index + 1] - entries[index]
+    values: Ints = entries[index] + (rise * (levels & (ONE - 1)) >> FRACTION_BITS)
+    return values
+
+
+def _field(field: Field | ExactField, offsets: Ints, levels: Ints) -> tuple[Ints | Floats, Ints]:
+    """The field's value in units, and the distance that sets the interval."""
+    if isinstance(field, ExactField):
+        return _exact_field(field, offsets)
+    support = Support.of(field)
+    xy = on_grid(offsets, field.lat_step, field.lon_step)
+    tag = np.zeros(len(xy), int)
+    if field.tagged >= 0:
+        tag = (levels[:, field.tagged] >> FRACTION_BITS) + 1
+    standard = field.base + (support.total(xy, tag) >> field.shift)
+    gain: Ints = np.full(len(xy), field.gain)
+    for i, level in enumerate(levels.T):
+        standard += look_up(field.offsets[i], level)
+        gain = gain * look_up(field.gains[i], level) >> GAIN_BITS
+    return field.centre + (standard * gain >> GAIN_BITS), support.nearest(xy, tag)
+
+
+def _exact_field(field: ExactField, offsets: Ints) -> tuple[Floats, Ints]:
+    points = np.frombuffer(field.points, EXACT_POINT)
+    values, nearest = [], []
+    for block in np.array_split(offsets, len(offsets) * len(points) // 1_000_000 + 1):
+        dy, dx = block[:, :1] - points["north"], block[:, 1:] - points["east"]
+        r = np.hypot(dy * field.north_scale, dx * field.east_scale)
+        values.append(field.centre + correlation(field.kernel, r, np.exp) @ points["weight"])
+        nearest.append(np.minimum((np.abs(dx) + np.abs(dy)).min(1) // field.step, FAR))
+    return np.concatenate(values), np.concatenate(nearest)
+
+
+def _width(expert: Expert, nearest: Ints, levels: Ints) -> Ints:
+    knots, spread = np.array(SPREAD_KNOTS), np.array(expert.spread)
+    i = np.maximum(np.searchsorted(knots, nearest), 1)
+    rise = (spread[i] - spread[i - 1]) * (nearest - knots[i - 1])
+    width: Ints = spread[i - 1] + rise // (knots[i] - knots[i - 1])
+    for covariate, level in zip(expert.covariates, levels.T, strict=True):
+        width = width * look_up(covariate.widths, level) >> WIDTH_BITS
+    return width
+
+
+def _weekly(week: Week, weights: Ints, place: Ints, minutes: Ints) -> Ints:
+    profiles = np.array(week.profiles, np.int64).reshape(week.knots, -1)
+    span = 2 * week.stride
+    knot, part = np.divmod(2 * (minutes // week.interval_minutes) + 1 - week.stride, span)
+    before, after = (
+        np.einsum("ij,ij->i", weights[place], profiles[at % week.knots]) >> PROFILE_BITS
+        for at in (knot, knot + 1)
+    )
+    value: Ints = before + (after - before) * part // span
+    return value
+
+
+def _widening(week: Week, minutes: Ints) -> Ints:
+    if not week.unseen:
+        return np.ones(len(minutes), int)
+    unseen = np.unpackbits(np.frombuffer(week.unseen, np.uint8), bitorder="little")
+    return np.where(unseen[minutes // (week.interval_minutes * week.stride)], UNSEEN_WIDENING, 1)
+
+
+def _around(expert: Expert, interval: Interval, mean: Floats, width: Ints) -> Floats:
+    if expert.non_negative:
+        mean = np.maximum(mean, 0)
+    size = width * (1 + interval.slope * np.maximum(mean, 0))
+    lower = mean - interval.below * size
+    if expert.non_negative:
+        lower = np.maximum(lower, 0)
+    return np.column_stack([mean, lower, mean + interval.above * size])

@@ -1,0 +1,141 @@
+"""A trained model: the tree, each leaf's bytes, and what is needed to ask them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from coordinator.arrays import Floats, Ints
+from coordinator.errors import InputError, some
+from coordinator.model import inference
+from coordinator.model.area import degrees
+from coordinator.model.covariates import Coding, level_matrix
+from coordinator.model.prior import Prior
+from coordinator.model.readings import local_minutes, site_names
+from coordinator.model.tree import Tree
+from coordinator.progress import log, track
+from edge import Expert
+from edge.covariates import FRACTION_BITS
+from edge.week import WEEK_MINUTES
+
+ANSWERS = ["mean", "lower", "upper", "leaf"]
+_THREADED_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Timing:
+    interval_minutes: int
+    timezone: str
+    sites_by_position: bool
+    last_time: str  # of the counts, local
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Where the model has counts. `place` and `train --from` need them; predictions do not."""
+
+    positions: Ints  # (n, 2)
+    levels: Ints  # (n, covariates)
+    rows: Ints  # (n,)
+    values: Floats  # (n,), means
+
+
+@dataclass(frozen=True)
+class Model:
+    tree: Tree
+    experts: list[bytes]
+    sites: Sites
+    options: dict[str, int | float | str] = field(default_factory=dict)
+    codings: tuple[Coding, ...] = ()
+    timing: Timing | None = None
+    prior: Prior | None = None  # None for the paper's tree
+
+    @property
+    def is_paper(self) -> bool:
+        return self.prior is None
+
+    @property
+    def covariates(self) -> list[str]:
+        return [coding.name for coding in self.codings]
+
+    @property
+    def covariate_kinds(self) -> dict[str, bool]:
+        """Whether each covariate holds numbers."""
+        return {coding.name: bool(coding.knots) for coding in self.codings}
+
+    def cells(self) -> Any:
+        """Each leaf's cell as a polygon. Across the 180th meridian, longitudes run past 180."""
+        turn = np.array([360 * (self.tree.area.west >= 180_000_000), 0])
+        outlines = (self.tree.cell(leaf).outline for leaf in range(len(self.experts)))
+        return np.array([shapely.Polygon(outline[:, ::-1] / 1e6 - turn) for outline in outlines])
+
+    def references(self) -> pd.DataFrame:
+        lat, lon = degrees(self.tree.references)
+        return pd.DataFrame({"lat": lat, "lon": lon})
+
+    def positions(self, table: pd.DataFrame) -> Ints:
+        """A row that lacks a position gets one outside every area."""
+        return self.tree.area.positions(table["lat"].fillna(999), table["lon"].fillna(0))
+
+    def levels(self, table: pd.DataFrame) -> Ints:
+        for name in self.covariates:
+            if name not in table:
+                raise InputError(f"the model was trained with '{name}'; add that column")
+        return level_matrix(self.codings, table)
+
+    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The mean, the 90% interval and the leaf of each row; empty outside the model's area."""
+        queries = self._queries(table)
+        if self.timing:
+            queries.positions[table["time"].isna()] = self.tree.area.corners[0] - 1
+        members = self.tree.members(queries.positions)
+        jobs = (delayed(self._answer)(leaf, queries[rows]) for leaf, rows in members.items())
+        answers, leaves = np.full((len(table), 3), np.nan), np.full(len(table), -1)
+        workers = -1 if len(table) > _THREADED_ROWS else 1
+        with threadpool_limits(1):
+            results = Parallel(workers, prefer="threads", return_as="generator")(jobs)
+            for found, (leaf, rows) in zip(
+                track(results, "Predicting", len(members)), members.items(), strict=True
+            ):
+                answers[rows], leaves[rows] = found, leaf
+        self._tell_of_strangers(table, queries, leaves)
+        frame = pd.DataFrame(answers, table.index, ANSWERS[:3])
+        return frame.assign(leaf=pd.arrays.IntegerArray(leaves, leaves < 0))
+
+    def _answer(self, leaf: int, queries: inference.Queries) -> Floats:
+        return inference.predict(Expert(self.experts[leaf]), queries)
+
+    def _queries(self, table: pd.DataFrame) -> inference.Queries:
+        minutes: Ints = np.zeros(len(table), int)
+        keys: Ints = np.full(len(table), -1)
+        if self.timing:
+            if "time" not in table:
+                raise InputError("the model predicts by time; add a 'time' column, or give --at")
+            minutes = local_minutes(table["time"]) % WEEK_MINUTES
+            if self.timing.sites_by_position or "sensor_id" in table:
+                keys = inference.keys_of(site_names(table, self.timing.sites_by_position))
+        return inference.Queries(self.positions(table), self.levels(table), minutes, keys)
+
+    def _tell_of_strangers(
+        self, table: pd.DataFrame, queries: inference.Queries, leaves: Ints
+    ) -> None:
+        needed = ["lat", "lon", "time"] if self.timing else ["lat", "lon"]
+        if blank := int(table[needed].isna().any(axis=1).sum()):
+            log.warning(
+                f"{blank:,} of {len(table):,} rows lack a position or a time and stay empty"
+            )
+        if outside := int((leaves < 0).sum()) - blank:
+            log.warning(
+                f"{outside:,} of {len(table):,} rows lie outside the model's area and stay empty"
+            )
+        for coding, levels in zip(self.codings, queries.levels.T, strict=True):
+            if (unknown := levels >> FRACTION_BITS == coding.count).any():
+                values = table[coding.name][unknown].astype("str").fillna("(empty)").unique()
+                log.warning(
+                    f"{unknown.sum():,} rows have a {coding.name} that the model has not seen "
+                    f"({some(values)}); they get the pooled answer and a wider interval"
+                )

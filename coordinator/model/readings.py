@@ -1,0 +1,120 @@
+"""Counts with time, as arrays, without the days on which a counter was dead."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from coordinator.arrays import Bools, Floats, Ints
+from coordinator.errors import InputError, some
+from coordinator.model.area import to_e6
+from coordinator.progress import log
+from edge.week import WEEK_MINUTES, position_name
+
+DAY_MINUTES = 1440
+_EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
+_ALIVE_DAY_TOTAL = 20  # below this, a day of zeros may be chance
+
+
+@dataclass(frozen=True)
+class Readings:
+    site: Ints
+    minute: Ints  # local, from a Monday at 0:00
+    value: Floats
+    sites: int
+    interval_minutes: int
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, rows: Ints | Bools) -> "Readings":
+        return replace(self, site=self.site[rows], minute=self.minute[rows], value=self.value[rows])
+
+    @property
+    def day(self) -> Ints:
+        return self.minute // DAY_MINUTES
+
+    @property
+    def slot(self) -> Ints:
+        return self.minute % WEEK_MINUTES // self.interval_minutes
+
+    @property
+    def slots(self) -> int:
+        return WEEK_MINUTES // self.interval_minutes
+
+
+def local_minutes(times: "pd.Series") -> Ints:
+    """Minutes of local time since a Monday at 0:00."""
+    minutes: Ints = times.to_numpy("datetime64[m]").astype(np.int64)
+    return minutes + _EPOCH_WEEKDAY * DAY_MINUTES
+
+
+def site_names(table: pd.DataFrame, by_position: bool) -> "pd.Series":
+    if not by_position:
+        return table["sensor_id"]
+    places = pd.MultiIndex.from_arrays([to_e6(table["lat"]), to_e6(table["lon"])])
+    codes, distinct = places.factorize()
+    names = np.array([position_name(*place) for place in distinct], object)
+    return pd.Series(names[codes], table.index)
+
+
+def interval_of(counts: pd.DataFrame) -> int | None:
+    """The usual minutes between a site's readings; None if the counts are no time series."""
+    if "time" not in counts:
+        return None
+    site = pd.factorize(site_names(counts, "sensor_id" not in counts))[0]
+    minute = local_minutes(counts["time"])
+    order = np.lexsort((minute, site))
+    gaps = np.diff(minute[order])[np.diff(site[order]) == 0]
+    lengths, uses = np.unique(gaps[gaps > 0], return_counts=True)
+    if not len(lengths) or lengths[uses.argmax()] > DAY_MINUTES:
+        log.warning("time is left out: no site is counted daily or more often")
+        return None
+    usual = int(lengths[uses.argmax()])
+    if DAY_MINUTES % usual:
+        raise InputError(
+            f"readings are mostly {usual} minutes apart, which does not divide a day; "
+            "sum them with `leafcast import --per 60`"
+        )
+    return usual
+
+
+def gather(counts: pd.DataFrame, interval_minutes: int) -> tuple[pd.DataFrame, Readings]:
+    """Return each site's latest row, with its `name`, and the readings of live counters."""
+    site, names = pd.factorize(site_names(counts, "sensor_id" not in counts), sort=True)
+    minute, value = local_minutes(counts["time"]), counts["value"].to_numpy(float)
+    order = np.lexsort((value, minute, site))
+    readings = Readings(site, minute, value, len(names), interval_minutes)[order]
+    dead = dead_rows(readings)
+    if dead.any():
+        days = len(np.unique(readings.site[dead] * 2**20 + readings.day[dead]))
+        log.warning(
+            f"left out {days:,} whole days of zeros, taken for a dead counter "
+            f"({dead.sum():,} rows; at {some(names[np.unique(readings.site[dead])])})"
+        )
+    readings, order = readings[~dead], order[~dead]
+    alive, site = np.unique(readings.site, return_inverse=True)
+    latest = order[np.append(np.diff(site) > 0, True)]
+    sites = counts.iloc[latest].reset_index(drop=True)
+    sites.index = pd.Index(names[alive].astype("str").str.strip())
+    return sites, replace(readings, site=site, sites=len(alive))
+
+
+def dead_rows(readings: Readings) -> Bools:
+    """Days of nothing but zeros at a busy site, unless it is closed on that weekday every week."""
+    value = readings.value
+    if value.min() < 0 or not value.any() or (value % 1).any():
+        return np.zeros(len(value), bool)
+    table = pd.DataFrame({"site": readings.site, "day": readings.day, "value": value})
+    by_day = table.groupby(["site", "day"])["value"]
+    days = by_day.agg(["sum", "size"]).reset_index()
+    zero = days["sum"] == 0
+    rate = (days["sum"] / days["size"]).where(~zero)
+    usual = rate.groupby(days["site"]).transform("median").fillna(rate.median())
+    weekday = zero.groupby([days["site"], days["day"] % 7])
+    closed = weekday.transform("all") & (weekday.transform("size") > 1)
+    closed &= zero.groupby(days["site"]).transform("mean") < 0.5
+    whole = days["size"] >= days.groupby("site")["size"].transform("max") / 2
+    dead = zero & whole & ~closed & (usual * days["size"] >= _ALIVE_DAY_TOTAL)
+    rows: Bools = dead.to_numpy()[by_day.ngroup().to_numpy()]
+    return rows

@@ -1,0 +1,113 @@
+"""`train --from`: keeps a model's cells, and replaces only the experts that improve."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from coordinator.arrays import Bools, Floats
+from coordinator.errors import InputError
+from coordinator.model.censoring import with_implied_drawn
+from coordinator.model.model import Model, Sites
+from coordinator.model.points import group_rows
+from coordinator.model.readings import interval_of
+from coordinator.model.training import train
+from coordinator.progress import log, quietly
+
+_WORTH_SENDING = 0.98  # of the old squared error
+_LONGEST_TRIAL = pd.Timedelta(days=14)
+_MOST_SITES_LOST = 0.25  # of a leaf's
+
+
+def retrain(
+    old: Model, counts: pd.DataFrame, max_bytes: int | None = None, workers: int | None = None
+) -> Model:
+    if old.is_paper:
+        raise InputError("--from takes a default model; train a --paper model afresh")
+    counts = _usable(old, with_implied_drawn(counts))
+    size, zone = (
+        max_bytes or int(old.options["max_bytes"]),
+        old.timing.timezone if old.timing else None,
+    )
+
+    def fit(rows: pd.DataFrame) -> Model:
+        return train(rows, None, size, old.covariates, zone, workers, like=old)
+
+    new = fit(counts)
+    leaves = len(old.experts)
+    old_error, new_error = np.zeros(leaves), np.zeros(leaves)
+    with quietly():
+        for rival, rows in _trials(old, new, counts, fit):
+            old_error += _squared_errors(old, rows)
+            new_error += _squared_errors(rival, rows)
+    better = new_error < _WORTH_SENDING * old_error
+    old_leaf, new_leaf = (old.tree.route(model.sites.positions) for model in (old, new))
+    lost = ~_among(old.sites, new.sites)
+    thinned = np.bincount(old_leaf, lost, leaves) > _MOST_SITES_LOST * np.bincount(
+        old_leaf, None, leaves
+    )
+    if (better & thinned).any():
+        log.warning(
+            f"kept {(better & thinned).sum():,} experts because these counts lack many of their "
+            "sites; give the earlier counts too"
+        )
+    replaced = (better & ~thinned) | (np.array([len(blob) for blob in old.experts]) > size)
+    experts = [(new if replaced[leaf] else old).experts[leaf] for leaf in range(leaves)]
+    pairs = zip(vars(old.sites).values(), vars(new.sites).values(), strict=True)
+    sites = Sites(
+        *(np.concatenate([a[~replaced[old_leaf]], b[replaced[new_leaf]]]) for a, b in pairs)
+    )
+    return replace(new, experts=experts, sites=sites) if replaced.any() else old
+
+
+def _usable(old: Model, counts: pd.DataFrame) -> pd.DataFrame:
+    inside = old.tree.area.holds(old.positions(counts))
+    if not inside.any():
+        raise InputError("no count lies in the area of the --from model; train afresh")
+    if not inside.all():
+        log.warning(f"left out {(~inside).sum():,} rows outside the area of the --from model")
+    with quietly():
+        interval = interval_of(counts[inside])
+    was = old.timing and (old.timing.interval_minutes, old.timing.sites_by_position)
+    if was != (interval and (interval, "sensor_id" not in counts)):
+        raise InputError(
+            "these counts differ from the --from model's in their interval, or in having time "
+            "or sensor_id at all; train afresh"
+        )
+    return counts[inside]
+
+
+def _trials(
+    old: Model, new: Model, counts: pd.DataFrame, fit: Callable[[pd.DataFrame], Model]
+) -> Iterator[tuple[Model, pd.DataFrame]]:
+    """Pairs of a new model and rows that neither it nor the old one has seen."""
+    if old.timing:
+        last, known_until = counts["time"].max(), pd.Timestamp(old.timing.last_time)
+        span = min((last - max(known_until, counts["time"].min())) / 2, _LONGEST_TRIAL)
+        held = counts["time"] > last - span
+        # With no later days, both have seen all the rows, which is as fair.
+        yield (
+            (fit(counts[~held]), counts[held]) if span >= pd.Timedelta(hours=12) else (new, counts)
+        )
+        return
+    site = group_rows(old.positions(counts), old.levels(counts))
+    fresh = ~_among(new.sites, old.sites, with_values=True)[site]
+    for half in (0, 1):
+        held = fresh & (np.random.default_rng(0).permutation(site.max() + 1)[site] % 2 == half)
+        if held.any() and not held.all():
+            yield fit(counts[~held]), counts[held]
+
+
+def _among(ours: Sites, theirs: Sites, with_values: bool = False) -> Bools:
+    def keys(sites: Sites) -> pd.MultiIndex:
+        values = [sites.values.astype(np.float32)] * with_values
+        return pd.MultiIndex.from_arrays([*sites.positions.T, *values])
+
+    return np.asarray(keys(ours).isin(keys(theirs)))
+
+
+def _squared_errors(model: Model, rows: pd.DataFrame) -> Floats:
+    answers = model.predict(rows)
+    squared = (answers["mean"] - rows["value"]) ** 2
+    return np.bincount(answers["leaf"].to_numpy(int), squared, len(model.experts))

@@ -1,0 +1,46 @@
+"""A model in words and figures."""
+
+import numpy as np
+
+from coordinator.model.area import degrees
+from coordinator.model.model import Model
+from coordinator.model.storage import VERSION
+
+
+def one_line(model: Model) -> str:
+    timing = model.timing
+    clauses = [
+        f"{len(model.experts):,} experts of up to {max(map(len, model.experts)):,} bytes",
+        f"from {len(model.sites.rows):,} sites",
+        *([f"with {' and '.join(model.covariates)}"] if model.covariates else []),
+        *([f"every {timing.interval_minutes} minutes in {timing.timezone}"] if timing else []),
+    ]
+    return ", ".join(clauses)
+
+
+def facts(model: Model) -> dict[str, object]:
+    sizes = [len(blob) for blob in model.experts]
+    lat, lon = (each.tolist() for each in degrees(model.tree.area.corners))
+    timing, prior = model.timing, model.prior
+    lengths = ("short", "long", "along", "across") if prior else ()
+    return {
+        "format_version": VERSION,
+        "method": "paper" if model.is_paper else "default",
+        "options": model.options,
+        "sites": len(model.sites.rows),
+        "experts": len(sizes),
+        "bytes": {
+            "min": min(sizes),
+            "median": int(np.median(sizes)),
+            "max": max(sizes),
+            "total": sum(sizes),
+        },
+        "area": {"south": lat[0], "north": lat[2], "west": lon[0], "east": lon[2]},
+        "covariates": {
+            coding.name: list(coding.knots or coding.classes) for coding in model.codings
+        },
+        "interval_minutes": timing and timing.interval_minutes,
+        "timezone": timing and timing.timezone,
+        "counted_until": timing and timing.last_time,
+        "length_metres": {name: round(getattr(prior, f"{name}_metres"), 1) for name in lengths},
+    }
