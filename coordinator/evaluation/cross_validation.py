@@ -1,0 +1,142 @@
+"""Runs every method on every split, and scores the answers."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from coordinator.errors import InputError
+from coordinator.evaluation.methods import LEAFCAST, Answers, all_methods, leafcast
+from coordinator.evaluation.metrics import geh, smse
+from coordinator.evaluation.splits import NEW_SITES, site_groups, splits
+from coordinator.model.censoring import is_fair
+from coordinator.model.model import Model
+from coordinator.model.readings import interval_of
+from coordinator.model.training import train
+from coordinator.progress import log, quietly, track
+
+FOLDS, MAX_FOLDS = 5, 20
+MIN_SITES = 5
+_OTHER_SIZES = (0.25, 0.5, 2)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: pd.DataFrame  # a row for each case and method
+    sizes: pd.DataFrame  # method, bytes_per_node and smse, on the first fold of new sites
+    cells: pd.DataFrame  # for each leaf of `model`: held-out rows, mae and smse at new sites
+    model: Model  # trained on all the counts
+
+
+def evaluate(
+    counts: pd.DataFrame,
+    covariates: Sequence[str] = (),
+    experts: int | None = None,
+    max_bytes: int | None = None,
+    folds: int = FOLDS,
+) -> Evaluation:
+    if not 2 <= folds <= MAX_FOLDS:
+        raise InputError(f"--folds is {folds}; use 2 to {MAX_FOLDS}")
+    if not (fair := is_fair(counts)).all():
+        log.warning(
+            f"left out {(~fair).sum():,} implied values and surprises, which cannot be scored"
+        )
+        counts = counts[fair]
+    if len(counts) < MIN_SITES or site_groups(counts).max() + 1 < MIN_SITES:
+        raise InputError(f"evaluating needs counts from at least {MIN_SITES} sites; add more")
+    model = train(counts, experts, max_bytes, covariates)
+    with quietly():
+        interval = interval_of(counts)
+    counts = counts.reset_index(drop=True).drop(
+        columns=[] if interval else ["time"], errors="ignore"
+    )
+    methods = all_methods(covariates, experts, max_bytes)
+    cases = [split for split in splits(counts, folds) if split[1].any() and split[2].any()]
+    jobs = [(turn, *split, name) for turn, split in enumerate(cases) for name in methods]
+    answered, sizes = [], []
+    for turn, case, known_rows, asked_rows, name in track(jobs, "Cross-validating", len(jobs)):
+        known, asked = counts[known_rows], counts[asked_rows]
+        hidden = asked.drop(
+            columns=["value", "sensor_id"] if case == NEW_SITES else ["value"], errors="ignore"
+        )
+        with quietly():
+            start = time.perf_counter()
+            answers = methods[name](known, hidden)
+            seconds = time.perf_counter() - start
+            rows = _rows(answers, known, asked).assign(
+                case=case, method=name, turn=turn, seconds=seconds
+            )
+            answered.append(rows)
+            if turn == 0:
+                sizes.append((name, answers.bytes_per_node, smse(rows["mean"], rows["value"])))
+            if turn == 0 and name == LEAFCAST:
+                sizes += _other_sizes(model, known, hidden, asked, experts)
+    table = pd.concat(answered)
+    hourly = interval if counts["value"].min() >= 0 and interval and interval <= 60 else None
+    scores = [
+        {"case": case, "method": name} | _scores(rows, hourly)
+        for (case, name), rows in table.groupby(["case", "method"], sort=False)
+    ]
+    ours = table[(table["method"] == LEAFCAST) & (table["case"] == NEW_SITES)]
+    return Evaluation(
+        pd.DataFrame(scores).dropna(axis=1, how="all"),
+        pd.DataFrame(sizes, columns=["method", "bytes_per_node", "smse"]),
+        _by_cell(model, counts.loc[ours.index], ours),
+        model,
+    )
+
+
+def _rows(answers: Answers, known: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
+    """A row with no answer is scored as the training mean, and as outside the interval."""
+    value = asked["value"].to_numpy(float)
+    covered = np.nan
+    if answers.bounds is not None:
+        covered = ((answers.bounds[0] <= value) & (value <= answers.bounds[1])).astype(float)
+    mean = np.where(np.isnan(answers.mean), known["value"].mean(), answers.mean)
+    columns = {"value": value, "mean": mean, "covered": covered, "bytes": answers.bytes_per_node}
+    return pd.DataFrame(columns, asked.index)
+
+
+def _scores(rows: pd.DataFrame, interval_minutes: int | None) -> dict[str, float]:
+    mean, value = rows["mean"], rows["value"]
+    return {
+        "smse": smse(mean, value),
+        "mae": (mean - value).abs().mean(),
+        "within_geh_5": float((geh(mean, value, interval_minutes) < 5).mean())
+        if interval_minutes
+        else np.nan,
+        "coverage": rows["covered"].mean(),
+        "bytes_per_node": rows["bytes"].max(),
+        "seconds": rows.groupby("turn")["seconds"].first().mean(),
+    }
+
+
+def _other_sizes(
+    model: Model,
+    known: pd.DataFrame,
+    hidden: pd.DataFrame,
+    asked: pd.DataFrame,
+    experts: int | None,
+) -> list[tuple[str, int, float]]:
+    found = []
+    for factor in _OTHER_SIZES:
+        size = int(factor * int(model.options["max_bytes"]))
+        try:
+            answers = leafcast(known, hidden, model.covariates, experts, size)
+        except InputError:  # no expert of this size can be made
+            continue
+        rows = _rows(answers, known, asked)
+        found.append((LEAFCAST, answers.bytes_per_node, smse(rows["mean"], rows["value"])))
+    return found
+
+
+def _by_cell(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The SMSE of a cell is its squared error over the variance of all the held-out values."""
+    error = (rows["mean"] - rows["value"]).to_numpy()
+    scaled = error**2 / (rows["value"].var(ddof=0) or np.nan)
+    errors = pd.DataFrame({"mae": np.abs(error), "smse": scaled})
+    by_leaf = errors.groupby(model.tree.route(model.positions(asked)))
+    cells = by_leaf.mean().assign(rows=by_leaf.size()).reindex(range(len(model.experts)))
+    return cells.rename_axis("leaf").reset_index()[["leaf", "rows", "mae", "smse"]]

@@ -1,0 +1,102 @@
+"""The GP baselines of the Gaussian Model Tree slides. They see positions only."""
+
+from itertools import product
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from coordinator.arrays import Floats, Ints
+from coordinator.model.paper import KERNEL, exact_gp, gram
+from coordinator.model.references import greedy_log_det, most_central
+
+POINTS = 500  # in a subset, and in each expert of a distributed GP
+IVM_POINTS = 300
+POINT_BYTES = 12  # two coordinates and a weight, in float32
+_NOISES = (0.1, 0.5, 2, 8)
+_TUNING_POINTS = 400
+
+
+class Gp:
+    """An exact GP on standardised values, at positions in metres."""
+
+    def __init__(self, x: Floats, y: Floats, length: float, noise: float) -> None:
+        self._x, self._length, self.noise = x / length, length, noise
+        self._factor = cholesky(gram(self._x, self._x, KERNEL) + noise * np.eye(len(x)), lower=True)
+        self._whitened = solve_triangular(self._factor, y, lower=True)
+        self.signal = float(np.mean(self._whitened**2))  # the likeliest scale of the covariance
+
+    def predict(self, x: Floats) -> tuple[Floats, Floats]:
+        """The mean, and the variance as a share of the prior's."""
+        means, variances = [], []
+        for block in np.array_split(x / self._length, len(x) // 4000 + 1):
+            reach = solve_triangular(self._factor, gram(self._x, block, KERNEL), lower=True)
+            means.append(self._whitened @ reach)
+            variances.append(np.maximum(1 - (reach**2).sum(0), 1e-9))
+        return np.concatenate(means), np.concatenate(variances)
+
+
+def tuned(x: Floats, y: Floats) -> tuple[float, float]:
+    """The length scale and noise with the least leave-one-out error."""
+    x, y = x[:_TUNING_POINTS], y[:_TUNING_POINTS]
+    lengths = max(float(np.ptp(x, axis=0).max()), 1) / 2.0 ** np.arange(1, 10)
+    return min(
+        product(lengths.tolist(), _NOISES),
+        key=lambda each: float((exact_gp(x / each[0], y, KERNEL, each[1])[1] ** 2).sum()),
+    )
+
+
+def shuffled(count: int) -> Ints:
+    return np.random.default_rng(0).permutation(count)
+
+
+def on_subset(x: Floats, y: Floats) -> Gp:
+    rows = shuffled(len(x))[:POINTS]
+    return Gp(x[rows], y[rows], *tuned(x[rows], y[rows]))
+
+
+def informative_vector_machine(x: Floats, y: Floats) -> Gp:
+    """With Gaussian noise, the point that cuts entropy most is the greedy log-det choice."""
+    pool = shuffled(len(x))[:50_000]
+    x, y = x[pool], y[pool]
+    length, noise = tuned(x, y)
+    rows = greedy_log_det(x / length, IVM_POINTS, KERNEL, most_central(x))
+    return Gp(x[rows], y[rows], length, noise)
+
+
+class DistributedGp:
+    """Experts on random shares of the data, joined as a robust Bayesian committee machine.
+
+    Deisenroth and Ng, "Distributed Gaussian Processes" (2015).
+    """
+
+    def __init__(self, x: Floats, y: Floats, experts: int) -> None:
+        order = shuffled(len(x))
+        self._settings = tuned(x[order], y[order])
+        self._shares = [
+            (x[rows[: 4 * POINTS]], y[rows[: 4 * POINTS]])
+            for rows in np.array_split(order, min(experts, len(x)))
+        ]
+        self.noise = self._settings[1]
+        self.points = len(self._shares[0][0])
+        self.signal = Gp(*self._shares[0], *self._settings).signal
+
+    def opinions(self, x: Floats) -> Floats:
+        """(experts, 2, places): what each adds to the precision, and to the weighted mean."""
+        found = []
+        for share in self._shares:
+            mean, variance = Gp(*share, *self._settings).predict(x)
+            weight = -0.5 * np.log(variance)
+            found.append([weight * (1 / variance - 1), weight * mean / variance])
+        return np.array(found)
+
+    @staticmethod
+    def join(opinions: Floats) -> tuple[Floats, Floats]:
+        precision, weighted = opinions.sum(0)
+        return weighted / (1 + precision), 1 / (1 + precision)
+
+    def predict(self, x: Floats) -> tuple[Floats, Floats]:
+        joined = [
+            self.join(self.opinions(block)) for block in np.array_split(x, len(x) // 20_000 + 1)
+        ]
+        means, variances = zip(*joined, strict=True)
+        return np.concatenate(means), np.concatenate(variances)

@@ -1,0 +1,21 @@
+"""Measures of error."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coordinator.arrays import Floats
+
+
+def smse(predicted: ArrayLike, actual: ArrayLike) -> float:
+    """The mean squared error over the variance: 1 is no better than the mean."""
+    predicted, actual = np.asarray(predicted, float), np.asarray(actual, float)
+    if len(actual) < 2 or not actual.var():
+        return np.nan
+    return float(np.mean((predicted - actual) ** 2) / actual.var())
+
+
+def geh(a: ArrayLike, b: ArrayLike, interval_minutes: int = 60) -> Floats:
+    """Traffic engineers' distance between two counts, as hourly flows. Under 5 is a match."""
+    a, b = (np.maximum(np.asarray(each, float), 0) * 60 / interval_minutes for each in (a, b))
+    distance: Floats = np.sqrt(2 * (a - b) ** 2 / np.maximum(a + b, 1e-12))
+    return distance

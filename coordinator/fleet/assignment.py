@@ -1,0 +1,62 @@
+"""Which experts each node carries."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from coordinator.errors import InputError
+from coordinator.fleet.store import Post
+from coordinator.model.area import metres, to_e6
+from coordinator.model.model import Model
+from edge.manifest import MAX_EXPERT_BYTES, MAX_EXPERTS
+
+ROOM_BYTES = 48 * 1024  # for one release; a node keeps two, and a third may be arriving
+
+
+def posts_at_leaves(model: Model) -> list[Post]:
+    """One node for each leaf, at its reference point."""
+    references = model.references()
+    places = zip(to_e6(references["lat"]).tolist(), to_e6(references["lon"]).tolist(), strict=True)
+    return [Post(f"leaf-{leaf}", lat, lon) for leaf, (lat, lon) in enumerate(places)]
+
+
+def as_table(posts: Sequence[Post]) -> pd.DataFrame:
+    table = pd.DataFrame([post.covariates for post in posts], index=range(len(posts)))
+    return table.assign(
+        lat=[post.lat_e6 / 1e6 for post in posts], lon=[post.lon_e6 / 1e6 for post in posts]
+    )
+
+
+def assign(model: Model, posts: Sequence[Post]) -> dict[str, list[int]]:
+    """Each node's leaves, its own first. A leaf with no node goes to the nearest with room."""
+    sizes = [len(blob) for blob in model.experts]
+    if max(sizes) > MAX_EXPERT_BYTES:
+        raise InputError(
+            f"an expert has {max(sizes):,} bytes and a node takes {MAX_EXPERT_BYTES:,}; "
+            "train with a lower --tau, or without --paper"
+        )
+    positions = model.positions(as_table(posts))
+    own = model.tree.route(positions)
+    if (own < 0).any():
+        raise InputError(
+            f"node '{posts[int(own.argmin())].name}' stands outside the model's area; "
+            "mend its position, or train on counts from around it"
+        )
+    leaves = [[leaf] for leaf in own.tolist()]
+    used = [sizes[leaf] for leaf in own]
+    orphans = np.setdiff1d(np.arange(len(sizes)), own)
+    if len(orphans):
+        centre, count = model.tree.area.centre, min(len(posts), 64)
+        distance, nearest = KDTree(metres(positions, centre)).query(
+            metres(model.tree.references[orphans], centre), range(1, count + 1)
+        )
+        for i in np.argsort(distance[:, 0], kind="stable"):
+            leaf = int(orphans[i])
+            for node in nearest[i]:
+                if len(leaves[node]) < MAX_EXPERTS and used[node] + sizes[leaf] <= ROOM_BYTES:
+                    leaves[node].append(leaf)
+                    used[node] += sizes[leaf]
+                    break
+    return {post.name: carried for post, carried in zip(posts, leaves, strict=True)}

@@ -1,0 +1,165 @@
+"""The files of one node: firmware, settings, and its first release."""
+
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from coordinator.errors import InputError, closest
+from coordinator.fleet.folder import SETTINGS, Fleet, make_private
+from coordinator.fleet.logins import node_login
+from coordinator.fleet.settings import Address
+from coordinator.fleet.store import Member
+from coordinator.tables.atomic import filling
+from coordinator.tables.times import utc_seconds
+from edge.manifest import Manifest
+from edge.release import CURRENT, expert_file, make_record
+from edge.signing import Signer
+
+CONFIG, DATA, MAIN = "node.json", "data", "main.py"
+FOLDERS = ("edge", "firmware", DATA)
+SENSORS = ("i2c-counter", "pin-counter", "none")
+_PEM = re.compile(r"-----BEGIN CERTIFICATE-----(.*?)-----END CERTIFICATE-----", re.DOTALL)
+_VIPER = "edge/kernel/viper.py"
+# As sys.implementation._mpy numbers them.
+_ARCHITECTURES = (
+    "none x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc"
+)
+
+
+def sources() -> dict[str, bytes]:
+    """edge and firmware, as the wheel carries them."""
+    files = {}
+    for package in FOLDERS[:2]:
+        spec = find_spec(package)
+        assert spec and spec.origin
+        root = Path(spec.origin).parent
+        for path in sorted(root.rglob("*.py")):
+            files[path.relative_to(root.parent).as_posix()] = path.read_bytes()
+    del files["edge/parts.py"]
+    files[MAIN] = files.pop("firmware/main.py")
+    return files
+
+
+def compiled(files: dict[str, bytes], board_mpy: int) -> dict[str, bytes]:
+    """Bytecode spares a board the compiler at every wake. Source stays where versions differ."""
+    import mpy_cross
+
+    said = mpy_cross.run("--version", stdout=subprocess.PIPE).communicate()[0].decode()
+    version, minor = map(int, re.findall(r"mpy v(\d+)\.(\d+)", said)[0])
+    architecture = dict(enumerate(_ARCHITECTURES.split())).get(board_mpy >> 10 & 15, "none")
+    native = architecture != "none" and board_mpy >> 8 & 3 == minor
+    found = {}
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, "in.py"), Path(folder, "out.mpy")
+        for name, data in files.items():
+            ours = name.startswith(("edge/", "firmware/")) and board_mpy & 255 == version
+            if not ours or (name == _VIPER and not native):
+                found[name] = data
+                continue
+            source.write_bytes(data)
+            options = [f"-march={architecture}"] * (name == _VIPER)
+            if mpy_cross.run(*options, "-s", name, "-o", str(output), str(source)).wait():
+                raise RuntimeError(f"mpy-cross cannot compile {name}")
+            found[name.removesuffix(".py") + ".mpy"] = output.read_bytes()
+    return found
+
+
+def node_files(fleet: Fleet, member: Member, manifest: Manifest) -> dict[str, bytes]:
+    sensor, files = fleet.settings.sensor, sources()
+    if sensor.kind.endswith(".py"):
+        files["user_sensor.py"] = fleet.file(sensor.kind, "sensor.kind").read_bytes()
+    elif sensor.kind not in SENSORS:
+        raise InputError(
+            f"{fleet.folder / SETTINGS}: no sensor '{sensor.kind}'; "
+            f"the nearest is '{closest(sensor.kind, SENSORS)[0]}'"
+        )
+    if sensor.hook:
+        files["user_hook.py"] = fleet.file(sensor.hook, "sensor.hook").read_bytes()
+    experts = [fleet.store.expert(name) for name, _ in manifest.experts]
+    for (name, _), blob in zip(manifest.experts, experts, strict=True):
+        files[f"{DATA}/{expert_file(name)}"] = blob
+    files[f"{DATA}/{CURRENT}"] = make_record(Signer(member.key), manifest, experts[0])
+    return files | {CONFIG: json.dumps(_config(fleet, member), indent=1).encode()}
+
+
+def readings_file(counts: pd.DataFrame, manifest: Manifest, name: str, zone: str) -> bytes:
+    """A site's counts, for the Unix port to replay."""
+    settings, site = manifest.settings, manifest.site or name
+    rows = (
+        counts[counts["sensor_id"] == site] if {"sensor_id", "time"} <= set(counts) else counts[:0]
+    )
+    if rows.empty:
+        raise InputError(f"--readings needs rows with time and the sensor_id '{site}'")
+    slots = (
+        utc_seconds(rows["time"], ~rows["time"].duplicated(), zone) + settings.phase_seconds
+    ) // settings.interval_seconds
+    counted = pd.Series(np.rint(rows["value"].to_numpy()), slots).groupby(level=0).sum()
+    counted = counted.reindex(range(slots.min(), slots.max() + 1)).astype("Int64")
+    lines = [
+        f"{settings.start_of(int(slots.min()))} {settings.interval_seconds}",
+        *counted.astype("str").fillna(""),
+    ]
+    return "\n".join([*lines, ""]).encode()
+
+
+def check_folder(folder: Path) -> None:
+    if (
+        folder.exists()
+        and not (folder / CONFIG).is_file()
+        and (folder.is_file() or any(folder.iterdir()))
+    ):
+        raise InputError(f"{folder} holds other files; give --to a folder of its own")
+
+
+def write_folder(files: dict[str, bytes], folder: Path) -> None:
+    make_private(folder)
+    with filling(folder) as staged:
+        for name, data in files.items():
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
+            (staged / name).write_bytes(data)
+        (staged / CONFIG).chmod(0o600)
+        for name in FOLDERS:
+            shutil.rmtree(folder / name, ignore_errors=True)
+
+
+def _config(fleet: Fleet, member: Member) -> dict[str, object]:
+    settings, login = fleet.settings, node_login(member)
+    broker, address = settings.broker, Address(settings.broker.url)
+    authorities = []
+    if address.tls:
+        text = (
+            fleet.file(broker.ca_file, "broker.ca_file").read_text("latin-1")
+            if broker.ca_file
+            else ""
+        )
+        authorities = ["".join(each.split()) for each in _PEM.findall(text)]
+        if not 1 <= len(authorities) <= 4:
+            raise InputError(
+                "a board knows no authorities; "
+                "set broker.ca_file to a PEM file of 1 to 4 certificates"
+            )
+    return {
+        "version": 1,
+        "node": member.post.name,
+        "key": member.key.hex(),
+        "first_counter": fleet.store.next_first_counter(member.post.name),
+        "broker": {
+            "host": address.host,
+            "port": address.port,
+            "authorities": authorities,
+            "prefix": member.prefix,
+            # No other board can guess it, and so push this one off the broker.
+            "client_id": Signer(member.key).tag(b"client id", 11).hex(),
+            "username": broker.username or login.username,
+            "password": broker.password if broker.username else login.password,
+        },
+        "wifi": settings.wifi.model_dump(),
+        "sensor": settings.sensor.model_dump(),
+    }

@@ -1,0 +1,50 @@
+"""The node list: node_id, lat, lon, and optionally sensor_id and covariates."""
+
+import numpy as np
+
+from coordinator.errors import InputError
+from coordinator.fleet.store import Post
+from coordinator.model.area import to_e6
+from coordinator.tables.layout import Layout
+from coordinator.tables.places import Places
+from coordinator.tables.sources import Opener, Source
+
+MAX_NODES = 100_000
+MAX_NAME_BYTES = 64
+
+
+def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
+    layout = layout or Layout()
+    sheet = Opener(layout).sheet(source)
+    if not 0 < len(sheet) <= MAX_NODES:
+        raise InputError(f"{sheet.source} has {len(sheet):,} nodes; list 1 to {MAX_NODES:,}")
+    column = sheet.need_usual(["node_id", "node", "name", "id"], "give each node a name there")
+    places = Places(sheet, layout, None, timed=False)
+    table, names = places.table, sheet.text(column)
+    sites = table["sensor_id"].tolist() if "sensor_id" in table else [""] * len(sheet)
+    too_long = [
+        max(len(name.encode()), len(site.encode())) > MAX_NAME_BYTES
+        for name, site in zip(names, sites, strict=True)
+    ]
+    problems = {
+        "is empty; give each node a name": names == "",
+        "is listed twice; give each node a name of its own": names.duplicated(),
+        f"or its sensor_id is over {MAX_NAME_BYTES} bytes, the limit; shorten it": too_long,
+        "holds a control character; remove it": ~names.map(str.isprintable),
+        "has no position; add its lat and lon": table["lat"].isna()
+        | table["lon"].isna()
+        | places.nowhere,
+    }
+    for problem, rows in problems.items():
+        if np.any(rows):
+            raise sheet.error(np.asarray(rows), column, problem)
+    others = {
+        name: sheet.text(name).tolist()
+        for name in sheet.columns
+        if name not in (column, *places.used)
+    }
+    lat, lon = to_e6(table["lat"]).tolist(), to_e6(table["lon"]).tolist()
+    return [
+        Post(name, lat[i], lon[i], sites[i], {key: values[i] for key, values in others.items()})
+        for i, name in enumerate(names)
+    ]
