@@ -1,0 +1,55 @@
+"""What differs between boards: the clock, sleep, the watchdog and the radio."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from edge.parts import Sensor
+
+
+class Board:
+    has_radio = False
+    own_sensor: "Sensor | None" = None  # for a port with no pins
+    _scratch: bytes | None = None
+
+    def now(self) -> int:
+        raise NotImplementedError
+
+    def sleep(self, seconds: int, stay_awake: bool) -> None:
+        """It may end in a reset instead of returning."""
+        raise NotImplementedError
+
+    def remember(self, data: bytes) -> None:
+        self._scratch = data
+
+    def recall(self) -> bytes | None:
+        return self._scratch
+
+    def battery_mv(self) -> int:
+        return 0
+
+    def radio_on(self) -> None:
+        pass
+
+    def radio_off(self) -> None:
+        pass
+
+    def start_watchdog(self) -> None:
+        pass
+
+    def feed_watchdog(self) -> None:
+        pass
+
+    def stop_watchdog(self) -> None:
+        pass
+
+
+def this_board(config: "dict[str, Any]") -> Board:
+    port: str = sys.platform
+    module = __import__(
+        "firmware.boards." + (port if port in ("esp32", "rp2") else "unix"), None, None, ("Port",)
+    )
+    board: Board = module.Port(config)
+    return board

@@ -1,0 +1,65 @@
+"""ESP32: real deep sleep, with the state in the 2 KB of RTC memory that outlast it."""
+
+import time
+
+import machine
+
+from firmware.boards import Board, wifi
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_WATCHDOG_MS = 60_000
+_DAY_MS = 86_400_000
+_TIME_TO_INTERRUPT_SECONDS = 3
+
+
+class Port(Board):
+    def __init__(self, config: "dict[str, Any]") -> None:
+        self._wifi = config["wifi"]
+        self.has_radio = bool(self._wifi["ssid"])
+        if machine.reset_cause() != machine.DEEPSLEEP_RESET:
+            time.sleep(_TIME_TO_INTERRUPT_SECONDS)  # a sleeping board cannot be flashed
+        # Read before the radio is on: Wi-Fi takes over one of the two converters.
+        try:
+            adc = wifi.battery_adc(config["sensor"], atten=machine.ADC.ATTN_11DB)
+            self._battery_mv = (
+                int(adc.read_uv() / 1000 * config["sensor"]["battery_divider"]) if adc else 0
+            )
+        except (OSError, ValueError):
+            self._battery_mv = 0
+
+    def now(self) -> int:
+        return wifi.rtc_utc() or int(time.time())
+
+    def sleep(self, seconds: int, stay_awake: bool) -> None:
+        if not stay_awake:
+            machine.deepsleep(seconds * 1000)
+        for _ in range(seconds):
+            self.feed_watchdog()
+            time.sleep(1)
+
+    def remember(self, data: bytes) -> None:
+        machine.RTC().memory(data)
+
+    def recall(self) -> bytes | None:
+        return machine.RTC().memory() or None
+
+    def battery_mv(self) -> int:
+        return self._battery_mv
+
+    def radio_on(self) -> None:
+        wifi.join(self._wifi, self.feed_watchdog)
+
+    def radio_off(self) -> None:
+        wifi.station().active(False)
+
+    def start_watchdog(self) -> None:
+        self._watchdog = machine.WDT(timeout=_WATCHDOG_MS)
+
+    def feed_watchdog(self) -> None:
+        self._watchdog.feed()
+
+    def stop_watchdog(self) -> None:
+        machine.WDT(timeout=_DAY_MS)  # it cannot be stopped, only given longer
