@@ -1,0 +1,1 @@
+"""A city of nodes on simpy: what a fleet would cost in accuracy, bytes and battery."""

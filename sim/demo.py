@@ -1,0 +1,84 @@
+"""The whole path on one set of counts: train, deploy through a real broker, simulate, score."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import pandas as pd
+
+from coordinator.evaluation.methods import NEIGHBOURS, nearest_sites
+from coordinator.evaluation.metrics import smse
+from coordinator.fleet.mosquitto import Mosquitto
+from coordinator.fleet.mqtt import MqttBroker
+from coordinator.fleet.programs import Unavailable
+from coordinator.model.readings import interval_of
+from coordinator.model.summary import one_line
+from coordinator.progress import log, quietly
+from sim.city import GeneratedCity
+from sim.scenario import City, Nodes, Scenario
+from sim.study import Study, study
+
+GENERATED_SITES = 2500
+DAYS = 2
+
+
+@dataclass(frozen=True)
+class Demo:
+    study: Study
+    source: str | None  # None for the generated city
+    through_mosquitto: bool
+    neighbours_smse: float
+
+    @property
+    def smse(self) -> float:
+        return self.study.outcomes[0].smse
+
+    def lines(self) -> list[str]:
+        world, nodes = self.study.world, self.study.outcomes[0].nodes
+        way = "through Mosquitto" if self.through_mosquitto else "with no broker, in memory"
+        score = (
+            f"{self.smse:.3f} (mean of the {NEIGHBOURS} nearest sites: {self.neighbours_smse:.3f})"
+        )
+        return [
+            f"Counts: {self.source or 'a generated city, not real data'}",
+            f"Model: {one_line(world.model)}",
+            f"Deployed {way}: "
+            f"{nodes['deploy_days'].count():,} of {len(nodes):,} simulated nodes confirmed",
+            "Held-out SMSE of the nodes: "
+            f"{score if pd.notna(self.smse) else 'none, as too few values differ'}",
+        ]
+
+
+def run_demo(
+    counts: pd.DataFrame | None,
+    covariates: Sequence[str],
+    use_broker: bool,
+    source: str | None,
+    say: Callable[[str], None],
+) -> Demo:
+    if counts is None:
+        counts = GeneratedCity(GENERATED_SITES).sites
+    with quietly():
+        span_days = (
+            (counts["time"].max() - counts["time"].min()).days if interval_of(counts) else DAYS + 1
+        )
+    city = City(days=max(1, min(DAYS, span_days - 1)), covariates=list(covariates))
+    scenario = Scenario(strategies=["silent", "stream"], city=city, nodes=Nodes(at="leaves"))
+    with ExitStack() as running:
+        broker = None
+        if use_broker:
+            say("Starting a broker on loopback")
+            try:
+                broker = running.enter_context(MqttBroker(running.enter_context(Mosquitto()).url))
+            except Unavailable as error:
+                log.warning(f"{error}; the demo runs without a broker")
+        say(
+            f"Training on four fifths of {len(counts):,} rows, "
+            f"then deploying and simulating {city.days} days"
+        )
+        result = study(scenario, counts, broker, workers=1)
+    known, asked = result.world.known, result.world.queries
+    neighbours = (
+        smse(nearest_sites(known, asked).mean, asked["value"]) if len(asked) else float("nan")
+    )
+    return Demo(result, source, broker is not None, neighbours)

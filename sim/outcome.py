@@ -1,0 +1,118 @@
+"""What one run found, and how it is measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from coordinator.arrays import Floats, Ints
+from coordinator.evaluation.metrics import geh, smse
+from coordinator.fleet.ledger import Entry
+from coordinator.tables.collected import IMPLIED
+from sim.battery import DAY_SECONDS, LIFE_RANGE, MC_PER_MAH, Battery
+from sim.radios import Radio
+from sim.world import World
+
+
+@dataclass(frozen=True)
+class Outcome:
+    nodes: pd.DataFrame  # a row for each node
+    answers: Floats  # to the world's queries; NaN where none came
+    trace: pd.DataFrame  # one node's readings and predictions over time
+    smse: float
+
+    def summary(self) -> dict[str, float]:
+        nodes = self.nodes
+        totals = ["readings", "readings_sent", "radio_wakes", "bytes_up", "bytes_down"]
+        known = nodes["readings"] - nodes["centre_unknown"]
+        shortest = nodes["battery_days"].min()
+        return {
+            "nodes": len(nodes),
+            **{name: nodes[name].sum() for name in totals},
+            "battery_days": nodes["battery_days"].median(),
+            "battery_days_min": shortest,
+            "battery_days_low": nodes["battery_days"].median() * LIFE_RANGE[0],
+            "battery_days_high": nodes["battery_days"].median() * LIFE_RANGE[1],
+            "smse": self.smse,
+            "queries": len(self.answers),
+            "unanswered": int(np.isnan(self.answers).sum()),
+            "delay_minutes": nodes["delay_minutes"].max(),
+            "delay_minutes_mean": _ratio((nodes["delay_minutes_mean"] * known).sum(), known.sum()),
+            "confirm_minutes": nodes["confirm_minutes"].max(),
+            "centre_unknown": nodes["centre_unknown"].sum(),
+            "centre_max_geh": nodes["centre_max_geh"].max(),
+            "corrected_error_ratio": _ratio(
+                nodes["corrected_error"].sum(), nodes["uncorrected_error"].sum()
+            ),
+            "deploy_days": nodes["deploy_days"].max(skipna=False),
+            "nodes_stopped": int(nodes["stopped_on_day"].notna().sum()),
+        }
+
+
+def answers_smse(world: World, answers: Floats) -> float:
+    """A query with no answer counts as the training mean."""
+    filled = np.where(np.isnan(answers), world.known["value"].mean(), answers)
+    return smse(filled, world.queries["value"])
+
+
+def energy_use(
+    battery: Battery, radio: Radio, stopped_after: float, seconds: int
+) -> dict[str, float]:
+    lived = max(min(stopped_after, seconds), 1)
+    per_day = DAY_SECONDS / lived / MC_PER_MAH
+    return {
+        "wakes": battery.wakes,
+        "radio_wakes": radio.wakes,
+        "bytes_up": radio.bytes_up,
+        "bytes_down": radio.bytes_down,
+        "battery_days": battery.life_days(lived),
+        "stopped_on_day": stopped_after / DAY_SECONDS if stopped_after < seconds else np.nan,
+        **{f"mah_per_day_{cause}": mc * per_day for cause, mc in battery.spent_mc(lived).items()},
+    }
+
+
+def knowledge(world: World, readings: Ints, entries: dict[int, Entry]) -> dict[str, float]:
+    """What the coordinator came to know of one node's readings, how soon, and how well.
+
+    An implied value holds as soon as the reports before it are in; the daily check confirms it.
+    """
+    step, count = 60 * world.interval_minutes, int((readings >= 0).sum())
+    rows = [
+        (start, each.value, each.known_at, each.source == IMPLIED)
+        for start, each in entries.items()
+    ]
+    start, value, known_at, implied = np.array(sorted(rows), np.int64).reshape(-1, 4).T
+    found: dict[str, float] = {
+        "readings": count,
+        "readings_sent": len(start) - implied.sum(),
+        "centre_unknown": count - len(start),
+    }
+    if not len(start):
+        measures = ["centre_max_geh", "delay_minutes", "delay_minutes_mean", "confirm_minutes"]
+        return found | dict.fromkeys(measures, np.nan)
+    usable_at = np.where(implied, np.maximum.accumulate(np.where(implied, 0, known_at)), known_at)
+    delay = np.maximum(usable_at - start - step, 0) / 60
+    true = readings[(start - world.start_utc) // step]
+    return found | {
+        "centre_max_geh": geh(value, true, world.interval_minutes).max(),
+        "delay_minutes": delay.max(),
+        "delay_minutes_mean": delay.mean(),
+        "confirm_minutes": (known_at - start - step).max() / 60,
+    }
+
+
+def own_errors(readings: Ints, predicted: Floats) -> dict[str, float]:
+    """Sums of squares, one interval ahead at the node's own site."""
+    corrected, uncorrected = np.nansum(
+        (predicted.astype(float) - readings)[:, readings >= 0] ** 2, axis=1
+    )
+    return {"corrected_error": corrected, "uncorrected_error": uncorrected}
+
+
+def node_table(world: World, rows: list[dict[str, float]]) -> pd.DataFrame:
+    places = [(post.name, post.lat_e6 / 1e6, post.lon_e6 / 1e6) for post in world.posts]
+    return pd.DataFrame(places, columns=["node_id", "lat", "lon"]).join(pd.DataFrame(rows))
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else np.nan

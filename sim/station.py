@@ -1,0 +1,77 @@
+"""One simulated node: `edge.Node` on a battery."""
+
+import math
+from collections.abc import Generator
+
+import numpy as np
+import simpy
+
+from coordinator.arrays import Ints
+from coordinator.fleet.store import Member
+from edge import Node
+from sim.battery import DAY_SECONDS, Battery
+from sim.hardware import Hardware
+from sim.parts import Air, MemoryStorage, ReplaySensor, SimLink
+from sim.radios import make_radio
+from sim.world import World
+
+Process = Generator[simpy.Event, None, None]
+_LONGEST_DEPLOYMENT_SECONDS = 365 * DAY_SECONDS
+
+
+class Station:
+    def __init__(self, member: Member, readings: Ints, world: World, hardware: Hardware, air: Air):
+        self._key, self._air = member.key, air
+        self._start, self._step = world.start_utc, 60 * world.interval_minutes
+        self.battery = Battery(hardware)
+        self.radio = make_radio(hardware, self.battery)
+        self._link = SimLink(air, member.prefix, self.radio, f"{world.seed} {member.post.name}")
+        self._storage = MemoryStorage()
+        self._sensor = ReplaySensor(air.clock, readings, self._start, self._step)
+        # For each interval: what the node predicted at its start, and what the expert alone says.
+        self.predicted = np.full((2, len(readings)), np.nan, np.float32)
+        self.deploy_seconds = math.nan
+        self.stopped_after = math.inf  # seconds from the start
+        self._power_up()
+
+    def commission(self, env: simpy.Environment) -> Process:
+        """Take the first release over the radio, before the replay starts."""
+        began = env.now
+        while env.now - began < _LONGEST_DEPLOYMENT_SECONDS:
+            sleep = self.node.wake()
+            self.battery.wakes += 1
+            if self.node.release:
+                self.deploy_seconds = env.now - began
+                break
+            yield env.timeout(sleep)
+        self.battery.count_as_once()
+
+    def live(self, env: simpy.Environment, fails_after: float) -> Process:
+        self._storage.scratch = None
+        self._power_up()
+        wake, battery, timeout = self.node.wake, self.battery, env.timeout
+        elapsed = 0
+        while True:
+            sleep = wake()
+            self.battery.wakes += 1
+            stop = min(fails_after, battery.empty_after())
+            if elapsed + sleep >= stop:
+                self.stopped_after = max(stop, elapsed)
+                return
+            elapsed += sleep
+            yield timeout(sleep)
+
+    def is_alive(self, utc: int) -> bool:
+        return utc - self._start < self.stopped_after
+
+    def _power_up(self) -> None:
+        clock = self._air.clock
+        self.node = Node(self._key, clock, self._storage, self._link, self._sensor, self._record)
+
+    def _record(
+        self, utc: int, reading: int | None, mean: float, lower: float, upper: float
+    ) -> None:
+        slot, release = (utc - self._start) // self._step, self.node.release
+        if release and 0 <= slot < self.predicted.shape[1]:
+            self.predicted[0, slot] = mean
+            self.predicted[1, slot] = release.site.usual(release.settings.slot_at(utc))

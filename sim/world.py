@@ -1,0 +1,209 @@
+"""All that a run is given: the model, the nodes, what their sensors will read, and the queries."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from coordinator.arrays import Bools, Floats, Ints
+from coordinator.errors import InputError
+from coordinator.evaluation.splits import random_order, site_groups
+from coordinator.fleet.assignment import as_table, posts_at_leaves
+from coordinator.fleet.offsets import coming_offsets, phase_seconds
+from coordinator.fleet.roster import read_posts
+from coordinator.fleet.store import Post
+from coordinator.model.area import metres, to_e6
+from coordinator.model.censoring import is_fair
+from coordinator.model.model import Model
+from coordinator.model.readings import interval_of, site_names
+from coordinator.model.training import train
+from coordinator.progress import quietly
+from coordinator.tables.counts import read_counts
+from coordinator.tables.times import utc_seconds, zone_at
+from edge.reports import MAX_READING, NOT_MEASURED
+from sim.battery import DAY_SECONDS
+from sim.city import FIRST_DAY, GeneratedCity
+from sim.scenario import MAX_READINGS, Scenario
+
+HISTORY_DAYS = 21  # of a generated city, to train on
+HELD_OUT = 0.2
+
+
+@dataclass(frozen=True)
+class World:
+    model: Model
+    known: pd.DataFrame  # the counts that the model was trained on
+    posts: list[Post]
+    start_utc: int
+    seconds: int
+    interval_minutes: int
+    readings: Ints  # (nodes, intervals)
+    queries: pd.DataFrame  # in order of `utc`; `value` is the truth
+    seed: int
+
+    def at_interval(self, minutes: int | None) -> "World":
+        """Longer intervals sum the readings; shorter ones share each out at random."""
+        own = self.interval_minutes
+        if minutes in (None, own):
+            return self
+        if max(minutes, own) % min(minutes, own):
+            raise InputError(f"interval_minutes is {minutes}; use a multiple or a divisor of {own}")
+        _check_size(len(self.posts) * self.seconds // (60 * minutes))
+        zone = (
+            self.model.timing.timezone
+            if self.model.timing
+            else zone_at(self.known["lat"], self.known["lon"])
+        )
+        if minutes > own:
+            phase = phase_seconds(coming_offsets(zone, self.start_utc), minutes)
+            wait = -(self.start_utc + phase) % (60 * minutes)
+            padded = np.roll(self.readings, -(wait // (60 * own)), axis=1)
+            padded[:, padded.shape[1] - wait // (60 * own) :] = NOT_MEASURED
+            parts = padded.reshape(len(self.posts), -1, minutes // own)
+            readings = np.where(parts.min(2) < 0, NOT_MEASURED, parts.sum(2))
+            return replace(
+                self, interval_minutes=minutes, readings=readings, start_utc=self.start_utc + wait
+            )
+        shares = np.full(own // minutes, minutes / own)
+        parts = np.random.default_rng(self.seed).multinomial(np.maximum(self.readings, 0), shares)
+        readings = np.where(self.readings[..., None] < 0, NOT_MEASURED, parts)
+        return replace(
+            self, interval_minutes=minutes, readings=readings.reshape(len(self.posts), -1)
+        )
+
+
+def city_counts(scenario: Scenario, seed: int) -> pd.DataFrame:
+    city = scenario.city
+    if city.counts:
+        return read_counts([Path(city.counts)], None, city.covariates)
+    generated = GeneratedCity(city.sites, seed)
+    return generated.counts(
+        HISTORY_DAYS + city.days, city.interval_minutes, city.incidents_per_site_day
+    )
+
+
+def build_world(
+    scenario: Scenario, counts: pd.DataFrame, seed: int, max_bytes: int | None
+) -> World:
+    counts = counts[is_fair(counts)]
+    if counts.empty:
+        raise InputError(
+            "the counts hold only surprises and implied values; replay measured counts"
+        )
+    with quietly():
+        interval = interval_of(counts)
+    counts = counts.drop(columns=[] if interval else ["time"], errors="ignore").reset_index(
+        drop=True
+    )
+    listed = scenario.nodes.at not in ("sites", "leaves")
+    share = HELD_OUT * (not listed) if scenario.nodes.held_out is None else scenario.nodes.held_out
+    groups = site_groups(counts)
+    held = random_order(groups, seed) < min(round(share * (groups.max() + 1)), groups.max())
+    days = scenario.city.days
+    replayed = np.ones(len(counts), bool)
+    first_day = FIRST_DAY
+    if interval:
+        first_day = counts["time"].max().normalize() - pd.Timedelta(days=days - 1)
+        replayed = (counts["time"] >= first_day).to_numpy()
+        if (counts["time"] < first_day - pd.Timedelta(hours=23))[~held].sum() == 0:
+            raise InputError(
+                f"city.days is {days}, which leaves no whole day of counts to train on; lower it"
+            )
+    known = counts[~held & ~replayed] if interval else counts[~held]
+    model = train(known, scenario.model.experts, max_bytes, scenario.city.covariates)
+
+    site, names = pd.factorize(site_names(counts, "sensor_id" not in counts))
+    first_rows = np.unique(site, return_index=True)[1]
+    sites = counts.iloc[first_rows].assign(name=names).reset_index(drop=True)
+    usable = ~held[first_rows] & model.tree.area.holds(model.positions(sites))
+    posts, watched = _posts(scenario.nodes.at, model, sites, usable)
+
+    zone = model.timing.timezone if model.timing else zone_at(known["lat"], known["lon"])
+    minutes = interval or scenario.city.interval_minutes
+    step, slots = 60 * minutes, days * 1440 // minutes
+    _check_size(len(posts) * slots)
+    start = int(
+        first_day.tz_localize(zone, ambiguous=True, nonexistent="shift_forward").timestamp()
+    )
+    start += -(start + phase_seconds(coming_offsets(zone, start), minutes)) % step
+    asked = (held if held.any() else ~np.isin(site, watched)) & replayed
+    rng = np.random.default_rng(seed)
+    every = scenario.queries.every_minutes
+    if interval:
+        slot = np.full(len(counts), -1)
+        times = counts["time"][replayed]
+        earlier = ~pd.DataFrame({"site": site[replayed], "time": times}).duplicated()
+        slot[replayed] = (utc_seconds(times, earlier, zone) - start + step // 2) // step
+        inside = (slot >= 0) & (slot < slots)
+        by_site = np.full((len(sites), slots), NOT_MEASURED, np.int32)
+        by_site[site[inside], slot[inside]] = _whole(counts["value"].to_numpy()[inside])
+        readings = by_site[watched]
+        asked &= inside & (slot * minutes % (every or minutes) < minutes)
+        queries = counts[asked].assign(utc=start + slot[asked] * step)
+        _check_size(len(queries) * max(1, minutes // (every or minutes)))
+        queries = queries.iloc[
+            np.arange(len(queries)).repeat(max(1, minutes // (every or minutes)))
+        ]
+    else:
+        means = np.bincount(site, counts["value"]) / np.bincount(site)
+        readings = _whole(
+            rng.poisson(np.clip(means[watched, None], 0, MAX_READING), (len(posts), slots))
+        )
+        repeats = max(1, days * 1440 // every) if every else 1
+        _check_size(int(asked.sum()) * repeats)
+        queries = counts.iloc[np.flatnonzero(asked).repeat(repeats)]
+        queries = queries.assign(utc=start + rng.integers(0, slots, len(queries)) * step)
+    queries = queries.drop(columns="sensor_id", errors="ignore").sort_values("utc", kind="stable")
+    return World(
+        model,
+        known,
+        posts,
+        start,
+        days * DAY_SECONDS,
+        minutes,
+        readings,
+        queries.reset_index(drop=True),
+        seed,
+    )
+
+
+def _posts(at: str, model: Model, sites: pd.DataFrame, usable: Bools) -> tuple[list[Post], Ints]:
+    """The nodes, and the site that each one's sensor watches: its own, or else the nearest."""
+    rows = np.flatnonzero(usable)
+    if at == "sites":
+        places = zip(
+            to_e6(sites["lat"][rows]).tolist(), to_e6(sites["lon"][rows]).tolist(), strict=True
+        )
+        posts = [
+            Post(name, *place, name)
+            for name, place in zip(sites["name"][rows], places, strict=True)
+        ]
+    else:
+        posts = posts_at_leaves(model) if at == "leaves" else read_posts(Path(at))
+    centre = model.tree.area.centre
+    index = KDTree(metres(model.positions(sites)[rows], centre))
+    nearest = rows[index.query(metres(model.positions(as_table(posts)), centre))[1]]
+    named = pd.Index(sites["name"]).get_indexer([post.site for post in posts])
+    watched = np.where(named >= 0, named, nearest)
+    described = sites[model.covariates].astype("str").fillna("").to_numpy()
+    return [
+        replace(
+            post, site=names, covariates=dict(zip(model.covariates, described[row], strict=True))
+        )
+        for post, row, names in zip(posts, watched, sites["name"].to_numpy()[watched], strict=True)
+    ], watched
+
+
+def _whole(values: Floats | Ints) -> Ints:
+    """A sensor counts: its readings are whole, and not below 0."""
+    return np.clip(np.rint(values), 0, MAX_READING - 1).astype(np.int32)
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_READINGS:
+        raise InputError(
+            f"the scenario has over {MAX_READINGS:,} readings or queries, the limit; "
+            "lower city.days"
+        )
