@@ -1,0 +1,3 @@
+from leafcast.cli import main
+
+main()

@@ -1,0 +1,67 @@
+"""The command line: its commands, and how they end."""
+
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from coordinator.errors import InputError
+from leafcast import terminal
+from leafcast.commands import fleet, models, planning
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+app = typer.Typer(
+    help="Predict traffic where nobody counts it.",
+    epilog="Example: leafcast demo",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for commands in (planning.app, models.app, fleet.app):
+    app.add_typer(commands)
+
+
+@app.callback(invoke_without_command=True)
+def _top(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        from importlib.metadata import version as version_of
+
+        print(f"leafcast {version_of('leafcast')}")
+    elif context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main() -> NoReturn:
+    # Unwinding, as for Ctrl-C, removes staged files and stops the broker.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        with terminal.showing_progress():
+            return int(app(arguments, prog_name="leafcast", standalone_mode=False) or 0)
+    except InputError as error:
+        problem = str(error)
+    except typer.Abort:
+        return INTERRUPTED
+    except typer.TyperException as error:
+        problem = f"{error.format_message().rstrip('.')}; see --help"
+    except OSError as error:
+        problem = (
+            f"{error.filename}: {error.strerror}"
+            if error.filename
+            else str(error.strerror or error)
+        )
+    except MemoryError:
+        problem = "the computer is out of memory; use a smaller input"
+    terminal.note(f"leafcast: {problem}")
+    return BAD_INPUT

@@ -1,0 +1,1 @@
+"""The commands. They parse and print; heavy imports wait until one runs."""

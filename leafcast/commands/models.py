@@ -1,0 +1,191 @@
+"""import, train, predict, export and info."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coordinator.tables.layout import Layout
+from leafcast.commands.options import (
+    READS_COUNTS,
+    READS_PLACES,
+    At,
+    CountsFiles,
+    Covariates,
+    Experts,
+    MaxBytes,
+    ModelFile,
+    Workers,
+    argument,
+    option,
+    output,
+    with_layout,
+)
+
+app = typer.Typer()
+
+
+@app.command("import", epilog="Example: leafcast import portal.xlsx --value AADT -o counts.csv")
+@with_layout(READS_COUNTS)
+def import_files(
+    layout: Layout,
+    files: Annotated[
+        list[Path],
+        argument("FILE...", "CSV, TSV, xlsx, Parquet or GeoJSON; also gzipped or zipped."),
+    ],
+    target: Annotated[Path, output("COUNTS.csv", "Or .csv.gz, .parquet, .geojson.")],
+) -> None:
+    """Turn published files into one counts table."""
+    from coordinator.tables.counts import describe, read_counts
+    from coordinator.tables.writing import check_writable, write_table
+
+    check_writable(target, [*files, layout.locations, layout.roads])
+    counts = read_counts(files, layout)
+    write_table(counts.round({"lat": 6, "lon": 6}), target)
+    print(describe(counts))
+
+
+@app.command(epilog="Example: leafcast train counts.csv --covariate road_class -o city.leafcast")
+@with_layout(READS_COUNTS)
+def train(
+    layout: Layout,
+    files: CountsFiles,
+    target: Annotated[Path, output("MODEL", "The model file to write.")],
+    experts: Experts = None,
+    max_bytes: MaxBytes = None,
+    covariates: Covariates = None,
+    earlier: Annotated[
+        Path | None,
+        option(
+            "Keep this model's cells, and the experts that do not improve.",
+            "--from",
+            metavar="MODEL",
+        ),
+    ] = None,
+    workers: Workers = None,
+    paper: Annotated[
+        bool, option("The published algorithm, with exact GPs of any size.", "--paper")
+    ] = False,
+    children: Annotated[
+        int | None, option("With --paper: of each split. Default: 50.", metavar="C")
+    ] = None,
+    tau: Annotated[
+        int | None, option("With --paper: a leaf has fewer points. Default: 500.", metavar="T")
+    ] = None,
+    kernel: Annotated[
+        str | None,
+        option("With --paper: rbf, matern12, matern32 (default) or matern52.", metavar="NAME"),
+    ] = None,
+    length_scale: Annotated[
+        float | None, option("With --paper. Default: fitted.", metavar="METRES")
+    ] = None,
+) -> None:
+    """Learn a tree of small experts from counts."""
+    from coordinator.model import storage
+    from coordinator.model.recipe import Recipe
+    from coordinator.model.summary import one_line
+    from coordinator.tables.atomic import check_not_input
+    from coordinator.tables.counts import covariate_names, read_counts
+
+    check_not_input(target, [*files, layout.locations, layout.roads])
+    old = storage.load(earlier) if earlier else None
+    names = covariate_names(covariates or [], layout)
+    recipe = Recipe(
+        experts,
+        max_bytes,
+        names,
+        layout.timezone,
+        workers,
+        old,
+        paper,
+        children,
+        tau,
+        kernel,
+        length_scale,
+    )
+    model = recipe.fit(read_counts(files, layout, old.covariates if old else names))
+    storage.save(model, target)
+    print(f"{target}: {one_line(model)}")
+    if old:
+        replaced = sum(
+            new != before for new, before in zip(model.experts, old.experts, strict=True)
+        )
+        print(f"{replaced:,} of {len(old.experts):,} experts improved and were replaced")
+
+
+@app.command(
+    epilog="Example: leafcast predict city.leafcast --roads roads.geojson -o traffic.geojson"
+)
+@with_layout(READS_PLACES)
+def predict(
+    layout: Layout,
+    model_file: ModelFile,
+    target: Annotated[
+        Path, output("OUT.csv", "Or .geojson, .parquet, .html. Roads get a page beside it.")
+    ],
+    source: Annotated[
+        Path | None, argument("[QUERIES]", "Places; without it, the --roads.")
+    ] = None,
+    at: At = None,
+) -> None:
+    """Give each row its mean, its 90% interval and its leaf."""
+    from coordinator.model import storage
+    from coordinator.tables.queries import read_queries
+    from coordinator.tables.writing import check_writable, write_table
+
+    check_writable(target, [model_file, layout.locations, layout.roads])
+    model = storage.load(model_file)
+    if model.timing:
+        layout = replace(layout, timezone=model.timing.timezone)
+    queries = read_queries(source, layout, model.covariate_kinds, bool(model.timing), at)
+    answers = model.predict(queries.table)
+    written = [] if target.suffix == ".html" else [target]
+    page = None
+    if source is None or not written:
+        from leafcast.pages.predictions import predictions_page
+
+        page = predictions_page(model, queries, answers, at)
+    if written:
+        write_table(queries.with_answers(answers), target, queries.geometry)
+    if page:
+        written.append(page.write(target.with_suffix(".html")))
+    print(
+        f"{answers['mean'].count():,} of {len(answers):,} rows predicted: "
+        f"{', '.join(map(str, written))}"
+    )
+
+
+@app.command(epilog="Example: leafcast export city.leafcast -o experts")
+def export(
+    model_file: ModelFile,
+    target: Annotated[Path, output("DIR", "Gets <leaf>.expert for each leaf, and cells.geojson.")],
+) -> None:
+    """Write each leaf's expert: all the bytes that a node needs to predict."""
+    from coordinator.model import storage
+
+    model = storage.load(model_file)
+    storage.export(model, target)
+    print(
+        f"{target}: {len(model.experts):,} experts, {sum(map(len, model.experts)):,} bytes in all"
+    )
+
+
+@app.command(epilog="Example: leafcast info city.leafcast --json")
+def info(
+    model_file: ModelFile, as_json: Annotated[bool, option("As JSON.", "--json")] = False
+) -> None:
+    """Describe a model."""
+    from coordinator.model import storage
+    from coordinator.model.summary import facts
+    from leafcast.terminal import printable
+
+    described = facts(storage.load(model_file))
+    if as_json:
+        print(json.dumps(described, indent=1))
+        return
+    for name, value in described.items():
+        if isinstance(value, dict):
+            value = "; ".join(f"{key} {each}" for key, each in value.items())
+        print(printable(f"{name:<17}{value or 'none'}"))

@@ -1,0 +1,129 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from coordinator.tables.layout import Layout
+
+
+def option(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
+
+
+def argument(metavar: str, text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=text, show_default=False)
+
+
+def output(metavar: str, text: str) -> Any:
+    return option(text, "-o", "--output", metavar=metavar)
+
+
+ModelFile = Annotated[Path, argument("MODEL", "A file from `leafcast train`.")]
+CountsFiles = Annotated[
+    list[Path], argument("COUNTS...", "Counts, in any form that `import` reads.")
+]
+Experts = Annotated[
+    int | None,
+    option("Leaves at most. Default: one for 50 sites, or for 8 with time.", metavar="N"),
+]
+MaxBytes = Annotated[
+    int | None, option("Of each expert. Default: 1,024, or 4,096 with time.", metavar="N")
+]
+Covariates = Annotated[
+    list[str] | None,
+    option("A column that describes the site; repeatable.", "--covariate", metavar="COL"),
+]
+Workers = Annotated[
+    int | None, typer.Option(min=1, max=1024, metavar="N", help="Processes. Default: all cores.")
+]
+At = Annotated[
+    str | None, option("The local time of all rows, for a model with time.", metavar="TIME")
+]
+
+_Text = str | None
+_LAYOUT: dict[str, Any] = {
+    "value": Annotated[_Text, option("The column of counts.", metavar="COL")],
+    "site": Annotated[_Text, option("The column that names the site.", metavar="COL")],
+    "time": Annotated[
+        _Text, option("The time, or the date and the hour; or `none`.", metavar="COL[,COL]")
+    ],
+    "position": Annotated[
+        _Text, option("One column, or LAT,LON; with --crs, EAST,NORTH.", metavar="COL[,COL]")
+    ],
+    "crs": Annotated[
+        _Text, option("The system of positions that are no WGS84 degrees.", metavar="EPSG:N")
+    ],
+    "locations": Annotated[
+        Path | None, option("A second file with each site's position.", metavar="FILE")
+    ],
+    "location_site": Annotated[
+        _Text, option("The column of that file that names the site.", metavar="COL")
+    ],
+    "wide": Annotated[bool, option("The file has a column for each site.", "--wide")],
+    "intervals": Annotated[_Text, option("Columns that divide the day.", metavar="FIRST:LAST")],
+    "where": Annotated[
+        list[str] | None, option("Keep only such rows; repeatable.", metavar="COL=VALUE")
+    ],
+    "sum": Annotated[bool, option("Add up the rows of one site and time.", "--sum")],
+    "mean": Annotated[bool, option("Average the rows of one site and time.", "--mean")],
+    "per": Annotated[
+        int | None, option("Sum finer counts into intervals this long.", metavar="MINUTES")
+    ],
+    "missing": Annotated[
+        list[str] | None, option("A mark for no value, or `none`; repeatable.", metavar="MARK")
+    ],
+    "day_first": Annotated[
+        bool | None, option("How to read 01/02/2024.", "--day-first/--month-first")
+    ],
+    "thousands": Annotated[_Text, option("The sign that groups thousands.", metavar="CHAR")],
+    "decimal": Annotated[_Text, option("The decimal sign.", metavar="CHAR")],
+    "timezone": Annotated[
+        _Text, option("Such as Europe/Berlin. Default: from the positions.", metavar="ZONE")
+    ],
+    "encoding": Annotated[_Text, option("Of text files. Default: UTF-8.", metavar="NAME")],
+    "sheet": Annotated[
+        _Text, option("The sheet of a workbook, or the layer of a GeoPackage.", metavar="NAME")
+    ],
+    "roads": Annotated[
+        Path | None, option("Roads, which give each site its road_class.", metavar="FILE")
+    ],
+    "road_class": Annotated[_Text, option("The column of the roads' class.", metavar="COL")],
+    "on_roads": Annotated[bool, option("Leave out the counts that lie on no road.", "--on-roads")],
+}
+_COUNTS_ONLY = ("value", "wide", "intervals", "sum", "mean", "per", "on_roads")
+READS_COUNTS = tuple(_LAYOUT)
+READS_PLACES = tuple(name for name in _LAYOUT if name not in _COUNTS_ONLY)
+Command = Callable[..., int | None]
+
+
+def with_layout(names: tuple[str, ...]) -> Callable[[Command], Command]:
+    """Replace a command's `layout` parameter by an option for each of these fields."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def parsed(**given: Any) -> int | None:
+            fields = {name: value for name in names if (value := given.pop(name)) is not None}
+            return command(layout=Layout(**fields), **given)
+
+        own = [
+            each for each in inspect.signature(command).parameters.values() if each.name != "layout"
+        ]
+        added = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=False if getattr(Layout, name) is False else None,
+                annotation=_LAYOUT[name],
+            )
+            for name in names
+        ]
+        parsed.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        parsed.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
+        return parsed
+
+    return decorate

@@ -1,0 +1,150 @@
+"""demo, evaluate, place and simulate."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coordinator.tables.layout import Layout
+from leafcast.commands.options import (
+    READS_COUNTS,
+    READS_PLACES,
+    CountsFiles,
+    Covariates,
+    Experts,
+    MaxBytes,
+    ModelFile,
+    Workers,
+    argument,
+    option,
+    output,
+    with_layout,
+)
+from leafcast.terminal import note, print_table, printable
+
+MISSED = 1
+app = typer.Typer()
+
+
+@app.command(epilog="Example: leafcast demo --counts counts.csv -o demo")
+@with_layout(READS_COUNTS)
+def demo(
+    layout: Layout,
+    source: Annotated[
+        Path | None, option("Default: a generated city.", "--counts", metavar="FILE")
+    ] = None,
+    target: Annotated[
+        Path, output("DIR", "Gets report.html and summary.csv. Default: demo.")
+    ] = Path("demo"),
+    covariates: Covariates = None,
+    use_broker: Annotated[
+        bool, option("Without one, the same protocol runs in memory.", "--broker/--no-broker")
+    ] = True,
+) -> None:
+    """Train, deploy through a real broker, simulate, and score on held-out sites."""
+    from coordinator.tables.counts import covariate_names, read_counts
+    from leafcast.pages.simulation import MAIN_COLUMNS, write_demo
+    from sim.demo import run_demo
+
+    names = covariate_names(covariates or [], layout)
+    counts = read_counts([source], layout, names) if source else None
+    result = run_demo(counts, names, use_broker, source.name if source else None, note)
+    write_demo(result, target)
+    print(*result.lines(), "", sep="\n")
+    print_table(result.study.summary[["strategy", *MAIN_COLUMNS[:6]]])
+    print(f"\nReport: {target / 'report.html'}")
+
+
+@app.command(epilog="Example: leafcast evaluate counts.csv --roads roads.geojson -o evaluation")
+@with_layout(READS_COUNTS)
+def evaluate(
+    layout: Layout,
+    files: CountsFiles,
+    target: Annotated[
+        Path, output("DIR", "Gets report.html, scores.csv and cells.geojson. Default: evaluation.")
+    ] = Path("evaluation"),
+    experts: Experts = None,
+    max_bytes: MaxBytes = None,
+    covariates: Covariates = None,
+    folds: Annotated[int, option("Of sites. Default: 5.", metavar="N")] = 5,
+) -> None:
+    """Cross-validate Leafcast and its rivals on your own counts."""
+    from coordinator.evaluation import cross_validation
+    from coordinator.tables.counts import covariate_names, read_counts
+    from leafcast.pages.evaluation import write_evaluation
+
+    names = covariate_names(covariates or [], layout)
+    result = cross_validation.evaluate(
+        read_counts(files, layout, names), names, experts, max_bytes, folds
+    )
+    write_evaluation(result, target)
+    print_table(result.scores)
+    print(f"\nReport: {target / 'report.html'}")
+
+
+@app.command(
+    epilog="Example: leafcast place city.leafcast --roads roads.geojson --count 50 -o new.csv"
+)
+@with_layout(READS_PLACES)
+def place(
+    layout: Layout,
+    model_file: ModelFile,
+    count: Annotated[int, option("Sensors to place.", metavar="K")],
+    target: Annotated[
+        Path, output("OUT.csv", "Or .geojson, .parquet. A map is written beside it, as .html.")
+    ],
+    source: Annotated[
+        Path | None,
+        option("Sites to choose from; without it, the --roads.", "--candidates", metavar="FILE"),
+    ] = None,
+) -> None:
+    """Rank candidate sites by how much a sensor there would cut the error."""
+    from coordinator.model import storage
+    from coordinator.placement import ranking
+    from coordinator.tables.queries import read_queries
+    from coordinator.tables.writing import check_writable, write_table
+    from leafcast.pages.placement import placement_page
+
+    check_writable(target, [model_file, source, layout.locations, layout.roads])
+    model = storage.load(model_file)
+    candidates = read_queries(source, layout, model.covariate_kinds)
+    chosen = ranking.place(model, candidates.table, count)
+    page = placement_page(model, candidates, chosen)
+    if target.suffix != ".html":
+        write_table(
+            candidates.with_answers(chosen), target, lambda: candidates.as_points(chosen.index)
+        )
+    print_table(chosen.join(candidates.table).head(10))
+    gain = chosen["total_gain"].iloc[-1]
+    print(f"\n{len(chosen):,} sensors are expected to cut the squared error by {gain:.1%}.")
+    print(f"Sites: {target}\nMap: {page.write(target.with_suffix('.html'))}")
+
+
+@app.command(epilog="Example: leafcast simulate plan.toml -o plan")
+def simulate(
+    source: Annotated[Path, argument("SCENARIO.toml", "See docs/simulator.md.")],
+    target: Annotated[
+        Path, output("DIR", "Gets report.html, summary.csv, nodes.csv and fleet.toml.")
+    ],
+    workers: Workers = None,
+    scheduler: Annotated[str | None, option("Run on this Dask cluster.", metavar="ADDRESS")] = None,
+) -> int:
+    """Find the accuracy, bytes and battery life of a fleet. Exits 1 if the budget is missed."""
+    from leafcast.pages.simulation import MAIN_COLUMNS, check_target, write_study
+    from sim.scenario import read_scenario
+    from sim.study import study
+    from sim.verdict import judge
+
+    check_target(target)
+    result = study(read_scenario(source), workers=workers, scheduler=scheduler)
+    verdict = judge(result)
+    write_study(result, verdict, target)
+    print(verdict.sentence, end="\n\n")
+    print_table(result.summary.assign(setting=verdict.labels)[["setting", *MAIN_COLUMNS]])
+    if not verdict.passed:
+        print()
+        for label, misses in zip(verdict.labels, verdict.misses, strict=True):
+            for miss in misses:
+                print(printable(f"Budget missed by {label}: {miss}"))
+    print(f"\nReport: {target / 'report.html'}")
+    return 0 if verdict.passed else MISSED

@@ -1,0 +1,150 @@
+"""Leafcast's model as a scikit-learn estimator."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from coordinator.arrays import Floats
+from coordinator.errors import InputError
+from coordinator.model import storage
+from coordinator.model.recipe import Recipe
+from coordinator.placement.ranking import place
+from coordinator.tables import names
+from coordinator.tables.counts import read_counts
+from coordinator.tables.layout import Layout
+from coordinator.tables.queries import Queries, read_queries
+
+
+class GaussianModelTree(RegressorMixin, BaseEstimator):
+    """A tree of small GP experts. The parameters are the options of `leafcast train`.
+
+    X is a table with `lat` and `lon`, and optionally `time`, `sensor_id` and the `covariates`.
+    Or it is an array of latitude, longitude, and any further columns as numeric covariates.
+    Predictions come from the bytes that a board would get, and are NaN outside the model's area.
+    """
+
+    def __init__(
+        self,
+        experts: int | None = None,
+        max_bytes: int | None = None,
+        covariates: Sequence[str] | None = None,
+        timezone: str | None = None,
+        n_jobs: int | None = None,
+        paper: bool = False,
+        children: int | None = None,
+        tau: int | None = None,
+        kernel: str | None = None,
+        length_scale: float | None = None,
+    ) -> None:
+        self.experts = experts
+        self.max_bytes = max_bytes
+        self.covariates = covariates
+        self.timezone = timezone
+        self.n_jobs = n_jobs
+        self.paper = paper
+        self.children = children
+        self.tau = tau
+        self.kernel = kernel
+        self.length_scale = length_scale
+
+    def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
+        """Without `y`, X is a counts table with a `value` column."""
+        covariates = (
+            [self.covariates] if isinstance(self.covariates, str) else list(self.covariates or ())
+        )
+        if _is_table(X):
+            validate_data(self, X, skip_check_array=True)
+            table, layout = X, Layout(timezone=self.timezone)
+            if y is not None:
+                check_consistent_length(X, y)
+                table = X.assign(value=column_or_1d(y, dtype=float))
+        else:
+            array, values = validate_data(self, X, y, y_numeric=True, ensure_min_features=2)
+            table, layout = _as_table(array), Layout(missing=["none"])
+            covariates = list(table.columns[2:])
+            table["value"] = values.astype(float)
+        recipe = Recipe(
+            self.experts, self.max_bytes, covariates, self.timezone, self.n_jobs, None,
+            self.paper, self.children, self.tau, self.kernel, self.length_scale,
+        )  # fmt: skip
+        self.model_ = recipe.fit(read_counts([table], layout, covariates))
+        return self
+
+    def retrained(self, counts: pd.DataFrame) -> Self:
+        """A new estimator with the same cells, and new experts only where they are better."""
+        check_is_fitted(self)
+        recipe = Recipe(max_bytes=self.max_bytes, workers=self.n_jobs, earlier=self.model_)
+        other = type(self)(**self.get_params())
+        other.model_ = recipe.fit(read_counts([counts], None, self.model_.covariates))
+        return other
+
+    def predict(self, X: Any) -> Floats:
+        means: Floats = self.predict_interval(X)["mean"].to_numpy()
+        return means
+
+    def predict_interval(self, X: Any) -> pd.DataFrame:
+        """`mean`, the 90% interval from `lower` to `upper`, and `leaf`, with the index of X."""
+        queries = self._queries(X, timed=True)
+        answers = self.model_.predict(queries.table)
+        return answers.set_axis(X.index) if isinstance(X, pd.DataFrame) else answers
+
+    def place(self, candidates: Any, count: int) -> pd.DataFrame:
+        """The candidates at which sensors would help most, best first, with their gains."""
+        queries = self._queries(candidates, timed=False)
+        chosen = queries.with_answers(place(self.model_, queries.table, count))
+        return chosen.set_axis(candidates.index[chosen.index]) if _is_table(candidates) else chosen
+
+    def save(self, path: str | Path) -> None:
+        check_is_fitted(self)
+        storage.save(self.model_, Path(path))
+
+    def export(self, folder: str | Path) -> None:
+        check_is_fitted(self)
+        storage.export(self.model_, Path(folder))
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        model = storage.load(Path(path))
+        options: dict[str, Any] = model.options
+        shape: dict[str, Any] = (
+            {"paper": True} if model.is_paper else {"experts": len(model.experts)}
+        )
+        estimator = cls(covariates=model.covariates or None, **shape, **options)
+        estimator.model_ = model
+        return estimator
+
+    def _queries(self, X: Any, timed: bool) -> Queries:
+        check_is_fitted(self)
+        model = self.model_
+        if not _is_table(X):
+            X = _as_table(validate_data(self, X, reset=False))
+            if len(X.columns) != 2 + len(model.covariates):
+                raise InputError(
+                    f"X needs the columns {', '.join(['lat', 'lon', *model.covariates])}"
+                )
+            X.columns = ["lat", "lon", *model.covariates]
+        layout = Layout(timezone=model.timing.timezone if model.timing else None)
+        return read_queries(X, layout, model.covariate_kinds, timed and bool(model.timing))
+
+
+def _is_table(X: Any) -> bool:
+    """A frame whose columns have no name that Leafcast knows counts as an array."""
+    known = set(names.LAT + names.LON + names.POSITION + names.EAST)
+    return isinstance(X, pd.DataFrame) and any(
+        names.plain(str(name)) in known for name in X.columns
+    )
+
+
+def _as_table(array: Floats) -> pd.DataFrame:
+    extra = [f"x{i}" for i in range(2, array.shape[1])]
+    return pd.DataFrame(array.astype(float), columns=["lat", "lon", *extra][: array.shape[1]])

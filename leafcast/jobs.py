@@ -1,0 +1,68 @@
+"""Reading, evaluating and simulating from Python, with pandas in and out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from coordinator.evaluation import cross_validation
+from coordinator.tables import counts as counts_tables
+from coordinator.tables.layout import Layout
+from coordinator.tables.queries import read_queries
+from coordinator.tables.roads import ROAD_CLASS
+from coordinator.tables.toml import checked
+from sim.scenario import Scenario, read_scenario
+from sim.study import study
+from sim.verdict import judge
+
+File = str | Path
+
+
+def read_counts(*sources: File | pd.DataFrame, **options: Any) -> pd.DataFrame:
+    """A counts table from any published file. `options` are those of `leafcast import`."""
+    files = [Path(each) if isinstance(each, str) else each for each in sources]
+    return counts_tables.read_counts(files, _layout(options))
+
+
+def read_roads(path: File, **options: Any) -> pd.DataFrame:
+    """A row for each road: its own columns, `road_class`, its middle and its `geometry`."""
+    roads = read_queries(None, _layout({"roads": path, **options}), {ROAD_CLASS: False})
+    return roads.original.assign(**roads.table[["lat", "lon", ROAD_CLASS]], geometry=roads.shapes)
+
+
+def evaluate(
+    counts: pd.DataFrame,
+    covariates: Sequence[str] = (),
+    experts: int | None = None,
+    max_bytes: int | None = None,
+    folds: int = cross_validation.FOLDS,
+) -> pd.DataFrame:
+    """The table of `leafcast evaluate`."""
+    table = counts_tables.read_counts([counts], None, covariates)
+    return cross_validation.evaluate(table, covariates, experts, max_bytes, folds).scores
+
+
+def simulate(scenario: File | dict[str, Any], counts: pd.DataFrame | None = None) -> pd.DataFrame:
+    """summary.csv of `leafcast simulate`. `counts` stands in for the scenario's city."""
+    chosen = (
+        checked(scenario, Scenario, "the scenario")
+        if isinstance(scenario, dict)
+        else read_scenario(Path(scenario))
+    )
+    table = (
+        None
+        if counts is None
+        else counts_tables.read_counts([counts], None, chosen.city.covariates)
+    )
+    result = study(chosen, table)
+    return judge(result).added_to(result.summary)
+
+
+def _layout(options: dict[str, Any]) -> Layout:
+    paths = {name: Path(options[name]) for name in ("locations", "roads") if options.get(name)}
+    lists = {
+        name: [options[name]] for name in ("where", "missing") if isinstance(options.get(name), str)
+    }
+    fields: dict[str, Any] = options | paths | lists
+    return Layout(**fields)

@@ -1,0 +1,42 @@
+"""Puts figures and tables into a template. All text is escaped, and no page loads anything."""
+
+import base64
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from coordinator.tables.atomic import replacing
+from leafcast.formatting import as_cells
+
+
+def _image(figure: Figure) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
+    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("leafcast.pages"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"image": _image, "cells": as_cells}
+
+
+@dataclass(frozen=True)
+class Page:
+    html: str
+
+    @classmethod
+    def render(cls, template: str, **content: object) -> "Page":
+        return cls(_TEMPLATES.get_template(f"{template}.html").render(content))
+
+    def write(self, path: Path) -> Path:
+        with replacing(path) as staged:
+            staged.write_text(self.html, "utf-8")
+        return path
