@@ -10,9 +10,10 @@ __all__ = ["Expert", "Node"]
 
 
 def __getattr__(name: str) -> object:
-    # A board that only predicts does not spend heap on the protocol.
-    if name == "Node":
-        from edge.node import Node
-
-        return Node
-    raise AttributeError(name)
+    """Loads Node on first use: a board that only predicts spends no heap on the protocol."""
+    try:
+        # MicroPython asks here for submodules too, and gives up if that fails.
+        module = __import__("edge." + name.lower(), None, None, ("Node",))
+    except ImportError:
+        raise AttributeError(name)
+    return module.Node if name == "Node" else module

@@ -6,7 +6,7 @@ from binascii import crc32
 from edge.wire import Reader
 
 FRACTION_BITS = 14
-ONE = 1 << FRACTION_BITS
+ONE = 1 << 14
 WIDTH_BITS = 8
 
 TYPE_CHECKING = False

@@ -39,6 +39,13 @@ class ExactField:
         self.kernel = KERNELS[kernel]
         # The two scales turn millionths of a degree into length scales.
         self.north_scale, self.east_scale, self.centre = struct.unpack("<3d", reader.take(24))
+        if (
+            not 0
+            < min(self.north_scale, self.east_scale)
+            <= self.north_scale + self.east_scale
+            < 1e3
+        ):
+            raise ValueError("damaged")
         self.points = reader.take(POINT_BYTES * count)
         self._check, self._slack = reader.floats(2)
         self.nearest = 0

@@ -120,10 +120,16 @@ class Expert:
         return self.week.value(place[2:], minute_of_week) if self.week else place[2]
 
     def predict_at(self, place: list[int], minute_of_week: int) -> tuple[float, float, float]:
+        return self.around(self.units_at(place, minute_of_week) * self.unit, place, minute_of_week)
+
+    def around(
+        self, mean: float, place: list[int], minute_of_week: int
+    ) -> tuple[float, float, float]:
+        """A mean with the interval that it has at this place and time."""
         week = self.week
         interval = week.site_interval if week and place[0] else self.interval
-        width = place[1] * week.widening(minute_of_week) if week else place[1]
-        return self._bounded(self.units_at(place, minute_of_week) * self.unit, interval, width)
+        width = place[1] * week.widening(minute_of_week) if week and week.unseen else place[1]
+        return self._bounded(mean, interval, width)
 
     def _bounded(self, mean: float, interval: Interval, width: int) -> tuple[float, float, float]:
         if self.non_negative and mean < 0:

@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from edge.manifest import Settings
     from edge.parts import Clock, Hook, Link, Sensor, Storage
 
 CLOCK_SET_AFTER = 365 * 86400
@@ -50,32 +51,29 @@ class Node:
         state = State.parse(storage.recall())
         if state is None:  # the power was off, so counts were missed and a release may be waiting
             state = State.parse(storage.read(_STATE)) or State()
-            state.next_check = state.retry_at = state.on_time = 0
+            state.next_check = state.retry_at = state.slot = state.on_time = 0
         state.counter = max(state.counter, first_counter)
         self._state = state
         self._saved_counter = state.counter
         self.release: Release | None = None
-        for name in (CURRENT, PREVIOUS):
-            release = Release.load(storage, self._signer, name)
-            if release:
-                self._run(release)
-                break
+        self._reporter: Reporter | None = None
+        self._check_seconds = _LONGEST_RETRY_SECONDS
+        self._load(None)
 
     def wake(self) -> int:
         """Do one wake and return the seconds to sleep."""
-        state, clock = self._state, self._clock
+        clock = self._clock
         now = clock.now()
-        self._measure(now)
-        due = self._radio_due(now) if self._link else now + DAY_SECONDS
-        if self._link and due <= now:
+        next_reading = self._measure(now)
+        next_contact = self._radio_due(now)
+        if self._link and next_contact <= now:
             self._contact(self._link, now)
             now = clock.now()  # the link may have set it
-            self._measure(now)
-            due = self._radio_due(now)
-        if self.release:
-            due = min(due, self.release.settings.start_of(state.slot + 1))
+            next_reading = self._measure(now)
+            next_contact = self._radio_due(now)
         self._save()
-        return max(1, due - now)
+        due = next_reading if next_reading < next_contact else next_contact
+        return due - now if due > now else 1
 
     def answer(
         self,
@@ -90,57 +88,64 @@ class Node:
             return None
         return release.answer(lat_e6, lon_e6, now, covariates, site)
 
-    def _run(self, release: Release) -> None:
-        state, before = self._state, self.release
+    def _load(self, before: "Settings | None") -> None:
+        """Run the stored release, or else the last good one."""
+        state, storage, signer = self._state, self._storage, self._signer
+        release = Release.load(storage, signer, CURRENT) or Release.load(storage, signer, PREVIOUS)
+        if release is None:
+            return
         if state.release != release.number:
             close_period(state)
             state.release, state.own, state.shared = release.number, [0, 0], [0, 0]
-            if not before or before.settings.start_of(1) != release.settings.start_of(1):
+            if not before or before.start_of(1) != release.settings.start_of(1):
                 state.slot = state.on_time = 0
         self.release = release
+        self._check_seconds = release.settings.check_seconds
         self._reporter = Reporter(release, state)
         self._correction = own_tracker(release.settings.interval_minutes)
 
-    def _measure(self, now: int) -> None:
-        """Read the sensor if an interval has ended, and predict the coming one."""
+    def _measure(self, now: int) -> int:
+        """Read the sensor if an interval has ended, and predict the coming one. Returns its end."""
         state, release = self._state, self.release
-        if release is None:
-            return
+        if release is None or self._reporter is None:
+            return now + DAY_SECONDS
         settings, site = release.settings, release.site
-        slot = settings.slot_at(now)
+        seconds = settings.interval_seconds
+        slot, late = divmod(now + settings.phase_seconds, seconds)
         # Setting the clock may step it back over a boundary that was already read at.
         if state.slot and state.slot - 1 <= slot <= state.slot:
-            return
+            return settings.start_of(state.slot + 1)
         reading = self._sensor.read()
-        late = now - settings.start_of(slot)
-        on_time = late <= _MOST_LATE_SECONDS and 10 * late <= settings.interval_seconds
+        on_time = late <= _MOST_LATE_SECONDS and 10 * late <= seconds
         whole = on_time and state.on_time and slot == state.slot + 1
         if not whole or (reading is not None and not 0 <= reading < reports.MAX_READING):
             reading = None
-        state.slot, state.on_time = slot, int(on_time)
+        state.slot, state.on_time = slot, 1 if on_time else 0
         if now >= CLOCK_SET_AFTER:
             self._reporter.take(slot - 1, reading)
-        elif site.expert.week:
-            return
-        if self._hook:
+        if self._hook and (now >= CLOCK_SET_AFTER or not site.expert.week):
             self._correction.advance(state.own, site.usual(slot - 1), reading)
             mean = self._correction.expect(state.own, site.usual(slot))
-            below, above = site.bounds(slot)
-            self._hook(settings.start_of(slot), reading, mean, max(0, mean - below), mean + above)
-
-    def _check_seconds(self) -> int:
-        return self.release.settings.check_seconds if self.release else _LONGEST_RETRY_SECONDS
+            lower, upper = site.bounds(now - late, mean)
+            self._hook(now - late, reading, mean, lower, upper)
+        return now - late + seconds
 
     def _radio_due(self, now: int) -> int:
         state = self._state
-        due = max(state.retry_at, 0 if state.urgent else state.next_check)
+        if not self._link:
+            return now + DAY_SECONDS
+        due = (
+            state.retry_at
+            if state.urgent or state.retry_at > state.next_check
+            else state.next_check
+        )
         # A clock that was set back must not put the check off.
-        return now if due > now + self._check_seconds() else due
+        return now if due > now + self._check_seconds else due
 
     def _contact(self, link: "Link", now: int) -> None:
         state = self._state
         # With the radio on anyway, a check that is nearly due costs little.
-        period = self._check_seconds()
+        period = self._check_seconds
         checking = not period // 4 < state.next_check - now <= period
         if checking:
             close_period(state)
@@ -168,17 +173,24 @@ class Node:
         """Take the release on offer and report how things stand. False calls for a retry."""
         from edge import update  # most wakes do without it, and loading costs charge
 
-        state, running = self._state, self.release
+        state = self._state
         offered = update.offered(link)
-        number = running.number if running else 0
+        number = self.release.number if self.release else 0
         if not (offered == state.offered and state.refusal in update.FINAL_REFUSALS):
             state.offered, state.refusal = offered, reports.NONE
-            if offered > number or (running and offered == number and not running.is_whole()):
-                transfer = update.Update(self._storage, link, self._signer)
+            if offered > number or (
+                self.release and offered == number and not self.release.is_whole()
+            ):
+                # The running release makes room: the heap may not hold both.
+                before = self.release.settings if self.release else None
+                self.release = self._reporter = None
                 try:
-                    self._run(transfer.switch(transfer.fetch(offered), running))
+                    transfer = update.Update(self._storage, link, self._signer)
+                    transfer.switch(transfer.fetch(offered), number)
                 except update.Refused as refused:
                     state.refusal = refused.reason
+                finally:
+                    self._load(before)
         now = self._clock.now()
         if now < CLOCK_SET_AFTER and not state.refusal:
             state.refusal = reports.NO_CLOCK

@@ -10,7 +10,8 @@ NOT_MEASURED = -1
 MAX_READING = 2**26
 
 # Why a node is not on the release that it was offered.
-NONE, SIGNATURE, REPLAY, INCOMPLETE, NO_CLOCK, UNKNOWN_FORMAT, SELF_CHECK, NO_ROOM = range(8)
+NONE, SIGNATURE, REPLAY, INCOMPLETE, NO_CLOCK = 0, 1, 2, 3, 4
+UNKNOWN_FORMAT, SELF_CHECK, NO_ROOM = 5, 6, 7
 
 
 class Status:

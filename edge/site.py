@@ -1,11 +1,15 @@
 """What a release says of the node's own site, interval by interval."""
 
+import sys
+
 from edge.expert import Expert
 from edge.manifest import Manifest
+from edge.trackers import root
 
 _WEEK_MINUTES = 10080
 _EPOCH_MINUTE_OF_WEEK = 3 * 1440  # 1970 began on a Thursday
-_CACHED_INTERVALS = 200
+# A board has no heap to spare, and no haste.
+_CACHED_INTERVALS = 2 if sys.implementation.name == "micropython" else 2016
 
 
 def own_place(manifest: Manifest, blob: bytes) -> list[int]:
@@ -17,39 +21,43 @@ def own_place(manifest: Manifest, blob: bytes) -> list[int]:
 class Site:
     def __init__(self, manifest: Manifest, expert: Expert, place: list[int]) -> None:
         self.expert = expert
-        self._settings = manifest.settings
+        self._minutes = manifest.settings.interval_minutes
+        self._value_minutes = manifest.settings.value_minutes
+        self._phase_minutes = manifest.settings.phase_seconds // 60
         self._offsets = manifest.offsets
         self._place = place
         self._offset = self._offset_from = self._offset_until = 0
-        self._usual: dict[int, int] = {}
+        self._usual: dict[int, tuple[int, int]] = {}
 
     def minute_of_week(self, utc: int) -> int:
         """In local time."""
         minute = utc // 60
         if not self._offset_from <= minute < self._offset_until:
             self._find_offset(minute)
-        return (minute + self._offset + _EPOCH_MINUTE_OF_WEEK) % _WEEK_MINUTES
+        return (minute + self._offset) % _WEEK_MINUTES
 
-    def usual(self, slot: int) -> int:
-        """The expert's count for an interval."""
-        start = self.minute_of_week(self._settings.start_of(slot))
-        count = self._usual.get(start)
-        if count is None:
+    def usual(self, slot: int) -> tuple[int, int]:
+        """The expert's count for an interval, and its root."""
+        minute = slot * self._minutes - self._phase_minutes
+        if not self._offset_from <= minute < self._offset_until:
+            self._find_offset(minute)
+        start = (minute + self._offset) % _WEEK_MINUTES
+        usual = self._usual.get(start)
+        if usual is None:
             if len(self._usual) >= _CACHED_INTERVALS:
                 self._usual = {}
-            count = self._usual[start] = self._count(start)
-        return count
+            count = self._count(start)
+            usual = self._usual[start] = count, root(count)
+        return usual
 
-    def bounds(self, slot: int) -> tuple[float, float]:
-        """How far below and above its mean the expert's 90% interval reaches."""
-        settings = self._settings
-        middle = self.minute_of_week(settings.start_of(slot) + settings.interval_seconds // 2)
-        mean, lower, upper = self.expert.predict_at(self._place, middle)
-        share = settings.interval_minutes / settings.value_minutes
-        return (mean - lower) * share, (upper - mean) * share
+    def bounds(self, utc: int, count: int) -> tuple[float, float]:
+        """The 90% interval around a count that is predicted for the interval starting then."""
+        share = self._minutes / self._value_minutes
+        _, lower, upper = self.expert.around(count / share, self._place, self.minute_of_week(utc))
+        return max(0, lower * share), upper * share
 
     def _count(self, start: int) -> int:
-        minutes, per_value = self._settings.interval_minutes, self._settings.value_minutes
+        minutes, per_value = self._minutes, self._value_minutes
         total, minute = 0, start
         while minute < start + minutes:
             part = min(per_value - minute % per_value, start + minutes - minute)
@@ -67,4 +75,5 @@ class Site:
                 until = start + offsets[i]
                 break
             start, offset = start + offsets[i], offsets[i + 1]
-        self._offset, self._offset_from, self._offset_until = offset, start, until
+        self._offset = offset + _EPOCH_MINUTE_OF_WEEK
+        self._offset_from, self._offset_until = start, until

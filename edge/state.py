@@ -41,7 +41,7 @@ class State:
             self.outbox.pop(0)
 
     def outbox_share(self) -> float:
-        return sum(len(body) + 2 for body in self.outbox) / _OUTBOX_BYTES
+        return (sum(map(len, self.outbox)) + 2 * len(self.outbox)) / _OUTBOX_BYTES
 
     def pack(self) -> bytes:
         own, shared, at_first = self.own, self.shared, self.shared_at_first

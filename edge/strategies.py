@@ -20,6 +20,9 @@ class Reporter:
 
     def take(self, slot: int, reading: int | None) -> None:
         strategy, state = self._settings.strategy, self._state
+        if 0 < state.slots < PERIOD_SLOTS and slot == state.first + state.slots:
+            self._add(slot, reading)
+            return
         if strategy == "silent":
             return
         if strategy == "stream":

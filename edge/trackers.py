@@ -1,9 +1,13 @@
 """What a node's next reading is taken to be. Integers only, so that both ends agree exactly.
 
-A tracker keeps no state: its memory is two integers, which the caller holds.
+A tracker keeps no state: its memory is two integers, which the caller holds. `usual` is the
+expert's count and its root.
 """
 
 _ROOT_BITS = 4
+# An error carries over to other hours in proportion to their root plus this, that of 1,600.
+_PIVOT = 640
+_FULL = 3840
 
 
 def root(count: int) -> int:
@@ -12,7 +16,7 @@ def root(count: int) -> int:
     guess = int(square**0.5)
     while guess * guess > square:
         guess -= 1
-    while (guess + 1) * (guess + 1) <= square:
+    while guess * (guess + 2) < square:
         guess += 1
     return guess
 
@@ -36,30 +40,32 @@ class Correction:
         for _ in range(1, minutes // 60):
             self._fade = self._fade * hourly_fade >> 8
 
-    def expect(self, memory: list[int], usual: int) -> int:
+    def expect(self, memory: list[int], usual: tuple[int, int]) -> int:
         shift = memory[0] + memory[1]
         if not shift:
-            return usual
-        base = root(usual)
-        corrected = max(0, base + shift * _reach(base) // 256)
-        return corrected * corrected + 128 >> 2 * _ROOT_BITS
+            return usual[0]
+        base = usual[1]
+        corrected = base + shift * (base + _PIVOT) // _FULL
+        return corrected * corrected + 128 >> 2 * _ROOT_BITS if corrected > 0 else 0
 
-    def advance(self, memory: list[int], usual: int, reading: int | None) -> None:
-        fading = memory[0]
+    def advance(self, memory: list[int], usual: tuple[int, int], reading: int | None) -> None:
+        fading, lasting = memory
         if reading is not None:
-            error = (root(reading) - root(self.expect(memory, usual))) * 256 // _reach(root(usual))
-            fading += _scaled(error, self._fading_share)
-            memory[1] += _scaled(error, self._lasting_share)
-        memory[0] = _scaled(fading, self._fade)
+            base = usual[1]
+            error = (root(reading) - base) * _FULL // (base + _PIVOT) - fading - lasting
+            fading += error * self._fading_share + 128 >> 8
+            memory[1] = lasting + (error * self._lasting_share + 128 >> 8)
+        # Toward zero, so that what fades ends at 0.
+        memory[0] = fading * self._fade >> 8 if fading >= 0 else -(-fading * self._fade >> 8)
 
 
 class LastSent:
     """Expects the last reading that was sent."""
 
-    def expect(self, memory: list[int], usual: int) -> int:
+    def expect(self, memory: list[int], usual: tuple[int, int]) -> int:
         return memory[0]
 
-    def advance(self, memory: list[int], usual: int, reading: int | None) -> None:
+    def advance(self, memory: list[int], usual: tuple[int, int], reading: int | None) -> None:
         if reading is not None:
             memory[0] = reading
 
@@ -74,13 +80,3 @@ def shared_tracker(strategy: str, minutes: int) -> "Correction | LastSent | None
 def own_tracker(minutes: int) -> Correction:
     """The tracker behind a node's own predictions, fed by every reading."""
     return Correction(140, 160, 50, minutes)
-
-
-def _reach(base: int) -> int:
-    """An error carries over partly in proportion to the traffic. 64 at a count of 400."""
-    return (base + 640) // 15
-
-
-def _scaled(value: int, share: int) -> int:
-    """Rounds toward zero, so that what fades ends at 0."""
-    return value * share >> 8 if value >= 0 else -(-value * share >> 8)

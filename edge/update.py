@@ -8,7 +8,6 @@ from edge.release import (
     EXPERT,
     PARTIAL,
     PREVIOUS,
-    Release,
     expert_file,
     make_record,
     read_record,
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     from edge.parts import Link, Storage
 
 # Asking again would change nothing for these.
-FINAL_REFUSALS = (reports.UNKNOWN_FORMAT, reports.SELF_CHECK, reports.NO_ROOM)
+FINAL_REFUSALS = (reports.UNKNOWN_FORMAT, reports.SELF_CHECK)
 _OFFER_BYTES = 4
 _COMING = "coming"
 
@@ -52,10 +51,11 @@ class Update:
         self._tidy(manifest)
         for name, size in manifest.experts:
             if not 0 < size <= MAX_EXPERT_BYTES:
-                raise Refused(reports.NO_ROOM)
+                raise Refused(reports.UNKNOWN_FORMAT)
             try:
-                blob = stored_expert(self._storage, name) or self._download(manifest, name, size)
-                covers_node = Expert(blob).covers(*manifest.position)
+                covers_node = Expert(
+                    stored_expert(self._storage, name) or self._download(manifest, name, size)
+                ).covers(*manifest.position)
             except UnknownVersion:
                 raise Refused(reports.UNKNOWN_FORMAT)
             except ValueError:
@@ -66,20 +66,17 @@ class Update:
                 raise Refused(reports.SELF_CHECK)
         return manifest
 
-    def switch(self, manifest: Manifest, running: Release | None) -> Release:
+    def switch(self, manifest: Manifest, running: int) -> None:
         storage = self._storage
-        own = stored_expert(storage, manifest.experts[0][0]) or b""
-        record = make_record(self._signer, manifest, own)
+        record = make_record(
+            self._signer, manifest, stored_expert(storage, manifest.experts[0][0]) or b""
+        )
         current = read_record(storage, self._signer, CURRENT)
-        if running and current and current[0].number == running.number != manifest.number:
+        if current and current[0].number == running != manifest.number:
             self._write(PREVIOUS, storage.read(CURRENT) or b"")
         self._write(CURRENT, record)
         storage.remove(_COMING)
         self._tidy(manifest)
-        release = Release.load(storage, self._signer, CURRENT)
-        if release is None:
-            raise Refused(reports.NO_ROOM)
-        return release
 
     def _manifest(self, number: int) -> Manifest:
         """A manifest is kept while its transfer lasts: on LoRa it costs a day's downlinks."""

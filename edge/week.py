@@ -28,7 +28,7 @@ class Week:
         if self.interval_minutes < 1 or self.stride < 1 or not 0 <= self.site_shift < 32:
             raise ValueError("damaged")
         self.knots = WEEK_MINUTES // (self.interval_minutes * self.stride)
-        self.profiles = array("b", reader.take(self.knots * self.profile_count))
+        self.profiles = reader.take(self.knots * self.profile_count)  # each value + 128
         self.unseen = reader.sized()  # a bit for each knot that no count fell on; empty for none
         self.sites = read_keys(reader, site_count)
         self.site_widths = reader.shorts(site_count)
@@ -65,6 +65,6 @@ class Week:
         at = knot % self.knots * self.profile_count
         total = 0
         for weight in weights:
-            total += weight * profiles[at]
+            total += weight * (profiles[at] - 128)
             at += 1
         return total >> PROFILE_BITS

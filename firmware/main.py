@@ -1,6 +1,10 @@
 """Leafcast node. `leafcast flash` puts this file at the top of a board."""
 
-from firmware.loop import run
+import gc
 
 if __name__ == "__main__":
+    # Collecting early keeps what lasts packed together, and leaves room for an expert.
+    gc.threshold(4096)  # type: ignore[attr-defined]
+    from firmware.loop import run
+
     run()

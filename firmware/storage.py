@@ -17,7 +17,7 @@ class Files:
     def read(self, name: str) -> bytes | None:
         try:
             with open(self._path(name), "rb") as file:
-                return file.read()
+                return file.read(os.stat(self._path(name))[6])  # one allocation, not a growing one
         except OSError:
             return None
 

@@ -44,18 +44,26 @@ class Battery:
         self._idle_ma = sum(self._steady_ma.values())
         self._wake_mc = sum(self._per_wake_mc.values())
         self.wakes = 0
-        self.radio_mc = {"joining": 0.0, "messages": 0.0, "retries": 0.0}
+        self._radio_mc = {"joining": 0.0, "messages": 0.0, "retries": 0.0}
         self.once_mc = 0.0
+        self._left_mc = self.capacity_mc  # less all but the wakes and the steady currents
 
     def count_as_once(self) -> None:
         """What was spent so far will not recur, such as the first release."""
-        self.once_mc += self.wakes * self._wake_mc + sum(self.radio_mc.values())
-        self.wakes, self.radio_mc = 0, dict.fromkeys(self.radio_mc, 0.0)
+        self.once_mc += self.wakes * self._wake_mc + sum(self._radio_mc.values())
+        self._left_mc = self.capacity_mc - self.once_mc
+        self.wakes, self._radio_mc = 0, dict.fromkeys(self._radio_mc, 0.0)
+
+    def spend(self, cause: str, mc: float) -> None:
+        self._radio_mc[cause] += mc
+        self._left_mc -= mc
+
+    def lasts(self, seconds: float) -> bool:
+        return self._left_mc > self.wakes * self._wake_mc + self._idle_ma * seconds
 
     def empty_after(self) -> float:
         """Seconds from the start at which the battery is empty, if nothing more happens."""
-        events = self.once_mc + self.wakes * self._wake_mc + sum(self.radio_mc.values())
-        left = self.capacity_mc - events
+        left = self._left_mc - self.wakes * self._wake_mc
         return left / self._idle_ma if self._idle_ma else math.copysign(math.inf, left)
 
     def spent_mc(self, seconds: float) -> dict[str, float]:
@@ -63,7 +71,7 @@ class Battery:
         return (
             steady
             | {cause: mc * self.wakes for cause, mc in self._per_wake_mc.items()}
-            | self.radio_mc
+            | self._radio_mc
         )
 
     def life_days(self, seconds: float) -> float:

@@ -36,12 +36,13 @@ def run(scenario: Scenario, world: World, hardware: Hardware, fails_after: Float
         battery.count_as_once()
 
     rng, faults = np.random.default_rng(world.seed), scenario.faults
+    outages = [each.span(world.start_utc) for each in faults.outages]
     first = world.posts[0]
     query_bytes = len(pack_ints([first.lat_e6, first.lon_e6]))
     standard = np.full(len(queries), np.nan)
     for utc, rows in queries.groupby("utc").indices.items():
         elapsed = utc - world.start_utc
-        if any(0 <= elapsed / 3600 - 24 * each.day < each.hours for each in faults.outages):
+        if any(start <= utc < end for start, end in outages):
             continue
         heard = rng.random((2, count)).min(0) >= faults.message_loss
         for i, (radio, battery) in enumerate(zip(radios, batteries, strict=True)):

@@ -101,10 +101,11 @@ def knowledge(world: World, readings: Ints, entries: dict[int, Entry]) -> dict[s
     }
 
 
-def own_errors(readings: Ints, predicted: Floats) -> dict[str, float]:
+def own_errors(readings: Ints, predicted: Floats, expert_alone: Floats) -> dict[str, float]:
     """Sums of squares, one interval ahead at the node's own site."""
-    corrected, uncorrected = np.nansum(
-        (predicted.astype(float) - readings)[:, readings >= 0] ** 2, axis=1
+    both = (readings >= 0) & ~np.isnan(predicted)
+    corrected, uncorrected = (
+        ((each - readings)[both] ** 2).sum() for each in (predicted, expert_alone)
     )
     return {"corrected_error": corrected, "uncorrected_error": uncorrected}
 

@@ -47,14 +47,14 @@ class ReplaySensor:
     """Gives the reading of the interval that has just ended."""
 
     def __init__(self, clock: SimClock, readings: Ints, start_utc: int, seconds: int) -> None:
-        self._clock, self._readings = clock, readings
+        self._clock, self._readings = clock, memoryview(readings)  # type: ignore[arg-type]
         self._start, self._seconds = start_utc, seconds
 
     def read(self) -> int | None:
-        slot = (self._clock.now() - self._start) // self._seconds - 1
+        slot = (int(self._clock.env.now) - self._start) // self._seconds - 1
         if not 0 <= slot < len(self._readings):
             return None
-        reading = int(self._readings[slot])
+        reading = self._readings[slot]
         return None if reading < 0 else reading
 
 

@@ -47,8 +47,8 @@ class Wifi(Radio):
 
     def join(self, now: int) -> None:
         self.wakes += 1
-        self._battery.radio_mc["joining"] += (
-            self._hardware["board.join_mc"] + self._hardware["radio.tls_mc"]
+        self._battery.spend(
+            "joining", self._hardware["board.join_mc"] + self._hardware["radio.tls_mc"]
         )
         self.bytes_up += _DHCP_AND_NTP_BYTES
         self.bytes_down += _DHCP_AND_NTP_BYTES
@@ -64,8 +64,8 @@ class Wifi(Radio):
 
     def time_out(self) -> None:
         hardware = self._hardware
-        self._battery.radio_mc["retries"] += (
-            hardware["radio.timeout_seconds"] * hardware["radio.receive_ma"]
+        self._battery.spend(
+            "retries", hardware["radio.timeout_seconds"] * hardware["radio.receive_ma"]
         )
 
     def _exchange(self, up: int, down: int, round_trips: int = 1) -> None:
@@ -77,7 +77,7 @@ class Wifi(Radio):
             + up * self._up_mc
             + down * self._down_mc
         )
-        self._battery.radio_mc["messages"] += charge
+        self._battery.spend("messages", charge)
 
 
 class Lora(Radio):
@@ -118,10 +118,11 @@ class Lora(Radio):
         )
         self.bytes_up += up + LORAWAN_BYTES
         self.bytes_down += down + LORAWAN_BYTES if down else 0
-        self._battery.radio_mc["messages"] += (
+        self._battery.spend(
+            "messages",
             sending * hardware["radio.transmit_ma"]
             + hearing * hardware["radio.receive_ma"]
-            + (sending + _WINDOWS_SECONDS + hearing) * hardware["board.awake_ma"]
+            + (sending + _WINDOWS_SECONDS + hearing) * hardware["board.awake_ma"],
         )
 
 

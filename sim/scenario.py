@@ -82,6 +82,10 @@ class Outage(Section):
     day: float = Field(ge=0)
     hours: float = Field(gt=0)
 
+    def span(self, start_utc: int) -> tuple[float, float]:
+        begins = start_utc + 86400 * self.day
+        return begins, begins + 3600 * self.hours
+
 
 class Faults(Section):
     failing_nodes: float = Field(0, ge=0, le=1)

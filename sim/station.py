@@ -1,12 +1,13 @@
 """One simulated node: `edge.Node` on a battery."""
 
 import math
+from array import array
 from collections.abc import Generator
 
 import numpy as np
 import simpy
 
-from coordinator.arrays import Ints
+from coordinator.arrays import Floats, Ints
 from coordinator.fleet.store import Member
 from edge import Node
 from sim.battery import DAY_SECONDS, Battery
@@ -20,16 +21,25 @@ _LONGEST_DEPLOYMENT_SECONDS = 365 * DAY_SECONDS
 
 
 class Station:
-    def __init__(self, member: Member, readings: Ints, world: World, hardware: Hardware, air: Air):
+    def __init__(
+        self,
+        member: Member,
+        readings: Ints,
+        world: World,
+        hardware: Hardware,
+        air: Air,
+        watched: bool,
+    ) -> None:
         self._key, self._air = member.key, air
+        self.watched = watched  # whether its predictions for its own site are recorded
         self._start, self._step = world.start_utc, 60 * world.interval_minutes
         self.battery = Battery(hardware)
         self.radio = make_radio(hardware, self.battery)
         self._link = SimLink(air, member.prefix, self.radio, f"{world.seed} {member.post.name}")
         self._storage = MemoryStorage()
         self._sensor = ReplaySensor(air.clock, readings, self._start, self._step)
-        # For each interval: what the node predicted at its start, and what the expert alone says.
-        self.predicted = np.full((2, len(readings)), np.nan, np.float32)
+        # For each interval: what the node predicted at its start.
+        self.predicted = array("f", [math.nan]) * len(readings)
         self.deploy_seconds = math.nan
         self.stopped_after = math.inf  # seconds from the start
         self._power_up()
@@ -53,25 +63,40 @@ class Station:
         elapsed = 0
         while True:
             sleep = wake()
-            self.battery.wakes += 1
-            stop = min(fails_after, battery.empty_after())
-            if elapsed + sleep >= stop:
-                self.stopped_after = max(stop, elapsed)
+            battery.wakes += 1
+            if elapsed + sleep >= fails_after or not battery.lasts(elapsed + sleep):
+                self.stopped_after = max(min(fails_after, battery.empty_after()), elapsed)
                 return
             elapsed += sleep
             yield timeout(sleep)
+
+    def uncorrected(self) -> Floats:
+        """For each interval, what the node's latest expert says on its own."""
+        release = self.node.release
+        if release is None or not self.watched:
+            return np.full(len(self.predicted), np.nan)
+        first = release.settings.slot_at(self._start)
+        return np.array(
+            [release.site.usual(first + i)[0] for i in range(len(self.predicted))], float
+        )
 
     def is_alive(self, utc: int) -> bool:
         return utc - self._start < self.stopped_after
 
     def _power_up(self) -> None:
         clock = self._air.clock
-        self.node = Node(self._key, clock, self._storage, self._link, self._sensor, self._record)
+        self.node = Node(
+            self._key,
+            clock,
+            self._storage,
+            self._link,
+            self._sensor,
+            self._record if self.watched else None,
+        )
 
     def _record(
         self, utc: int, reading: int | None, mean: float, lower: float, upper: float
     ) -> None:
-        slot, release = (utc - self._start) // self._step, self.node.release
-        if release and 0 <= slot < self.predicted.shape[1]:
-            self.predicted[0, slot] = mean
-            self.predicted[1, slot] = release.site.usual(release.settings.slot_at(utc))
+        slot = (utc - self._start) // self._step
+        if 0 <= slot < len(self.predicted):
+            self.predicted[slot] = mean

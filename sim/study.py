@@ -58,7 +58,7 @@ def study(
         (scenario, worlds[seed, settings[row].max_bytes], settings[row]) for row, seed in jobs
     ]
     if broker or (1 in (len(jobs), workers) and not scheduler):
-        outcomes = [run(*each, broker) for each in inputs]
+        outcomes = [run(*each, broker, workers or -1) for each in inputs]
     else:
         with _backend(scheduler):
             parallel = Parallel(workers or -1, return_as="list" if scheduler else "generator")

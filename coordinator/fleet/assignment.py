@@ -10,6 +10,7 @@ from coordinator.errors import InputError
 from coordinator.fleet.store import Post
 from coordinator.model.area import metres, to_e6
 from coordinator.model.model import Model
+from coordinator.progress import log
 from edge.manifest import MAX_EXPERT_BYTES, MAX_EXPERTS
 
 ROOM_BYTES = 48 * 1024  # for one release; a node keeps two, and a third may be arriving
@@ -59,4 +60,8 @@ def assign(model: Model, posts: Sequence[Post]) -> dict[str, list[int]]:
                     leaves[node].append(leaf)
                     used[node] += sizes[leaf]
                     break
+    if unplaced := len(sizes) - len(set().union(*leaves)):
+        log.warning(
+            f"{unplaced:,} leaves find no node with room; add nodes or train fewer --experts"
+        )
     return {post.name: carried for post, carried in zip(posts, leaves, strict=True)}

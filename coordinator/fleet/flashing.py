@@ -10,6 +10,7 @@ import pandas as pd
 from coordinator.errors import InputError
 from coordinator.fleet import image
 from coordinator.fleet.board import Board, open_board
+from coordinator.fleet.bytecode import compiled
 from coordinator.fleet.folder import SETTINGS, Fleet
 from coordinator.fleet.mosquitto import is_loopback
 from coordinator.fleet.releases import issue
@@ -41,7 +42,7 @@ def flash_folder(
 ) -> Manifest:
     image.check_folder(folder)
     member, manifest = _first_release(fleet, model, node)
-    files = image.node_files(fleet, member, manifest)
+    files = compiled(image.node_files(fleet, member, manifest))
     if readings is not None:
         files["readings.txt"] = image.readings_file(
             readings, manifest, node, fleet.store.timezone()
@@ -59,7 +60,7 @@ def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
         )
     with open_board(port) as board:
         member, manifest = _first_release(fleet, model, node)
-        files = image.compiled(image.node_files(fleet, member, manifest), board.mpy)
+        files = compiled(image.node_files(fleet, member, manifest), board.mpy)
         main = files.pop(image.MAIN)
         board.install(files)
         checks = [_compare(board, model, name) for name, _ in manifest.experts]

@@ -3,8 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -26,11 +24,6 @@ CONFIG, DATA, MAIN = "node.json", "data", "main.py"
 FOLDERS = ("edge", "firmware", DATA)
 SENSORS = ("i2c-counter", "pin-counter", "none")
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----(.*?)-----END CERTIFICATE-----", re.DOTALL)
-_VIPER = "edge/kernel/viper.py"
-# As sys.implementation._mpy numbers them.
-_ARCHITECTURES = (
-    "none x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc"
-)
 
 
 def sources() -> dict[str, bytes]:
@@ -45,30 +38,6 @@ def sources() -> dict[str, bytes]:
     del files["edge/parts.py"]
     files[MAIN] = files.pop("firmware/main.py")
     return files
-
-
-def compiled(files: dict[str, bytes], board_mpy: int) -> dict[str, bytes]:
-    """Bytecode spares a board the compiler at every wake. Source stays where versions differ."""
-    import mpy_cross
-
-    said = mpy_cross.run("--version", stdout=subprocess.PIPE).communicate()[0].decode()
-    version, minor = map(int, re.findall(r"mpy v(\d+)\.(\d+)", said)[0])
-    architecture = dict(enumerate(_ARCHITECTURES.split())).get(board_mpy >> 10 & 15, "none")
-    native = architecture != "none" and board_mpy >> 8 & 3 == minor
-    found = {}
-    with tempfile.TemporaryDirectory() as folder:
-        source, output = Path(folder, "in.py"), Path(folder, "out.mpy")
-        for name, data in files.items():
-            ours = name.startswith(("edge/", "firmware/")) and board_mpy & 255 == version
-            if not ours or (name == _VIPER and not native):
-                found[name] = data
-                continue
-            source.write_bytes(data)
-            options = [f"-march={architecture}"] * (name == _VIPER)
-            if mpy_cross.run(*options, "-s", name, "-o", str(output), str(source)).wait():
-                raise RuntimeError(f"mpy-cross cannot compile {name}")
-            found[name.removesuffix(".py") + ".mpy"] = output.read_bytes()
-    return found
 
 
 def node_files(fleet: Fleet, member: Member, manifest: Manifest) -> dict[str, bytes]:

@@ -8,10 +8,10 @@ from coordinator.errors import InputError
 from coordinator.fleet.assignment import as_table, assign, posts_at_leaves
 from coordinator.fleet.offsets import coming_offsets, phase_seconds
 from coordinator.fleet.settings import WIFI_MESSAGE_BYTES, Reporting
-from coordinator.fleet.store import Member, Store, Target
+from coordinator.fleet.store import Member, Post, Store, Target
 from coordinator.model.covariates import level_matrix
 from coordinator.model.model import Model
-from coordinator.progress import log, track
+from coordinator.progress import track
 from coordinator.tables.times import zone_at
 from edge import topics
 from edge.manifest import TAG_BYTES, Manifest, Settings, pack_chunk
@@ -52,15 +52,21 @@ def issue(
     utc: int,
     only: Sequence[str] | None = None,
     message_bytes: int = WIFI_MESSAGE_BYTES,
+    leaves: dict[str, list[int]] | None = None,
 ) -> Issued:
-    """Record a release for the chosen nodes. Those that it would not change keep their number."""
+    """Record a release for the chosen nodes. Those that it would not change keep their number.
+
+    `leaves` is each node's share, where the store holds only a part of the fleet.
+    """
     if model.is_paper and reporting.strategy == "surprise":
         raise InputError("`surprise` needs integer experts; train without --paper")
     with store.transaction():
         if not store.members():
             store.enrol(posts_at_leaves(model))
         chosen = store.chosen(only)
-        manifests, zone = _manifests(store, model, reporting, utc, message_bytes)
+        posts = [member.post for member in store.members().values()]
+        leaves = leaves or assign(model, posts)
+        manifests, zone = _manifests(posts, leaves, model, reporting, utc, message_bytes)
         fingerprint = digest(b"".join(manifest.pack() for manifest in manifests.values()))
         latest, latest_fingerprint = store.latest_release()
         # A release that went to a few nodes first keeps its number for the rest.
@@ -78,7 +84,7 @@ def issue(
             new_bytes += sum(expert[1] for expert in manifest.experts if expert not in held)
             changed.append(name)
         if changed:
-            store.add_experts(model.experts)
+            store.add_experts(model.experts[leaf] for name in changed for leaf in leaves[name])
             store.add_release(number, utc, fingerprint, zone)
     return Issued(number if changed else latest, changed, new_bytes)
 
@@ -138,10 +144,14 @@ def _chunk_topics(manifest: Manifest) -> set[str]:
 
 
 def _manifests(
-    store: Store, model: Model, reporting: Reporting, utc: int, message_bytes: int
+    posts: list[Post],
+    leaves: dict[str, list[int]],
+    model: Model,
+    reporting: Reporting,
+    utc: int,
+    message_bytes: int,
 ) -> tuple[dict[str, Manifest], str]:
     """Every node's manifest, numbered 0, and the time zone."""
-    posts = [member.post for member in store.members().values()]
     table, timing = as_table(posts), model.timing
     zone = timing.timezone if timing else zone_at(table["lat"], table["lon"])
     offsets = coming_offsets(zone, utc, int(timing.last_time[:4]) if timing else 9999)
@@ -155,11 +165,6 @@ def _manifests(
         max(1, round(reporting.check_minutes * 60)),
         message_bytes,
     )
-    leaves = assign(model, posts)
-    if unplaced := len(model.experts) - len(set().union(*leaves.values())):
-        log.warning(
-            f"{unplaced:,} leaves find no node with room; add nodes or train fewer --experts"
-        )
     try:
         levels = level_matrix(model.codings, table.reindex(columns=model.covariates)).tolist()
     except ValueError:
@@ -167,7 +172,7 @@ def _manifests(
         raise InputError(
             f"the nodes' {', '.join(numeric)} must be numbers; mend the node list"
         ) from None
-    names = [digest(blob) for blob in model.experts]
+    names = {leaf: digest(model.experts[leaf]) for leaf in set().union(*leaves.values())}
     manifests = {
         post.name: Manifest(
             0,

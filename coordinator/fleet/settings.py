@@ -102,6 +102,7 @@ password = ""
 kind = "i2c-counter"  # or "pin-counter", "none", or your own "sensor.py"
 sda = 4
 scl = 5
+# hook = "hook.py"  # gets each prediction; without it they are printed on serial
 
 [reporting]  # travels with each release
 strategy = "silent"  # or "surprise", "stream", "batch", "delta"

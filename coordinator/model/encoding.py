@@ -144,7 +144,7 @@ def pack_week(
     shift = (int(np.abs(weights).max(initial=0)) // 32000).bit_length()
     parts = [
         pack_ints([interval_minutes, stride, len(profiles), by_position, shift, len(names)]),
-        profiles.T.astype(np.int8).tobytes(),
+        (profiles.T + 128).astype(np.uint8).tobytes(),
         pack_bytes(np.packbits(unseen, bitorder="little").tobytes() if unseen.any() else b""),
         _keys(names),
         _shorts(widths),

@@ -119,7 +119,7 @@ def _width(expert: Expert, nearest: Ints, levels: Ints) -> Ints:
 
 
 def _weekly(week: Week, weights: Ints, place: Ints, minutes: Ints) -> Ints:
-    profiles = np.array(week.profiles, np.int64).reshape(week.knots, -1)
+    profiles = np.frombuffer(week.profiles, np.uint8).reshape(week.knots, -1).astype(np.int64) - 128
     span = 2 * week.stride
     knot, part = np.divmod(2 * (minutes // week.interval_minutes) + 1 - week.stride, span)
     before, after = (

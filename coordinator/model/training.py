@@ -32,7 +32,7 @@ from edge.covariates import FRACTION_BITS
 BYTES, BYTES_WITH_TIME = 1024, 4096
 MIN_BYTES, MAX_BYTES = 192, 16_384
 SITES_PER_EXPERT, SITES_PER_EXPERT_WITH_TIME = 50, 8
-_PARALLEL_LEAVES = 150  # fewer are done before worker processes have started
+_PARALLEL_FIELDS = 200  # fewer are done before worker processes have started
 _CALIBRATION_READINGS = 200_000
 
 
@@ -185,7 +185,7 @@ class _Fit:
             rooms = [room - len(week) for room, week in zip(rooms, weeks, strict=True)]
         own = tree.members(self.points.positions)
         if workers is None:
-            workers = -1 if len(cells) >= _PARALLEL_LEAVES else 1
+            workers = -1 if len(cells) * len(self.plans) >= _PARALLEL_FIELDS else 1
         with parallel_config("loky", inner_max_num_threads=1):
             results = Parallel(workers, return_as="generator")(self._jobs(cells, own, rooms))
             fits: list[LeafFit] = list(track(results, "Training experts", len(cells)))

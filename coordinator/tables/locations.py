@@ -63,7 +63,7 @@ class Locations:
         listed = pd.DataFrame({"name": self.sheet.text(column).array, "lat": lat, "lon": lon})
         listed = listed[(listed["name"] != "") & ~np.isnan(lat + lon)].drop_duplicates()
         rows = np.full(len(sites), -1)
-        # Exact names win; then case, spacing and the zeros that a spreadsheet drops may differ.
+        # Exact names win; then spacing and the zeros that a spreadsheet drops may differ.
         for theirs, ours in ((listed["name"], sites), (_loose(listed["name"]), _loose(sites))):
             twice = theirs.duplicated() & theirs.isin(ours[rows < 0])
             if twice.any():
@@ -87,5 +87,5 @@ class Locations:
 
 
 def _loose(sites: "pd.Series") -> "pd.Series":
-    text = sites.astype("str").str.casefold().str.replace(r"\s+", " ", regex=True).str.strip()
+    text = sites.astype("str").str.replace(r"\s+", " ", regex=True).str.strip()
     return text.str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True)

@@ -1,0 +1,82 @@
+"""What a simulated reading costs, and what the strategies achieve on real counts."""
+
+import sys
+import tracemalloc
+from collections.abc import Iterator
+
+import numpy as np
+import simpy
+
+from benchmarks.measuring import counts, show, timed
+from sim.scenario import Scenario
+from sim.study import Study, study
+
+DAYS = 30
+
+
+def bare_timeout_seconds() -> float:
+    env = simpy.Environment()
+
+    def wait() -> Iterator[simpy.Event]:
+        while True:
+            yield env.timeout(1)
+
+    for _ in range(1000):
+        env.process(wait())
+    return timed(lambda: env.run(720))[0] / 720_000
+
+
+def generated(sites: int, days: int = DAYS, workers: int | None = None) -> Study:
+    city, nodes = {"sites": sites, "days": days}, {"held_out": 0, "board": "pico-w"}
+    scenario = Scenario.model_validate({"strategies": ["surprise"], "city": city, "nodes": nodes})
+    return study(scenario, workers=workers)
+
+
+def speed() -> None:
+    bare = [bare_timeout_seconds() for _ in range(3)]
+    large, _ = timed(lambda: generated(1000))
+    bare += [bare_timeout_seconds() for _ in range(3)]
+    small, _ = timed(lambda: generated(100))
+    single, _ = timed(lambda: generated(1000, workers=1))
+    timeouts = 1000 * DAYS * 24 * float(np.median(bare))
+    show(
+        "a reading, in bare timeouts, training included",
+        large / timeouts,
+        "<= 25",
+        f"{large:.0f} s; a timeout is {1e6 * np.median(bare):.2f} us",
+    )
+    show("the same with the nodes on one core", single / timeouts)
+    show("1,000 nodes, over 100", large / small, "<= 12")
+    peaks = []
+    for days in (10, 40):
+        tracemalloc.start()
+        generated(40, days, workers=1)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    show("peak memory for four times the readings", peaks[1] / peaks[0], "<= 4")
+
+
+def strategies() -> None:
+    keys = {
+        "strategies": ["surprise", "delta", "silent"],
+        "city": {"days": 14},
+        "nodes": {"held_out": 0},
+    }
+    for name in ("berlin_hourly_2023", "melbourne_pedestrians_2026"):
+        summary = study(Scenario.model_validate(keys), counts(name)).summary.set_index("strategy")
+        sent = summary["readings_sent"] / summary["readings"]
+        show(
+            f"{name}: share sent by surprise",
+            sent["surprise"],
+            "<= 0.1",
+            f"delta sends {sent['delta']:.3f}",
+        )
+        show(
+            f"{name}: corrected over uncorrected",
+            summary["corrected_error_ratio"]["silent"],
+            "<= 0.7",
+        )
+
+
+if __name__ == "__main__":
+    {"speed": speed, "strategies": strategies}[sys.argv[1]]()

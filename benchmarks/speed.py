@@ -1,0 +1,70 @@
+"""Training and predicting beside a random forest, and how training grows with the sites."""
+
+import resource
+import subprocess
+import sys
+
+import numpy as np
+from sklearn.ensemble import RandomForestRegressor
+
+from benchmarks.measuring import counts, show, timed
+from coordinator.model.training import train
+from sim.city import GeneratedCity
+
+
+def beside_the_forest() -> None:
+    flats = counts("uk_flats_log_price")
+    queries = flats.sample(1_000_000, replace=True, random_state=0)[["lat", "lon"]]
+    queries += np.random.default_rng(0).normal(0, 0.002, queries.shape)
+    forest = RandomForestRegressor(200, min_samples_leaf=3, max_features=0.5, n_jobs=-1)
+    theirs, _ = timed(lambda: forest.fit(flats[["lat", "lon"]], flats["value"]))
+    ours, model = timed(lambda: train(flats))
+    show("train, over the forest's", ours / theirs, "<= 1", f"{ours:.1f} s and {theirs:.1f} s")
+    theirs, _ = timed(lambda: forest.predict(queries))
+    ours, _ = timed(lambda: model.predict(queries))
+    show(
+        "predict a million rows, over the forest's",
+        ours / theirs,
+        "<= 0.25",
+        f"{ours:.1f} s and {theirs:.1f} s",
+    )
+
+
+def one_size(sites: int) -> None:
+    """In a process of its own, so that the peak is its own."""
+    from joblib.externals.loky import get_reusable_executor
+
+    table = GeneratedCity(sites).sites[["lat", "lon", "value"]]
+    seconds, _ = timed(lambda: train(table))
+    executor = get_reusable_executor(reuse=True)
+    workers = len(executor._processes)
+    executor.shutdown()
+    own, worker = (
+        resource.getrusage(who).ru_maxrss
+        for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
+    print(seconds, (own + workers * worker) / 2**20)
+
+
+def growth() -> None:
+    command = [sys.executable, "-m", "benchmarks.speed"]
+    small, large = (
+        list(map(float, subprocess.check_output([*command, size]).split()))
+        for size in ("100000", "1000000")
+    )
+    show(
+        "train on a million sites, over 100,000",
+        large[0] / small[0],
+        "<= 12",
+        f"{large[0]:.0f} s and {small[0]:.0f} s",
+    )
+    show("peak memory of all processes, GB", large[1], "< 2")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["forest"]:
+        beside_the_forest()
+    elif sys.argv[1:] == ["growth"]:
+        growth()
+    else:
+        one_size(int(sys.argv[1]))

@@ -1,0 +1,106 @@
+"""Compiles edge and firmware for a board, whose heap must hold the code too.
+
+Every global name costs a board some 50 bytes, so constants are folded in first, and what only
+type checkers read is dropped. MicroPython's own `const` would need an import that CPython lacks.
+"""
+
+import ast
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import mpy_cross
+
+ANY_BOARD = 6  # the bytecode version of MicroPython 1.19 and later, with no processor named
+_VIPER = "edge/kernel/viper.py"
+# As sys.implementation._mpy numbers them.
+_PROCESSORS = (
+    "none x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc"
+)
+_OURS = ("edge/", "firmware/")
+
+Constants = dict[str, ast.expr]
+
+
+def compiled(files: dict[str, bytes], board_mpy: int = ANY_BOARD) -> dict[str, bytes]:
+    """`board_mpy` is the board's sys.implementation._mpy. Source stays where versions differ."""
+    said = mpy_cross.run("--version", stdout=subprocess.PIPE).communicate()[0].decode()
+    version, minor = map(int, re.findall(r"mpy v(\d+)\.(\d+)", said)[0])
+    processor = dict(enumerate(_PROCESSORS.split())).get(board_mpy >> 10 & 15, "none")
+    native = processor != "none" and board_mpy >> 8 & 3 == minor
+    trees = {
+        _module(name): ast.parse(data) for name, data in files.items() if name.startswith(_OURS)
+    }
+    constants = {module: _constants(tree) for module, tree in trees.items()}
+    found = {name: data for name, data in files.items() if not name.startswith(_OURS)}
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, "in.py"), Path(folder, "out.mpy")
+        for name in (each for each in files if each.startswith(_OURS)):
+            text = ast.unparse(_Folding(_module(name), constants).visit(trees[_module(name)]))
+            if board_mpy & 255 != version or (name == _VIPER and not native):
+                found[name] = text.encode()
+                continue
+            source.write_text(text, "utf-8")
+            options = ["-O3", *[f"-march={processor}"] * (name == _VIPER)]
+            if mpy_cross.run(*options, "-s", name, "-o", str(output), str(source)).wait():
+                raise RuntimeError(f"mpy-cross cannot compile {name}")
+            found[name.removesuffix(".py") + ".mpy"] = output.read_bytes()
+    return found
+
+
+def _module(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def _bindings(statement: ast.stmt) -> Constants:
+    """What a statement such as `A, B = 1, 2 * 3` assigns, if it is all literals."""
+    if not isinstance(statement, ast.Assign):
+        return {}
+    target, value = statement.targets[0], statement.value
+    pairs = [(target, value)]
+    if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+        pairs = list(zip(target.elts, value.elts, strict=True))
+    literal = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
+    found = {
+        name.id: expression
+        for name, expression in pairs
+        if isinstance(name, ast.Name)
+        and name.id.isupper()
+        and all(isinstance(part, literal) for part in ast.walk(expression))
+    }
+    return found if len(found) == len(pairs) else {}
+
+
+def _constants(tree: ast.Module) -> Constants:
+    return {name: value for statement in tree.body for name, value in _bindings(statement).items()}
+
+
+class _Folding(ast.NodeTransformer):
+    def __init__(self, module: str, constants: dict[str, Constants]) -> None:
+        self._all = constants
+        self._names = dict(constants[module])
+        self._modules: dict[str, Constants] = {}
+
+    def visit_Module(self, node: ast.Module) -> ast.AST:
+        node.body = [statement for statement in node.body if not _bindings(statement)]
+        return self.generic_visit(node)
+
+    def visit_If(self, node: ast.If) -> ast.AST | None:
+        return None if ast.unparse(node.test) == "TYPE_CHECKING" else self.generic_visit(node)
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
+        theirs = self._all.get(node.module or "", {})
+        for alias in node.names:
+            self._modules[alias.name] = self._all.get(f"{node.module}.{alias.name}", {})
+            if alias.name in theirs:
+                self._names[alias.name] = theirs[alias.name]
+        node.names = [alias for alias in node.names if alias.name not in theirs]
+        return node if node.names else None
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return self._names.get(node.id, node)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        theirs = self._modules.get(node.value.id, {}) if isinstance(node.value, ast.Name) else {}
+        return theirs.get(node.attr) or self.generic_visit(node)

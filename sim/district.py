@@ -1,0 +1,170 @@
+"""Some nodes, their coordinator and their queries, on one simpy clock."""
+
+import math
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import simpy
+
+from coordinator.arrays import Bools, Floats
+from coordinator.fleet.collection import collected
+from coordinator.fleet.inbox import Inbox
+from coordinator.fleet.ledger import Ledger
+from coordinator.fleet.releases import Broker, issue, publish
+from coordinator.fleet.settings import Reporting
+from coordinator.fleet.store import Store
+from coordinator.model.area import to_e6
+from coordinator.model.retraining import retrain
+from coordinator.progress import quietly
+from sim.battery import DAY_SECONDS, Battery
+from sim.broker import MemoryBroker
+from sim.hardware import Hardware
+from sim.outcome import energy_use, knowledge, own_errors
+from sim.parts import Air, SimClock
+from sim.radios import make_radio
+from sim.scenario import Scenario
+from sim.station import Process, Station
+from sim.world import World
+
+_COMMISSIONING_SECONDS = 400 * DAY_SECONDS  # before the start, so that it is over by then
+
+
+@dataclass(frozen=True)
+class District:
+    scenario: Scenario
+    world: World  # with this district's nodes, and the queries in their cells
+    hardware: Hardware
+    reporting: Reporting
+    leaves: dict[str, list[int]]  # that each node carries
+    fails_after: Floats  # seconds
+    watched: Bools  # whose predictions for their own site are recorded
+
+
+@dataclass(frozen=True)
+class Result:
+    nodes: list[dict[str, float]]
+    answers: "pd.Series"  # by the index of the queries
+    predicted: dict[str, Floats]  # at each watched node
+
+
+def play(district: District, broker: Broker | None = None) -> Result:
+    with closing(Store()) as store, quietly():
+        return _Play(district, store, broker or MemoryBroker()).play()
+
+
+class _Play:
+    def __init__(self, district: District, store: Store, broker: Broker) -> None:
+        self.district, self.store, self.broker = district, store, broker
+        self.world = world = district.world
+        self.model, faults = world.model, district.scenario.faults
+        store.enrol(world.posts)
+        self.inbox = Inbox(store, broker)
+        self.clock = SimClock(simpy.Environment(world.start_utc - _COMMISSIONING_SECONDS))
+        self._draining = False
+        outages = tuple(each.span(world.start_utc) for each in faults.outages)
+        self.air = Air(broker, self.clock, self._on_report, faults.message_loss, outages)
+        self.stations = [
+            Station(
+                member, world.readings[i], world, district.hardware, self.air, district.watched[i]
+            )
+            for i, member in enumerate(store.members().values())
+        ]
+        self.answers: Floats = np.full(len(world.queries), np.nan)
+
+    def play(self) -> Result:
+        district, world, env = self.district, self.world, self.clock.env
+        self._release(world.start_utc)
+        for station in self.stations:
+            env.process(station.commission(env))
+        env.run()
+        env = self.clock.env = simpy.Environment(world.start_utc)
+        for station, seconds in zip(self.stations, district.fails_after.tolist(), strict=True):
+            env.process(station.live(env, seconds))
+        env.process(self._ask(env))
+        if days := district.scenario.model.retrain_days:
+            env.process(self._retrain(env, days * DAY_SECONDS))
+        env.run(world.start_utc + world.seconds + 1)
+        use = [
+            energy_use(each.battery, each.radio, each.stopped_after, world.seconds)
+            for each in self.stations
+        ]
+        # One more check, not charged for, lets the last reports arrive.
+        env.run(env.now + math.ceil(60 * district.reporting.check_minutes))
+        ledger, nodes, predicted = Ledger(self.store), [], {}
+        for post, readings, station, spent in zip(
+            world.posts, world.readings, self.stations, use, strict=True
+        ):
+            own = np.array(station.predicted)
+            if station.watched:
+                predicted[post.name] = own
+            nodes.append(
+                knowledge(world, readings, ledger.entries(post.name))
+                | spent
+                | own_errors(readings, own, station.uncorrected())
+                | {"deploy_days": station.deploy_seconds / DAY_SECONDS}
+            )
+        return Result(nodes, pd.Series(self.answers, world.queries.index), predicted)
+
+    def _release(self, utc: int) -> None:
+        district = self.district
+        size = make_radio(district.hardware, Battery(district.hardware)).message_bytes
+        issue(
+            self.store,
+            self.model,
+            district.reporting,
+            utc,
+            message_bytes=size,
+            leaves=district.leaves,
+        )
+        publish(self.store, self.broker)
+
+    def _on_report(self) -> None:
+        """The coordinator empties the mailboxes once all that happens in this second is done."""
+        if not self._draining:
+            self._draining = True
+            self.clock.env.timeout(0).callbacks.append(self._drain)
+
+    def _drain(self, _: simpy.Event) -> None:
+        self._draining = False
+        self.inbox.drain(self.clock.now())
+
+    def _ask(self, env: simpy.Environment) -> Process:
+        """A query from the street goes to a node that carries its cell; nothing is sent."""
+        queries = self.world.queries
+        carriers: dict[int, list[Station]] = {}
+        for station, leaves in zip(self.stations, self.district.leaves.values(), strict=True):
+            for leaf in leaves:
+                carriers.setdefault(leaf, []).append(station)
+        leaves, lat, lon = (
+            queries["leaf"].tolist(),
+            to_e6(queries["lat"]).tolist(),
+            to_e6(queries["lon"]).tolist(),
+        )
+        covariates = queries[self.model.covariates].to_numpy(object).tolist()
+        for utc, rows in sorted(queries.groupby("utc").indices.items()):
+            yield env.timeout(max(0, int(utc) - self.clock.now()))
+            if self.district.scenario.queries.origin == "centre":
+                self.answers[rows] = self.model.predict(queries.iloc[rows])["mean"]
+                continue
+            for row in rows.tolist():
+                alive = (each for each in carriers[leaves[row]] if each.is_alive(utc))
+                answers = (each.node.answer(lat[row], lon[row], covariates[row]) for each in alive)
+                self.answers[row] = next(filter(None, answers), (np.nan,))[0]
+
+    def _retrain(self, env: simpy.Environment, seconds: int) -> Process:
+        world = self.world
+        while env.now + seconds < world.start_utc + world.seconds:
+            yield env.timeout(seconds)
+            while self.air.is_out():
+                yield env.timeout(600)
+            fresh = collected(self.store)[0]
+            if len(fresh):
+                for name, is_number in self.model.covariate_kinds.items():
+                    fresh[name] = (
+                        pd.to_numeric(fresh[name], errors="coerce") if is_number else fresh[name]
+                    )
+                fresh = fresh.drop(columns=[] if "sensor_id" in world.known else ["sensor_id"])
+                self.model = retrain(self.model, pd.concat([world.known, fresh], ignore_index=True))
+                self._release(self.clock.now())

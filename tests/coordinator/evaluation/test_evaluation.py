@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern
+from sklearn.neighbors import KNeighborsRegressor
+
+from coordinator.evaluation import gps
+from coordinator.evaluation.cross_validation import evaluate
+from coordinator.evaluation.levels import Levels
+from coordinator.evaluation.methods import nearest_sites
+from coordinator.evaluation.splits import LATER_DAYS, NEW_SITES, splits
+from tests import samples
+
+
+def test_the_baseline_gp_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    x, y, asked = rng.uniform(0, 900, (50, 2)), rng.normal(size=50), rng.uniform(0, 900, (9, 2))
+    reference = GaussianProcessRegressor(Matern(200, nu=1.5), alpha=0.5, optimizer=None).fit(x, y)
+    mean, deviation = reference.predict(asked, return_std=True)
+    np.testing.assert_allclose(gps.Gp(x, y, 200, 0.5).predict(asked), [mean, deviation**2])
+
+
+def test_a_committee_does_better_than_one_of_its_members():
+    levels, asked = Levels(samples.field(400, noise=1.5)), samples.field(200, 1, noise=0)
+    committee = gps.DistributedGp(levels.x, levels.standardised, 8)
+    opinions = committee.opinions(levels.metres(asked))
+    one, eight = (
+        np.mean((levels.centre + levels.spread * committee.join(each)[0] - asked["value"]) ** 2)
+        for each in (opinions[:1], opinions)
+    )
+    assert eight < 0.6 * one
+
+
+def test_nearest_sites_are_scikit_learns():
+    known, asked = samples.field(200), samples.field(30, 1)
+    levels = Levels(known)
+    reference = KNeighborsRegressor(20).fit(levels.metres(known), known["value"])
+    np.testing.assert_allclose(
+        nearest_sites(known, asked).mean, reference.predict(levels.metres(asked))
+    )
+
+
+def test_whole_sites_and_whole_later_days_are_held_out():
+    counts = samples.hourly()
+    twin = counts[counts["sensor_id"] == "S0000"]
+    counts = pd.concat([counts, twin.assign(sensor_id="S0000 back", lat=twin["lat"] + 1e-4)])
+    asked_sites = []
+    for case, known, asked in splits(counts, 5):
+        known, asked = counts[known], counts[asked]
+        assert known["time"].max().date() < asked["time"].min().date()
+        if case == NEW_SITES:
+            assert not set(known["sensor_id"].str[:5]) & set(asked["sensor_id"].str[:5])
+            asked_sites += list(asked["sensor_id"].unique())
+    assert sorted(asked_sites) == sorted(counts["sensor_id"].unique())
+
+
+def test_no_method_scores_on_pure_noise():
+    """A leak from the held-out rows would show here."""
+    sites = samples.field(150).assign(value=np.random.default_rng(0).normal(size=150))
+    assert evaluate(pd.concat([sites, sites]), folds=2).scores["smse"].min() > 0.95
+
+
+def test_with_time_both_cases_are_scored_with_geh():
+    result = evaluate(samples.hourly(), folds=2)
+    ours = result.scores[result.scores["method"] == "Leafcast"].set_index("case")
+    assert len(result.scores) == 14
+    assert ours["smse"][LATER_DAYS] < 0.05 < ours["smse"][NEW_SITES]
+    assert ours["within_geh_5"][LATER_DAYS] > 0.9
+    assert np.average(result.cells["smse"], weights=result.cells["rows"]) == pytest.approx(
+        ours["smse"][NEW_SITES]
+    )

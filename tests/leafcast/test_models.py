@@ -1,0 +1,217 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyogrio
+import pytest
+
+from coordinator.tables.writing import write_table
+from edge import Expert
+from leafcast.cli import app
+from sim.city import GeneratedCity
+from tests import samples
+
+GOOD = "lat,lon,value\n52.5,13.4,10\n52.6,13.5,20\n"
+HOSTILE = "<img src=x onerror=alert(1)></title></script>"
+
+
+def test_train_predict_export_and_info_agree(leafcast):
+    sites = samples.city_sites()
+    sites.to_csv("counts.csv", index=False)
+    sites.drop(columns="value").assign(sensor_id="007", mean="mine").to_csv(
+        "queries.csv", index=False
+    )
+    leafcast("train counts.csv -o model --experts 6 --max-bytes 600 --covariate road_class")
+    leafcast("predict model queries.csv -o out.csv")
+    leafcast("export model -o experts")
+    out = pd.read_csv("out.csv", dtype={"sensor_id": str})
+    assert list(out) == [
+        "sensor_id",
+        "lat",
+        "lon",
+        "road_class",
+        "lanes",
+        "mean_input",
+        "mean",
+        "lower",
+        "upper",
+        "leaf",
+    ]
+    assert (set(out["sensor_id"]), out["lat"].tolist()) == ({"007"}, sites["lat"].tolist())
+    for row in out.head(30).itertuples():
+        expert = Expert(Path(f"experts/{row.leaf}.expert").read_bytes())
+        answer = expert.predict(
+            round(row.lat * 1e6), round(row.lon * 1e6), covariates=(row.road_class,)
+        )
+        assert answer == pytest.approx((row.mean, row.lower, row.upper))
+    facts = json.loads(leafcast("info model --json").out)
+    assert (facts["experts"], facts["bytes"]["max"]) == (
+        6,
+        max(each.stat().st_size for each in Path("experts").glob("*.expert")),
+    )
+    assert "residential" in leafcast("info model").out
+    assert pyogrio.read_info("experts/cells.geojson")["geometry_type"] == "Polygon"
+
+
+def test_the_paper_options_reach_the_model(leafcast):
+    samples.field(100).to_csv("counts.csv", index=False)
+    leafcast(
+        "train counts.csv -o model --paper --children 3 --tau 30 --kernel rbf --length-scale 900"
+    )
+    options = json.loads(leafcast("info model --json").out)["options"]
+    assert options == {"children": 3, "tau": 30, "kernel": "rbf", "length_scale": 900}
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("lat,lon\n52.5,13.4\n", ["counts.csv", "header", "--value"]),
+        ("lat,value\n52.5,3\n", ["counts.csv", "lacks lon", "--position"]),
+        (GOOD + "52.7,13.6,many\n", ["counts.csv, row 4", "'many'", "--missing"]),
+        (GOOD + "200,13.6,5\n", ["counts.csv, row 4", "latitude", "mend"]),
+        (GOOD + "north,13.6,5\n", ["counts.csv, row 4", "'north'"]),
+        (GOOD + "52.7,13.6,inf\n", ["counts.csv, row 4"]),
+        (GOOD + "52.7,13.6,5,6\n", ["counts.csv, row 4", "more cells"]),
+        (GOOD + '52.7,13.6,"5\n', ["counts.csv, row 4", "quote"]),
+        ("lat,lon,value\n", ["counts.csv", "no rows"]),
+        ("", ["counts.csv", "empty"]),
+        ("lat,lon,value\n52.5,13.4,\n", ["counts.csv", "no usable rows"]),
+    ],
+)
+def test_bad_counts_get_one_line_and_overwrite_nothing(leafcast, text, words):
+    Path("counts.csv").write_text(text)
+    Path("model").write_text("earlier")
+    leafcast("train counts.csv -o model", code=2).refused(*words)
+    assert Path("model").read_text() == "earlier"
+    assert len(list(Path().iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "word"),
+    [
+        ("train nothing.csv -o model", "does not exist"),
+        ("train counts.csv", "--output"),
+        ("train counts.csv -o counts.csv", "is an input"),
+        ("train counts.csv -o .", "folder"),
+        ("train counts.csv -o model --experts 0", "--experts"),
+        ("train counts.csv -o model --experts few", "--experts"),
+        ("train counts.csv -o model --max-bytes 10", "--max-bytes"),
+        ("train counts.csv -o model --tau 5", "--paper"),
+        ("train counts.csv -o model --paper --kernel cosine", "matern52"),
+        ("train counts.csv -o model --covariate lnes", "lnes"),
+        ("train counts.csv -o model --covariate value", "cannot be a covariate"),
+        ("info counts.csv", "damaged"),
+        ("predict counts.csv counts.csv -o out.csv", "damaged"),
+        ("import counts.csv -o out.xlsx", ".csv"),
+        ("trian", "trian"),
+    ],
+)
+def test_bad_commands_get_one_line(leafcast, command, word):
+    Path("counts.csv").write_text(GOOD)
+    leafcast(command, code=2).refused(word)
+
+
+def test_a_model_with_time_needs_a_time(leafcast, saved):
+    Path("queries.csv").write_text("lat,lon,road_class\n50,10,primary\n")
+    leafcast("predict", saved("hourly"), "queries.csv", "-o", "out.csv", code=2).refused("--at")
+    means = []
+    for hour in ("03:00", "17:00"):
+        leafcast(
+            "predict", saved("hourly"), "queries.csv", "-o", "out.csv", "--at", f"2025-06-03 {hour}"
+        )
+        means.append(pd.read_csv("out.csv")["mean"][0])
+    assert means[1] > 5 * means[0]
+
+
+def test_from_two_files_to_a_map_of_every_road_and_new_sites(leafcast, browse):
+    city = GeneratedCity(300, 5)
+    table, lines = city.roads()
+    write_table(table.assign(name=HOSTILE, ref="007"), Path("roads.geojson"), lambda: lines)
+    city.sites.drop(columns="road_class").to_csv("counts.csv", index=False)
+    leafcast("train counts.csv --roads roads.geojson -o model")
+    leafcast("predict model --roads roads.geojson -o out.geojson")
+    meta, roads = pyogrio.read_arrow("out.geojson")
+    roads = roads.to_pandas()
+    assert (meta["geometry_type"], len(roads), set(roads["ref"])) == (
+        "LineString",
+        len(table),
+        {"007"},
+    )
+    assert np.all(
+        np.diff(roads.groupby("highway")["mean"].mean()[["residential", "secondary", "primary"]])
+        > 100
+    )
+    page = browse("out.html")
+    assert page.locator("svg.map path").count() == len(table)
+    page.locator("svg.map path").last.dispatch_event("pointerover")
+    assert page.inner_text("#pointed").startswith(HOSTILE)
+
+    leafcast("place model --roads roads.geojson --count 7 -o new.geojson")
+    meta, chosen = pyogrio.read_arrow("new.geojson")
+    assert (meta["geometry_type"], chosen["rank"].to_pylist()) == ("Point", list(range(1, 8)))
+    assert HOSTILE in browse("new.html").inner_text("table")
+
+
+def test_evaluate_writes_one_table_and_one_page(leafcast, browse):
+    samples.city_sites()[:200].to_csv("counts.csv", index=False)
+    ran = leafcast("evaluate counts.csv --covariate road_class --folds 2 -o out")
+    scores = pd.read_csv("out/scores.csv")
+    assert list(scores) == [
+        "case",
+        "method",
+        "smse",
+        "mae",
+        "coverage",
+        "bytes_per_node",
+        "seconds",
+    ]
+    by_method = scores.set_index("method")["smse"]
+    assert (
+        by_method["Leafcast"]
+        < by_method["Leafcast, positions only"]
+        < by_method["Nearest neighbours"]
+    )
+    page = browse("out/report.html")
+    assert all(
+        method in ran.out and method in page.inner_text("table") for method in scores["method"]
+    )
+    assert page.locator("img").count() == 2
+
+
+def test_help_loads_no_numeric_library():
+    script = (
+        "import sys; from leafcast.cli import run; run(['--help']); print(*sys.modules, "
+        "file=sys.stderr)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert "demo" in done.stdout
+    assert not set(done.stderr.split()) & {
+        "numpy",
+        "pandas",
+        "scipy",
+        "sklearn",
+        "matplotlib",
+        "pyarrow",
+    }
+
+
+def test_every_commands_help_has_an_example(leafcast):
+    import typer.main
+
+    def paths(group, prefix):
+        for name, command in group.commands.items():
+            yield from (
+                paths(command, f"{prefix}{name} ")
+                if hasattr(command, "commands")
+                else [prefix + name]
+            )
+
+    commands = list(paths(typer.main.get_command(app), ""))
+    assert len(commands) > 15
+    for command in commands:
+        assert f"Example: leafcast {command}" in leafcast(f"{command} --help").out

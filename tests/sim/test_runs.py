@@ -1,0 +1,207 @@
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from coordinator.fleet.settings import FleetSettings
+from coordinator.tables.counts import read_counts
+from sim import run as running
+from sim.scenario import Scenario
+from sim.study import study
+from sim.world import build_world
+from tests import samples
+
+ALL = ["stream", "batch", "delta", "dgp", "silent", "surprise"]
+
+
+def summary(counts=None, **keys):
+    scenario = Scenario.model_validate({"city": {"days": 4}} | keys)
+    table = samples.hourly() if counts is None else counts
+    return study(scenario, table, workers=1).summary.set_index("strategy")
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return summary(strategies=ALL)
+
+
+def test_the_strategies_trade_as_designed(plain):
+    sent, wakes = plain["readings_sent"], plain["radio_wakes"]
+    assert sent["stream"] == sent["batch"] == plain["readings"]["stream"] == 19 * 96
+    assert 0 == sent["silent"] < sent["surprise"] < sent["delta"] / 3
+    assert wakes["silent"] == wakes["batch"] < wakes["surprise"] < wakes["delta"] < wakes["stream"]
+    assert plain["battery_days"].sort_values().index.tolist()[:3] == ["dgp", "stream", "delta"]
+    assert plain["delay_minutes"].dropna().to_dict() == {
+        "stream": 0,
+        "batch": 1380,
+        "delta": 0,
+        "surprise": 0,
+    }
+    assert plain["centre_unknown"].drop(["silent", "dgp"]).tolist() == [0] * 4
+    assert plain["centre_max_geh"].max() < 5
+    assert plain["unanswered"].tolist() == [0] * 6
+    assert plain["corrected_error_ratio"]["silent"] < 0.9
+
+
+def test_the_nodes_answer_as_the_model_does_wherever_queries_come_from(plain):
+    at_centre = summary(strategies=["silent"], queries={"origin": "centre"})
+    assert at_centre["smse"]["silent"] == pytest.approx(plain["smse"]["silent"])
+
+
+def test_queries_cost_only_dgp(plain):
+    fewer = summary(strategies=["silent", "dgp"], queries={"every_minutes": 360})
+    assert fewer["queries"]["silent"] * 6 == plain["queries"]["silent"]
+    assert fewer["bytes_up"]["silent"] == plain["bytes_up"]["silent"]
+    assert fewer["bytes_up"]["dgp"] < plain["bytes_up"]["dgp"] / 3
+
+
+def test_districts_change_no_result(plain, monkeypatch):
+    monkeypatch.setattr(running, "DISTRICT_NODES", 4)
+    pd.testing.assert_frame_equal(summary(strategies=["surprise"]), plain.loc[["surprise"]])
+
+
+def test_no_held_out_site_or_replayed_day_reaches_training():
+    world = build_world(Scenario.model_validate({"city": {"days": 4}}), samples.hourly(), 0, None)
+    assert world.known["time"].max() < world.queries["time"].min()
+    assert not set(world.known["lat"]) & set(world.queries["lat"])
+
+
+def test_a_seed_repeats_and_repeats_give_the_spread():
+    keys = {"strategies": ["delta"], "faults": {"message_loss": 0.2, "failing_nodes": 0.2}}
+    pd.testing.assert_frame_equal(summary(**keys), summary(**keys))
+    assert summary(**keys, repeats=2)["readings_sent_sd"]["delta"] > 0
+
+
+def test_on_wifi_faults_cost_time_and_charge_but_no_readings(plain):
+    faults = {"message_loss": 0.05, "outages": [{"day": 1, "hours": 9}]}
+    row = summary(strategies=["stream"], faults=faults).iloc[0]
+    assert (row["centre_unknown"], row["centre_max_geh"]) == (0, 0)
+    assert row["delay_minutes"] >= 9 * 60
+    assert row["battery_days"] < plain["battery_days"]["stream"]
+
+
+def test_on_lora_a_release_takes_days_and_lost_reports_leave_gaps_but_no_wrong_values():
+    row = summary(
+        strategies=["delta"], nodes={"radio": "lora"}, faults={"message_loss": 0.05}
+    ).iloc[0]
+    assert 2 <= row["deploy_days"] < 8
+    assert 0 < row["centre_unknown"] < row["readings"]
+    assert row["centre_max_geh"] < 5
+
+
+def test_batteries_run_out_and_the_run_goes_on():
+    figures = {"battery": {"capacity_mah": 820}}
+    rows = summary(strategies=["surprise", "dgp"], nodes={"board": "esp32-devkit"}, figures=figures)
+    assert rows["nodes_stopped"].tolist() == [19, 19]
+    assert rows["battery_days"]["surprise"] == pytest.approx(2, abs=0.02)
+    assert rows["unanswered"]["surprise"] == pytest.approx(
+        rows["queries"]["surprise"] / 2, rel=0.05
+    )
+
+
+@pytest.mark.parametrize("minutes", [15, 240])
+def test_other_intervals_keep_the_guarantee(minutes):
+    row = summary(strategies=["surprise"], reporting={"interval_minutes": minutes}).iloc[0]
+    assert row["readings"] == pytest.approx(19 * 96 * 60 / minutes, rel=0.05)
+    assert (row["centre_unknown"], row["centre_max_geh"] < 5) == (0, True)
+    assert row["readings_sent"] < 0.15 * row["readings"]
+
+
+def test_retraining_follows_a_change_at_the_price_of_a_release():
+    counts = samples.hourly(sites=8, days=35)
+    changed = (counts["time"] >= samples.FIRST_DAY + pd.Timedelta(days=14)) & counts[
+        "time"
+    ].dt.hour.isin([10, 15, 20])
+    counts = counts.assign(value=counts["value"].where(~changed, counts["value"] * 3))
+    keys = {"strategies": ["surprise"], "city": {"days": 21}, "nodes": {"held_out": 0}}
+    fixed, renewed = (
+        summary(counts, **keys, model=model).iloc[0] for model in ({}, {"retrain_days": 8})
+    )
+    assert renewed["readings_sent"] < 0.95 * fixed["readings_sent"]
+    assert (renewed["centre_unknown"], renewed["centre_max_geh"] < 5) == (0, True)
+
+
+@pytest.mark.parametrize("name", ["berlin_hourly_2023", "melbourne_pedestrians_2026"])
+def test_real_counts_meet_the_strategies_targets(open_data, name):
+    counts = read_counts([open_data / f"counts/{name}.csv.gz"])
+    row = summary(counts, strategies=["surprise"], city={"days": 14}, nodes={"held_out": 0}).iloc[0]
+    assert row["readings_sent"] <= 0.1 * row["readings"]
+    assert row["corrected_error_ratio"] <= 0.7
+    assert (row["centre_unknown"], row["centre_max_geh"] < 5) == (0, True)
+
+
+PLAN = """
+strategies = ["surprise"]
+[city]
+sites = 10
+days = 2
+[budget]
+battery_days_min = { at_least = 730 }
+delay_minutes = { at_most = 60 }
+"""
+SWEEP = (
+    '[sweep]\nstrategy = ["batch", "stream", "surprise"]\nboard = ["pico-w", "esp32-firebeetle"]\n'
+)
+
+
+def test_a_sweep_names_the_longest_lived_setting_within_the_budget(leafcast, browse):
+    Path("plan.toml").write_text(PLAN + SWEEP)
+    assert leafcast("simulate plan.toml -o out").out.startswith(
+        "Within the budget, surprise at GEH 5 on esp32-firebeetle"
+    )
+    rows = pd.read_csv("out/summary.csv")
+    assert rows["within_budget"].tolist() == [False] * 5 + [True]
+    assert len(pd.read_csv("out/nodes.csv")) == 6 * 8
+    assert (
+        FleetSettings(**tomllib.loads(Path("out/fleet.toml").read_text())).reporting.strategy
+        == "surprise"
+    )
+    page = browse("out/report.html")
+    assert page.inner_text(".answer").startswith("Within the budget")
+    assert page.locator("img").count() == 4
+
+
+def test_a_missed_budget_exits_1_and_names_the_node_and_the_cause(leafcast):
+    Path("plan.toml").write_text(PLAN + '[nodes]\nboard = "esp32-devkit"\n')
+    ran = leafcast("simulate plan.toml -o out", code=1)
+    assert "under 730: node S000" in ran.out
+    assert "of its charge on sleep" in ran.out
+    assert not Path("out/fleet.toml").exists()
+
+
+def test_a_sweep_on_dask_gives_the_same_summary(leafcast):
+    from distributed import LocalCluster
+
+    Path("plan.toml").write_text(PLAN + SWEEP)
+    leafcast("simulate plan.toml -o here --workers 1")
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        leafcast("simulate plan.toml -o there --scheduler", cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks > 0
+    assert Path("here/summary.csv").read_text() == Path("there/summary.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[reporting]\ntolerence_geh = 5", ["tolerence_geh", "'tolerance_geh'"]),
+        ("[citty]\ndays = 5", ["citty", "'city'"]),
+        ('strategies = ["suprise"]', ["suprise", "'surprise'"]),
+        ('[nodes]\nboard = "picow"', ["nodes.board", "'pico-w'"]),
+        ('[nodes]\nat = "site"', ["nodes.at", "'sites'"]),
+        ("[city]\ndays = -3", ["city.days is -3", "1"]),
+        ("[reporting]\ninterval_minutes = 7", ["interval_minutes", "divide a day"]),
+        ("[budget]\nbatery_days = { at_least = 3 }", ["batery_days", "'battery_days'"]),
+        ("[budget]\nsmse = { at_mots = 3 }", ["at_mots", "'at_most'"]),
+        ("[faults]\noutages = [{ day = 1, huors = 2 }]", ["huors", "'hours'"]),
+        ("[figures.board]\nsleep_mA = 1", ["sleep_mA", "'sleep_ma'"]),
+        ("[city]\nsites = 100000\ndays = 3000", ["limit"]),
+        ("[city", ["not valid TOML"]),
+    ],
+)
+def test_a_mistake_in_a_scenario_gets_its_name_and_the_nearest_valid_one(leafcast, text, words):
+    Path("plan.toml").write_text(text)
+    leafcast("simulate plan.toml -o out", code=2).refused("plan.toml", *words)
+    assert not Path("out").exists()
