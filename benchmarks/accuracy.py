@@ -20,7 +20,7 @@ from leafcast.terminal import print_table
 WITH_CLASS = ("uk_dft_aadf_2015_counted", "madrid_aadt_2024")
 WITHOUT = ("uk_dft_aadf_2015", "toronto_midblock_volume", "uk_flats_log_price")
 WITH_TIME = ("berlin_hourly_2023", "melbourne_pedestrians_2026")
-REPLAYS = 8
+REPLAYS = range(100, 116)
 
 
 def rivals() -> None:
@@ -57,7 +57,7 @@ def placement() -> None:
     """A fifth of the sites is scored on; the others are candidates, their values hidden."""
     for name in WITH_CLASS:
         table, scores = counts(name), []
-        for seed in range(REPLAYS):
+        for seed in REPLAYS:
             order = table.sample(frac=1, random_state=seed)
             asked, first, pool = np.split(
                 np.arange(len(order)), [len(order) // 5, len(order) // 5 + 50]

@@ -44,7 +44,7 @@ def report(interpreter: str, lines: list[Any]) -> None:
     plain = {name: spent for name, _, backend, spent, _ in lines if backend == "plain"}
     for name, size, backend, spent, allocated in lines:
         print(
-            f"{interpreter:<16}{name:<20}{size:>6} B  {backend:<7}{spent:>9.1f} "
+            f"{interpreter:<18}{name:<20}{size:>6} B  {backend:<7}{spent:>9.1f} "
             f"us{plain[name] / spent:>7.1f} x{allocated:>7} B",
             flush=True,
         )

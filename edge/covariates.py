@@ -7,7 +7,9 @@ from edge.wire import Reader
 
 FRACTION_BITS = 14
 ONE = 1 << 14
+FRACTION = (1 << 14) - 1
 WIDTH_BITS = 8
+_REMEMBERED_CLASSES = 16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ def read_keys(reader: Reader, count: int) -> dict[int, int]:
 
 
 def look_up(table: "Sequence[int]", level: int) -> int:
-    index, fraction = level >> FRACTION_BITS, level & (ONE - 1)
+    index, fraction = level >> FRACTION_BITS, level & FRACTION
     if not fraction:
         return table[index]
     return table[index] + ((table[index + 1] - table[index]) * fraction >> FRACTION_BITS)
@@ -39,12 +41,18 @@ class Covariate:
         self.knots = reader.floats(self.count) if numeric else ()
         self.classes = {} if numeric else read_keys(reader, self.count)
         self.widths = reader.shorts(self.count + 1)
+        self._levels: dict[object, int] = {}
 
     def level(self, value: "str | float | None") -> int:
         knots = self.knots
         if not knots:
-            name = "" if value is None or value != value else str(value).strip()
-            return self.classes.get(name_key(name), self.count) << FRACTION_BITS
+            level = self._levels.get(value)
+            if level is None:
+                name = "" if value is None or value != value else str(value).strip()
+                level = self.classes.get(name_key(name), self.count) << FRACTION_BITS
+                if len(self._levels) < _REMEMBERED_CLASSES and isinstance(value, str):
+                    self._levels[value] = level
+            return level
         if value is None or value == "" or value != value:
             return self.count << FRACTION_BITS
         number = max(float(value), knots[0])

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAGIC = b"LX"
 VERSION = 1
 NON_NEGATIVE, HAS_WEEK, EXACT = 1, 2, 4
+_NO_LEVELS: list[int] = []
 
 
 class UnknownVersion(ValueError):
@@ -89,7 +90,7 @@ class Expert:
         north, east = lat_e6 - cell.lat_e6, cell.east(lon_e6)
         if not cell.holds(north, east):
             raise ValueError("position is outside this expert's cell")
-        levels = self.levels(covariates)
+        levels = self.levels(covariates) if covariates or self.covariates else _NO_LEVELS
         if self.week is None:
             mean = self.fields[0].value(north, east, levels) * self.unit
             return self._bounded(mean, self.interval, self._width(levels))

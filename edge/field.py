@@ -3,17 +3,13 @@
 import struct
 
 from edge import kernel
-from edge.covariates import FRACTION_BITS, Covariate, look_up
+from edge.covariates import FRACTION, FRACTION_BITS, Covariate, look_up
 from edge.kernel.table import GROUP_BYTES, POINT_BYTES, QUERY_REACH, SHAPE_BYTES
 from edge.wire import Reader
 
 GAIN_BITS = 12
 CHECK_X, CHECK_Y, CHECK_TAG = 37, -91, 1
 _CHECK_SLACK = 8  # of 16,384 to a standard deviation; only ulab's float32 needs any
-
-
-def on_grid(offset_e6: int, step_e6: int) -> int:
-    return max(-QUERY_REACH, min(QUERY_REACH, offset_e6 // step_e6))
 
 
 class Field:
@@ -47,12 +43,21 @@ class Field:
         return abs(total - self._check) >> self.shift <= _CHECK_SLACK
 
     def value(self, north: int, east: int, levels: list[int]) -> int:
-        tag = (levels[self.tagged] >> FRACTION_BITS) + 1 if self.tagged >= 0 else 0
-        total = self._sum.total(on_grid(east, self.lon_step), on_grid(north, self.lat_step), tag)
-        self.nearest = self._sum.nearest
+        # Each call costs an RP2040 some 50 microseconds, so this path makes few.
+        x, y = east // self.lon_step, north // self.lat_step
+        if not (-QUERY_REACH <= x <= QUERY_REACH and -QUERY_REACH <= y <= QUERY_REACH):
+            x, y = (max(-QUERY_REACH, min(QUERY_REACH, each)) for each in (x, y))
+        summer, tagged = self._sum, self.tagged
+        total = summer.total(x, y, (levels[tagged] >> FRACTION_BITS) + 1 if tagged >= 0 else 0)
+        self.nearest = summer.nearest
         standard = self.base + (total >> self.shift)
-        gain = self.gain
-        for i in range(len(levels)):
-            standard += look_up(self.offsets[i], levels[i])
-            gain = gain * look_up(self.gains[i], levels[i]) >> GAIN_BITS
+        gain, i = self.gain, 0
+        for level in levels:
+            if level & FRACTION:
+                standard += look_up(self.offsets[i], level)
+                gain = gain * look_up(self.gains[i], level) >> GAIN_BITS
+            else:
+                standard += self.offsets[i][level >> FRACTION_BITS]
+                gain = gain * self.gains[i][level >> FRACTION_BITS] >> GAIN_BITS
+            i += 1  # noqa: SIM113 (enumerate would allocate)
         return self.centre + (standard * gain >> GAIN_BITS)

@@ -115,6 +115,8 @@ def _start(blocks: list[Block]) -> Floats:
     nearest = np.concatenate([np.where(each > 0, each, np.inf).min(1) for each in distances])
     known = nearest[np.isfinite(nearest)]
     spacing = max(float(np.median(known)), 1.0) if len(known) else 100.0
-    shared = [0.15, 0.15, 0.03, 0.15]
+    variances = np.array([0.15, 0.15, 0.03, 0.15])
+    # A road resembles its own class more than it does its neighbour of another.
+    shared, within = (1, 1) if blocks[0].pairs.same is None else (0.4, 1.2)
     lengths = spacing * np.array([1.5, 15, 8, 0.2])
-    return np.log([*shared, 0.1, 0.1, 0.03, 0.03, *lengths, 0.03, 0.2, 0.1])
+    return np.log([*variances * shared, *variances * within, *lengths, 0.03, 0.2, 0.1])

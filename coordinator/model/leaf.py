@@ -21,6 +21,7 @@ MAX_OWN_POINTS = 500
 _CANDIDATE_NEIGHBOURS = 60  # points outside the cell that may become support points
 _FAINT = 0.01  # a part of the prior with less than this share of its variance gets no points
 _LEVEL_FIELD_SHARE = 0.6  # of the bytes, where there are further fields
+_FIELD_BYTES = 20  # that a field needs at the least, besides its points
 _ONE = 2**STANDARD_BITS
 
 
@@ -60,6 +61,11 @@ class LeafFit:
     held_out: Floats  # (own points, fields): z as predicted without the point itself
     nearest: Ints  # (own points,): grid steps to a support point other than itself
     step_metres: float
+
+
+def is_ready() -> bool:
+    """Calling this in a worker process loads all that `fit_leaf` needs."""
+    return True
 
 
 def fit_leaf(
@@ -115,7 +121,13 @@ class _Leaf:
         if plan.tagged >= 0:  # an error costs more in a class with large values
             weight *= plan.effects.gains[plan.tagged][self.probe_tag - 1]
         distilled = Distillation(
-            self._candidates(prior), free, self.probe_xy, self.probe_tag, target, weight, room
+            self._candidates(prior),
+            free,
+            self.probe_xy,
+            self.probe_tag,
+            target,
+            weight,
+            room - _FIELD_BYTES,
         )
         count = distilled.count
         while True:

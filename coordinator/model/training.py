@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
@@ -17,7 +17,7 @@ from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.covariates import Coding, Effects, choose_codings, level_matrix, memberships
 from coordinator.model.encoding import Bounds, Frame, unit_exponent
 from coordinator.model.hyperparameters import fit_prior
-from coordinator.model.leaf import FieldPlan, LeafFit, fit_leaf
+from coordinator.model.leaf import FieldPlan, LeafFit, fit_leaf, is_ready
 from coordinator.model.model import Model, Sites, Timing
 from coordinator.model.neighbourhoods import Neighbourhoods
 from coordinator.model.points import Points, group_rows, twin_groups
@@ -57,12 +57,24 @@ def train(
         )
         tree = like.tree if like else None
         area = tree.area if tree else Area.around(data.table["lat"], data.table["lon"])
-        fit = _Fit(data, area)
-        if tree is None:
-            per_expert = SITES_PER_EXPERT_WITH_TIME if data.profiles else SITES_PER_EXPERT
-            wanted = experts or max(1, len(distinct(fit.positions)) // per_expert)
-            tree = grow(area, fit.points.positions, wanted)
-        blobs = fit.experts(tree, workers)
+        positions = area.positions(data.table["lat"], data.table["lon"])
+        per_expert = SITES_PER_EXPERT_WITH_TIME if data.profiles else SITES_PER_EXPERT
+        leaves = (
+            len(like.experts) if like else experts or max(1, len(distinct(positions)) // per_expert)
+        )
+        if workers is None:
+            workers = (
+                -1 if min(leaves, len(positions)) * data.values.shape[1] >= _PARALLEL_FIELDS else 1
+            )
+        with parallel_config("loky", inner_max_num_threads=1, n_jobs=workers):
+            # The workers load their libraries while this process fits the length scales.
+            starting = Parallel(return_as="generator")(
+                delayed(is_ready)() for _ in range(effective_n_jobs(workers))
+            )
+            fit = _Fit(data, area, positions)
+            tree = tree or grow(area, fit.points.positions, leaves)
+            list(starting)
+            blobs = fit.experts(tree)
     timing = None
     if data.profiles:
         timing = Timing(
@@ -137,9 +149,9 @@ class _Data:
 
 
 class _Fit:
-    def __init__(self, data: _Data, area: Area) -> None:
+    def __init__(self, data: _Data, area: Area, positions: Ints) -> None:
         self.data = data
-        self.positions = area.positions(data.table["lat"], data.table["lon"])
+        self.positions = positions
         self.levels = level_matrix(data.codings, data.table)
         self.members = [
             memberships(*each) for each in zip(data.codings, self.levels.T, strict=True)
@@ -172,7 +184,7 @@ class _Fit:
             prior = fit_prior(self.points, self.neighbourhoods.index, field, cost)
             self.plans.append(FieldPlan(each, prior, tagged, 2.0**self.frame.exponent))
 
-    def experts(self, tree: Tree, workers: int | None) -> list[bytes]:
+    def experts(self, tree: Tree) -> list[bytes]:
         data, profiles, unit = self.data, self.data.profiles, self.plans[0].unit
         leaves = range(len(tree.references))
         cells = [tree.cell(leaf) for leaf in leaves]
@@ -184,11 +196,8 @@ class _Fit:
             weeks = [profiles.pack(each, unit, widths, bounds) for each in leaf_weeks]
             rooms = [room - len(week) for room, week in zip(rooms, weeks, strict=True)]
         own = tree.members(self.points.positions)
-        if workers is None:
-            workers = -1 if len(cells) * len(self.plans) >= _PARALLEL_FIELDS else 1
-        with parallel_config("loky", inner_max_num_threads=1):
-            results = Parallel(workers, return_as="generator")(self._jobs(cells, own, rooms))
-            fits: list[LeafFit] = list(track(results, "Training experts", len(cells)))
+        results = Parallel(return_as="generator")(self._jobs(cells, own, rooms))
+        fits: list[LeafFit] = list(track(results, "Training experts", len(cells)))
         calibration = self._calibrate(fits, own)
         covariates = [
             each.pack(w) for each, w in zip(data.codings, calibration.widths, strict=True)

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.model.area import metres
-from coordinator.model.covariates import memberships
+from coordinator.model.covariates import MAX_CLASSES, memberships
 from coordinator.model.inference import look_up
 from coordinator.model.model import Model
 from coordinator.model.prior import Pairs, Prior, invert, street_bearing
@@ -22,6 +22,9 @@ from edge.field import GAIN_BITS, Field
 
 MAX_COUNT = 10_000
 REGION_CANDIDATES, REGION_SENSORS = 5000, 2500
+# In units of z. Training takes each class's mean as known; with few sensors it is not.
+_EFFECT_VARIANCE = 1.0
+_UNSEEN_SPREAD = 3.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class _Places:
         for rows in np.array_split(np.arange(len(self.x)), len(self.x) // 256 + 1):
             pairs = Pairs(self.x[rows], self.tag[rows], other.x, other.tag, bearing)
             blocks.append(
-                prior.covariance(pairs) + prior.effect * self.members[rows] @ other.members.T
+                prior.covariance(pairs) + _EFFECT_VARIANCE * self.members[rows] @ other.members.T
             )
         return np.concatenate(blocks)
 
@@ -63,8 +66,13 @@ def place(model: Model, candidates: pd.DataFrame, count: int) -> pd.DataFrame:
         )
     if len(inside) < count:
         log.warning(f"there are only {len(inside):,} candidates, so all are ranked")
-    options = _places(model, positions[inside], model.levels(candidates)[inside])
-    sensors = _places(model, model.sites.positions, model.sites.levels)
+    levels = model.levels(candidates)[inside]
+    strangers = _unseen_classes(model, candidates.iloc[inside], levels)
+    options = _places(model, positions[inside], levels, strangers)
+    known = model.sites
+    sensors = _places(
+        model, known.positions, known.levels, np.zeros((len(known.rows), strangers.shape[1]))
+    )
     best: list[tuple[float, int, int, float]] = []  # a heap of the picks so far, the weakest on top
     error = 0.0
     regions = list(_regions(options.x, sensors.x))
@@ -118,12 +126,12 @@ class _Region:
         return best, max(float(gains[best]), 0)
 
 
-def _places(model: Model, positions: Ints, levels: Ints) -> _Places:
+def _places(model: Model, positions: Ints, levels: Ints, strangers: Floats) -> _Places:
     field = Expert(model.experts[0]).fields[0]  # gains and tags are the same in every expert
     assert isinstance(field, Field)
     count = len(positions)
     gain = np.ones(count)
-    members = [np.zeros((count, 0))]
+    members = [strangers]
     for coding, gains, level in zip(model.codings, field.gains, levels.T, strict=True):
         gain *= look_up(gains, level) / 2**GAIN_BITS
         members.append(memberships(coding, level).toarray())
@@ -133,6 +141,19 @@ def _places(model: Model, positions: Ints, levels: Ints) -> _Places:
         else np.zeros(count, int)
     )
     return _Places(metres(positions, model.tree.area.centre), tag, np.hstack(members), gain**2)
+
+
+def _unseen_classes(model: Model, candidates: pd.DataFrame, levels: Ints) -> Floats:
+    """A column for each class that no sensor has: its first sensor is worth much."""
+    columns = [np.zeros((len(candidates), 0))]
+    for coding, level in zip(model.codings, levels.T, strict=True):
+        if coding.classes:
+            unseen = candidates[coding.name].where(level >> FRACTION_BITS == coding.count)
+            commonest = unseen.value_counts().index[:MAX_CLASSES]
+            columns.append(
+                _UNSEEN_SPREAD * (unseen.to_numpy(object)[:, None] == commonest.to_numpy(object))
+            )
+    return np.hstack(columns)
 
 
 def _regions(options: Floats, sensors: Floats) -> Iterator[tuple[Ints, Ints]]:

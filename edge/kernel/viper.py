@@ -7,33 +7,34 @@ import micropython
 from edge.kernel.table import FAR, TABLE
 
 
-# Viper reads globals slowly, so the constants of table.py are spelt out.
+# Viper reads globals slowly, so the constants of table.py are spelt out. It keeps the first three
+# variables in registers, so those are reused for the inner loop.
 @micropython.viper
 def _total(
-    x: int,
-    y: int,
+    u: int,
+    v: int,
+    points: ptr16,  # noqa: F821
     tag: int,
     shapes: ptr8,  # noqa: F821
     groups: ptr8,  # noqa: F821
     group_bytes: int,
-    points: ptr16,  # noqa: F821
     table: ptr16,  # noqa: F821
     nearest_out: ptr32,  # noqa: F821
 ) -> int:
-    x += 32768
-    y += 32768
+    x = u + 32768
+    y = v + 32768
     nearest = 131072
     high = 0
     low = 0
-    end = 0
+    end = int(points)
     group = 0
     while group < group_bytes:
-        i = end
-        end += 3 * groups[group + 2]
+        points = ptr16(end)  # noqa: F821
+        end += 6 * groups[group + 2]
         at = groups[group] * 6
-        own = groups[group + 1]
+        u = groups[group + 1]
         group += 3
-        if own != 0 and own != tag:
+        if u != 0 and u != tag:
             continue
         a = shapes[at] - 128
         b = shapes[at + 1] - 128
@@ -41,35 +42,30 @@ def _total(
         c = shapes[at + 3] - 128
         d = shapes[at + 4] - 128
         v_shift = shapes[at + 5]
-        while i < end:
-            dx = x - points[i]
-            dy = y - points[i + 1]
-            i += 3
-            u = a * dx + b * dy
-            v = c * dx + d * dy
-            if dx < 0:
-                dx = 0 - dx
-            if dy < 0:
-                dy = 0 - dy
-            if dx + dy < nearest:
-                nearest = dx + dy
-            if u < 0:
-                u = 0 - u
-            if v < 0:
-                v = 0 - v
-            u >>= u_shift
-            v >>= v_shift
-            if u < v:
-                steps = u
-                u = v
-                v = steps
-            steps = (7 * u + 4 * v) >> 3
-            if steps < u:
-                steps = u
-            if steps < 512:
-                term = (points[i - 1] - 32768) * table[steps]
-                high += term >> 12
-                low += term & 4095
+        while int(points) != end:
+            u = x - points[0]
+            v = y - points[1]
+            along = a * u + b * v
+            across = c * u + d * v
+            # (n ^ sign) - sign is abs(n), without a branch.
+            u = (u ^ u >> 31) - (u >> 31) + (v ^ v >> 31) - (v >> 31)
+            if u < nearest:
+                nearest = u
+            u = ((along ^ along >> 31) - (along >> 31)) >> u_shift
+            v = ((across ^ across >> 31) - (across >> 31)) >> v_shift
+            if not (u | v) >> 9:
+                if u < v:
+                    u ^= v
+                    v ^= u
+                    u ^= v
+                v = (7 * u + 4 * v) >> 3
+                if v < u:
+                    v = u
+                if not v >> 9:
+                    u = (points[2] - 32768) * table[v]
+                    high += u >> 12
+                    low += u & 4095
+            points = ptr16(int(points) + 6)  # noqa: F821
     nearest_out[0] = nearest
     return high + (low >> 12)
 
@@ -84,6 +80,6 @@ class Sum:
 
     def total(self, x: int, y: int, tag: int) -> int:
         groups, out = self._groups, self._out
-        total: int = _total(x, y, tag, self._shapes, groups, len(groups), self._points, TABLE, out)
+        total: int = _total(x, y, self._points, tag, self._shapes, groups, len(groups), TABLE, out)
         self.nearest = out[0]
         return total
