@@ -8,7 +8,7 @@ import pandas as pd
 
 from coordinator.fleet import folder as on_disk
 from coordinator.fleet import operations
-from coordinator.fleet.flashing import Flashed, flash_board, flash_folder
+from coordinator.fleet.flashing import Flashed, flash_board, flash_folders
 from coordinator.fleet.releases import Issued
 from coordinator.fleet.roster import read_posts
 
@@ -42,12 +42,12 @@ class Fleet:
     def flash_to(
         self,
         model: "GaussianModelTree",
-        node: str,
         folder: str | Path,
+        node: str | None = None,
         readings: pd.DataFrame | None = None,
     ) -> None:
         with on_disk.open_fleet(self.folder) as fleet:
-            flash_folder(fleet, model.model_, node, Path(folder), readings)
+            flash_folders(fleet, model.model_, node, Path(folder), readings)
 
     def deploy(self, model: "GaussianModelTree", only: Sequence[str] | None = None) -> Issued:
         return operations.deploy(self.folder, model.model_, self.broker, only)

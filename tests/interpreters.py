@@ -15,6 +15,7 @@ from filelock import FileLock
 from coordinator.fleet import image
 from coordinator.fleet.mosquitto import free_port
 from coordinator.fleet.programs import cache, installed, program
+from coordinator.fleet.unix_port import MICROPYTHON
 
 SCRIPTS = Path(__file__).parent / "scripts"
 # Later versions of this package have no build with ulab.
@@ -24,7 +25,7 @@ PICO_IMAGE = os.environ.get("LEAFCAST_PICO_UF2")
 
 
 def micropython():
-    return installed("micropython", "micropython 1.29.*")
+    return installed("micropython", MICROPYTHON)
 
 
 def lay_out(folder, files):

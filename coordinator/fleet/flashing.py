@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from coordinator.fleet.board import Board, open_board
 from coordinator.fleet.bytecode import compiled
 from coordinator.fleet.folder import SETTINGS, Fleet
 from coordinator.fleet.mosquitto import is_loopback
-from coordinator.fleet.releases import issue
+from coordinator.fleet.releases import enrol_at_leaves, issue
 from coordinator.fleet.settings import Address
 from coordinator.fleet.store import Member
 from coordinator.model.area import to_e6
@@ -37,18 +38,25 @@ class Flashed:
     gap: float  # between board and host, in standard deviations, over all the node's experts
 
 
-def flash_folder(
-    fleet: Fleet, model: Model, node: str, folder: Path, readings: pd.DataFrame | None = None
-) -> Manifest:
-    image.check_folder(folder)
-    member, manifest = _first_release(fleet, model, node)
-    files = compiled(image.node_files(fleet, member, manifest))
-    if readings is not None:
-        files["readings.txt"] = image.readings_file(
-            readings, manifest, node, fleet.store.timezone()
-        )
-    image.write_folder(files, folder)
-    return manifest
+def flash_folders(
+    fleet: Fleet, model: Model, node: str | None, folder: Path, readings: pd.DataFrame | None = None
+) -> list[Manifest]:
+    """One node into `folder`; or every node, each into a folder of its own within it."""
+    enrol_at_leaves(fleet.store, model)
+    names = [node] if node else list(fleet.store.members())
+    # The prefix keeps a name such as ".." from being a path.
+    folders = [folder] if node else [folder / f"node-{quote(name, safe='')}" for name in names]
+    for each in folders:
+        image.check_folder(each)
+    code, manifests = compiled(image.sources()), []
+    for (member, manifest), each in zip(_first_release(fleet, model, names), folders, strict=True):
+        files = code | image.node_files(fleet, member, manifest)
+        if readings is not None:
+            zone = fleet.store.timezone()
+            files["readings.txt"] = image.readings_file(readings, manifest, member.post.name, zone)
+        image.write_folder(files, each)
+        manifests.append(manifest)
+    return manifests
 
 
 def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
@@ -59,8 +67,8 @@ def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
             "set broker.url to this computer's address"
         )
     with open_board(port) as board:
-        member, manifest = _first_release(fleet, model, node)
-        files = compiled(image.node_files(fleet, member, manifest), board.mpy)
+        [(member, manifest)] = _first_release(fleet, model, [node])
+        files = compiled(image.sources(), board.mpy) | image.node_files(fleet, member, manifest)
         main = files.pop(image.MAIN)
         board.install(files)
         checks = [_compare(board, model, name) for name, _ in manifest.experts]
@@ -70,11 +78,11 @@ def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
     return flashed
 
 
-def _first_release(fleet: Fleet, model: Model, node: str) -> tuple[Member, Manifest]:
-    issue(fleet.store, model, fleet.settings.reporting, int(time.time()), [node])
-    target = fleet.store.target(node)
-    assert target
-    return fleet.store.members()[node], target.manifest
+def _first_release(fleet: Fleet, model: Model, names: list[str]) -> list[tuple[Member, Manifest]]:
+    store = fleet.store
+    issue(store, model, fleet.settings.reporting, int(time.time()), names)
+    targets = [(member, store.target(member.post.name)) for member in store.chosen(names)]
+    return [(member, target.manifest) for member, target in targets if target]
 
 
 def _compare(board: Board, model: Model, name: bytes) -> tuple[str, tuple[float, ...], float]:

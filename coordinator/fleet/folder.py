@@ -1,6 +1,5 @@
 """A fleet on disk: fleet.toml and fleet.db, in a folder that only its owner can enter."""
 
-import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -10,7 +9,7 @@ from pathlib import Path
 from coordinator.errors import InputError
 from coordinator.fleet.logins import coordinator_login
 from coordinator.fleet.mqtt import MqttBroker
-from coordinator.fleet.settings import LOCAL_BROKER, TEMPLATE, Address, FleetSettings
+from coordinator.fleet.settings import LOCAL_BROKER, Address, FleetSettings, as_toml
 from coordinator.fleet.store import Post, Store
 from coordinator.progress import log
 from coordinator.tables.atomic import replacing
@@ -53,8 +52,16 @@ def make_private(folder: Path) -> None:
     (folder / ".gitignore").write_text("*\n")
 
 
-def initialise(folder: Path, posts: Sequence[Post] = (), broker: str | None = None) -> None:
+def initialise(
+    folder: Path,
+    posts: Sequence[Post] = (),
+    broker: str | None = None,
+    start_from: Path | None = None,
+) -> None:
     """Make a fleet, or add nodes to one. Keys and settings that exist are kept."""
+    settings = read_toml(start_from, FleetSettings) if start_from else FleetSettings()
+    if start_from and (folder / SETTINGS).exists():
+        raise InputError(f"{folder / SETTINGS} exists; copy the lines of {start_from} into it")
     Address(broker or LOCAL_BROKER)
     others = {each.name for each in folder.glob("*")} - {SETTINGS, ".gitignore"}
     if not exists(folder) and (others or folder.is_file()):
@@ -62,7 +69,7 @@ def initialise(folder: Path, posts: Sequence[Post] = (), broker: str | None = No
     make_private(folder)
     if not (folder / SETTINGS).exists():
         with replacing(folder / SETTINGS) as staged:
-            staged.write_text(TEMPLATE.format(url=json.dumps(broker or LOCAL_BROKER)), "utf-8")
+            staged.write_text(as_toml(settings, broker), "utf-8")
     (folder / SETTINGS).chmod(0o600)
     (folder / DATABASE).touch(0o600)
     with open_fleet(folder) as fleet, fleet.store.transaction():

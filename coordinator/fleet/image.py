@@ -14,7 +14,7 @@ from coordinator.fleet.folder import SETTINGS, Fleet, make_private
 from coordinator.fleet.logins import node_login
 from coordinator.fleet.settings import Address
 from coordinator.fleet.store import Member
-from coordinator.tables.atomic import filling
+from coordinator.tables.atomic import check_empty, filling
 from coordinator.tables.times import utc_seconds
 from edge.manifest import Manifest
 from edge.release import CURRENT, expert_file, make_record
@@ -41,7 +41,8 @@ def sources() -> dict[str, bytes]:
 
 
 def node_files(fleet: Fleet, member: Member, manifest: Manifest) -> dict[str, bytes]:
-    sensor, files = fleet.settings.sensor, sources()
+    """All but the code that every node has."""
+    sensor, files = fleet.settings.sensor, {}
     if sensor.kind.endswith(".py"):
         files["user_sensor.py"] = fleet.file(sensor.kind, "sensor.kind").read_bytes()
     elif sensor.kind not in SENSORS:
@@ -79,12 +80,8 @@ def readings_file(counts: pd.DataFrame, manifest: Manifest, name: str, zone: str
 
 
 def check_folder(folder: Path) -> None:
-    if (
-        folder.exists()
-        and not (folder / CONFIG).is_file()
-        and (folder.is_file() or any(folder.iterdir()))
-    ):
-        raise InputError(f"{folder} holds other files; give --to a folder of its own")
+    if not (folder / CONFIG).is_file():
+        check_empty(folder)
 
 
 def write_folder(files: dict[str, bytes], folder: Path) -> None:

@@ -45,6 +45,12 @@ class Issued:
     new_bytes: int  # of experts that those nodes do not hold
 
 
+def enrol_at_leaves(store: Store, model: Model) -> None:
+    """A fleet that was given no node list takes a node for each leaf of its first model."""
+    if not store.members(retired_too=True):
+        store.enrol(posts_at_leaves(model))
+
+
 def issue(
     store: Store,
     model: Model,
@@ -61,10 +67,10 @@ def issue(
     if model.is_paper and reporting.strategy == "surprise":
         raise InputError("`surprise` needs integer experts; train without --paper")
     with store.transaction():
-        if not store.members():
-            store.enrol(posts_at_leaves(model))
+        enrol_at_leaves(store, model)
         chosen = store.chosen(only)
-        posts = [member.post for member in store.members().values()]
+        if not (posts := [member.post for member in store.members().values()]):
+            raise InputError("every node is retired; add some with `leafcast init --nodes`")
         leaves = leaves or assign(model, posts)
         manifests, zone = _manifests(posts, leaves, model, reporting, utc, message_bytes)
         fingerprint = digest(b"".join(manifest.pack() for manifest in manifests.values()))

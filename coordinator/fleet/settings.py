@@ -1,5 +1,6 @@
 """fleet.toml: the broker, the Wi-Fi, the sensor and the strategy of a fleet."""
 
+import json
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -44,37 +45,44 @@ def _is_address(url: str) -> str:
 
 
 class BrokerSettings(Section):
-    url: Annotated[str, AfterValidator(_is_address)] = LOCAL_BROKER
-    # For a broker of your own. Leafcast's broker gives each node a password from its key.
-    username: str = ""
+    url: Annotated[str, AfterValidator(_is_address)] = Field(
+        LOCAL_BROKER, description="as the boards reach it; mqtts:// for TLS"
+    )
+    ca_file: str = Field("", description="for TLS: the PEM certificate that signed the broker's")
+    username: str = Field("", description="only for a broker that Leafcast does not start")
     password: str = Field("", repr=False)
-    ca_file: str = ""
 
 
 class WifiSettings(Section):
-    ssid: str = ""
+    ssid: str = Field("", description="empty: the boards use no radio")
     password: str = Field("", repr=False)
     ntp_host: str = "pool.ntp.org"
 
 
 class SensorSettings(Section):
-    kind: str = "i2c-counter"  # or "pin-counter", "none", or a .py file with a class `Sensor`
-    sda: int = Field(4, ge=0, le=48)
+    kind: str = Field("i2c-counter", description="or pin-counter, none, or a .py file of your own")
+    sda: int = Field(4, ge=0, le=48, description="the i2c-counter's pins and address")
     scl: int = Field(5, ge=0, le=48)
     address: int = Field(0x51, ge=8, le=0x77)
-    pin: int = Field(14, ge=0, le=48)
+    pin: int = Field(14, ge=0, le=48, description="the pin-counter's")
     debounce_ms: int = Field(50, ge=0, le=10_000)
-    battery_pin: int | None = Field(None, ge=0, le=48)
+    battery_pin: int | None = Field(None, ge=0, le=48, description="an ADC pin behind a divider")
     battery_divider: float = Field(2, gt=0, le=100)
-    hook: str = ""  # a .py file with a function `on_prediction`
+    hook: str = Field("", description="a .py file with on_prediction; empty: print on serial")
 
 
 class Reporting(Section):
-    strategy: Strategy = "silent"
-    tolerance_geh: float = Field(5, ge=0.1, le=100)
-    interval_minutes: Minutes | None = None  # the model's, or 60
-    value_minutes: Minutes | None = None  # what a value of a model without time counts
-    check_minutes: float = Field(1440, ge=1 / 60, le=10_080)
+    """These travel with each release. All other settings reach a board by flashing."""
+
+    strategy: Strategy = Field("silent", description="or surprise, stream, batch, delta")
+    tolerance_geh: float = Field(5, ge=0.1, le=100, description="for surprise and delta")
+    interval_minutes: Minutes | None = Field(None, description="default: the model's, or 60")
+    value_minutes: Minutes | None = Field(
+        None, description="what a model without time counts, such as 1440; default: the interval"
+    )
+    check_minutes: float = Field(
+        1440, ge=1 / 60, le=10_080, description="between checks for a release"
+    )
 
 
 class FleetSettings(Section):
@@ -85,27 +93,18 @@ class FleetSettings(Section):
     reporting: Reporting = Reporting()
 
 
-TEMPLATE = """\
-version = 1
-
-[broker]
-url = {url}  # as the boards reach it; mqtts:// for TLS
-# ca_file = "ca.pem"  # the certificate that the broker's must be signed by
-# username = ""  # only for a broker that Leafcast does not start
-# password = ""
-
-[wifi]
-ssid = ""  # empty: the boards use no radio
-password = ""
-
-[sensor]
-kind = "i2c-counter"  # or "pin-counter", "none", or your own "sensor.py"
-sda = 4
-scl = 5
-# hook = "hook.py"  # gets each prediction; without it they are printed on serial
-
-[reporting]  # travels with each release
-strategy = "silent"  # or "surprise", "stream", "batch", "delta"
-tolerance_geh = 5
-check_minutes = 1440
-"""
+def as_toml(settings: FleetSettings, broker: str | None = None) -> str:
+    """Every key with its description. Those that are not set are commented out."""
+    lines = [f"version = {settings.version}"]
+    for name in ("broker", "wifi", "sensor", "reporting"):
+        section = getattr(settings, name)
+        lines += ["", f"[{name}]"]
+        for key, field in type(section).model_fields.items():
+            value = broker if key == "url" and broker else getattr(section, key)
+            line = (
+                f"# {key} ="
+                if value is None
+                else f"{key} = {json.dumps(value, ensure_ascii=False)}"
+            )
+            lines.append(f"{line}  # {field.description}" if field.description else line)
+    return "\n".join([*lines, ""])

@@ -10,6 +10,11 @@ from pathlib import Path
 from coordinator.errors import InputError
 
 
+def check_empty(folder: Path) -> None:
+    if folder.is_file() or any(folder.glob("*")):
+        raise InputError(f"{folder} holds other files; name a new folder")
+
+
 def check_not_input(path: Path, inputs: Iterable[Path | None]) -> None:
     if path.is_file() and any(each and each.is_file() and each.samefile(path) for each in inputs):
         raise InputError(f"{path} is an input too, and would be lost; give -o another name")

@@ -1,4 +1,4 @@
-"""broker, init, flash, deploy, status, rollback, collect and revoke."""
+"""broker, init, flash, run, deploy, status, rollback, collect and revoke."""
 
 from contextlib import closing, suppress
 from pathlib import Path
@@ -76,6 +76,9 @@ def init(
     url: Annotated[
         str | None, option("As the boards reach it. Default: loopback.", "--broker", metavar="URL")
     ] = None,
+    settings: Annotated[
+        Path | None, option("Start from these, such as the fleet.toml of a sweep.", metavar="FILE")
+    ] = None,
     folder: Folder = FOLDER,
 ) -> None:
     """Make a fleet, with a key for each node; or add nodes to one."""
@@ -83,7 +86,7 @@ def init(
     from coordinator.fleet.roster import read_posts
 
     posts = read_posts(nodes, layout) if nodes else []
-    initialise(folder, posts, url)
+    initialise(folder, posts, url, settings)
     members = (
         f"{len(posts):,} nodes"
         if posts
@@ -95,7 +98,10 @@ def init(
 @app.command(epilog="Example: leafcast flash city.leafcast --node post-01 --port /dev/ttyUSB0")
 def flash(
     model_file: ModelFile,
-    node: Annotated[str, option("The node that this board becomes.", metavar="ID")],
+    node: Annotated[
+        str | None,
+        option("The node that this board becomes. With --to, all by default.", metavar="ID"),
+    ] = None,
     port: Annotated[
         str | None, option("The board's serial port.", "--port", metavar="PORT")
     ] = None,
@@ -114,25 +120,24 @@ def flash(
     from coordinator.model import storage
     from coordinator.tables.counts import read_counts
 
-    if bool(port) == bool(target) or (port and readings):
-        raise InputError("give either --port PORT, or --to DIR (which may have --readings)")
+    if bool(port) == bool(target) or (port and (readings or not node)):
+        raise InputError(
+            "give either --node ID --port PORT, or --to DIR (which may have --readings)"
+        )
     model = storage.load(model_file)
     if not exists(folder):
         initialise(folder)
         note(f"note: made a fleet in {folder}, with a node for each leaf")
     with open_fleet(folder) as fleet:
         if target:
-            manifest = flashing.flash_folder(
-                fleet, model, node, target, read_counts([readings]) if readings else None
-            )
+            counts = read_counts([readings]) if readings else None
+            manifests = flashing.flash_folders(fleet, model, node, target, counts)
             print(
-                printable(
-                    f"{target}: node {node} on release {manifest.number}; "
-                    "run `micropython main.py` there"
-                )
+                f"Flashed {len(manifests):,} of the fleet's nodes to {target}; "
+                f"start with `leafcast run {target}`"
             )
             return 0
-        flashed = flashing.flash_board(fleet, model, node, str(port))
+        flashed = flashing.flash_board(fleet, model, str(node), str(port))
         if not fleet.settings.wifi.ssid:
             note("note: fleet.toml has no wifi.ssid, so this node uses no radio")
     mean, lower, upper = flashed.answer
@@ -145,6 +150,21 @@ def flash(
     verdict = "the node is running" if agrees else "that is too much, so the node was not started"
     print(f"It differs from the host by {flashed.gap:.3%} of a standard deviation; {verdict}")
     return 0 if agrees else UNFINISHED
+
+
+@app.command(epilog="Example: leafcast run nodes --once")
+def run(
+    target: Annotated[Path, argument("DIR", "From `flash --to`: one node, or several.")],
+    once: Annotated[bool, option("One wake, which checks for a release.", "--once")] = False,
+    rehearse: Annotated[bool, option("Replay the --readings at full speed.", "--rehearse")] = False,
+) -> int:
+    """Run flashed folders on MicroPython's Unix port, which is installed if it is not on PATH."""
+    from coordinator.fleet.unix_port import node_folders, run_nodes
+
+    folders = node_folders(target)
+    failed = run_nodes(folders, ["--once"] * once + ["--rehearse"] * rehearse, quiet=rehearse)
+    note(f"{len(folders) - failed:,} of {len(folders):,} nodes ran to their end")
+    return UNFINISHED if failed else 0
 
 
 @app.command(epilog="Example: leafcast deploy city.leafcast --only post-01,post-02")

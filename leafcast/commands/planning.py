@@ -1,4 +1,4 @@
-"""demo, evaluate, place and simulate."""
+"""demo, examples, evaluate, place and simulate."""
 
 from pathlib import Path
 from typing import Annotated
@@ -53,6 +53,14 @@ def demo(
     print(*result.lines(), "", sep="\n")
     print_table(result.study.summary[["strategy", *MAIN_COLUMNS[:6]]])
     print(f"\nReport: {target / 'report.html'}")
+
+
+@app.command(epilog="Example: leafcast examples -o tour")
+def examples(target: Annotated[Path, output("DIR", "A new folder.")]) -> None:
+    """Write small generated files to follow the guides with."""
+    from sim.examples import write_examples
+
+    print(f"{target}: {', '.join(write_examples(target))} (generated, not real)")
 
 
 @app.command(epilog="Example: leafcast evaluate counts.csv --roads roads.geojson -o evaluation")

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from coordinator.fleet import operations
-from coordinator.fleet.flashing import flash_folder
+from coordinator.fleet.flashing import flash_folders
 from coordinator.fleet.folder import open_fleet
 from coordinator.fleet.inbox import Inbox
 from coordinator.fleet.mosquitto import free_port
@@ -47,16 +47,15 @@ def spoil(rng, broker, store, member):
 
 
 def test_no_node_is_ever_stranded(leafcast, broker):
-    rng, names = random.Random(0), nodes.write_nodes(20)
+    rng, names = random.Random(0), [f"node-{name}" for name in nodes.write_nodes(20)]
     counts = samples.history()
     new = train(counts.assign(value=counts["value"] * 2), covariates=["road_class"])
     with Relay(free_port(), broker.port) as relay:
         leafcast("init --nodes nodes.csv --broker", f"mqtt://127.0.0.1:{relay.port}")
         nodes.configure(check_minutes=1 / 60)
         with open_fleet(FOLDER) as fleet:
-            for name in names:
-                flash_folder(fleet, samples.model("hourly"), name, Path(name))
-            members = fleet.store.members()
+            flash_folders(fleet, samples.model("hourly"), None, Path())
+            members = dict(zip(names, fleet.store.members().values(), strict=True))
         processes, seen, partial = {}, set(), False
         try:
             for round_ in range(6):

@@ -1,0 +1,17 @@
+"""A sensor of your own: copy this beside fleet.toml, and set sensor.kind = "own_sensor.py"."""
+
+from machine import UART
+
+
+class Sensor:
+    """A radar that answers the letter C with the count since it was last asked."""
+
+    needs_cpu = False  # True keeps the board awake between readings
+
+    def __init__(self) -> None:
+        self._uart = UART(1, 9600, timeout=500)
+
+    def read(self) -> int | None:
+        self._uart.write(b"C")
+        line = self._uart.readline()
+        return int(line) if line else None

@@ -1,0 +1,50 @@
+"""Small generated files to follow the guides with. None of it is real."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from coordinator.tables.atomic import check_empty, filling
+from coordinator.tables.writing import write_table
+from sim.city import FIRST_DAY, GeneratedCity
+
+PLAN = """\
+# Which board and battery last two years, and still tell the coordinator within the hour?
+[city]
+counts = "hourly.csv"
+days = 4
+
+[nodes]
+at = "nodes.csv"
+
+[budget]
+battery_days_min = { at_least = 730 }
+delay_minutes = { at_most = 60 }
+
+[sweep]
+strategy = ["stream", "batch", "surprise"]
+board = ["esp32-firebeetle", "pico-w"]
+battery = ["18650", "aa-lithium"]
+"""
+
+
+def write_examples(folder: Path) -> list[str]:
+    check_empty(folder)
+    with filling(folder) as staged:
+        city = GeneratedCity(300)
+        roads, lines = city.roads()
+        write_table(city.sites.drop(columns="road_class"), staged / "counts.csv")
+        write_table(roads, staged / "roads.geojson", lambda: lines)
+
+        counts = GeneratedCity(16, 1).counts(35)[["sensor_id", "lat", "lon", "time", "value"]]
+        later = counts["time"] >= FIRST_DAY + pd.Timedelta(days=21)
+        # Traffic grows after the model is trained, which gives retraining something to find.
+        write_table(counts[~later], staged / "hourly.csv")
+        write_table(
+            counts[later].assign(value=(counts["value"] * 1.4).round()), staged / "later.csv"
+        )
+        nodes = counts.drop_duplicates("sensor_id")[["lat", "lon", "sensor_id"]].head(4)
+        nodes.insert(0, "node_id", [f"post-{i + 1:02}" for i in range(len(nodes))])
+        write_table(nodes, staged / "nodes.csv")
+        (staged / "plan.toml").write_text(PLAN, "utf-8")
+        return sorted(each.name for each in staged.iterdir())
