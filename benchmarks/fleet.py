@@ -27,6 +27,9 @@ class OwnConnection:
     def now(self) -> int:
         return int(time.time())
 
+    def stepped(self) -> int:
+        return 0
+
     def open(self) -> None:
         self._broker = self._open.enter_context(MqttBroker(self._url))
 

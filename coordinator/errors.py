@@ -10,12 +10,22 @@ class InputError(ValueError):
 
 def closest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
     """The choices that look most like a misspelt word."""
-    by_lower = {choice.lower(): choice for choice in choices}
-    return [by_lower[each] for each in difflib.get_close_matches(word.lower(), by_lower, count, 0)]
+    word = word.lower()[:200]
+
+    def likeness(choice: str) -> float:
+        lower = choice.lower()[:200]
+        is_part = len(word) > 3 and (lower.startswith(word) or word.startswith(lower + " "))
+        return (
+            difflib.SequenceMatcher(None, word, lower).ratio()
+            + 0.4 * is_part
+            + (lower.replace("0", "") == word.replace("0", ""))
+        )
+
+    return sorted(choices, key=likeness, reverse=True)[:count]
 
 
 def some(names: Iterable[object], most: int = 5) -> str:
     """A list for a message, cut off after a few."""
-    listed = [str(name)[:60] for name in names]
+    listed = list(names)
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + rest
+    return ", ".join(str(name)[:60] for name in listed[:most]) + rest

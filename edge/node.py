@@ -6,6 +6,7 @@ from edge.signing import Signer
 from edge.state import State
 from edge.strategies import Reporter, close_period
 from edge.trackers import own_tracker
+from edge.units import DAY_SECONDS
 from edge.wire import Reader
 
 TYPE_CHECKING = False
@@ -16,11 +17,12 @@ if TYPE_CHECKING:
     from edge.parts import Clock, Hook, Link, Sensor, Storage
 
 CLOCK_SET_AFTER = 365 * 86400
-DAY_SECONDS = 86400
 _STATE = "state"
+_COUNTERS_SKIPPED = 256
 _FIRST_RETRY_SECONDS = 60
 _LONGEST_RETRY_SECONDS = 4 * 3600
-_MOST_LATE_SECONDS = 300
+_BOOT_SECONDS = 5
+_WHOLE_TO_ONE_PART = 50  # an interval that is off by more than a fiftieth is not measured
 
 
 class Node:
@@ -52,6 +54,8 @@ class Node:
         if state is None:  # the power was off, so counts were missed and a release may be waiting
             state = State.parse(storage.read(_STATE)) or State()
             state.next_check = state.retry_at = state.slot = state.on_time = 0
+            # If a full disk kept the last counters from being saved, they must not come again.
+            state.counter += _COUNTERS_SKIPPED * (state.counter > 0)
         state.counter = max(state.counter, first_counter)
         self._state = state
         self._saved_counter = state.counter
@@ -115,19 +119,26 @@ class Node:
         # Setting the clock may step it back over a boundary that was already read at.
         if state.slot and state.slot - 1 <= slot <= state.slot:
             return settings.start_of(state.slot + 1)
-        reading = self._sensor.read()
-        on_time = late <= _MOST_LATE_SECONDS and 10 * late <= seconds
-        whole = on_time and state.on_time and slot == state.slot + 1
+        # Reading clears the sensor, so a reset from here on must not pass for a whole interval.
+        began_on_time, state.on_time = state.on_time, 0
+        self._storage.remember(state.pack())
+        on_time = _WHOLE_TO_ONE_PART * (late - _BOOT_SECONDS) <= seconds
+        try:
+            reading = self._sensor.read()
+        except OSError:
+            reading, on_time = None, False
+        whole = on_time and began_on_time and slot == state.slot + 1
         if not whole or (reading is not None and not 0 <= reading < reports.MAX_READING):
             reading = None
         state.slot, state.on_time = slot, 1 if on_time else 0
         if now >= CLOCK_SET_AFTER:
             self._reporter.take(slot - 1, reading)
         if self._hook and (now >= CLOCK_SET_AFTER or not site.expert.week):
-            self._correction.advance(state.own, site.usual(slot - 1), reading)
-            mean = self._correction.expect(state.own, site.usual(slot))
-            lower, upper = site.bounds(now - late, mean)
-            self._hook(now - late, reading, mean, lower, upper)
+            count = None
+            if site.expert.counts:
+                self._correction.advance(state.own, site.usual(slot - 1), reading)
+                count = self._correction.expect(state.own, site.usual(slot))
+            self._hook(now - late, reading, *site.prediction(now - late, count))
         return now - late + seconds
 
     def _radio_due(self, now: int) -> int:
@@ -168,6 +179,10 @@ class Node:
                 state.retry_at = self._clock.now() + wait
         finally:
             link.close()
+        # Setting the clock has stretched or shortened the interval that is being counted.
+        step = abs(self._clock.stepped())
+        if self.release and step * _WHOLE_TO_ONE_PART > self.release.settings.interval_seconds:
+            state.on_time = 0
 
     def _check(self, link: "Link") -> bool:
         """Take the release on offer and report how things stand. False calls for a retry."""
@@ -228,4 +243,4 @@ class Node:
                 self._storage.write(_STATE, data)
                 self._saved_counter = state.counter
             except OSError:
-                pass  # a full disk must not silence the node; the next wake tries again
+                pass  # a full disk must not silence the node

@@ -8,6 +8,9 @@ class Clock(Protocol):
     def now(self) -> int:
         """Seconds since 1970, UTC. A clock that was never set counts up from near 0."""
 
+    def stepped(self) -> int:
+        """The seconds by which it was set since the last call."""
+
 
 class Storage(Protocol):
     def read(self, name: str) -> bytes | None: ...
@@ -42,7 +45,10 @@ class Link(Protocol):
 
 class Sensor(Protocol):
     def read(self) -> int | None:
-        """The count since the last call, or None if that is not known."""
+        """The count since the last call, or None if that is not known.
+
+        After an OSError it may not have started afresh, so the next count is not trusted either.
+        """
 
 
 # (start of the coming interval in UTC seconds, the reading just taken, mean, lower, upper)

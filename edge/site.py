@@ -5,9 +5,8 @@ import sys
 from edge.expert import Expert
 from edge.manifest import Manifest
 from edge.trackers import root
+from edge.units import EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 
-_WEEK_MINUTES = 10080
-_EPOCH_MINUTE_OF_WEEK = 3 * 1440  # 1970 began on a Thursday
 # A board has no heap to spare, and no haste.
 _CACHED_INTERVALS = 2 if sys.implementation.name == "micropython" else 2016
 
@@ -34,14 +33,14 @@ class Site:
         minute = utc // 60
         if not self._offset_from <= minute < self._offset_until:
             self._find_offset(minute)
-        return (minute + self._offset) % _WEEK_MINUTES
+        return (minute + self._offset) % WEEK_MINUTES
 
     def usual(self, slot: int) -> tuple[int, int]:
         """The expert's count for an interval, and its root."""
         minute = slot * self._minutes - self._phase_minutes
         if not self._offset_from <= minute < self._offset_until:
             self._find_offset(minute)
-        start = (minute + self._offset) % _WEEK_MINUTES
+        start = (minute + self._offset) % WEEK_MINUTES
         usual = self._usual.get(start)
         if usual is None:
             if len(self._usual) >= _CACHED_INTERVALS:
@@ -50,18 +49,21 @@ class Site:
             usual = self._usual[start] = count, root(count)
         return usual
 
-    def bounds(self, utc: int, count: int) -> tuple[float, float]:
-        """The 90% interval around a count that is predicted for the interval starting then."""
+    def prediction(self, utc: int, count: int | None) -> tuple[float, float, float]:
+        """For the interval starting then: a corrected count or the expert's mean, with bounds."""
+        minute = self.minute_of_week(utc)
+        if count is None:
+            return self.expert.predict_at(self._place, minute)
         share = self._minutes / self._value_minutes
-        _, lower, upper = self.expert.around(count / share, self._place, self.minute_of_week(utc))
-        return max(0, lower * share), upper * share
+        _, lower, upper = self.expert.around(count / share, self._place, minute)
+        return count, lower * share, upper * share
 
     def _count(self, start: int) -> int:
         minutes, per_value = self._minutes, self._value_minutes
         total, minute = 0, start
         while minute < start + minutes:
             part = min(per_value - minute % per_value, start + minutes - minute)
-            total += part * max(0, self.expert.units_at(self._place, minute % _WEEK_MINUTES))
+            total += part * max(0, self.expert.units_at(self._place, minute % WEEK_MINUTES))
             minute += part
         exponent = self.expert.exponent
         divisor = per_value << max(0, -exponent)
@@ -75,5 +77,5 @@ class Site:
                 until = start + offsets[i]
                 break
             start, offset = start + offsets[i], offsets[i + 1]
-        self._offset = offset + _EPOCH_MINUTE_OF_WEEK
+        self._offset = offset + EPOCH_MINUTE_OF_WEEK
         self._offset_from, self._offset_until = start, until

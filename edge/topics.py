@@ -6,6 +6,7 @@ OFFER = "down/offer"  # the number of the release on offer: all that a daily che
 MANIFEST = "down/manifest"
 UP = "up/"
 MAILBOX_SLOTS = 4096
+COUNTERS_PER_BOARD = 2**24  # each flashing starts a range, and a mailbox, of its own
 
 
 def short_name(digest: bytes) -> str:
@@ -18,4 +19,4 @@ def chunk(digest: bytes, index: int) -> str:
 
 def report(counter: int) -> str:
     """Each report waits in a slot of its own until the coordinator has stored it."""
-    return UP + str(counter % MAILBOX_SLOTS)
+    return "%s%d-%d" % (UP, counter // COUNTERS_PER_BOARD, counter % MAILBOX_SLOTS)

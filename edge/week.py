@@ -4,9 +4,9 @@ from array import array
 
 from edge.covariates import name_key, read_keys
 from edge.interval import Interval
+from edge.units import WEEK_MINUTES
 from edge.wire import Reader
 
-WEEK_MINUTES = 10080
 PROFILE_BITS = 7
 UNSEEN_WIDENING = 4
 

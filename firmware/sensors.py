@@ -64,7 +64,7 @@ class NoSensor:
 
 
 class Guarded:
-    """A sensor that fails costs a reading, not the node."""
+    """Whatever goes wrong in a sensor becomes an OSError, which costs readings but not the node."""
 
     def __init__(self, sensor: "Sensor") -> None:
         self._sensor = sensor
@@ -76,7 +76,7 @@ class Guarded:
             return None if reading is None else round(reading)
         except Exception as error:
             print("sensor:", repr(error))
-            return None
+            raise OSError("sensor")
 
 
 def make_sensor(settings: "dict[str, Any]", board: "Board") -> "Sensor":

@@ -8,11 +8,13 @@ if TYPE_CHECKING:
     from leafcast.estimator import GaussianModelTree
     from leafcast.fleet import Fleet
     from leafcast.jobs import evaluate, read_counts, read_roads, simulate
+    from leafcast.transit import TransitModel
 
 __all__ = [
     "Fleet",
     "GaussianModelTree",
     "InputError",
+    "TransitModel",
     "evaluate",
     "read_counts",
     "read_roads",
@@ -24,6 +26,7 @@ _HOMES = {
     "Fleet": "leafcast.fleet",
     "GaussianModelTree": "leafcast.estimator",
     "InputError": "coordinator.errors",
+    "TransitModel": "leafcast.transit",
 }
 
 

@@ -8,7 +8,7 @@ import typer
 
 from coordinator.errors import InputError
 from leafcast import terminal
-from leafcast.commands import fleet, models, planning
+from leafcast.commands import fleet, models, planning, transit
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for commands in (planning.app, models.app, fleet.app):
     app.add_typer(commands)
+app.add_typer(transit.app, name="transit")
 
 
 @app.callback(invoke_without_command=True)

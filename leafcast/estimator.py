@@ -98,10 +98,10 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         answers = self.model_.predict(queries.table)
         return answers.set_axis(X.index) if isinstance(X, pd.DataFrame) else answers
 
-    def place(self, candidates: Any, count: int) -> pd.DataFrame:
+    def place(self, candidates: Any, count: int, relative: bool = False) -> pd.DataFrame:
         """The candidates at which sensors would help most, best first, with their gains."""
         queries = self._queries(candidates, timed=False)
-        chosen = queries.with_answers(place(self.model_, queries.table, count))
+        chosen = queries.with_answers(place(self.model_, queries.table, count, relative))
         return chosen.set_axis(candidates.index[chosen.index]) if _is_table(candidates) else chosen
 
     def save(self, path: str | Path) -> None:

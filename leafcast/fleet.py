@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import pandas as pd
 
@@ -11,9 +11,12 @@ from coordinator.fleet import operations
 from coordinator.fleet.flashing import Flashed, flash_board, flash_folders
 from coordinator.fleet.releases import Issued
 from coordinator.fleet.roster import read_posts
+from coordinator.model import storage
+from coordinator.model.model import Model
+from coordinator.tables.sources import Table, as_source
+from leafcast.estimator import GaussianModelTree
 
-if TYPE_CHECKING:
-    from leafcast.estimator import GaussianModelTree
+ModelOrFile = GaussianModelTree | str | Path
 
 
 class Fleet:
@@ -26,34 +29,32 @@ class Fleet:
     def init(
         cls,
         folder: str | Path = "fleet",
-        nodes: str | Path | pd.DataFrame | None = None,
+        nodes: Table | None = None,
         broker: str | None = None,
     ) -> Self:
-        posts = (
-            [] if nodes is None else read_posts(Path(nodes) if isinstance(nodes, str) else nodes)
-        )
+        posts = [] if nodes is None else read_posts(as_source(nodes))
         on_disk.initialise(Path(folder), posts, broker)
         return cls(folder)
 
-    def flash(self, model: "GaussianModelTree", node: str, port: str) -> Flashed:
+    def flash(self, model: ModelOrFile, node: str, port: str) -> Flashed:
         with on_disk.open_fleet(self.folder) as fleet:
-            return flash_board(fleet, model.model_, node, port)
+            return flash_board(fleet, _model(model), node, port)
 
     def flash_to(
         self,
-        model: "GaussianModelTree",
+        model: ModelOrFile,
         folder: str | Path,
         node: str | None = None,
         readings: pd.DataFrame | None = None,
     ) -> None:
         with on_disk.open_fleet(self.folder) as fleet:
-            flash_folders(fleet, model.model_, node, Path(folder), readings)
+            flash_folders(fleet, _model(model), node, Path(folder), readings)
 
-    def deploy(self, model: "GaussianModelTree", only: Sequence[str] | None = None) -> Issued:
-        return operations.deploy(self.folder, model.model_, self.broker, only)
+    def deploy(self, model: ModelOrFile, only: str | Sequence[str] | None = None) -> Issued:
+        return operations.deploy(self.folder, _model(model), self.broker, _names(only))
 
-    def rollback(self, only: Sequence[str] | None = None) -> Issued:
-        return operations.rollback(self.folder, self.broker, only)
+    def rollback(self, only: str | Sequence[str] | None = None) -> Issued:
+        return operations.rollback(self.folder, self.broker, _names(only))
 
     def status(self, wait_seconds: float = 0) -> pd.DataFrame:
         return operations.status(self.folder, self.broker, wait_seconds)
@@ -62,4 +63,12 @@ class Fleet:
         return operations.collect(self.folder, self.broker)
 
     def revoke(self, node: str, retire: bool = False) -> None:
-        operations.revoke(self.folder, node, retire)
+        operations.revoke(self.folder, self.broker, node, retire)
+
+
+def _model(model: ModelOrFile) -> Model:
+    return model.model_ if isinstance(model, GaussianModelTree) else storage.load(Path(model))
+
+
+def _names(only: str | Sequence[str] | None) -> Sequence[str] | None:
+    return [only] if isinstance(only, str) else only

@@ -11,6 +11,7 @@ from coordinator.tables import counts as counts_tables
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import read_queries
 from coordinator.tables.roads import ROAD_CLASS
+from coordinator.tables.sources import Table, as_source
 from coordinator.tables.toml import checked
 from sim.scenario import Scenario, read_scenario
 from sim.study import study
@@ -19,15 +20,15 @@ from sim.verdict import judge
 File = str | Path
 
 
-def read_counts(*sources: File | pd.DataFrame, **options: Any) -> pd.DataFrame:
+def read_counts(*sources: Table, **options: Any) -> pd.DataFrame:
     """A counts table from any published file. `options` are those of `leafcast import`."""
-    files = [Path(each) if isinstance(each, str) else each for each in sources]
-    return counts_tables.read_counts(files, _layout(options))
+    files = [as_source(each) for each in sources]
+    return counts_tables.read_counts(files, Layout.of(options))
 
 
 def read_roads(path: File, **options: Any) -> pd.DataFrame:
     """A row for each road: its own columns, `road_class`, its middle and its `geometry`."""
-    roads = read_queries(None, _layout({"roads": path, **options}), {ROAD_CLASS: False})
+    roads = read_queries(None, Layout.of({"roads": path, **options}), {ROAD_CLASS: False})
     return roads.original.assign(**roads.table[["lat", "lon", ROAD_CLASS]], geometry=roads.shapes)
 
 
@@ -57,12 +58,3 @@ def simulate(scenario: File | dict[str, Any], counts: pd.DataFrame | None = None
     )
     result = study(chosen, table)
     return judge(result).added_to(result.summary)
-
-
-def _layout(options: dict[str, Any]) -> Layout:
-    paths = {name: Path(options[name]) for name in ("locations", "roads") if options.get(name)}
-    lists = {
-        name: [options[name]] for name in ("where", "missing") if isinstance(options.get(name), str)
-    }
-    fields: dict[str, Any] = options | paths | lists
-    return Layout(**fields)

@@ -2,9 +2,9 @@
 
 import math
 
+from edge.units import DAY_SECONDS
 from sim.hardware import Hardware
 
-DAY_SECONDS = 86400
 MC_PER_MAH = 3600
 CAUSES = (
     "sleep",

@@ -18,7 +18,8 @@ from coordinator.fleet.store import Store
 from coordinator.model.area import to_e6
 from coordinator.model.retraining import retrain
 from coordinator.progress import quietly
-from sim.battery import DAY_SECONDS, Battery
+from edge.units import DAY_SECONDS
+from sim.battery import Battery
 from sim.broker import MemoryBroker
 from sim.hardware import Hardware
 from sim.outcome import energy_use, knowledge, own_errors

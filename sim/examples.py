@@ -6,6 +6,7 @@ import pandas as pd
 
 from coordinator.tables.atomic import check_empty, filling
 from coordinator.tables.writing import write_table
+from sim import metro
 from sim.city import FIRST_DAY, GeneratedCity
 
 PLAN = """\
@@ -46,5 +47,8 @@ def write_examples(folder: Path) -> list[str]:
         nodes = counts.drop_duplicates("sensor_id")[["lat", "lon", "sensor_id"]].head(4)
         nodes.insert(0, "node_id", [f"post-{i + 1:02}" for i in range(len(nodes))])
         write_table(nodes, staged / "nodes.csv")
+        write_table(metro.journeys(20_000)[0], staged / "journeys.csv")
+        write_table(metro.links(), staged / "links.csv")
+        write_table(metro.stations(), staged / "stations.csv")
         (staged / "plan.toml").write_text(PLAN, "utf-8")
         return sorted(each.name for each in staged.iterdir())

@@ -9,7 +9,8 @@ from coordinator.arrays import Floats, Ints
 from coordinator.evaluation.metrics import geh, smse
 from coordinator.fleet.ledger import Entry
 from coordinator.tables.collected import IMPLIED
-from sim.battery import DAY_SECONDS, LIFE_RANGE, MC_PER_MAH, Battery
+from edge.units import DAY_SECONDS
+from sim.battery import LIFE_RANGE, MC_PER_MAH, Battery
 from sim.radios import Radio
 from sim.world import World
 

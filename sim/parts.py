@@ -18,6 +18,9 @@ class SimClock:
     def now(self) -> int:
         return self.env.now  # type: ignore[return-value]  # every delay is a whole number
 
+    def stepped(self) -> int:
+        return 0
+
 
 class MemoryStorage:
     def __init__(self) -> None:

@@ -4,7 +4,8 @@ import math
 from collections import deque
 
 from coordinator.fleet.settings import WIFI_MESSAGE_BYTES
-from sim.battery import DAY_SECONDS, Battery
+from edge.units import DAY_SECONDS
+from sim.battery import Battery
 from sim.hardware import Hardware
 
 SEGMENT_BYTES = 40  # TCP and IP headers, counted twice for the acknowledgement

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from coordinator.errors import InputError, closest
 from coordinator.fleet.settings import Minutes
+from coordinator.fleet.settings import Strategy as BoardStrategy
 from coordinator.model.training import MAX_BYTES, MIN_BYTES
 from coordinator.tables.toml import Section, read_toml
 from sim.hardware import Hardware, check_name, check_overrides
@@ -34,7 +35,7 @@ MEASURES = (
     "deploy_days",
 )
 
-Strategy = Literal["silent", "surprise", "stream", "batch", "delta", "dgp"]
+Strategy = Literal[BoardStrategy, "dgp"]
 Board = Annotated[str, AfterValidator(partial(check_name, "board"))]
 Sensor = Annotated[str, AfterValidator(partial(check_name, "sensor"))]
 Battery = Annotated[str, BeforeValidator(str), AfterValidator(partial(check_name, "battery"))]

@@ -10,7 +10,8 @@ import simpy
 from coordinator.arrays import Floats, Ints
 from coordinator.fleet.store import Member
 from edge import Node
-from sim.battery import DAY_SECONDS, Battery
+from edge.units import DAY_SECONDS
+from sim.battery import Battery
 from sim.hardware import Hardware
 from sim.parts import Air, MemoryStorage, ReplaySensor, SimLink
 from sim.radios import make_radio

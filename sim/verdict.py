@@ -151,7 +151,14 @@ def _sentence(study: Study, labels: list[str], misses: list[list[str]], best: in
         f"{'longest, ' * (len(summary) > 1)}{life(row['battery_days_min'])} at its weakest node"
     )
     if pd.notna(row["smse"]):
-        text += f", with an SMSE of {row['smse']:.2f} at sites with no node"
+        nodes = study.scenario.nodes
+        seen = nodes.held_out == 0 or (
+            nodes.held_out is None and nodes.at not in ("sites", "leaves")
+        )
+        text += (
+            f", with an SMSE of {row['smse']:.2f} at "
+            f"{'the other counted' if seen else 'held-out'} sites"
+        )
     informing = summary[summary["delay_minutes"] <= 60]
     if row["centre_unknown"] == row["readings"] and len(informing) and not study.scenario.budget:
         other = informing["battery_days_min"].idxmax()

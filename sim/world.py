@@ -23,7 +23,7 @@ from coordinator.progress import quietly
 from coordinator.tables.counts import read_counts
 from coordinator.tables.times import utc_seconds, zone_at
 from edge.reports import MAX_READING, NOT_MEASURED
-from sim.battery import DAY_SECONDS
+from edge.units import DAY_SECONDS
 from sim.city import FIRST_DAY, GeneratedCity
 from sim.scenario import MAX_READINGS, Scenario
 

@@ -55,7 +55,7 @@ class Bench:
         self.message_bytes = message_bytes
         self.utc = self.start = samples.MONDAY_UTC
         self.readings = week_of_readings(self.post)
-        self.online, self.is_open = True, False
+        self.online, self.is_open, self.clock_step = True, False, 0
         self.meddle = lambda name, payload: payload
         self.opened, self.fetched, self.sent, self.predictions = [], [], [], []
         self.boot()
@@ -97,6 +97,9 @@ class Bench:
 
     def now(self):
         return self.utc
+
+    def stepped(self):
+        return self.clock_step
 
     def read(self):
         hour = (self.utc - self.start) // 3600 - 1

@@ -12,6 +12,7 @@ from coordinator.evaluation.methods import LEAFCAST, Answers, all_methods, leafc
 from coordinator.evaluation.metrics import geh, smse
 from coordinator.evaluation.splits import NEW_SITES, site_groups, splits
 from coordinator.model.censoring import is_fair
+from coordinator.model.covariates import MAX_CLASSES
 from coordinator.model.model import Model
 from coordinator.model.readings import interval_of
 from coordinator.model.training import train
@@ -27,6 +28,7 @@ class Evaluation:
     scores: pd.DataFrame  # a row for each case and method
     sizes: pd.DataFrame  # method, bytes_per_node and smse, on the first fold of new sites
     cells: pd.DataFrame  # for each leaf of `model`: held-out rows, mae and smse at new sites
+    classes: pd.DataFrame  # the same for each class of each covariate
     model: Model  # trained on all the counts
 
 
@@ -84,6 +86,7 @@ def evaluate(
         pd.DataFrame(scores).dropna(axis=1, how="all"),
         pd.DataFrame(sizes, columns=["method", "bytes_per_node", "smse"]),
         _by_cell(model, counts.loc[ours.index], ours),
+        _by_class(model, counts.loc[ours.index], ours),
         model,
     )
 
@@ -130,6 +133,24 @@ def _other_sizes(
         rows = _rows(answers, known, asked)
         found.append((LEAFCAST, answers.bytes_per_node, smse(rows["mean"], rows["value"])))
     return found
+
+
+def _by_class(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    errors = rows.assign(error=(rows["mean"] - rows["value"]).abs())
+    measures = {
+        "rows": ("value", "size"),
+        "mean_value": ("value", "mean"),
+        "mae": ("error", "mean"),
+        "coverage": ("covered", "mean"),
+    }
+    tables = [
+        errors.groupby(f"{coding.name} " + asked[coding.name].replace("", "(none)"))
+        .agg(**measures)
+        .nlargest(MAX_CLASSES, "rows")
+        for coding in model.codings
+        if coding.classes
+    ]
+    return pd.concat(tables).rename_axis("class").reset_index() if tables else pd.DataFrame()
 
 
 def _by_cell(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:

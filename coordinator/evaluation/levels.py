@@ -8,7 +8,7 @@ from coordinator.model.area import Area, metres
 from coordinator.model.covariates import is_proportional
 from coordinator.model.encoding import spread_of
 from coordinator.model.readings import local_minutes
-from edge.week import WEEK_MINUTES
+from edge.units import WEEK_MINUTES
 
 
 class Levels:

@@ -1,13 +1,24 @@
 """What a fleet has reported, as a counts table."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from coordinator.errors import InputError
 from coordinator.fleet.ledger import Entry, Ledger
 from coordinator.fleet.store import Post, Store
 from coordinator.tables.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE
+from coordinator.tables.layout import Layout
+from coordinator.tables.sources import Opener
 
 COLUMNS = ["sensor_id", "lat", "lon", "time", "value", SOURCE, AT_LEAST, AT_MOST, "node_id"]
+
+
+def check_target(path: Path) -> None:
+    """`collect` writes its file anew each time, so it must be no other counts."""
+    if path.is_file() and path.stat().st_size and not Opener(Layout()).sheet(path).find([AT_LEAST]):
+        raise InputError(f"{path} is not from `collect`, and would be lost; give -o another name")
 
 
 def collected(store: Store) -> tuple[pd.DataFrame, int]:

@@ -14,11 +14,13 @@ from coordinator.fleet.folder import SETTINGS, Fleet, make_private
 from coordinator.fleet.logins import node_login
 from coordinator.fleet.settings import Address
 from coordinator.fleet.store import Member
+from coordinator.model.readings import interval_of
 from coordinator.tables.atomic import check_empty, filling
 from coordinator.tables.times import utc_seconds
 from edge.manifest import Manifest
 from edge.release import CURRENT, expert_file, make_record
 from edge.signing import Signer
+from edge.units import DAY_MINUTES
 
 CONFIG, DATA, MAIN = "node.json", "data", "main.py"
 FOLDERS = ("edge", "firmware", DATA)
@@ -67,6 +69,11 @@ def readings_file(counts: pd.DataFrame, manifest: Manifest, name: str, zone: str
     )
     if rows.empty:
         raise InputError(f"--readings needs rows with time and the sensor_id '{site}'")
+    if (interval_of(rows) or DAY_MINUTES) > settings.interval_minutes:
+        raise InputError(
+            f"--readings needs a count for every {settings.interval_minutes} minutes, "
+            "the nodes' interval"
+        )
     slots = (
         utc_seconds(rows["time"], ~rows["time"].duplicated(), zone) + settings.phase_seconds
     ) // settings.interval_seconds

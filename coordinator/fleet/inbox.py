@@ -63,6 +63,7 @@ class Inbox:
 @dataclass(frozen=True)
 class Standing:
     node: str
+    strategy: str  # of the target
     target: int | None
     release: int | None
     last_contact_utc: int | None
@@ -79,13 +80,14 @@ def standings(store: Store) -> list[Standing]:
     for name, member in store.members().items():
         target = store.target(name)
         number = target.manifest.number if target else None
+        strategy = target.manifest.settings.strategy if target else ""
         body = store.last_report(member, reports.STATUS)
         status = reports.parse(body)[1] if body else None
         if not isinstance(status, reports.Status):
-            found.append(Standing(name, number, None, None, None, ""))
+            found.append(Standing(name, strategy, number, None, None, None, ""))
             continue
         refusal = REFUSALS.get(status.refusal, f"reason {status.refusal}") if status.refusal else ""
         utc = status.utc if status.refusal != reports.NO_CLOCK and 0 < status.utc < 2**33 else None
         volts = status.battery_mv / 1000 or None
-        found.append(Standing(name, number, status.release or None, utc, volts, refusal))
+        found.append(Standing(name, strategy, number, status.release or None, utc, volts, refusal))
     return found

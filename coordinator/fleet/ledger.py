@@ -31,7 +31,7 @@ class Ledger:
         manifests = {number: each.manifest for number, each in self._store.targets(node).items()}
         sites: dict[int, Site] = {}
         found: dict[int, Entry] = {}
-        periods = []
+        pending: dict[int, Entry] = {}  # the surprises since the last period closed
         for received, body in self._store.reports(node):
             report = reports.parse(body)[1]
             if isinstance(report, reports.Status) or report.release not in manifests:
@@ -41,17 +41,25 @@ class Ledger:
             if not 0 < settings.start_of(report.slot) < _LATEST_UTC:
                 continue
             if isinstance(report, reports.Period):
-                periods.append((report, received, manifest))
-                continue
-            source = REPORTED if settings.strategy in ("stream", "batch") else UNCONFIRMED
-            for slot, value in enumerate(report.values, report.slot):
-                if value != reports.NOT_MEASURED:
-                    found[settings.start_of(slot)] = Entry(value, source, received, manifest)
-        for period, received, manifest in periods:
-            if manifest.number not in sites:
-                blob, expert = self._expert(manifest.experts[0][0])
-                sites[manifest.number] = Site(manifest, expert, own_place(manifest, blob))
-            _replay(period, received, manifest, sites[manifest.number], found)
+                if manifest.number not in sites:
+                    blob, expert = self._expert(manifest.experts[0][0])
+                    sites[manifest.number] = Site(manifest, expert, own_place(manifest, blob))
+                news, pending = (
+                    _replay(report, received, manifest, sites[manifest.number], pending),
+                    {},
+                )
+            else:
+                source = REPORTED if settings.strategy in ("stream", "batch") else UNCONFIRMED
+                news = {
+                    settings.start_of(slot): Entry(value, source, received, manifest)
+                    for slot, value in enumerate(report.values, report.slot)
+                    if value != reports.NOT_MEASURED
+                }
+                pending |= news if source == UNCONFIRMED else {}
+            # A clock that was set back tells of an interval twice; what is confirmed stands.
+            for start, entry in news.items():
+                if start not in found or found[start].source == UNCONFIRMED:
+                    found[start] = entry
         return found
 
     def _decode(self, name: bytes) -> tuple[bytes, Expert]:
@@ -60,28 +68,21 @@ class Ledger:
 
 
 def _replay(
-    period: reports.Period, received: int, manifest: Manifest, site: Site, found: dict[int, Entry]
-) -> None:
+    period: reports.Period, received: int, manifest: Manifest, site: Site, sent: dict[int, Entry]
+) -> dict[int, Entry]:
     """Run the node's tracker again. Unless every report of the period came, nothing is implied."""
     settings = manifest.settings
     tracker = shared_tracker(settings.strategy, settings.interval_minutes)
-    starts = range(
-        settings.start_of(period.slot),
-        settings.start_of(period.slot + period.slots),
-        settings.interval_seconds,
-    )
-    sent = [found[start] for start in starts if start in found]
-    if (
-        tracker is None
-        or len(sent) != period.sent
-        or any(each.source != UNCONFIRMED for each in sent)
-    ):
-        return
-    memory = list(period.memory)
+    first, end = settings.start_of(period.slot), settings.start_of(period.slot + period.slots)
+    starts = range(first, end, settings.interval_seconds)
+    if tracker is None or sum(start in starts for start in sent) != period.sent:
+        return {}
+    memory, found = list(period.memory), {}
     for i, start in enumerate(starts):
-        usual, entry = site.usual(period.slot + i), found.get(start)
+        usual, entry = site.usual(period.slot + i), sent.get(start)
         if entry:
-            entry.source = REPORTED
+            found[start] = Entry(entry.value, REPORTED, entry.known_at, manifest)
         elif not period.missing >> i & 1:
             found[start] = Entry(tracker.expect(memory, usual), IMPLIED, received, manifest)
         tracker.advance(memory, usual, entry.value if entry else None)
+    return found

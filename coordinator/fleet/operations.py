@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -44,11 +43,16 @@ def rollback(folder: Path, url: str | None, only: Sequence[str] | None) -> Issue
     return issued
 
 
-def revoke(folder: Path, node: str, retire: bool) -> None:
+def revoke(folder: Path, url: str | None, node: str, retire: bool) -> None:
     with open_fleet(folder) as fleet:
         fleet.store.chosen([node])
-        with suppress(BrokerAway), fleet.connect() as broker:  # what it sent until now still counts
-            Inbox(fleet.store, broker).drain(_now())
+        try:
+            with fleet.connect(url) as broker:  # what the board sent until now still counts
+                Inbox(fleet.store, broker).drain(_now())
+        except BrokerAway:
+            log.warning(
+                "the broker is away, so reports of this board that still wait there will be ignored"
+            )
         fleet.store.revoke(node, retire)
 
 

@@ -13,7 +13,7 @@ from coordinator.model.covariates import level_matrix
 from coordinator.model.model import Model
 from coordinator.progress import track
 from coordinator.tables.times import zone_at
-from edge import topics
+from edge import Expert, topics
 from edge.manifest import TAG_BYTES, Manifest, Settings, pack_chunk
 from edge.signing import Signer, digest
 from edge.wire import pack_ints
@@ -43,6 +43,7 @@ class Issued:
     number: int
     changed: list[str]  # the nodes that got a new target
     new_bytes: int  # of experts that those nodes do not hold
+    undone: int | None = None
 
 
 def enrol_at_leaves(store: Store, model: Model) -> None:
@@ -64,8 +65,10 @@ def issue(
 
     `leaves` is each node's share, where the store holds only a part of the fleet.
     """
-    if model.is_paper and reporting.strategy == "surprise":
-        raise InputError("`surprise` needs integer experts; train without --paper")
+    if reporting.strategy == "surprise" and not Expert(model.experts[0], trusted=True).counts:
+        raise InputError(
+            "`surprise` needs a model of counts, trained without --paper; choose another strategy"
+        )
     with store.transaction():
         enrol_at_leaves(store, model)
         chosen = store.chosen(only)
@@ -85,7 +88,7 @@ def issue(
             if before and manifest.pack() == before.manifest.pack():
                 continue
             undo, manifest.number = manifest.number or None, number
-            store.set_target(name, Target(manifest, undo))
+            store.set_target(name, Target(manifest, undo, number))
             held = before.manifest.experts if before else []
             new_bytes += sum(expert[1] for expert in manifest.experts if expert not in held)
             changed.append(name)
@@ -96,22 +99,23 @@ def issue(
 
 
 def roll_back(store: Store, utc: int, only: Sequence[str] | None = None) -> Issued:
-    """Undo the latest release, by issuing what its nodes had before under a new number."""
+    """Undo the newest release still in force: its nodes get what they had, under a new number."""
     with store.transaction():
         latest, _ = store.latest_release()
-        changed = []
-        for member in store.chosen(only):
-            name = member.post.name
-            target = store.target(name)
-            if target and target.undo and (only or target.manifest.number == latest):
-                restored = store.targets(name)[target.undo]
-                restored.manifest.number = latest + 1
-                store.set_target(name, restored)
-                changed.append(name)
-        if not changed:
+        targets = {each.post.name: store.target(each.post.name) for each in store.chosen(only)}
+        undoable = {
+            name: (each.origin, each.undo) for name, each in targets.items() if each and each.undo
+        }
+        if not undoable:
             raise InputError("there is no earlier release to roll back to")
+        newest = max(origin for origin, _ in undoable.values())
+        changed = [name for name, (origin, _) in undoable.items() if origin == newest]
+        for name in changed:
+            restored = store.targets(name)[undoable[name][1]]
+            restored.manifest.number = latest + 1
+            store.set_target(name, restored)
         store.add_release(latest + 1, utc, b"", store.timezone())
-    return Issued(latest + 1, changed, 0)
+    return Issued(latest + 1, changed, 0, newest)
 
 
 def publish(store: Store, broker: Broker) -> None:

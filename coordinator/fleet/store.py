@@ -12,10 +12,10 @@ from urllib.parse import quote
 from coordinator.errors import InputError, closest
 from edge.manifest import Manifest
 from edge.signing import digest
+from edge.topics import COUNTERS_PER_BOARD
 
 VERSION = 1
 KEY_BYTES = 32
-_COUNTERS_PER_BOARD = 2**24
 _SCHEMA = """
 CREATE TABLE fleet (id TEXT, password TEXT);
 CREATE TABLE nodes (
@@ -24,7 +24,7 @@ CREATE TABLE nodes (
 CREATE TABLE experts (digest BLOB PRIMARY KEY, blob BLOB);
 CREATE TABLE releases (number INTEGER PRIMARY KEY, utc INT, fingerprint BLOB, timezone TEXT);
 CREATE TABLE targets (
-    node TEXT, number INT, manifest BLOB, undo INT, PRIMARY KEY (node, number));
+    node TEXT, number INT, manifest BLOB, undo INT, origin INT, PRIMARY KEY (node, number));
 CREATE TABLE reports (
     node TEXT, generation INT, counter INT, kind INT, utc INT, body BLOB,
     PRIMARY KEY (node, generation, counter)) WITHOUT ROWID;
@@ -56,6 +56,7 @@ class Target:
 
     manifest: Manifest
     undo: int | None  # the release that a rollback restores
+    origin: int  # the release that first had this content; a rollback keeps it
 
 
 class Store:
@@ -135,9 +136,7 @@ class Store:
     def next_first_counter(self, name: str) -> int:
         """A range of report counters that no earlier board of this node has used."""
         self._db.execute("UPDATE nodes SET flashes = flashes + 1 WHERE name = ?", [name])
-        return (
-            int(self._one("SELECT flashes FROM nodes WHERE name = ?", name)) * _COUNTERS_PER_BOARD
-        )
+        return int(self._one("SELECT flashes FROM nodes WHERE name = ?", name)) * COUNTERS_PER_BOARD
 
     def add_experts(self, blobs: Iterable[bytes]) -> None:
         rows = [(digest(blob), blob) for blob in blobs]
@@ -160,19 +159,21 @@ class Store:
         return str(self._one("SELECT timezone FROM releases ORDER BY number DESC") or "UTC")
 
     def set_target(self, name: str, target: Target) -> None:
-        row = [name, target.manifest.number, target.manifest.pack(), target.undo]
-        self._db.execute("INSERT INTO targets VALUES (?, ?, ?, ?)", row)
+        row = [name, target.manifest.number, target.manifest.pack(), target.undo, target.origin]
+        self._db.execute("INSERT INTO targets VALUES (?, ?, ?, ?, ?)", row)
 
     def targets(self, name: str) -> dict[int, Target]:
         """All that the node was ever given, by number, oldest first."""
-        query = "SELECT number, manifest, undo FROM targets WHERE node = ? ORDER BY number"
+        query = "SELECT number, manifest, undo, origin FROM targets WHERE node = ? ORDER BY number"
         rows = self._db.execute(query, [name])
-        return {number: Target(Manifest.parse(body), undo) for number, body, undo in rows}
+        return {number: Target(Manifest.parse(body), *rest) for number, body, *rest in rows}
 
     def target(self, name: str) -> Target | None:
-        query = "SELECT manifest, undo FROM targets WHERE node = ? ORDER BY number DESC LIMIT 1"
+        query = (
+            "SELECT manifest, undo, origin FROM targets WHERE node = ? ORDER BY number DESC LIMIT 1"
+        )
         row = self._db.execute(query, [name]).fetchone()
-        return Target(Manifest.parse(row[0]), row[1]) if row else None
+        return Target(Manifest.parse(row[0]), *row[1:]) if row else None
 
     def add_reports(self, reports: Iterable[tuple[Member, int, int, bytes]]) -> int:
         """Each is (sender, counter, UTC received, body). Returns how many were new."""
@@ -189,10 +190,10 @@ class Store:
         return self._db.execute(query, [name]).fetchall()
 
     def last_report(self, member: Member, kind: int) -> bytes | None:
-        """The newest of a kind, from a board that holds the node's present key."""
+        """The last of a kind to arrive from a board that holds the node's present key."""
         query = (
             "SELECT body FROM reports WHERE node = ? AND generation = ? AND kind = ? "
-            "ORDER BY counter DESC LIMIT 1"
+            "ORDER BY utc DESC, counter DESC LIMIT 1"
         )
         body: bytes | None = self._one(query, member.post.name, member.generation, kind)
         return body

@@ -1,7 +1,9 @@
 """Runs flashed folders on MicroPython's Unix port."""
 
+import selectors
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from coordinator.errors import InputError
@@ -10,6 +12,7 @@ from coordinator.fleet.programs import program
 
 MICROPYTHON = "micropython 1.29.*"
 MAX_NODES = 200
+TROUBLE = ("link:", "Traceback", "exit status")  # how a line starts that tells of a failure
 
 
 def node_folders(folder: Path) -> list[Path]:
@@ -28,17 +31,26 @@ def node_folders(folder: Path) -> list[Path]:
     return found
 
 
-def run_nodes(folders: Sequence[Path], options: Sequence[str], quiet: bool) -> int:
-    """Returns how many ended in an error."""
+def run_nodes(
+    folders: Sequence[Path], options: Sequence[str]
+) -> Generator[tuple[Path, str], None, None]:
+    """Every line that a node prints, as it comes."""
     command = [str(program("micropython", MICROPYTHON)), MAIN, *options]
-    processes = []
-    try:
+    with ExitStack() as running, selectors.DefaultSelector() as waiting:
         for folder in folders:
-            processes.append(
-                subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL if quiet else None)
+            process = subprocess.Popen(
+                command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0
             )
-        return sum(process.wait() != 0 for process in processes)
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+            running.enter_context(process)
+            running.callback(process.kill)
+            waiting.register(process.stdout or 0, selectors.EVENT_READ, (folder, process))
+        while waiting.get_map():
+            for key, _ in waiting.select():
+                folder, process = key.data
+                assert process.stdout
+                if line := process.stdout.readline():
+                    yield folder, line.decode(errors="replace").rstrip()
+                    continue
+                waiting.unregister(key.fileobj)
+                if process.wait():
+                    yield folder, f"exit status {process.returncode}"

@@ -15,6 +15,7 @@ from edge.interval import SPREAD_KNOTS
 
 TAIL = 0.05
 _PRIOR_ROWS = 25  # pulls a leaf's or a class's width toward the overall one
+_FEW_SITES = 3
 _TOP_WIDTH = 16383
 _UNKNOWN_CLASS_WIDENING = 1.25
 _CITY_BLOCK_STRETCH = 4 / np.pi  # the mean of |x| + |y| over a circle of radius 1
@@ -168,5 +169,9 @@ def _with_unknown(
     needed = np.maximum(-error / (bounds.below + 1e-30), error / (bounds.above + 1e-30))
     pooled = np.quantile(needed / (width / (member @ table)), 1 - 2 * TAIL)
     widest = _UNKNOWN_CLASS_WIDENING * (table * size)[:-1].max()
-    entries = np.append(table[:-1], min(max(pooled, widest) / size[-1], 255))
+    unknown = max(pooled, widest)
+    # A class of a few sites is little better known: its own mean hides its held-out errors.
+    doubt = 1 / (1 + (member.sum(0) / held.rows_per_site / _FEW_SITES) ** 4)
+    entries = np.minimum(np.maximum(table, doubt * unknown / size), 255)
+    entries[-1] = min(unknown / size[-1], 255)
     return np.ceil(entries * 2**WIDTH_BITS).astype(int)

@@ -20,7 +20,7 @@ from coordinator.model.tree import Tree
 from coordinator.progress import log, track
 from edge import Expert
 from edge.covariates import FRACTION_BITS
-from edge.week import WEEK_MINUTES
+from edge.units import DAY_MINUTES, WEEK_MINUTES
 
 ANSWERS = ["mean", "lower", "upper", "leaf"]
 _THREADED_ROWS = 50_000
@@ -132,10 +132,35 @@ class Model:
             log.warning(
                 f"{outside:,} of {len(table):,} rows lie outside the model's area and stay empty"
             )
+        if self.timing:
+            self._tell_of_times_and_sites(self.timing, table, queries, leaves)
         for coding, levels in zip(self.codings, queries.levels.T, strict=True):
             if (unknown := levels >> FRACTION_BITS == coding.count).any():
                 values = table[coding.name][unknown].astype("str").fillna("(empty)").unique()
                 log.warning(
                     f"{unknown.sum():,} rows have a {coding.name} that the model has not seen "
                     f"({some(values)}); they get the pooled answer and a wider interval"
+                )
+
+    def _tell_of_times_and_sites(
+        self, timing: Timing, table: pd.DataFrame, queries: inference.Queries, leaves: Ints
+    ) -> None:
+        if timing.interval_minutes < DAY_MINUTES and not (queries.minutes % DAY_MINUTES).any():
+            log.warning(
+                "every time is midnight, "
+                f"so each answer is for the day's first {timing.interval_minutes} minutes"
+            )
+        if not timing.sites_by_position and "sensor_id" in table:
+            weeks = (
+                Expert(self.experts[leaf], trusted=True).week
+                for leaf in np.unique(leaves[leaves >= 0])
+            )
+            terms = [key for week in weeks if week for key in week.sites]
+            strangers = table["sensor_id"][
+                (leaves >= 0) & ~np.isin(queries.site_keys, terms)
+            ].dropna()
+            if len(strangers := strangers[strangers != ""]):
+                log.warning(
+                    f"{len(strangers):,} rows name no counted site "
+                    f"({some(strangers.unique(), 3)}); they are predicted from their position"
                 )

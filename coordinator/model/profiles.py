@@ -10,8 +10,9 @@ from coordinator.arrays import Bools, Floats, Ints
 from coordinator.model.calibration import fit_bounds, indicator, relative_sizes
 from coordinator.model.covariates import is_proportional
 from coordinator.model.encoding import Bounds, pack_week
-from coordinator.model.readings import DAY_MINUTES, Readings
+from coordinator.model.readings import Readings
 from coordinator.model.weekly import backtest, usual_weeks
+from edge.units import DAY_MINUTES
 from edge.week import PROFILE_BITS
 
 WEEK_SHARE = 0.75  # of an expert's bytes, at most

@@ -9,10 +9,11 @@ from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
 from coordinator.model.area import to_e6
 from coordinator.progress import log
-from edge.week import WEEK_MINUTES, position_name
+from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
+from edge.week import position_name
 
-DAY_MINUTES = 1440
-_EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
+_SERIES_SHARE = 0.4  # of the rows, that must follow another of their site within a day
+_TELLING_GAPS = 6
 _ALIVE_DAY_TOTAL = 20  # below this, a day of zeros may be chance
 
 
@@ -46,7 +47,7 @@ class Readings:
 def local_minutes(times: "pd.Series") -> Ints:
     """Minutes of local time since a Monday at 0:00."""
     minutes: Ints = times.to_numpy("datetime64[m]").astype(np.int64)
-    return minutes + _EPOCH_WEEKDAY * DAY_MINUTES
+    return minutes + EPOCH_MINUTE_OF_WEEK
 
 
 def site_names(table: pd.DataFrame, by_position: bool) -> "pd.Series":
@@ -62,19 +63,33 @@ def interval_of(counts: pd.DataFrame) -> int | None:
     """The usual minutes between a site's readings; None if the counts are no time series."""
     if "time" not in counts:
         return None
-    site = pd.factorize(site_names(counts, "sensor_id" not in counts))[0]
+    site, names = pd.factorize(site_names(counts, "sensor_id" not in counts))
     minute = local_minutes(counts["time"])
     order = np.lexsort((minute, site))
-    gaps = np.diff(minute[order])[np.diff(site[order]) == 0]
-    lengths, uses = np.unique(gaps[gaps > 0], return_counts=True)
-    if not len(lengths) or lengths[uses.argmax()] > DAY_MINUTES:
-        log.warning("time is left out: no site is counted daily or more often")
+    site, minute = site[order], minute[order]
+    follows = (np.diff(site) == 0) & (np.diff(minute) > 0)
+    gaps = np.diff(minute)[follows]
+    lengths, uses = np.unique(gaps, return_counts=True)
+    if np.sum(gaps <= DAY_MINUTES) < max(1, _SERIES_SHARE * len(counts)):
+        log.warning("time is left out: too few sites are counted daily or more often")
         return None
-    usual = int(lengths[uses.argmax()])
+    usual = int(lengths[np.where(lengths <= DAY_MINUTES, uses, 0).argmax()])
+    # Missing rows make longer gaps too, but they do not make all of a site's gaps longer.
+    by_week = pd.Series(gaps).groupby([site[1:][follows], minute[1:][follows] // WEEK_MINUTES])
+    own = by_week.agg(["min", "median", "size"])
+    other = own[
+        (own["size"] >= _TELLING_GAPS) & (own["min"] != usual) & (own["min"] == own["median"])
+    ]
+    if len(other):
+        finer, coarser = sorted([usual, int(other["min"].iloc[0])])
+        raise InputError(
+            f"some readings are {finer} minutes apart and others {coarser}, as at site "
+            f"{names[other.index[0][0]]}; sum them all with --per {coarser}"
+        )
     if DAY_MINUTES % usual:
         raise InputError(
             f"readings are mostly {usual} minutes apart, which does not divide a day; "
-            "sum them with `leafcast import --per 60`"
+            "sum them with --per 60"
         )
     return usual
 

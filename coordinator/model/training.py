@@ -23,6 +23,7 @@ from coordinator.model.neighbourhoods import Neighbourhoods
 from coordinator.model.points import Points, group_rows, twin_groups
 from coordinator.model.profiles import WEEK_SHARE, LeafWeek, Profiles
 from coordinator.model.readings import gather, interval_of
+from coordinator.model.spikes import without_spikes
 from coordinator.model.splitting import distinct, grow
 from coordinator.model.tree import LeafCell, Tree
 from coordinator.progress import log, track
@@ -56,6 +57,10 @@ def train(
             counts, list(dict.fromkeys(covariates)), max_bytes, like.codings if like else None
         )
         tree = like.tree if like else None
+        if not np.ptp(data.raw):
+            log.warning(
+                f"every value is {data.raw[0]:g}, so there is nothing to learn; check the column"
+            )
         area = tree.area if tree else Area.around(data.table["lat"], data.table["lon"])
         positions = area.positions(data.table["lat"], data.table["lon"])
         per_expert = SITES_PER_EXPERT_WITH_TIME if data.profiles else SITES_PER_EXPERT
@@ -125,7 +130,7 @@ class _Data:
             # Sorted, so that the order of a file's rows changes nothing.
             table = counts[list(dict.fromkeys(["lat", "lon", "value", *covariates]))]
             table = table.sort_values(list(table.columns), kind="stable")
-            raw = table["value"].to_numpy(float)
+            raw = without_spikes(table["value"].to_numpy(float))
             codings = codings or choose_codings(table, covariates, max_bytes)
             return cls(table, raw[:, None], raw, tuple(codings), None, max_bytes)
         by_position = "sensor_id" not in counts
@@ -137,6 +142,7 @@ class _Data:
                     "covariate must describe the site, so leave it out"
                 )
         table, readings = gather(counts, interval)
+        readings = replace(readings, value=without_spikes(readings.value))
         profiles = Profiles(readings, table.index, by_position, max_bytes)
         codings = codings or choose_codings(table, covariates, max_bytes // 6)
         return cls(

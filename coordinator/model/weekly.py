@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.readings import DAY_MINUTES, Readings
+from coordinator.model.readings import Readings
+from edge.units import DAY_MINUTES
 
 _HALF_LIFE_DAYS = 28
 _LEVEL_HALF_LIFE_DAYS = 10
@@ -33,7 +34,9 @@ def usual_weeks(readings: Readings, proportional: bool) -> Floats:
     for _ in range(2):
         miss = np.abs(value - fitted)
         # A slot with one reading misses by 0, so the mean keeps the scale above that.
-        scale = 1.48 * np.maximum(_median_by(time_of_day, miss), 0.5 * _mean_by(time_of_day, miss))
+        scale = 1.48 * np.maximum(
+            _median_by(time_of_day, miss), 0.5 * _tame_mean_by(time_of_day, miss)
+        )
         ordinary = _ordinary_days(site, day, site_day, miss)
         huber = np.minimum(1, (_HUBER * scale + 1e-12) / (miss + 1e-12))
         weeks = _pooled(readings, cell, recency * ordinary * huber, proportional)
@@ -124,7 +127,7 @@ def _ordinary_days(site: Ints, day: Ints, site_day: Ints, miss: Floats) -> Float
     """Less weight for days that are unusual at most sites, such as holidays."""
     first = np.unique(site_day, return_index=True)[1]
     size = np.sqrt(np.bincount(site_day, miss**2) / np.bincount(site_day))
-    usual = np.maximum(_median_by(site[first], size), 0.5 * _mean_by(site[first], size))
+    usual = np.maximum(_median_by(site[first], size), 0.5 * _tame_mean_by(site[first], size))
     oddness = _median_by(day[first], size / (usual + 1e-12))
     weight: Floats = np.maximum(oddness, 1)[site_day] ** -2.0
     return weight
@@ -153,6 +156,8 @@ def _median_by(group: Ints, values: Floats) -> Floats:
     return medians
 
 
-def _mean_by(group: Ints, values: Floats) -> Floats:
-    means: Floats = np.bincount(group, values)[group] / np.bincount(group)[group]
-    return means
+def _tame_mean_by(group: Ints, values: Floats) -> Floats:
+    """Cut off at ten times the usual size, so that an outlier cannot set its own scale."""
+    groups = pd.Series(np.where(values > 0, values, np.nan)).groupby(group, sort=False)
+    values = np.fmin(values, 10 * groups.transform("median").to_numpy())
+    return np.bincount(group, values)[group] / np.bincount(group)[group]

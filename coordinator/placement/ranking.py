@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -47,10 +47,13 @@ class _Places:
         return np.concatenate(blocks)
 
 
-def place(model: Model, candidates: pd.DataFrame, count: int) -> pd.DataFrame:
+def place(
+    model: Model, candidates: pd.DataFrame, count: int, relative: bool = False
+) -> pd.DataFrame:
     """The chosen rows' index, best first, with `rank`, `gain` and `total_gain`.
 
     A gain is the share of the expected squared error that the sensor removes, given all before it.
+    `relative` measures each error against its class's own spread, so quiet roads count as much.
     """
     if model.prior is None:
         raise InputError("placing sensors needs a default model; train without --paper")
@@ -69,6 +72,8 @@ def place(model: Model, candidates: pd.DataFrame, count: int) -> pd.DataFrame:
     levels = model.levels(candidates)[inside]
     strangers = _unseen_classes(model, candidates.iloc[inside], levels)
     options = _places(model, positions[inside], levels, strangers)
+    if relative:
+        options = replace(options, cost=np.ones(len(inside)))
     known = model.sites
     sensors = _places(
         model, known.positions, known.levels, np.zeros((len(known.rows), strangers.shape[1]))

@@ -59,6 +59,9 @@ def read_counts(
     if len(counts):
         zone = zone_at(counts["lat"], counts["lon"], layout.timezone) if "time" in counts else "UTC"
         counts = settle_repeats(counts, layout, wanted, source, zone)
+    if (partial := counts["value"].isna()).any():
+        log.warning(f"{source}: left out {partial.sum():,} sums with a part missing")
+        counts = counts[~partial]
     if layout.per and len(counts):
         counts = sum_per(counts, layout.per, source)
     if counts.empty:
@@ -68,7 +71,9 @@ def read_counts(
         counts = counts.rename(columns={ROAD_CLASS: f"{ROAD_CLASS}_input"}).assign(
             **{ROAD_CLASS: classes}
         )
-        counts = counts[on_a_road] if layout.on_roads else counts
+        if layout.on_roads and not on_a_road.all():
+            log.warning(f"{source}: left out {(~on_a_road).sum():,} rows that lie on no road")
+            counts = counts[on_a_road]
     _point_out_far_sites(counts, source)
     return counts.reset_index(drop=True)
 
@@ -124,10 +129,24 @@ def _read_sheet(
         column = sheet.need(layout.value, "--value")
     else:
         column = sheet.need_usual(names.VALUE, "name the column of counts with --value")
+        likely = [name for usual in names.VALUE if (name := sheet.find([usual]))]
+        if len(likely) > 1 and names.plain(column) != "value":
+            raise InputError(
+                f"{sheet.source}: the counts may be {' or '.join(likely)}; choose with --value"
+            )
+    if guessed := [
+        name
+        for name in (*places.used, column)
+        if name not in (*OWN_COLUMNS, *layout.named_columns())
+        and name in sheet.columns
+        and name not in (reshaping.SITE, reshaping.VALUE)
+    ]:
+        log.warning(f"{sheet.source}: reading the columns {some(guessed, 8)}, by their names")
     values = read_numbers(sheet, column, layout, places.decimal)
     marked = missing_marks(sheet, column, values, layout)
     places.add_covariates(dict.fromkeys(covariates))
-    table = places.table.assign(value=values)
+    # A missing part stays until the sums are made, so that its sum is missing too.
+    table = places.table.assign(value=np.where(marked, np.nan, values))
     table = table[
         [
             *(name for name in OWN_COLUMNS if name in table),
@@ -158,14 +177,11 @@ def _read_sheet(
         ),
         "the position 0,0": places.nowhere,
         "no time": table["time"].isna() if "time" in table else np.zeros(len(table), bool),
-        "an empty value": np.isnan(values),
-        f"the missing mark {some(f'{each:g}' for each in np.unique(values[marked]))}": marked,
+        "an empty value": np.isnan(values) & (not layout.sum),
+        f"the missing mark {some(f'{each:g}' for each in np.unique(values[marked]))}": marked
+        & (not layout.sum),
     }
-    kept, alive = sheet.with_frame(table), np.ones(len(table), bool)
-    for cause, rows in causes.items():
-        kept = kept.without(np.asarray(rows)[alive], cause)
-        alive &= ~np.asarray(rows)
-    return kept.frame
+    return table[sheet.sift(causes)]
 
 
 def _lengthened(sheet: Sheet, layout: Layout, locations: Locations | None) -> Sheet:

@@ -32,6 +32,11 @@ def read_geojson(source: str, text: str) -> Sheet:
         raise InputError(
             f"{source} nests too deeply, or has too long a number, for GeoJSON"
         ) from None
+    if isinstance(document, list) and document and all(isinstance(row, dict) for row in document):
+        document = {
+            "type": "FeatureCollection",
+            "features": [{"properties": row} for row in document],
+        }
     kind = document.get("type") if isinstance(document, dict) else None
     features = [document] if kind == "Feature" else document.get("features") if kind else None
     if not isinstance(features, list):

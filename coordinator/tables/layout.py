@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from coordinator.errors import InputError, closest
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,36 @@ class Layout:
     roads: Path | None = None
     road_class: str | None = None
     on_roads: bool = False
+    # Of journeys:
+    origin: str | None = None
+    destination: str | None = None
+    entry: str | None = None
+    exit: str | None = None
+    day: str | None = None
+    header: str | None = None
+    aliases: Path | None = None
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> "Layout":
+        """From Python keywords, in any of the forms that come naturally there."""
+        given: dict[str, Any] = {}
+        for name, value in options.items():
+            if name == "month_first":
+                name, value = "day_first", not value
+            elif name not in vars(cls()):
+                raise InputError(
+                    f"no option '{name}'; the closest is '{closest(name, vars(cls()))[0]}'"
+                )
+            elif isinstance(value, dict):
+                value = [f"{column}={wanted}" for column, wanted in value.items()]
+            elif name in ("where", "missing"):
+                value = list(map(str, value if isinstance(value, list | tuple) else [value]))
+            elif isinstance(value, list | tuple):
+                value = ",".join(value)
+            elif name in ("locations", "roads", "aliases") and value:
+                value = Path(value)
+            given[name] = value
+        return cls(**given)
 
     def named_columns(self) -> list[str]:
         given = [self.value, self.site, self.location_site, self.time, self.position]

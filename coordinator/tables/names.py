@@ -49,7 +49,19 @@ SITE = (
     "locationid",
     "countpointid",
 )
-TIME = ("time", "timestamp", "datetime", "dateandtime", "starttime", "timestart", "zeitstempel")
+TIME = (
+    "time",
+    "timestamp",
+    "datetime",
+    "dateandtime",
+    "starttime",
+    "timestart",
+    "zeitstempel",
+    "timestamputc",
+    "timeutc",
+    "datetimeutc",
+    "utc",
+)
 DATE = ("date", "datum", "fecha", "sensingdate")
 HOUR = ("hour", "hourday", "hourofday", "stunde", "uhrzeit", "heure", "hora", "zeit")
 ROAD_CLASS = (

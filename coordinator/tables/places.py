@@ -79,4 +79,6 @@ def _site_column(sheet: Sheet, layout: Layout, required: bool) -> str | None:
         return sheet.need_usual(
             names.SITE, "name the column that --locations is joined by with --site"
         )
-    return sheet.find(names.SITE)
+    # An `id` that repeats names sites; one that does not may only number the rows.
+    repeating = (column := sheet.find(["id"])) and sheet.frame[column].duplicated().mean() > 0.4
+    return sheet.find(names.SITE) or (column if repeating else None)

@@ -158,6 +158,14 @@ def _from_one_column(
     if not np.isnan(first).all():
         # Square brackets are GeoJSON's order; otherwise degrees come as latitude, longitude.
         east_first = projected or text.str.startswith("[").any() or np.nanmedian(np.abs(first)) > 90
+        if (
+            not east_first
+            and not text[~missing].str.contains(r"[,;]").any()
+            and np.nanmax(np.abs(second)) <= 90
+        ):
+            raise sheet.error(
+                ~missing[codes], column, "may start with either coordinate; write 'lat, lon' or WKT"
+            )
         x, y, shapes = *((first, second) if east_first else (second, first)), None
     else:
         wkt = text.str.replace(r"(?i)^srid=\d+;", "", regex=True).to_numpy(object)

@@ -32,6 +32,18 @@ class Queries:
         renamed = {name: f"{name}_input" for name in answers if name in self.original}
         return self.original.loc[answers.index].rename(columns=renamed).join(answers)
 
+    def labels(self) -> "pd.Series":
+        """What each row is called, if the file says."""
+        titles = (
+            name for name in self.original if names.plain(name) in ("name", "street", "sensorid")
+        )
+        title = next(titles, None)
+        return (
+            self.original[title].astype("str").fillna("")
+            if title
+            else pd.Series("", self.original.index)
+        )
+
     def geometry(self) -> Any:
         return self.as_points() if self.shapes is None else self.shapes
 
@@ -51,10 +63,11 @@ def read_queries(
     if source is not None:
         sheet = reshaping.select(Opener(layout).sheet(source), list(layout.where))
     elif roads:
-        sheet, layout = roads.sheet, Layout(timezone=layout.timezone)
+        sheet, where, layout = roads.sheet, list(layout.where), Layout(timezone=layout.timezone)
         sheet = replace(
             sheet, frame=sheet.frame.assign(**{GEOMETRY: roads.positions.shapes}), crs=None
         )
+        sheet = reshaping.select(sheet, where)
     else:
         raise InputError("name a file of places, or give --roads FILE")
     if not len(sheet):
@@ -68,7 +81,9 @@ def read_queries(
             table[ROAD_CLASS] = sheet.text(column).array
     elif ROAD_CLASS in numeric and roads:
         own = source is None and roads.classes is not None
-        table[ROAD_CLASS] = (roads.classes if own else roads.classes_at(table)[0]).array  # type: ignore[union-attr]
+        table[ROAD_CLASS] = (
+            roads.classes[sheet.frame.index] if own else roads.classes_at(table)[0]
+        ).array  # type: ignore[index]
     places.add_covariates(numeric)
     if at:
         moment = Sheet("--at", pd.DataFrame({"time": [at]}, index=[1]))

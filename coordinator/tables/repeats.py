@@ -13,6 +13,9 @@ from coordinator.tables.layout import Layout
 
 _FEW_VALUES = 24
 _A_PART = re.compile(r"^dir|direction|richtung|^sens$|sentido|^lane$|vehicle|fahrzeug|^mode$|fztyp")
+_A_TOTAL = re.compile(
+    r"(both|all|total|sum|summe|gesamt|beide|alle|combined|twoway)(directions?|vehicles|richtungen)?"
+)
 _OURS = ("sensor_id", "lat", "lon", "time", "value")
 
 
@@ -33,6 +36,8 @@ def settle_repeats(
         counts = _without(
             counts, counts.duplicated().to_numpy(), source, "the same cells as another row"
         )
+    if layout.sum:
+        _refuse_totals(counts, _parts(counts, keys, extras), source)
     if layout.sum or layout.mean:
         counts = _combined(counts, keys, layout.sum, source)
     elif (repeated := counts.duplicated(keys, keep=False)).any():
@@ -134,6 +139,17 @@ def _refuse_parts(
         f"{source}: site {site} has several values{when}; name the sites with --site, "
         "or combine the values with --sum or --mean"
     )
+
+
+def _refuse_totals(counts: pd.DataFrame, parts: list[str], source: str) -> None:
+    for name in parts:
+        for value in counts[name].dropna().unique()[:_FEW_VALUES]:
+            if _A_TOTAL.fullmatch(names.plain(str(value))):
+                raise InputError(
+                    f"{source}: {name} '{value}' looks like a total, "
+                    "which --sum would count twice; "
+                    f'give --where "{name}={value}" instead, or select the parts with --where'
+                )
 
 
 def _combined(counts: pd.DataFrame, keys: list[str], summing: bool, source: str) -> pd.DataFrame:

@@ -8,7 +8,8 @@ import pandas as pd
 from coordinator.errors import InputError
 from coordinator.tables.numbers import unambiguous
 from coordinator.tables.sheet import Sheet, as_text
-from coordinator.tables.times import DAY_SECONDS, clock_seconds
+from coordinator.tables.times import clock_seconds
+from edge.units import DAY_SECONDS
 
 # Columns made here. Their names show in messages.
 VALUE, SITE, SECONDS = "the value", "the site", "\0seconds"

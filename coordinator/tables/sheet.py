@@ -1,11 +1,12 @@
 """One table as it stands in a file, and messages that point into it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, closest, some
@@ -59,13 +60,13 @@ class Sheet:
             f"{some(self.columns, 8)}); {remedy}"
         )
 
-    def need_several(self, given: str, option: str) -> list[str]:
-        """One column, or two with a comma between."""
+    def need_several(self, given: str, option: str, most: int = 2) -> list[str]:
+        """One column, or several with commas between."""
         parts = (
             [given] if self.find([given]) and "," in str(self.find([given])) else given.split(",")
         )
-        if len(parts) > 2:
-            raise InputError(f"{option} takes one column or two, such as A,B")
+        if len(parts) > most:
+            raise InputError(f"{option} takes at most {most} columns, such as A,B")
         return [self.need(part, option) for part in parts]
 
     def distinct(self, column: str) -> tuple[Ints, "pd.Series"]:
@@ -86,14 +87,25 @@ class Sheet:
         label = "the geometry" if column == GEOMETRY else f"{column} '{cell[:40]}'"
         return InputError(f"{self.source}, row {self.frame.index[first]}: {label} {problem}")
 
+    def sift(self, causes: Mapping[str, ArrayLike]) -> Bools:
+        """The rows that no cause holds for. Each other row is reported once, under its first."""
+        good = np.ones(len(self), bool)
+        for cause, rows in causes.items():
+            self._tell(good & np.asarray(rows), cause)
+            good &= ~np.asarray(rows)
+        return good
+
     def without(self, rows: Bools, cause: str) -> "Sheet":
         """Leave rows out, and say so."""
+        self._tell(rows, cause)
+        return self.with_frame(self.frame[~rows]) if rows.any() else self
+
+    def _tell(self, rows: Bools, cause: str) -> None:
         if not rows.any():
-            return self
+            return
         where = some(self.frame.index[rows].unique(), 3)
         count = f"{rows.sum():,} row{'s' * bool(rows.sum() > 1)}"
         log.warning(f"{self.source}: left out {count} with {cause} (row {where})")
-        return self.with_frame(self.frame[~rows])
 
     def _refuse_twins(self, found: list[str]) -> None:
         twins = found[1:] + [name for name in self.columns if name == f"{found[0]} #2"]

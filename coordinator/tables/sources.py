@@ -17,9 +17,16 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, unique_names
 
 Source: TypeAlias = Path | pd.DataFrame
+Table: TypeAlias = str | Source  # as Python users give one
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TABLES = (".csv", ".tsv", ".txt", ".geojson", ".json", ".parquet", *_WORKBOOKS, *GDAL_SUFFIXES)
 _MAX_PARQUET_CELLS = 500_000_000
+
+
+def as_source(table: Table) -> Source:
+    if not isinstance(table, str | Path | pd.DataFrame):
+        raise InputError(f"a table is a path or a data frame, not a {type(table).__name__}")
+    return Path(table) if isinstance(table, str) else table
 
 
 class Opener:
@@ -37,6 +44,8 @@ class Opener:
     def sheets(self, source: Source) -> list[Sheet]:
         """One sheet, or each table of a zip file."""
         if isinstance(source, pd.DataFrame):
+            if isinstance(source.index, pd.DatetimeIndex) and "time" not in source:
+                source = source.reset_index(names="time")
             return [_typed("the table", source)]
         if not source.is_file():
             problem = (

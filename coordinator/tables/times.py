@@ -10,27 +10,29 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, closest
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.layout import Layout
 from coordinator.tables.numbers import is_missing
 from coordinator.tables.sheet import Sheet
+from edge.units import DAY_SECONDS
 
-DAY_SECONDS = 86400
 _EARLIEST, _LATEST = -2208988800, 7258118400  # 1900 and 2200
 _SPREADSHEET_1970 = 25569
 _STAMP = re.compile(
     r"(?P<date>.+?)(?:T|,?\s+|_)"
     r"(?P<clock>\d{1,2}(?:[:h.]\d\d(?::\d\d(?:\.\d+)?)?(?:\s*[AaPp]\.?[Mm]\.?)?|\s*[AaPp][Mm]))"
-    r"\s*(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?(?P<sign>[+-])(?P<hours>0\d|1[0-4]):?(?P<minutes>[03]0|45)?)?"
+    r"\s*(?P<zone>Z|UTC|GMT|CES?T|(?:UTC|GMT)?(?P<sign>[+-])(?P<hours>0\d|1[0-4]):?(?P<minutes>[03]0|45)?)?"
 )
 _CLOCK = re.compile(
     r"(\d{1,2})(?:[:h.]?([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?\s*(?:([ap])\.?m\.?|h|uhr)?"
     r"(?:\s*(?:-|–|to|bis)\s*\d[\d:.h ]*(?:[ap]m|uhr)?)?"
 )
 _YEAR_LAST = re.compile(r"(?:[^\W\d]+\.?,?\s*)?(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)")
+_SPAN = r"^(.+[ T])(\d{1,2}:\d\d) ?[-–] ?(\d{1,2}:\d\d)$"
+_COMPACT = re.compile(r"(20\d\d[01]\d[0-3]\d)([012]\d(?:[0-5]\d)?)")
 _UNIX_TIME = re.compile(r"(\d{9}|1\d{9}|1\d{12})(\.\d+)?")
 _SPREADSHEET_DAYS = re.compile(r"[2-7]\d{4}([.,]\d+)?")
 
@@ -62,21 +64,35 @@ def utc_seconds(local: "pd.Series", earlier: ArrayLike, zone: str) -> Ints:
 
 
 def time_columns(sheet: Sheet, layout: Layout) -> list[str]:
-    """One column, or a date and an hour; none if the sheet has no time."""
+    """One column, a date and an hour, or year, month, day and perhaps hour; none without time."""
     if layout.time:
-        return [] if layout.time == "none" else sheet.need_several(layout.time, "--time")
+        return [] if layout.time == "none" else sheet.need_several(layout.time, "--time", 4)
     time, date, hour = (sheet.find(usual) for usual in (names.TIME, names.DATE, names.HOUR))
     if time and (not date or sheet.frame[time].head(50).astype("str").str.len().max() > 13):
         return [time]
-    return [name for name in (date, time or hour) if name] if date else []
+    dates = [name for name in sheet.columns if names.plain(name).endswith("date")]
+    day = (
+        [date]
+        if date
+        else dates
+        if hour and len(dates) == 1
+        else [sheet.find([each]) for each in ("year", "month", "day")]
+    )
+    return [name for name in (*day, time or hour) if name] if all(day) else []
 
 
 def read_times(
     sheet: Sheet, columns: list[str], layout: Layout, zone: Callable[[], str]
 ) -> "pd.Series":
     """Local times, NaT where missing. Times with an offset are moved into `zone`."""
+    if len(columns) > 2:
+        year, month, day = (sheet.text(name) for name in columns[:3])
+        joined = sheet.frame[columns[3:]].assign(**{"the date": year + "-" + month + "-" + day})
+        return read_times(sheet.with_frame(joined), ["the date", *columns[3:]], layout, zone)
     cells = sheet.frame[columns[0]]
+    in_utc = any(re.search(r"(?i)(^|[\W_])(utc|gmt)($|[\W_])", name) for name in columns)
     if cells.dtype.kind == "M" and len(columns) == 1:
+        cells = cells.dt.tz_localize("UTC") if in_utc and not cells.dt.tz else cells
         local = cells.dt.tz_convert(zone()).dt.tz_localize(None) if cells.dt.tz else cells
         return local.dt.round("s").astype("datetime64[s]")
     codes, text = sheet.distinct(columns[0])
@@ -94,10 +110,13 @@ def read_times(
             columns[0],
             "is no date; write it as 2024-03-31 08:00, or give --time none",
         )
+    clocks = np.array([clock_seconds(clock) for _, clock, _ in parts])
+    seconds -= _end_marks(sheet, columns[0], clocks)
     seconds, offsets = seconds[codes], np.array([offset for _, _, offset in parts])[codes]
     if len(columns) == 2:
         clock, offsets = _hours(sheet, columns[1])
         seconds = seconds // DAY_SECONDS * DAY_SECONDS + clock
+    offsets = np.nan_to_num(offsets) if in_utc else offsets
     times = pd.Series(
         pd.to_datetime(np.rint(seconds - np.nan_to_num(offsets)), unit="s"), cells.index
     )
@@ -121,11 +140,15 @@ def clock_seconds(text: str) -> float:
 
 def _split(text: str) -> tuple[str, str, float]:
     """The date, the clock, and the offset in seconds or NaN."""
+    if compact := _COMPACT.fullmatch(text):
+        return compact[1], compact[2], np.nan
     if _UNIX_TIME.fullmatch(text):
         return text, "", 0
     parts = _STAMP.fullmatch(text)
     if not parts:
         return text, "", np.nan
+    if parts["zone"] in ("CET", "CEST"):
+        return parts["date"], parts["clock"], 3600 * (len(parts["zone"]) - 2)
     if not parts["zone"]:
         return parts["date"], parts["clock"], np.nan
     sign = -1 if parts["sign"] == "-" else 1
@@ -134,6 +157,25 @@ def _split(text: str) -> tuple[str, str, float]:
         parts["clock"],
         sign * (int(parts["hours"] or 0) * 3600 + int(parts["minutes"] or 0) * 60),
     )
+
+
+def _without_ends(text: "pd.Series", missing: Bools) -> "pd.Series":
+    """In `2024-03-01 07:00-08:00` the second time may be an offset. Ends keep one distance."""
+    spans = text[~missing].str.extract(_SPAN)
+    if spans.empty or spans[1].isna().any():
+        return text
+    lengths = (spans[2].map(clock_seconds) - spans[1].map(clock_seconds)) % DAY_SECONDS
+    are_ends = lengths.nunique() == 1 and (spans[1].nunique() > 1 or lengths.iloc[0] <= 3600)
+    return (spans[0] + spans[1]).reindex(text.index).fillna("") if are_ends else text
+
+
+def _end_marks(sheet: Sheet, column: str, clocks: Floats) -> float:
+    """The seconds to take off times that run to 24:00 and never are 0:00."""
+    known = np.unique(clocks[~np.isnan(clocks)])
+    if len(known) < 2 or known[-1] != DAY_SECONDS or known[0] == 0:
+        return 0
+    log.warning(f"{sheet.source}: {column} runs to 24, so it is taken as the end of each interval")
+    return float(np.diff(known).min())
 
 
 def _hours(sheet: Sheet, column: str) -> tuple[Floats, Floats]:
@@ -150,12 +192,7 @@ def _hours(sheet: Sheet, column: str) -> tuple[Floats, Floats]:
     )
     if (wrong := np.isnan(seconds) & ~missing).any():
         raise sheet.error(wrong[codes], column, "is no hour; write it as 8 or 08:15")
-    known = np.unique(seconds[~missing])
-    if len(known) > 1 and known[-1] == DAY_SECONDS and known[0] > 0:
-        log.warning(
-            f"{sheet.source}: {column} runs to 24, so it is taken as the end of each interval"
-        )
-        seconds -= np.diff(known).min()
+    seconds -= _end_marks(sheet, column, seconds)
     return np.where(missing, np.nan, seconds)[codes], np.array([part[2] for part in parts])[codes]
 
 
@@ -168,6 +205,13 @@ class _Dates:
         self._known: dict[str, float] = {}
         parts = {date: found for date in set(dates) if (found := _YEAR_LAST.fullmatch(date))}
         if day_first is None and parts:
+            if any(each[2] == "-" and len(each[4]) == 2 for each in parts.values()):
+                raise sheet.error(
+                    np.array([date in parts for date in dates])[codes],
+                    column,
+                    "may start with the year; write four digits, "
+                    "or give --day-first or --month-first",
+                )
             if any(int(each[1]) > 12 for each in parts.values()):
                 day_first = True
             elif any(int(each[3]) > 12 for each in parts.values()):

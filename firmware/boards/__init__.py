@@ -13,9 +13,14 @@ class Board:
     has_radio = False
     own_sensor: "Sensor | None" = None  # for a port with no pins
     _scratch: bytes | None = None
+    _step = 0
 
     def now(self) -> int:
         raise NotImplementedError
+
+    def stepped(self) -> int:
+        step, self._step = self._step, 0
+        return step
 
     def sleep(self, seconds: int, stay_awake: bool) -> None:
         """It may end in a reset instead of returning."""

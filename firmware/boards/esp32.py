@@ -51,6 +51,9 @@ class Port(Board):
 
     def radio_on(self) -> None:
         wifi.join(self._wifi, self.feed_watchdog)
+        before = self.now()
+        if wifi.set_rtc(self._wifi):
+            self._step += self.now() - before
 
     def radio_off(self) -> None:
         wifi.station().active(False)

@@ -58,8 +58,11 @@ class Port(Board):
         # A name look-up can outlast the watchdog, and a reset would forget the back-off.
         self.feed_watchdog()
         self._keeper = machine.Timer(period=2000, callback=self._keep_alive)
-        if wifi.join(self._config["wifi"], self.feed_watchdog):
+        wifi.join(self._config["wifi"], self.feed_watchdog)
+        if wifi.set_rtc(self._config["wifi"]):
+            before = self.now()
             self._set_clock()
+            self._step += self.now() - before
 
     def radio_off(self) -> None:
         if self._keeper:

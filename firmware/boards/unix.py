@@ -3,6 +3,7 @@
 micropython main.py              runs in real time
 micropython main.py --once       one wake
 micropython main.py --rehearse   replays readings.txt, jumping over every sleep
+    micropython main.py --offline    as a board with no radio
 """
 
 import sys
@@ -42,10 +43,9 @@ class Replay:
 
 
 class Port(Board):
-    has_radio = True
-
     def __init__(self, config: "dict[str, Any]") -> None:
         self.own_sensor = self._replay = Replay(self)
+        self.has_radio = "--offline" not in sys.argv
         self._rehearsing = "--rehearse" in sys.argv
         if self._rehearsing and not self._replay.end:
             print("there is no readings.txt to rehearse with; flash with --readings COUNTS")

@@ -27,10 +27,7 @@ def station() -> "Any":
     return network.WLAN(network.STA_IF)
 
 
-def join(settings: "dict[str, Any]", still_alive: "Callable[[], None]") -> bool:
-    """Returns whether the clock was set. Without a time server the node goes on by its own."""
-    import ntptime
-
+def join(settings: "dict[str, Any]", still_alive: "Callable[[], None]") -> None:
     wlan = station()
     wlan.active(True)
     wlan.connect(settings["ssid"], settings["password"])
@@ -41,6 +38,12 @@ def join(settings: "dict[str, Any]", still_alive: "Callable[[], None]") -> bool:
         time.sleep(0.05)
     else:
         raise OSError("cannot join the Wi-Fi")
+
+
+def set_rtc(settings: "dict[str, Any]") -> bool:
+    """Without a time server the node goes on by its own clock."""
+    import ntptime
+
     ntptime.host = settings["ntp_host"]
     try:
         ntptime.settime()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coordinator.errors import InputError
+from coordinator.errors import InputError, some
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import ModelFile, argument, option, output, with_layout
 from leafcast.terminal import note, print_table, printable
@@ -157,14 +157,27 @@ def run(
     target: Annotated[Path, argument("DIR", "From `flash --to`: one node, or several.")],
     once: Annotated[bool, option("One wake, which checks for a release.", "--once")] = False,
     rehearse: Annotated[bool, option("Replay the --readings at full speed.", "--rehearse")] = False,
+    offline: Annotated[bool, option("As a board with no radio.", "--offline")] = False,
 ) -> int:
     """Run flashed folders on MicroPython's Unix port, which is installed if it is not on PATH."""
-    from coordinator.fleet.unix_port import node_folders, run_nodes
+    from coordinator.fleet.unix_port import TROUBLE, node_folders, run_nodes
 
-    folders = node_folders(target)
-    failed = run_nodes(folders, ["--once"] * once + ["--rehearse"] * rehearse, quiet=rehearse)
-    note(f"{len(folders) - failed:,} of {len(folders):,} nodes ran to their end")
-    return UNFINISHED if failed else 0
+    options = ["--once"] * once + ["--rehearse"] * rehearse + ["--offline"] * offline
+    folders, troubled, predictions = node_folders(target), set(), 0
+    with closing(run_nodes(folders, options)) as lines:
+        for folder, line in lines:
+            if line.startswith(TROUBLE):
+                troubled.add(folder)
+            if not (rehearse and line.startswith("{")):
+                print(printable(f"{folder.name} {line}"), flush=True)
+            elif (predictions := predictions + 1) % (100 * len(folders)) == 0:
+                note(f"Rehearsing: {predictions // len(folders):,} intervals")
+    if troubled:
+        note(
+            f"{len(troubled):,} of {len(folders):,} nodes failed; after `link:`, "
+            "check that the broker is running"
+        )
+    return UNFINISHED if troubled else 0
 
 
 @app.command(epilog="Example: leafcast deploy city.leafcast --only post-01,post-02")
@@ -217,10 +230,12 @@ def collect(
     from itertools import chain
 
     from coordinator.fleet import operations
+    from coordinator.fleet.collection import check_target
     from coordinator.tables.collected import SOURCE
     from coordinator.tables.writing import check_writable, write_table
 
     check_writable(target)
+    check_target(target)
     first = operations.collect(folder, url)
     with suppress(KeyboardInterrupt):
         for table in chain([first], operations.follow(folder, url) if follow else ()):
@@ -238,12 +253,13 @@ def collect(
 def revoke(
     node: Annotated[str, argument("ID", "The node whose board is dead or stolen.")],
     retire: Annotated[bool, option("Also remove the node from the fleet.", "--retire")] = False,
+    url: Url = None,
     folder: Folder = FOLDER,
 ) -> None:
     """Void a board's key. The node keeps its name, its place and its readings."""
     from coordinator.fleet import operations
 
-    operations.revoke(folder, node, retire)
+    operations.revoke(folder, url, node, retire)
     then = "the node has left the fleet" if retire else "flash a board as this node to replace it"
     print(printable(f"The key of {node} is void; {then}"))
 
@@ -254,13 +270,24 @@ def _names(only: str | None) -> list[str] | None:
 
 def _published(issued: "Issued", url: str | None, wait: float, folder: Path) -> int:
     if issued.changed:
+        what = (
+            f"undoes release {issued.undone}"
+            if issued.undone
+            else f"has {issued.new_bytes:,} bytes of new experts"
+        )
         print(
-            f"Release {issued.number} is published for {len(issued.changed):,} nodes, "
-            f"with {issued.new_bytes:,} bytes of experts to fetch"
+            printable(
+                f"Release {issued.number} {what}, for {len(issued.changed):,} nodes: "
+                f"{some(issued.changed)}"
+            )
         )
     else:
-        print("No node's release changes; the broker has them all again")
+        print(
+            "No node's release changes, as none gets another expert or setting; "
+            "all are on the broker again"
+        )
     if wait:
         return status(url, wait, folder)
-    print("Nodes take it at their next check; follow that with `leafcast status`")
+    if issued.changed:
+        print("Nodes take it at their next check; follow that with `leafcast status`")
     return 0

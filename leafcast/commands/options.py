@@ -98,6 +98,22 @@ _LAYOUT: dict[str, Any] = {
 _COUNTS_ONLY = ("value", "wide", "intervals", "sum", "mean", "per", "on_roads")
 READS_COUNTS = tuple(_LAYOUT)
 READS_PLACES = tuple(name for name in _LAYOUT if name not in _COUNTS_ONLY)
+_JOURNEYS: dict[str, Any] = {
+    "origin": Annotated[_Text, option("The column of the first station.", metavar="COL")],
+    "destination": Annotated[_Text, option("The column of the last station.", metavar="COL")],
+    "entry": Annotated[
+        _Text, option("The tap-in: minutes, a clock time or a timestamp.", metavar="COL")
+    ],
+    "exit": Annotated[_Text, option("The tap-out, likewise.", metavar="COL")],
+    "day": Annotated[_Text, option("The column of dates or weekday names.", metavar="COL")],
+    "header": Annotated[
+        _Text, option("The columns of a file that has no header.", metavar="A,B,...")
+    ],
+    "aliases": Annotated[
+        Path | None, option("Other spellings of stations: alias, name.", metavar="FILE")
+    ],
+}
+READS_JOURNEYS = (*_JOURNEYS, "where", "day_first", "timezone", "encoding", "sheet")
 Command = Callable[..., int | None]
 
 
@@ -118,7 +134,7 @@ def with_layout(names: tuple[str, ...]) -> Callable[[Command], Command]:
                 name,
                 inspect.Parameter.KEYWORD_ONLY,
                 default=False if getattr(Layout, name) is False else None,
-                annotation=_LAYOUT[name],
+                annotation=(_LAYOUT | _JOURNEYS)[name],
             )
             for name in names
         ]

@@ -87,6 +87,9 @@ def evaluate(
     )
     write_evaluation(result, target)
     print_table(result.scores)
+    if len(result.classes):
+        print()
+        print_table(result.classes)
     print(f"\nReport: {target / 'report.html'}")
 
 
@@ -105,6 +108,9 @@ def place(
         Path | None,
         option("Sites to choose from; without it, the --roads.", "--candidates", metavar="FILE"),
     ] = None,
+    relative: Annotated[
+        bool, option("Count errors on quiet classes as much as on busy ones.", "--relative")
+    ] = False,
 ) -> None:
     """Rank candidate sites by how much a sensor there would cut the error."""
     from coordinator.model import storage
@@ -116,13 +122,13 @@ def place(
     check_writable(target, [model_file, source, layout.locations, layout.roads])
     model = storage.load(model_file)
     candidates = read_queries(source, layout, model.covariate_kinds)
-    chosen = ranking.place(model, candidates.table, count)
+    chosen = ranking.place(model, candidates.table, count, relative)
     page = placement_page(model, candidates, chosen)
     if target.suffix != ".html":
         write_table(
             candidates.with_answers(chosen), target, lambda: candidates.as_points(chosen.index)
         )
-    print_table(chosen.join(candidates.table).head(10))
+    print_table(chosen.assign(name=candidates.labels()).join(candidates.table).head(10))
     gain = chosen["total_gain"].iloc[-1]
     print(f"\n{len(chosen):,} sensors are expected to cut the squared error by {gain:.1%}.")
     print(f"Sites: {target}\nMap: {page.write(target.with_suffix('.html'))}")

@@ -25,6 +25,7 @@ def write_evaluation(result: Evaluation, folder: Path) -> None:
         ours=first.loc[LEAFCAST],
         rival=rivals.sort_values("smse").iloc[0] if "smse" in first else None,
         scores=scores,
+        classes=result.classes,
         errors=Map(sites)
         .cells(model, result.cells["mae"], "Mean absolute error")
         .dots(sites, INK)

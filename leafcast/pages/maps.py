@@ -75,6 +75,13 @@ class Map:
         self._legend(shaded, label)
         return self
 
+    def lines(self, shapes: Any) -> "Map":
+        parts = [self._near(shapely.get_coordinates(part)) for part in shapely.get_parts(shapes)]
+        self.axes.add_collection(
+            LineCollection(parts, colors=FAINT, linewidths=0.7, zorder=1), autolim=False
+        )
+        return self
+
     def dots(
         self, places: pd.DataFrame, colour: str, size: float | None = None, label: str = ""
     ) -> "Map":

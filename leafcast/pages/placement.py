@@ -7,13 +7,15 @@ from coordinator.tables.queries import Queries
 from leafcast.pages.maps import ACCENT, FAINT, INK, Map, new_figure, sites_of
 from leafcast.pages.page import Page
 
-_NUMBERED, _LISTED = 20, 200
+_NUMBERED, _LISTED = 10, 200
 
 
 def placement_page(model: Model, candidates: Queries, chosen: pd.DataFrame) -> Page:
     table = candidates.table
     picked = table.loc[chosen.index]
     where = Map(table[model.tree.area.holds(model.positions(table))])
+    if candidates.shapes is not None:
+        where.lines(candidates.shapes)
     where.dots(table, FAINT, label="candidates").dots(sites_of(model), INK, 5, "counted")
     where.dots(picked, ACCENT, 36, "chosen")
     for rank, (lat, lon) in enumerate(picked[["lat", "lon"]].head(_NUMBERED).to_numpy(), 1):

@@ -7,14 +7,13 @@ import shapely
 from coordinator.errors import InputError
 from coordinator.model.model import Model
 from coordinator.model.summary import one_line
-from coordinator.tables import names
 from coordinator.tables.queries import Queries
 from leafcast.pages.drawing import Canvas, colours, legend
 from leafcast.pages.maps import Map, scale_of, sites_of
 from leafcast.pages.page import Page
 
 MOST_DRAWN = 60_000
-_PALETTE = "plasma_r"
+_PALETTE = "turbo"
 
 
 def predictions_page(model: Model, queries: Queries, answers: pd.DataFrame, at: str | None) -> Page:
@@ -33,13 +32,7 @@ def predictions_page(model: Model, queries: Queries, answers: pd.DataFrame, at: 
     order = order[-MOST_DRAWN:]
     shown = answers.loc[order]
     scale, canvas = scale_of(shown["mean"]), Canvas(shapes[answered.to_numpy()])
-    title = next(
-        (name for name in queries.original if names.plain(name) in ("name", "street", "sensorid")),
-        None,
-    )
-    labels = (
-        queries.original[title].astype("str").fillna("") if title else pd.Series("", answers.index)
-    )
+    labels = queries.labels()
     for name in model.covariates:
         labels = labels + " (" + queries.table[name].astype("str").fillna("") + ")"
     digits = 0 if shown["mean"].std() > 20 else 2
@@ -57,6 +50,14 @@ def predictions_page(model: Model, queries: Queries, answers: pd.DataFrame, at: 
         + 2.5 * np.nan_to_num(np.clip(np.ma.filled(scale(shown["mean"].to_numpy()), 0), 0, 1))
         + 4 * is_point
     ).round(1)
+    where = (
+        queries.table["lat"].round(4).astype("str")
+        + " "
+        + queries.table["lon"].round(4).astype("str")
+    )
+    listed = pd.DataFrame({"place": labels.where(queries.labels() != "", where + labels)}).join(
+        answers[["mean", "lower", "upper"]]
+    )
     width = answers["upper"] - answers["lower"]
     return Page.render(
         "predictions",
@@ -73,13 +74,13 @@ def predictions_page(model: Model, queries: Queries, answers: pd.DataFrame, at: 
             tips,
             strict=True,
         ),
+        counted=canvas.paths(
+            shapely.points(sites_of(model)[["lon", "lat"]][:MOST_DRAWN].to_numpy())
+        ),
         legend=legend(scale, _PALETTE),
         doubt=Map(queries.table[answered])
         .values(queries.table, width, "Width of the 90% interval")
         .dots(sites_of(model), "black", 2)
         .figure,
-        busiest=answers[["mean", "lower", "upper"]]
-        .assign(place=labels.str.strip())
-        .join(queries.table[["lat", "lon"]])
-        .nlargest(15, "mean")[["place", "lat", "lon", "mean", "lower", "upper"]],
+        busiest=listed.sort_values("mean", ascending=False).drop_duplicates("place").head(15),
     )

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -11,7 +12,7 @@ from coordinator.model.training import train
 from edge import reports
 from edge.manifest import STRATEGIES
 from tests import samples
-from tests.bench import Bench
+from tests.bench import Bench, PowerCut
 
 
 def started(strategy, **options):
@@ -167,3 +168,46 @@ def test_local_time_follows_daylight_saving_for_years():
         assert (
             bench.node.release.site.minute_of_week(utc) == local.weekday() * 1440 + local.hour * 60
         )
+
+
+@pytest.mark.parametrize("mishap", [OSError, PowerCut])
+def test_a_failed_or_interrupted_read_is_never_passed_off_as_a_whole_interval(mishap):
+    bench = started("stream")
+    bench.run(3)
+    bench.read = lambda: (_ for _ in ()).throw(mishap)
+    with suppress(PowerCut):
+        bench.node.wake()
+    del bench.read
+    bench.utc += 30
+    bench.run(4, rebuild=True)
+    assert 2 not in bench.entries()
+    assert (3 in bench.entries()) == (mishap is PowerCut)
+    assert 4 in bench.entries()
+
+
+def test_an_interval_in_which_the_clock_was_set_is_not_measured():
+    bench = started("stream")
+    for hours, bench.clock_step in ((3, 20), (1, -400), (3, 0)):
+        bench.run(hours)
+    assert sorted(bench.entries()) == [0, 1, 2, 4, 5]
+
+
+def test_a_period_told_twice_loses_nothing():
+    bench = started("surprise")
+    bench.run(80)
+    known = {
+        hour: entry.value
+        for hour, entry in bench.entries().items()
+        if entry.source != "unconfirmed"
+    }
+    bench.utc = bench.start + 7 * 3600
+    bench.boot(cold=True)
+    bench.run(40)
+    assert known.items() <= {hour: entry.value for hour, entry in bench.entries().items()}.items()
+
+
+def test_a_node_predicts_a_signed_quantity_as_it_is():
+    bench, sites = Bench(), samples.city_sites()
+    bench.deploy(train(sites.assign(value=-19 + sites["lanes"] / 10)))
+    bench.run(1)
+    assert bench.predictions[0][2] == pytest.approx(-18.8, abs=0.1)

@@ -304,3 +304,18 @@ def test_flashing_an_emulated_pico_leaves_it_predicting(leafcast, saved, pico):
         serial.sendall(b"\x03\x04")
         line = next(each for each in serial.makefile() if each.startswith('{"utc"'))
     assert abs(json.loads(line)["utc"] - time.time()) < 7200
+
+
+def test_collect_overwrites_no_other_counts(leafcast, fleet):
+    nodes.write_readings()
+    leafcast("collect -o readings.csv", code=2).refused("would be lost")
+
+
+def test_run_names_each_node_and_fails_when_the_broker_is_away(leafcast, fleet, broker):
+    leafcast("flash one --to boards")
+    assert sorted(line[:9] for line in leafcast("run boards --once").out.splitlines()) == [
+        "node-n0 {",
+        "node-n1 {",
+    ]
+    broker.stop()
+    assert "2 of 2 nodes failed" in leafcast("run boards --once", code=1).err

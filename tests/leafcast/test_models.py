@@ -145,8 +145,8 @@ def test_from_two_files_to_a_map_of_every_road_and_new_sites(leafcast, browse):
         > 100
     )
     page = browse("out.html")
-    assert page.locator("svg.map path").count() == len(table)
-    page.locator("svg.map path").last.dispatch_event("pointerover")
+    assert page.locator("svg.map path:has(title)").count() == len(table)
+    page.locator("svg.map path:has(title)").last.dispatch_event("pointerover")
     assert page.inner_text("#pointed").startswith(HOSTILE)
 
     leafcast("place model --roads roads.geojson --count 7 -o new.geojson")

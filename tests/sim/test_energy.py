@@ -2,7 +2,8 @@
 
 import pytest
 
-from sim.battery import DAY_SECONDS, LIFE_RANGE, Battery
+from edge.units import DAY_SECONDS
+from sim.battery import LIFE_RANGE, Battery
 from sim.hardware import Hardware, catalogue
 from sim.radios import air_seconds, make_radio
 

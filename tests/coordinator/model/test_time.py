@@ -136,3 +136,24 @@ def test_retraining_on_a_few_sites_keeps_what_is_known_of_the_others(caplog):
     few = counts[counts["sensor_id"] < "S0004"]
     assert retrain(old, few.assign(value=few["value"] * 2)).experts == old.experts
     assert "give the earlier counts too" in caplog.text
+
+
+@pytest.mark.parametrize("spike", [9000, 999_999])
+def test_one_wild_reading_does_not_bend_its_hour(spike):
+    counts = samples.history()
+    wild = counts.assign(value=counts["value"].mask(counts.index == counts.index[200], spike))
+    before, after = (
+        train(each).predict(counts[200:201])["mean"].iloc[0] for each in (counts, wild)
+    )
+    assert after == pytest.approx(before, rel=0.2)
+
+
+def test_mixed_intervals_are_refused():
+    hourly, quarters = samples.history(), samples.history(sites=10, minutes=15)
+    with pytest.raises(InputError, match="--per 60"):
+        train(pd.concat([hourly[hourly["sensor_id"] >= "S0010"], quarters]))
+
+
+def test_one_repeated_count_makes_no_time_series():
+    sites = samples.city_sites().assign(time=samples.FIRST_DAY)
+    assert train(pd.concat([sites, sites[:1].assign(time=samples.FIRST_DAY + DAY)])).timing is None

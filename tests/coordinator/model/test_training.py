@@ -12,6 +12,7 @@ from coordinator.evaluation.metrics import smse
 from coordinator.model import hyperparameters
 from coordinator.model.paper import train_paper
 from coordinator.model.points import Points
+from coordinator.model.spikes import without_spikes
 from coordinator.model.training import train
 from sim.city import GeneratedCity
 from tests import samples
@@ -181,3 +182,15 @@ def test_the_gradient_of_the_loss_is_right():
     np.testing.assert_allclose(
         hyperparameters.loss(logs, blocks)[1], np.mean(numeric, 0), atol=2e-5
     )
+
+
+def test_a_spike_is_pulled_in_but_a_heavy_tail_is_not(city, caplog):
+    known, asked, *_ = city
+    heavy = np.random.default_rng(0).lognormal(0, 2, 1000)
+    assert np.array_equal(without_spikes(heavy), heavy)
+    model = train(
+        known.assign(value=known["value"].mask(known.index == 7, 999_999)),
+        covariates=["road_class"],
+    )
+    assert smse(model.predict(asked)["mean"], asked["value"]) < 0.1
+    assert "such as 999,999" in caplog.text

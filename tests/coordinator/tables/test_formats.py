@@ -99,6 +99,11 @@ SAVED = {
     "unix time": with_times("1710313200", "1709395200"),
     "spreadsheet days": with_times("45364.3333333333", "45353.7083333333"),
     "date and hour": with_times("13.03.2024,8", "02.03.2024,17", "Date,Hour"),
+    "spans": with_times("2024-03-13 08:00-09:00", "2024-03-02 17:00 - 18:00"),
+    "compact": with_times("2024031308", "202403021700"),
+    "zone name": with_times("2024-03-13 08:00 CET", "2024-03-02 18:00 CEST"),
+    "utc column": with_times("2024-03-13 07:00", "2024-03-02 16:00", "timestamp_utc"),
+    "parts of a date": with_times("2024,3,13,8", "2024,3,2,17", "year,month,day,hour"),
     "date and span": with_times("20240313,08:00-09:00", "20240302,17:00-18:00", "date,time"),
 }
 

@@ -224,3 +224,31 @@ def test_files_as_five_cities_publish_them(leafcast, open_data, monkeypatch, tmp
     leafcast("import vienna_counts.csv --value DTVMS -o", tmp_path / "out.csv", code=2).refused(
         "no coordinates", "--locations"
     )
+
+
+def test_a_sum_is_never_short_of_a_part_or_counted_twice():
+    rows = "site,lat,lon,direction,value\na,52.5,13.4,N,100\na,52.5,13.4,S,\nb,52.6,13.4,N,1\nb,52.6,13.4,S,2\n"
+    assert read(rows, sum=True)["value"].tolist() == [3]
+    with pytest.raises(InputError, match="count twice"):
+        read(rows + "b,52.6,13.4,Both,3\n", sum=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ("lat,lon,count,AADT\n52.5,13.4,3,100\n", "--value"),
+        (TIMED + "a,52.5,13.4,23-03-13,1\n", "four digits"),
+        ("coordinates,value\n(13.4 52.5),1\n", "either coordinate"),
+    ],
+)
+def test_other_ambiguities_are_not_guessed(text, remedy):
+    with pytest.raises(InputError, match=remedy):
+        read(text)
+
+
+def test_times_that_run_to_24_in_one_column_mark_ends():
+    assert at_times([f"2024-05-01 {hour}:00" for hour in (1, 2, 24)])["time"].dt.hour.tolist() == [
+        0,
+        1,
+        23,
+    ]

@@ -1,0 +1,31 @@
+"""What a model of travel times must tell. The paper's and the default both do."""
+
+from typing import Protocol
+
+from coordinator.arrays import Floats, Ints
+from coordinator.tables.bundle import Arrays
+from coordinator.transit.journeys import Choices, Journeys
+from coordinator.transit.paths import Paths
+
+
+class Law(Protocol):
+    def on(self, paths: Paths) -> "PathLaw": ...
+
+    def arrays(self) -> Arrays:
+        """All that its constructor needs, besides the network."""
+
+
+class PathLaw(Protocol):
+    """A law, applied to one set of paths."""
+
+    shares: Floats  # of each path within its pair
+    minutes: Floats  # that each path usually takes
+
+    def expected(self, journeys: Journeys, usual: bool = False) -> Floats:
+        """Minutes. `usual` leaves out what was particular to the journey's day."""
+
+    def posterior(self, choices: Choices) -> Floats:
+        """Each row's chance, given how long its journey took."""
+
+    def schedule(self, path: Ints, entry: Floats) -> tuple[Floats, Floats]:
+        """For every step of these paths, the share of the time gone at its start and its end."""

@@ -1,0 +1,6 @@
+"""Lengths of time."""
+
+DAY_SECONDS = 86400
+DAY_MINUTES = 1440
+WEEK_MINUTES = 10080
+EPOCH_MINUTE_OF_WEEK = 4320  # 1970 began on a Thursday

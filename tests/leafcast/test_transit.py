@@ -1,0 +1,203 @@
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from coordinator.tables.layout import Layout
+from coordinator.transit.model import load_network
+from coordinator.transit.paths import find_paths
+from leafcast import TransitModel
+from sim import metro
+from tests.leafcast.test_models import HOSTILE
+
+FIT = "transit fit journeys.csv --links links.csv --stations stations.csv -o model"
+HEAD = "card,day,origin,destination,entry_minute,exit_minute\n"
+
+
+@pytest.fixture
+def journeys(leafcast):
+    table = metro.journeys(1500)[0].assign(card="CARD-0042")
+    table.to_csv("journeys.csv", index=False)
+    metro.links().to_csv("links.csv", index=False)
+    metro.stations().to_csv("stations.csv", index=False)
+    leafcast(FIT)
+    return table
+
+
+def test_minutes_clock_times_and_timestamps_give_the_same_loads(leafcast, journeys):
+    monday = pd.Timestamp("2025-05-05")
+    day = monday + pd.to_timedelta(
+        journeys["day"].map(
+            {name: i for i, name in enumerate(["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"])}
+        ),
+        "D",
+    )
+    stamps = {
+        name: day + pd.to_timedelta(journeys[f"{name}_minute"], "min") for name in ("entry", "exit")
+    }
+    places = journeys[["origin", "destination"]]
+    places.assign(**stamps).to_csv("stamps.csv", index=False)
+    clocks = {name: each.dt.strftime("%H:%M") for name, each in stamps.items()}
+    places.assign(date=day.dt.strftime("%d.%m.%Y"), **clocks).to_csv(
+        "clocks.csv", index=False, header=False, sep=";"
+    )
+    leafcast("transit loads model journeys.csv -o a")
+    leafcast("transit loads model stamps.csv -o b")
+    leafcast("transit loads model clocks.csv -o c", code=2).refused("--header")
+    leafcast(
+        "transit loads model clocks.csv -o c --header A,B,date,in,out --origin A "
+        "--destination B --entry in --exit out"
+    )
+    assert Path("b/links.csv").read_text() == Path("c/links.csv").read_text()
+    named, dated = (
+        pd.read_csv(f"{name}/links.csv").groupby(["from", "to"])["load"].sum() for name in "ab"
+    )
+    pd.testing.assert_series_equal(named, dated, rtol=0.02)
+    assert [pd.read_csv(f"{name}/stations.csv")["time"].min()[:10] for name in "ab"] == [
+        "2024-01-01",
+        "2025-05-05",
+    ]
+
+
+def test_unusable_journeys_are_counted_by_cause_and_aliases_settle_names(leafcast, journeys):
+    rows = [
+        "Mill,Unfinished,500,0",
+        "Mill,Mill,500,510",
+        "Mill,Docks,500,490",
+        "Mill,Centrall,500,512",
+        "west gate,DOCKS,1430,5",
+    ]
+    Path("odd.csv").write_text(HEAD + "".join(f"x,Mon,{row}\n" for row in rows))
+    notes = leafcast("transit loads model odd.csv -o out").err
+    for words in (
+        "1 row with an unfinished",
+        "1 row with the same station",
+        "1 row with an impossible",
+        "'Centrall' (closest: Central",
+    ):
+        assert words in notes
+    assert pd.read_csv("out/stations.csv")["entries"].sum() == pytest.approx(1)
+    Path("aliases.csv").write_text("alias,name\nCentrall,Central\n")
+    leafcast("transit predict model odd.csv --aliases aliases.csv -o out.csv")
+    out = pd.read_csv("out.csv")
+    assert (list(out), out["minutes"].notna().tolist()) == (
+        [*HEAD.strip().split(","), "minutes"],
+        [False, False, True, True, True],
+    )
+
+
+def test_no_card_id_is_stored(leafcast, journeys):
+    leafcast("transit loads model journeys.csv -o out")
+    with zipfile.ZipFile("model") as archive:
+        stored = [archive.read(name) for name in archive.namelist()]
+    assert not any(
+        b"CARD" in data
+        for data in [*stored, *(each.read_bytes() for each in Path("out").iterdir())]
+    )
+
+
+def test_the_page_has_a_map_that_follows_its_slider(leafcast, journeys, browse):
+    for name in ("journeys.csv", "links.csv", "stations.csv"):
+        Path(name).write_text(Path(name).read_text().replace("Central", HOSTILE))
+    leafcast(FIT)
+    leafcast("transit loads model journeys.csv -o out --close", "Blue:Stadium:South Gate")
+    page = browse("out/report.html")
+    assert page.locator("#links path").count() == 2 * len(metro.links())
+    before = page.inner_text("#clock"), page.inner_text("#now")
+    page.fill("#time", "30")
+    assert all(
+        old != new
+        for old, new in zip(
+            before, (page.inner_text("#clock"), page.inner_text("#now")), strict=True
+        )
+    )
+    assert HOSTILE in page.inner_text("#now")
+    assert "with no path" in page.inner_text(".answer")
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("transit paths model Centrl Docks", ["Centrl", "Central"]),
+        ("transit paths model Docks Docks", ["no path"]),
+        ("transit loads model journeys.csv -o out --close Red:Hills:Docks", ["does not run"]),
+        ("transit loads model journeys.csv -o out --close Rde:Mill:Docks", ["Rde", "Red"]),
+        ("transit loads model journeys.csv -o out --between 10", ["--between"]),
+        ("transit loads model journeys.csv -o out --scale 0", ["--scale"]),
+        ("transit loads model journeys.csv -o .", ["would be lost"]),
+        ("transit fit journeys.csv -o model", ["--gtfs"]),
+        (FIT + " --method vi", ["--paper"]),
+        ("info model", ["transit model", "leafcast train"]),
+    ],
+)
+def test_bad_transit_commands_get_one_line(leafcast, journeys, command, words):
+    leafcast(command, code=2).refused(*words)
+
+
+FEED = {
+    "stops": """stop_id,stop_name,stop_lat,stop_lon,parent_station
+A,Alder,50,8,\nB,Birch,50,8.02,\nB1,Birch 1,50,8.02,B\nB2,Birch 2,50,8.02,B
+C,Cedar,50.01,8.04,\nD,Elm,49.99,8.04,
+P,Pine,49.991,8.041,\nQ,Oak,49.98,8.05,\nR,Yew,49.98,8.03,\n""",
+    "routes": "route_id,route_short_name,route_long_name\n1,,Fork\n2,Loop,\n",
+    "trips": "route_id,trip_id\n1,c\n1,cb\n1,d\n1,often\n2,o\n",
+    "stop_times": """trip_id,stop_id,stop_sequence,arrival_time,departure_time
+c,A,1,23:58:00,23:58:00\nc,B1,2,24:02:00,24:02:00\nc,C,10,24:05:00,24:05:00
+cb,C,1,8:00:00,8:00:00\ncb,B2,2,,\ncb,A,3,8:08:00,8:08:00
+d,A,1,9:00:00,9:00:00\nd,B1,2,9:04:00,9:04:00\nd,D,3,9:13:00,9:13:00
+often,B1,1,0:00:00,0:00:00\noften,D,2,0:04:00,0:04:00
+o,P,1,9:00:00,9:00:00\no,Q,2,9:02:00,9:02:00\no,R,3,9:04:00,9:04:00\no,P,4,9:06:00,9:06:00\n""",
+    "frequencies": "trip_id,start_time,end_time,headway_secs\noften,06:00:00,07:00:00,900\n",
+    "transfers": "from_stop_id,to_stop_id,transfer_type,min_transfer_time\n"
+    "D,P,2,120\nB1,B2,2,60\nA,R,3,\n",
+}
+
+
+def test_gtfs_with_parents_branches_loops_transfers_frequencies_and_late_trips(tmp_path):
+    with zipfile.ZipFile(tmp_path / "feed.zip", "w") as archive:
+        for name, text in FEED.items():
+            archive.writestr(f"feed/{name}.txt", text)
+    network = load_network(None, None, tmp_path / "feed.zip", Layout())
+    minutes = network.links.set_index(["line", "from", "to"])["minutes"]
+    assert len(network.names) == 7
+    assert minutes["Fork"].to_dict() == {
+        ("Alder", "Birch"): 4,
+        ("Birch", "Cedar"): 3,
+        ("Cedar", "Birch"): 4,
+        ("Birch", "Alder"): 4,
+        ("Birch", "Elm"): 5,
+    }
+    assert minutes["walk"].to_dict() == {("Elm", "Pine"): 2}
+
+    def changes(origin, destination):
+        return find_paths(
+            network, [network.station(origin) * 7 + network.station(destination)]
+        ).changes.tolist()
+
+    assert changes("Alder", "Elm") == changes("Yew", "Oak") == [0]
+    assert changes("Cedar", "Elm") == changes("Alder", "Yew") == [1]
+    assert changes("Yew", "Alder") == []
+
+
+def test_a_real_feed_and_oyster_records_as_published(leafcast, open_data):
+    network = load_network(None, None, open_data / "gtfs/kobe_subway_gtfs.zip", Layout())
+    assert (len(network.lines), len(network.links)) == (
+        2,
+        2 * 25,
+    )  # 26 stations on two lines that meet
+    london = open_data / "london"
+    header = "downo,daytype,SubSystem,StartStn,EndStation,EntTime,EntTimeHHMM,ExTime,"
+    header += "EXTimeHHMM,ZVPPT,JNYTYP,DailyCapping,FFare,DFare,RouteID,FinalProduct"
+    files = [
+        f"--{name}={london / file}.csv"
+        for name, file in (("links", "links"), ("stations", "stations"), ("aliases", "name_map"))
+    ]
+    ran = leafcast(
+        "transit fit -o model --where SubSystem=LUL --header",
+        header,
+        london / "oyster_as_published.csv",
+        *files,
+    )
+    assert "unfinished" in ran.err
+    assert 100 < TransitModel.load("model").model_.journeys < 121
