@@ -28,7 +28,6 @@ _RATE = 0.04
 _WAVE_RATE = 0.3  # of the rate, shared among the frequencies, which all act at once
 _PENALTY = 1 / 80
 _LEAST_DELAY = 0.1
-_SMALLEST_U = 0.01  # (22) divides by u, which is 0 for a journey of just the usual length
 
 
 def by_moments(journeys: Journeys, paths: Paths, frequencies: int = FREQUENCIES) -> Poisson:
@@ -58,7 +57,7 @@ def likelihood(law: Poisson, choices: Choices) -> tuple[Floats, Poisson]:
     return logs, replace(gradient, beta=(prior - posterior) @ features)
 
 
-def bound(law: Poisson, choices: Choices, usual_minutes: Floats) -> tuple[Floats, Poisson]:
+def bound(law: Poisson, choices: Choices) -> tuple[Floats, Poisson]:
     """Each journey's lower bound (15) under the exact model, and the sum's gradient.
 
     A step's delay depends on the minutes gone, k, which are binomial under q. Given k, the step's
@@ -85,11 +84,9 @@ def bound(law: Poisson, choices: Choices, usual_minutes: Floats) -> tuple[Floats
     terms = chance * (spent * surprise - rate)
     fit = np.bincount(row, terms.sum(1), len(took))
 
-    u = np.maximum((took / np.maximum(usual_minutes, 1)[choices.journey] - 1) ** 2, _SMALLEST_U)
-    powers = np.column_stack([np.ones(len(u)), u, _SMALLEST_U / u])
-    posterior = choices.weigh(-(features * (powers @ law.theta.T)).sum(1))[0] + 1e-300
-    worth = fit + np.log(prior / posterior)
-    bounds = choices.by_journey(posterior * worth)
+    # The best q over paths is known exactly. The paper's family (22) cannot tell a slow journey
+    # from a quick one, and so drives the shares toward the shortest path.
+    posterior, bounds = choices.weigh(fit + np.log(prior))
 
     weight = posterior[row]
     by_own = weight * (chance * spent * (surprise - 1)).sum(1) / own
@@ -107,9 +104,7 @@ def bound(law: Poisson, choices: Choices, usual_minutes: Floats) -> tuple[Floats
     )
     direct = times.to_parameters(by_drive.sum(1), by_minute @ waves)
     gradient = Poisson(*map(np.add, astuple(times.gradient(by_delay)), astuple(direct)))
-    by_length = posterior * (bounds[choices.journey] - worth)
-    theta = (features * by_length[:, None]).T @ powers
-    gradient = replace(gradient, beta=(prior - posterior) @ features, theta=theta)
+    gradient = replace(gradient, beta=(prior - posterior) @ features)
     return bounds - gammaln(np.rint(choices.journeys.minutes) + 1), gradient
 
 
@@ -127,20 +122,12 @@ def fit_poisson(
     rng = np.random.default_rng(0)
     values = list(astuple(by_moments(journeys, paths, frequencies)))
     means, squares = ([np.zeros_like(each) for each in values] for _ in range(2))
-    which = np.unique(journeys.pair, return_inverse=True)[1]
-    usual = (np.bincount(which, journeys.minutes) / np.bincount(which))[which]
-    rates = _RATE * np.array([1, path_delays, path_delays, _WAVE_RATE / frequencies, 1, 1])
+    rates = _RATE * np.array([1, path_delays, path_delays, _WAVE_RATE / frequencies, 1])
     for step in track(range(1, steps + 1), "Fitting delays", steps):
         law, rows = Poisson(*values), rng.integers(0, len(journeys), _BATCH[method])
         choices = Choices(journeys[rows], paths)
-        gradient = (
-            likelihood(law, choices) if method == "ml" else bound(law, choices, usual[rows])
-        )[1]
-        gradient = replace(
-            gradient,
-            beta=gradient.beta - 2 * _PENALTY * law.beta,
-            theta=gradient.theta - 2 * _PENALTY * law.theta,
-        )
+        gradient = (likelihood if method == "ml" else bound)(law, choices)[1]
+        gradient = replace(gradient, beta=gradient.beta - 2 * _PENALTY * law.beta)
         for value, mean, square, slope, rate in zip(
             values, means, squares, astuple(gradient), rates, strict=True
         ):

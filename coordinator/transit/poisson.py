@@ -30,19 +30,11 @@ class Poisson:
     eta: Floats  # for starting or ending there
     sigma: Floats  # (stations, frequencies, phases)
     beta: Floats  # (2,): a path's effective length, for each station and each change
-    theta: Floats  # (2, 3): the same for the variational posterior (22)
 
     @classmethod
     def zeros(cls, stations: int, frequencies: int = FREQUENCIES) -> "Poisson":
         alpha, rho, eta = np.zeros((3, stations))
-        return cls(
-            alpha,
-            rho,
-            eta,
-            np.zeros((stations, frequencies, PHASES)),
-            np.zeros(2),
-            np.zeros((2, 3)),
-        )
+        return cls(alpha, rho, eta, np.zeros((stations, frequencies, PHASES)), np.zeros(2))
 
     def on(self, paths: Paths) -> "PathPoisson":
         return PathPoisson(self, paths)
@@ -120,7 +112,7 @@ class Recursion:
         )
         sigma = (by_waves[..., None] * self.law.turns).real
         rho = at(self.station, by_fixed * self._changing)
-        return Poisson(at(self.station, by_fixed), rho, eta, sigma, np.zeros(2), np.zeros((2, 3)))
+        return Poisson(at(self.station, by_fixed), rho, eta, sigma, np.zeros(2))
 
 
 def log_poisson(count: Floats, mean: Floats) -> Floats:

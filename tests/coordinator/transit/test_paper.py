@@ -92,24 +92,16 @@ def test_the_approximate_likelihood_is_the_papers(paths):
 
 def test_the_bound_lies_below_the_brute_force_likelihood(paths):
     law, totals = random_law(), [1, 4, 7, 11]
-    bounds = bound(law, a_to_d(paths, totals), np.full(4, 6))[0]
+    bounds = bound(law, a_to_d(paths, totals))[0]
     assert (bounds < np.log([exact_likelihood(law, total) for total in totals])).all()
 
 
-def test_the_bound_is_tight_with_steady_delays_and_the_right_posterior(paths):
+def test_the_bound_is_tight_with_steady_delays(paths):
     law, choices = random_law(waves=0), a_to_d(paths, [7])
-    direct, changing = law.on(paths).posterior(choices)[np.argsort(paths.changes[choices.path])]
-    law = replace(law, theta=np.array([[np.log(direct / changing), 0, 0], [0, 0, 0]]))
-    assert bound(law, choices, np.array([6]))[0][0] == pytest.approx(
-        np.log(exact_likelihood(law, 7))
-    )
+    assert bound(law, choices)[0][0] == pytest.approx(np.log(exact_likelihood(law, 7)))
 
 
-@pytest.mark.parametrize(
-    "objective",
-    [likelihood, lambda law, choices: bound(law, choices, np.full(20, 5))],
-    ids=["ml", "vi"],
-)
+@pytest.mark.parametrize("objective", [likelihood, bound], ids=["ml", "vi"])
 def test_gradients_are_right(paths, objective):
     rng, law = np.random.default_rng(1), random_law()
     journeys = Journeys(
