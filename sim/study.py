@@ -1,7 +1,6 @@
 """Every setting of a scenario, run and held against its budget."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pandas as pd
@@ -24,6 +23,7 @@ _WORST = {
 }
 _SPREAD = ["battery_days", "smse", "readings_sent"]
 _CONNECT_SECONDS = 10
+_Job = tuple[Scenario, World, Setting]
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,8 @@ def study(
     if broker or (1 in (len(jobs), workers) and not scheduler):
         outcomes = [run(*each, broker, workers or -1) for each in inputs]
     else:
-        with _backend(scheduler):
-            parallel = Parallel(workers or -1, return_as="list" if scheduler else "generator")
-            results = parallel(delayed(_run_quietly)(*each) for each in inputs)
-            outcomes = list(track(results, "Simulating", len(jobs)))
+        results = _on_dask(inputs, scheduler) if scheduler else _in_processes(inputs, workers)
+        outcomes = list(track(results, "Simulating", len(jobs)))
 
     described = pd.DataFrame(setting.model_dump() for setting in settings)
     first = [worlds[scenario.seed, setting.max_bytes] for setting in settings]
@@ -95,12 +93,13 @@ def _run_quietly(scenario: Scenario, world: World, setting: Setting) -> Outcome:
         return run(scenario, world, setting)
 
 
-@contextmanager
-def _backend(scheduler: str | None) -> Iterator[None]:
-    if not scheduler:
-        with parallel_config("loky", inner_max_num_threads=1):
-            yield
-        return
+def _in_processes(jobs: list[_Job], workers: int | None) -> Iterator[Outcome]:
+    with parallel_config("loky", inner_max_num_threads=1):
+        parallel = Parallel(workers or -1, return_as="generator")
+        yield from parallel(delayed(_run_quietly)(*each) for each in jobs)
+
+
+def _on_dask(jobs: list[_Job], scheduler: str) -> Iterator[Outcome]:
     try:
         from distributed import Client
     except ImportError:
@@ -109,5 +108,7 @@ def _backend(scheduler: str | None) -> Iterator[None]:
         client = Client(scheduler, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
     except (OSError, ValueError):
         raise InputError(f"no Dask scheduler answers at {scheduler}; check the address") from None
-    with client, parallel_config("dask"):
-        yield
+    # Not through joblib, which stays in this process while the cluster has a single thread.
+    with client:
+        futures = [client.submit(_run_quietly, *each, pure=False) for each in jobs]
+        yield from (future.result() for future in futures)

@@ -22,6 +22,7 @@ INSTALL_HELP = (
     "and copy the .uf2 file to its drive; ESP32: `esptool erase-flash`, then `esptool write-flash "
     "0x1000 FILE.bin`), or press reset on a sleeping ESP32"
 )
+_COMMAND_SECONDS = 90
 _CLEAR = """
 import os
 def clear(path):
@@ -42,6 +43,12 @@ def answer(path, *query):
         expert = Expert(file.read())
     return expert.backend, expert.predict(*query)
 """
+
+
+class _PatientTransport(SerialTransport):
+    def follow(self, timeout: float | None, data_consumer: object = None) -> Any:
+        """mpremote waits 10 s for a command's end, too short for a slow or emulated board."""
+        return super().follow(_COMMAND_SECONDS, data_consumer)
 
 
 class Board:
@@ -98,7 +105,7 @@ def open_board(port: str) -> Iterator[Board]:
     # mpremote prints what it read when a board does not answer, and that may hold a key.
     with redirect_stdout(io.StringIO()):
         try:
-            transport = SerialTransport(port, baudrate=115200)
+            transport = _PatientTransport(port, baudrate=115200)
         except (TransportError, OSError, ValueError):
             raise InputError(
                 f"no board at {port}; check the cable and `mpremote devs`, or {INSTALL_HELP}"

@@ -80,10 +80,10 @@ def read_queries(
         if column := sheet.find([layout.road_class] if layout.road_class else names.ROAD_CLASS):
             table[ROAD_CLASS] = sheet.text(column).array
     elif ROAD_CLASS in numeric and roads:
-        own = source is None and roads.classes is not None
-        table[ROAD_CLASS] = (
-            roads.classes[sheet.frame.index] if own else roads.classes_at(table)[0]
-        ).array  # type: ignore[index]
+        if source is None and roads.classes is not None:
+            table[ROAD_CLASS] = roads.classes[sheet.frame.index].array
+        else:
+            table[ROAD_CLASS] = roads.classes_at(table)[0].array
     places.add_covariates(numeric)
     if at:
         moment = Sheet("--at", pd.DataFrame({"time": [at]}, index=[1]))

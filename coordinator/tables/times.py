@@ -97,6 +97,7 @@ def read_times(
         return local.dt.round("s").astype("datetime64[s]")
     codes, text = sheet.distinct(columns[0])
     missing = is_missing(text, Layout())
+    text = _without_ends(text, missing)
     parts = [
         _split("" if gone else each) for each, gone in zip(text.tolist(), missing, strict=True)
     ]

@@ -227,7 +227,10 @@ def test_files_as_five_cities_publish_them(leafcast, open_data, monkeypatch, tmp
 
 
 def test_a_sum_is_never_short_of_a_part_or_counted_twice():
-    rows = "site,lat,lon,direction,value\na,52.5,13.4,N,100\na,52.5,13.4,S,\nb,52.6,13.4,N,1\nb,52.6,13.4,S,2\n"
+    rows = (
+        "site,lat,lon,direction,value\na,52.5,13.4,N,100\na,52.5,13.4,S,\n"
+        "b,52.6,13.4,N,1\nb,52.6,13.4,S,2\n"
+    )
     assert read(rows, sum=True)["value"].tolist() == [3]
     with pytest.raises(InputError, match="count twice"):
         read(rows + "b,52.6,13.4,Both,3\n", sum=True)
