@@ -7,11 +7,19 @@ import numpy as np
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import Area, east_scale
 from coordinator.model.references import greedy_log_det, most_central
-from coordinator.model.tree import Tree, best_child
+from coordinator.model.tree import LeafCell, Tree, best_child
 
 _CENTRING_ROUNDS = 8
 _DIRECTION_STEPS = 63  # a border's direction then takes two bytes
 _SAMPLE = 2000  # points that place one border
+
+
+def lay_out(
+    kept: Tree | None, area: Area, positions: Ints, leaves: int
+) -> tuple[Tree, list[LeafCell]]:
+    """The tree, grown unless one is kept, and its cells."""
+    tree = kept or grow(area, positions, leaves)
+    return tree, [tree.cell(leaf) for leaf in range(len(tree.references))]
 
 
 def grow(area: Area, positions: Ints, leaves: int) -> Tree:

@@ -24,7 +24,7 @@ from coordinator.model.points import Points, group_rows, twin_groups
 from coordinator.model.profiles import WEEK_SHARE, LeafWeek, Profiles
 from coordinator.model.readings import gather, interval_of
 from coordinator.model.spikes import without_spikes
-from coordinator.model.splitting import distinct, grow
+from coordinator.model.splitting import distinct, lay_out
 from coordinator.model.tree import LeafCell, Tree
 from coordinator.progress import log, track
 from coordinator.tables.times import zone_at
@@ -72,14 +72,14 @@ def train(
                 -1 if min(leaves, len(positions)) * data.values.shape[1] >= _PARALLEL_FIELDS else 1
             )
         with parallel_config("loky", inner_max_num_threads=1, n_jobs=workers):
-            # The workers load their libraries while this process fits the length scales.
-            starting = Parallel(return_as="generator")(
-                delayed(is_ready)() for _ in range(effective_n_jobs(workers))
-            )
             fit = _Fit(data, area, positions)
-            tree = tree or grow(area, fit.points.positions, leaves)
-            list(starting)
-            blobs = fit.experts(tree)
+            # One worker grows the tree and the others start, while this process fits the priors.
+            jobs = [delayed(lay_out)(tree, area, fit.points.positions, leaves)]
+            jobs += [delayed(is_ready)() for _ in range(effective_n_jobs(workers) - 1)]
+            starting = Parallel(return_as="generator")(jobs)
+            plans = fit.plans()
+            (tree, cells), *_ = starting
+            blobs = fit.experts(tree, cells, plans)
     timing = None
     if data.profiles:
         timing = Timing(
@@ -90,7 +90,7 @@ def train(
         )
     options: dict[str, int | float | str] = {"max_bytes": data.max_bytes}
     sites = summarise(fit.positions, fit.levels, data.means)
-    return Model(tree, blobs, sites, options, data.codings, timing, fit.plans[0].prior)
+    return Model(tree, blobs, sites, options, data.codings, timing, plans[0].prior)
 
 
 def summarise(positions: Ints, levels: Ints, values: Floats) -> Sites:
@@ -169,10 +169,10 @@ class _Fit:
             covariates=[coding.pack() for coding in data.codings],
         )
         count = len(self.positions)
-        effects = [Effects.fit(values, self.members) for values in data.values.T]
-        lines = np.array([each.line(self.members, count) for each in effects])
+        self.effects = [Effects.fit(values, self.members) for values in data.values.T]
+        lines = np.array([each.line(self.members, count) for each in self.effects])
         self.intercept, self.slope = lines[:, 0].T, lines[:, 1].T
-        tagged = self._most_telling_classes()
+        self.tagged = tagged = self._most_telling_classes()
         self.z = (data.values - self.intercept) / self.slope
         self.point_of = twin_groups(self.positions, self.levels, area.centre)
         self.points = Points(
@@ -184,16 +184,18 @@ class _Fit:
             np.ones(count),
         ).merged(self.point_of, one_place=True)
         self.neighbourhoods = Neighbourhoods(self.points, area.centre)
-        self.plans = []
+
+    def plans(self) -> list[FieldPlan]:
+        plans, effects = [], self.effects
         for field, each in enumerate(track(effects, "Fitting length scales", len(effects))):
             cost = np.bincount(self.point_of, (self.slope[:, field] / each.scale) ** 2)
             prior = fit_prior(self.points, self.neighbourhoods.index, field, cost)
-            self.plans.append(FieldPlan(each, prior, tagged, 2.0**self.frame.exponent))
+            plans.append(FieldPlan(each, prior, self.tagged, 2.0**self.frame.exponent))
+        return plans
 
-    def experts(self, tree: Tree) -> list[bytes]:
-        data, profiles, unit = self.data, self.data.profiles, self.plans[0].unit
-        leaves = range(len(tree.references))
-        cells = [tree.cell(leaf) for leaf in leaves]
+    def experts(self, tree: Tree, cells: list[LeafCell], plans: list[FieldPlan]) -> list[bytes]:
+        data, profiles, unit = self.data, self.data.profiles, plans[0].unit
+        leaves = range(len(cells))
         rooms = [data.max_bytes - len(self.frame.expert(cell, [])) for cell in cells]
         weeks = [b""] * len(cells)
         if profiles:
@@ -202,7 +204,7 @@ class _Fit:
             weeks = [profiles.pack(each, unit, widths, bounds) for each in leaf_weeks]
             rooms = [room - len(week) for room, week in zip(rooms, weeks, strict=True)]
         own = tree.members(self.points.positions)
-        results = Parallel(return_as="generator")(self._jobs(cells, own, rooms))
+        results = Parallel(return_as="generator")(self._jobs(cells, own, plans, rooms))
         fits: list[LeafFit] = list(track(results, "Training experts", len(cells)))
         calibration = self._calibrate(fits, own)
         covariates = [
@@ -220,13 +222,13 @@ class _Fit:
         return blobs
 
     def _jobs(
-        self, cells: list[LeafCell], own: dict[int, Ints], rooms: list[int]
+        self, cells: list[LeafCell], own: dict[int, Ints], plans: list[FieldPlan], rooms: list[int]
     ) -> Iterator[object]:
         for leaf, cell in enumerate(cells):
             # A kept cell may have lost its sites; it then stands on the nearest one.
             inside = own[leaf] if leaf in own else self.neighbourhoods.nearest(cell)
             rows = np.r_[inside, self.neighbourhoods.outside(cell, inside)]
-            yield delayed(fit_leaf)(cell, self.points[rows], len(inside), self.plans, rooms[leaf])
+            yield delayed(fit_leaf)(cell, self.points[rows], len(inside), plans, rooms[leaf])
 
     def _leaf_weeks(self, tree: Tree, profiles: Profiles, rooms: list[int]) -> list[LeafWeek]:
         sites, none = tree.members(self.positions), np.zeros(0, int)
