@@ -18,14 +18,13 @@ from coordinator.tables.layout import Layout
 from leafcast.terminal import print_table
 
 WITH_CLASS = ("uk_dft_aadf_2015_counted", "madrid_aadt_2024")
-WITH_TIME = ("berlin_hourly_2023", "melbourne_pedestrians_2026")
 REPLAYS = range(100, 116)
 
 
 def rivals() -> None:
-    for name in (*WITH_CLASS, *WITH_TIME):
+    for name in WITH_CLASS:
         print(f"\n{name}")
-        print_table(evaluate(counts(name), ["road_class"] * (name in WITH_CLASS)).scores)
+        print_table(evaluate(counts(name), ["road_class"]).scores)
 
 
 def roads() -> None:

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from coordinator.arrays import Floats
+from coordinator.model.area import degrees
 from coordinator.model.model import Model
 
 INK, FAINT, ACCENT = "#22303c", "#b9c3cb", "#d9480f"
@@ -129,7 +130,7 @@ class Map:
 
 
 def sites_of(model: Model) -> pd.DataFrame:
-    lat, lon = model.sites.positions.T / 1e6
+    lat, lon = degrees(model.sites.positions)
     return pd.DataFrame({"lat": lat, "lon": lon})
 
 
