@@ -12,6 +12,7 @@ from scipy.special import ndtr, ndtri
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.model.covariates import is_proportional
+from coordinator.model.quantity import decimals_of
 from coordinator.model.readings import Readings, interval_of, local_minutes, site_names
 from coordinator.model.weekly import usual_weeks
 from coordinator.progress import log
@@ -40,7 +41,7 @@ def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
     implied = (counts[SOURCE] == IMPLIED).to_numpy(bool)
     if not implied.any() and len(counts):
         return counts.drop(columns=SOURCE)
-    low, high = np.sqrt(_bounds(counts))
+    low, high = _bounds(counts)
     if (
         counts.empty
         or np.isnan((low + high)[implied]).any()
@@ -52,11 +53,15 @@ def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
         )
     site = pd.factorize(site_names(counts, "sensor_id" not in counts), sort=True)[0]
     minute = local_minutes(counts["time"])
+    value = counts["value"].to_numpy(float, copy=True)
+    # A level's bounds lie evenly around it. A count's do so on square roots.
+    is_level = np.allclose((high - value)[implied], (value - low)[implied])
+    if not is_level:
+        low, high = np.sqrt(np.maximum([low, high], 0))
     noise = _noise(site, implied, ~np.isnan(low), high - low)[implied]
     low, high = low[implied], high[implied]
-    value = counts["value"].to_numpy(float, copy=True)
-    # Bounds that reach 0 are cut off there, so their middle would be too high a start.
-    value[implied] = np.where(low > 0, (low + high) / 2, high / 3) ** 2
+    if not is_level:  # bounds that reach 0 are cut off there, so their middle is too high a start
+        value[implied] = np.where(low > 0, (low + high) / 2, high / 3) ** 2
     readings = Readings(site, minute, value, site.max() + 1, interval)
     # Draws for one slot of the week are spread evenly, so that they add little noise to its mean.
     cell = site * readings.slots + readings.slot
@@ -64,9 +69,10 @@ def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
     chance = (offsets[cell] + minute // 10080 * _GOLDEN)[implied] % 1
     for _ in range(_ROUNDS):
         usual = usual_weeks(readings, is_proportional(value)).ravel()[cell[implied]]
-        value[implied] = _draw(usual, noise, low, high, chance)
+        value[implied] = (_draw if is_level else _draw_count)(usual, noise, low, high, chance)
     log.warning(f"{implied.sum():,} implied values count only as bounds, not as measurements")
-    return counts.assign(value=value.round()).drop(columns=SOURCE)
+    decimals = decimals_of(np.r_[counts["value"], low]) if is_level else 0
+    return counts.assign(value=value.round(decimals)).drop(columns=SOURCE)
 
 
 def _is_collected(counts: pd.DataFrame) -> bool:
@@ -79,7 +85,7 @@ def _bounds(counts: pd.DataFrame) -> Floats:
 
 
 def _noise(site: Ints, implied: Bools, watched: Bools, width: Floats) -> Floats:
-    """For each row, the spread of square roots that explains its site's share of surprises."""
+    """For each row, the spread that explains its site's share of surprises."""
     surprises = np.bincount(site, watched & ~implied)
     share = (surprises + 0.5) / (np.bincount(site, watched) + 1)
     half = pd.Series(np.where(implied, width / 2, np.nan)).groupby(site).median().to_numpy()
@@ -87,11 +93,17 @@ def _noise(site: Ints, implied: Bools, watched: Bools, width: Floats) -> Floats:
     return noise
 
 
-def _draw(usual: Floats, noise: Floats, low: Floats, high: Floats, chance: Floats) -> Floats:
+def _draw_count(usual: Floats, noise: Floats, low: Floats, high: Floats, chance: Floats) -> Floats:
     """From a normal law of square roots whose square has the mean `usual`, cut to the bounds."""
     noise = np.clip(np.sqrt(usual) / 2, 1e-3, noise + 1e-3)
     centre = np.sqrt(np.maximum(usual - noise**2, 0))
+    return _draw(centre, noise, low, high, chance) ** 2
+
+
+def _draw(centre: Floats, noise: Floats, low: Floats, high: Floats, chance: Floats) -> Floats:
+    """From a normal law, cut to the bounds."""
+    noise = np.maximum(noise, 1e-12)
     start, end = ndtr((low - centre) / noise), ndtr((high - centre) / noise)
     drawn = centre + noise * ndtri(np.clip(start + chance * (end - start), 1e-12, 1 - 1e-12))
-    values: Floats = np.clip(drawn, low, high) ** 2
+    values: Floats = np.clip(drawn, low, high)
     return values

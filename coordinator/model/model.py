@@ -15,6 +15,7 @@ from coordinator.model import inference
 from coordinator.model.area import degrees
 from coordinator.model.covariates import Coding, level_matrix
 from coordinator.model.prior import Prior
+from coordinator.model.quantity import Quantity
 from coordinator.model.readings import local_minutes, site_names
 from coordinator.model.tree import Tree
 from coordinator.progress import log, track
@@ -49,6 +50,7 @@ class Model:
     tree: Tree
     experts: list[bytes]
     sites: Sites
+    quantity: Quantity
     options: dict[str, int | float | str] = field(default_factory=dict)
     codings: tuple[Coding, ...] = ()
     timing: Timing | None = None

@@ -17,6 +17,7 @@ from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.encoding import Frame, pack_exact_field, spread_of, unit_exponent
 from coordinator.model.model import Model, Sites
 from coordinator.model.points import group_rows
+from coordinator.model.quantity import Quantity
 from coordinator.model.references import greedy_log_det, most_central
 from coordinator.model.tree import Tree, best_child
 from coordinator.progress import track
@@ -107,7 +108,7 @@ def train_paper(
         "kernel": kernel,
         "length_scale": length,
     }
-    return Model(tree, experts, sites, options)
+    return Model(tree, experts, sites, Quantity.of(counts), options)
 
 
 def gram(a: Floats, b: Floats, kernel: str) -> Floats:

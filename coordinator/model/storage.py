@@ -10,13 +10,14 @@ from coordinator.model.area import Area
 from coordinator.model.covariates import Coding
 from coordinator.model.model import Model, Sites, Timing
 from coordinator.model.prior import Prior
+from coordinator.model.quantity import Quantity
 from coordinator.model.tree import Tree
 from coordinator.tables.atomic import filling
 from coordinator.tables.bundle import read_bundle, write_bundle
 from coordinator.tables.writing import write_table
 from edge import Expert
 
-KIND, VERSION = "leafcast model", 1
+KIND, VERSION = "leafcast model", 2
 
 
 class _Header(BaseModel):
@@ -25,6 +26,7 @@ class _Header(BaseModel):
     codings: tuple[Coding, ...]
     timing: Timing | None
     prior: Prior | None
+    quantity: Quantity | None = None  # since version 2
 
 
 def save(model: Model, path: Path) -> None:
@@ -35,6 +37,7 @@ def save(model: Model, path: Path) -> None:
         codings=model.codings,
         timing=model.timing,
         prior=model.prior,
+        quantity=model.quantity,
     )
     arrays = {
         "parents": tree.parents,
@@ -64,8 +67,16 @@ def load(path: Path) -> Model:
         sites = Sites(
             *(arrays[f"site_{name}"] for name in ("positions", "levels", "rows", "values"))
         )
+        quantity = header.quantity or Quantity.of_expert(Expert(experts[0]), sites.values)
         return Model(
-            tree, experts, sites, header.options, header.codings, header.timing, header.prior
+            tree,
+            experts,
+            sites,
+            quantity,
+            header.options,
+            header.codings,
+            header.timing,
+            header.prior,
         )
 
 

@@ -14,6 +14,7 @@ def one_line(model: Model) -> str:
         f"from {len(model.sites.rows):,} sites",
         *([f"with {' and '.join(model.covariates)}"] if model.covariates else []),
         *([f"every {timing.interval_minutes} minutes in {timing.timezone}"] if timing else []),
+        *([] if model.quantity.is_count else [f"of {model.quantity}"]),
     ]
     return ", ".join(clauses)
 
@@ -39,6 +40,7 @@ def facts(model: Model) -> dict[str, object]:
         "covariates": {
             coding.name: list(coding.knots or coding.classes) for coding in model.codings
         },
+        "quantity": str(model.quantity),
         "interval_minutes": timing and timing.interval_minutes,
         "timezone": timing and timing.timezone,
         "counted_until": timing and timing.last_time,

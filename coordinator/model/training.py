@@ -22,6 +22,7 @@ from coordinator.model.model import Model, Sites, Timing
 from coordinator.model.neighbourhoods import Neighbourhoods
 from coordinator.model.points import Points, group_rows, twin_groups
 from coordinator.model.profiles import WEEK_SHARE, LeafWeek, Profiles
+from coordinator.model.quantity import Quantity
 from coordinator.model.readings import gather, interval_of
 from coordinator.model.spikes import without_spikes
 from coordinator.model.splitting import distinct, lay_out
@@ -90,7 +91,8 @@ def train(
         )
     options: dict[str, int | float | str] = {"max_bytes": data.max_bytes}
     sites = summarise(fit.positions, fit.levels, data.means)
-    return Model(tree, blobs, sites, options, data.codings, timing, plans[0].prior)
+    quantity = like.quantity if like else Quantity.of(counts)
+    return Model(tree, blobs, sites, quantity, options, data.codings, timing, plans[0].prior)
 
 
 def summarise(positions: Ints, levels: Ints, values: Floats) -> Sites:

@@ -64,7 +64,7 @@ def read_bundle(
                 raise InputError(
                     f"{path} is a {header['format']!s:.40}; this needs one from `{maker}`"
                 )
-            if header["version"] != version:
+            if header["version"] not in range(1, version + 1):
                 raise InputError(
                     f"{path} has format version {header['version']!s:.9}; "
                     "upgrade Leafcast to read it"

@@ -35,7 +35,7 @@ def test_a_damaged_file_is_refused_or_unharmed(saved):
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
     with zipfile.ZipFile(tmp_path / "model", "w") as archive:
-        archive.writestr("model.json", json.dumps({"format": "leafcast model", "version": 2}))
+        archive.writestr("model.json", json.dumps({"format": "leafcast model", "version": 3}))
     with pytest.raises(InputError, match="upgrade"):
         storage.load(tmp_path / "model")
 

@@ -1,0 +1,46 @@
+"""Files that Leafcast 0.1.0 wrote from generated counts, with the answers that it gave."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from coordinator.model import storage
+from edge import Expert
+from leafcast import TransitModel
+from tests import samples
+
+FROZEN = Path(__file__).parent / "v1"
+ANSWERS = ["mean", "lower", "upper"]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_count"), [("hourly", True), ("signed", False), ("paper", False)]
+)
+def test_a_model_gives_the_same_answers_before_and_after_it_is_saved_again(
+    name, is_count, tmp_path
+):
+    table = pd.read_csv(FROZEN / f"{name}.csv")
+    if "time" in table:
+        table["time"] = pd.to_datetime(table["time"])
+    storage.save(storage.load(FROZEN / f"{name}.leafcast"), tmp_path / "again")
+    for model in map(storage.load, (FROZEN / f"{name}.leafcast", tmp_path / "again")):
+        np.testing.assert_allclose(model.predict(table)[ANSWERS], table[ANSWERS], rtol=1e-9)
+        assert model.quantity.is_count == is_count
+
+
+def test_an_expert_gives_the_same_answers():
+    table = pd.read_csv(FROZEN / "hourly.csv", parse_dates=["time"])
+    expert = Expert((FROZEN / "hourly.expert").read_bytes())
+    queries = samples.edge_arguments(storage.load(FROZEN / "hourly.leafcast"), table)
+    np.testing.assert_allclose([expert.predict(*each) for each in queries], table[ANSWERS])
+
+
+def test_a_transit_model_gives_the_same_answers():
+    table = pd.read_csv(FROZEN / "transit.csv")
+    journeys = table[["day", "origin", "destination", "entry_minute", "exit_minute"]]
+    found = TransitModel.load(FROZEN / "transit.leafcast").predict(journeys)
+    answers = found.columns.difference(journeys.columns)
+    assert len(answers)
+    pd.testing.assert_frame_equal(found[answers], table[answers], check_dtype=False)
