@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 MAGIC = b"LX"
 VERSION = 1
 NON_NEGATIVE, HAS_WEEK, EXACT = 1, 2, 4
-_COUNTS_EXPONENT = -13  # a standard deviation of 2
 _NO_LEVELS: list[int] = []
 
 
@@ -51,8 +50,6 @@ class Expert:
         if abs(self.exponent) > 100:
             raise ValueError("damaged")
         self.unit = 2.0**self.exponent
-        # Counts are not negative, and vary by enough to be rounded to whole numbers.
-        self.counts = self.non_negative and self.exponent >= _COUNTS_EXPONENT
         self.covariates = [Covariate(reader) for _ in range(reader.integer())]
         self.fields: list[Field | ExactField] = []
         for _ in range(reader.integer()):

@@ -5,18 +5,24 @@ from typing import Protocol
 
 
 class Clock(Protocol):
+    drift_ppm: int  # the most that it may run fast or slow
+
     def now(self) -> int:
         """Seconds since 1970, UTC. A clock that was never set counts up from near 0."""
 
-    def stepped(self) -> int:
-        """The seconds by which it was set since the last call."""
+    def set(self, utc: int) -> None: ...
 
 
 class Storage(Protocol):
-    def read(self, name: str) -> bytes | None: ...
+    """Writes are whole or not at all, and raise OSError(28) when there is no room."""
 
-    def write(self, name: str, data: bytes) -> None:
-        """Whole or not at all. Raises OSError when there is no room."""
+    def read(self, name: str, start: int = 0, size: int | None = None) -> bytes | None: ...
+
+    def size(self, name: str) -> int: ...
+
+    def write(self, name: str, data: bytes) -> None: ...
+
+    def append(self, name: str, data: bytes) -> None: ...
 
     def remove(self, name: str) -> None: ...
 
@@ -29,27 +35,41 @@ class Storage(Protocol):
 
 
 class Link(Protocol):
-    """Retained messages under the node's own topics. All but `close` raise OSError on failure."""
+    """Sends a frame, and maybe gets one back. A step that fails raises OSError.
 
-    def open(self) -> None: ...
+    It may lose, repeat and reorder frames either way, but vouches for the sender of those it
+    delivers to the coordinator.
+    """
 
-    def fetch(self, name: str, limit: int) -> bytes | None:
-        """The retained message, or None if there is none or it is longer than `limit`."""
+    frame_bytes: int  # the longest that it can send, at least 11
 
-    def send(self, name: str, payload: bytes) -> None:
-        """Returns once the broker has the message."""
+    def open(self, memory: bytes, now: Callable[[], int]) -> None:
+        """`memory` is what the link last gave to keep, or empty. `now` is the node's time."""
+
+    def time(self) -> int | None:
+        """UTC seconds from the network, if it tells them."""
+
+    def exchange(self, frame: bytes) -> bytes | None: ...
+
+    def flush(self) -> None:
+        """Send what was held back."""
+
+    def memory(self) -> bytes:
+        """Up to 1 KB for the node to keep until the next contact."""
 
     def close(self) -> None:
-        """Switches the radio off."""
+        """Switch the radio off."""
 
 
 class Sensor(Protocol):
-    def read(self) -> int | None:
-        """The count since the last call, or None if that is not known.
+    def read(self) -> float | None:
+        """The count since the last call, or the level now; None if that is not known.
 
         After an OSError it may not have started afresh, so the next count is not trusted either.
         """
 
 
 # (start of the coming interval in UTC seconds, the reading just taken, mean, lower, upper)
-Hook = Callable[[int, int | None, float, float, float], None]
+Hook = Callable[[int, float | None, float, float, float], None]
+# A logged interval: (its start in UTC minutes, shift, length, form, value). See edge/log.py.
+Reading = tuple[int, int, int, int, int]

@@ -1,10 +1,12 @@
 """The releases in a node's storage: the one it runs, and the last good one before it."""
 
-from edge import topics
+from binascii import hexlify
+
 from edge.expert import Expert
-from edge.manifest import TAG_BYTES, Manifest
-from edge.signing import Signer, digest
+from edge.protocol.manifest import TAG_BYTES, Manifest
+from edge.protocol.signing import NAME_BYTES, Signer, digest
 from edge.site import Site, own_place
+from edge.strategies import strategy_class
 from edge.wire import Reader, pack_bytes, pack_ints
 
 TYPE_CHECKING = False
@@ -15,12 +17,16 @@ if TYPE_CHECKING:
 
 CURRENT, PREVIOUS = "release", "previous"
 EXPERT, PARTIAL = "x-", "p-"
-_RECORD_VERSION = 1
+_RECORD_VERSION = 2
 _CACHED_PLACES = 16
 
 
+def short_name(name: bytes) -> str:
+    return hexlify(name[:NAME_BYTES]).decode()
+
+
 def expert_file(name: bytes) -> str:
-    return EXPERT + topics.short_name(name)
+    return EXPERT + short_name(name)
 
 
 def make_record(signer: Signer, manifest: Manifest, own_expert: bytes) -> bytes:
@@ -49,8 +55,10 @@ class Release:
     ) -> None:
         self.manifest = manifest
         self.number = manifest.number
+        self.name = manifest.name()
         self.settings = manifest.settings
         self.site = Site(manifest, Expert(own, None, True), place)
+        self.strategy = strategy_class(self.settings.strategy)(self.site, self.settings)
         self._storage = storage
         self._places: dict[object, tuple[Expert, list[int]]] = {}
         self._other: Expert | None = None  # one at a time: the heap is small

@@ -3,8 +3,8 @@
 import sys
 
 from edge.expert import Expert
-from edge.manifest import Manifest
-from edge.trackers import root
+from edge.protocol.manifest import Manifest
+from edge.strategies.trackers import root
 from edge.units import EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 
 # A board has no heap to spare, and no haste.
@@ -20,9 +20,7 @@ def own_place(manifest: Manifest, blob: bytes) -> list[int]:
 class Site:
     def __init__(self, manifest: Manifest, expert: Expert, place: list[int]) -> None:
         self.expert = expert
-        self._minutes = manifest.settings.interval_minutes
-        self._value_minutes = manifest.settings.value_minutes
-        self._phase_minutes = manifest.settings.phase_seconds // 60
+        self._settings = manifest.settings
         self._offsets = manifest.offsets
         self._place = place
         self._offset = self._offset_from = self._offset_until = 0
@@ -35,9 +33,8 @@ class Site:
             self._find_offset(minute)
         return (minute + self._offset) % WEEK_MINUTES
 
-    def usual(self, slot: int) -> tuple[int, int]:
-        """The expert's count for an interval, and its root."""
-        minute = slot * self._minutes - self._phase_minutes
+    def usual(self, minute: int) -> tuple[int, int]:
+        """The expert's value for the interval that starts then, in steps, and its root."""
         if not self._offset_from <= minute < self._offset_until:
             self._find_offset(minute)
         start = (minute + self._offset) % WEEK_MINUTES
@@ -45,29 +42,32 @@ class Site:
         if usual is None:
             if len(self._usual) >= _CACHED_INTERVALS:
                 self._usual = {}
-            count = self._count(start)
-            usual = self._usual[start] = count, root(count)
+            steps = self._steps(start)
+            usual = self._usual[start] = steps, root(steps)
         return usual
 
-    def prediction(self, utc: int, count: int | None) -> tuple[float, float, float]:
-        """For the interval starting then: a corrected count or the expert's mean, with bounds."""
-        minute = self.minute_of_week(utc)
-        if count is None:
-            return self.expert.predict_at(self._place, minute)
-        share = self._minutes / self._value_minutes
-        _, lower, upper = self.expert.around(count / share, self._place, minute)
-        return count, lower * share, upper * share
+    def prediction(self, utc: int, steps: int) -> tuple[float, float, float]:
+        """A value for the interval that starts then, with the expert's bounds around it."""
+        settings = self._settings
+        mean = settings.units(steps)
+        share = 1 if settings.is_level else settings.interval_minutes / settings.value_minutes
+        _, lower, upper = self.expert.around(mean / share, self._place, self.minute_of_week(utc))
+        return mean, lower * share, upper * share
 
-    def _count(self, start: int) -> int:
-        minutes, per_value = self._minutes, self._value_minutes
+    def _steps(self, start: int) -> int:
+        """Counts add up over the interval, and levels average."""
+        settings, expert = self._settings, self.expert
+        minutes, per_value = settings.interval_minutes, settings.value_minutes
         total, minute = 0, start
         while minute < start + minutes:
             part = min(per_value - minute % per_value, start + minutes - minute)
-            total += part * max(0, self.expert.units_at(self._place, minute % WEEK_MINUTES))
+            units = expert.units_at(self._place, minute % WEEK_MINUTES)
+            total += part * (max(0, units) if expert.non_negative else units)
             minute += part
-        exponent = self.expert.exponent
-        divisor = per_value << max(0, -exponent)
-        return ((total << max(0, exponent)) + divisor // 2) // divisor
+        total = total * 10 ** max(0, settings.decimals) << max(0, expert.exponent)
+        divisor = (minutes if settings.is_level else per_value) * 10 ** max(0, -settings.decimals)
+        divisor <<= max(0, -expert.exponent)
+        return int((total + divisor // 2) // divisor)
 
     def _find_offset(self, minute: int) -> None:
         offsets = self._offsets

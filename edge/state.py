@@ -1,99 +1,113 @@
-"""All that a node must not forget while it sleeps."""
+"""All that a node must not forget, apart from its log and its releases."""
 
 import struct
 
-from edge.wire import Reader, pack_bytes, pack_ints
+from edge.wire import Reader, pack_bytes
 
-_VERSION = 1
-_LAYOUT = "<B3q2i4B6i2iH"
-_OUTBOX_BYTES = 1400  # with the rest, under the ESP32's 2 KB of RTC memory
-MISSING_BYTES = 12
+_VERSION = 2
+_FILE = "state"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from edge.parts import Storage
+
+
+class _Fields:
+    _numbers: tuple[str, ...]
+    _blobs: tuple[str, ...]
+    _layout: str
+
+    def pack(self) -> bytes:
+        data = struct.pack(self._layout, _VERSION, *[getattr(self, name) for name in self._numbers])
+        for name in self._blobs:
+            data += pack_bytes(getattr(self, name))
+        return data
+
+    def load(self, reader: Reader) -> None:
+        """Raises ValueError, with nothing changed, if the bytes are cut or of another version."""
+        version, *values = struct.unpack(self._layout, reader.take(struct.calcsize(self._layout)))
+        values += [reader.sized() for _ in self._blobs]
+        if version != _VERSION:
+            raise ValueError("unknown state")
+        for name, value in zip(self._numbers + self._blobs, values):
+            setattr(self, name, value)
+
+
+class Passing(_Fields):
+    """What changes at each wake. It outlasts sleep, but not a power cut. Times are UTC seconds."""
+
+    read_at = 0  # when the sensor last started afresh; 0 if that is not known
+    read_due = 0
+    logged = 0  # the minute at which the last reading ends
+    check_due = 0
+    report_due = 0  # 0 if no reading is urgent
+    retry_at = 0
+    failures = 0
+    own = b""  # the tracker behind the node's own predictions
+    judged = b""  # the strategy's state after the last reading
+    unwritten = b""  # the log's last records
+
+    _numbers = ("read_at", "read_due", "logged", "check_due", "report_due", "retry_at", "failures")
+    _blobs = ("own", "judged", "unwritten")
+    _layout = "<B7q"
+
+
+class Lasting(_Fields):
+    """What changes only at a contact, and is then written to flash."""
+
+    # The clock: see edge/clock.py.
+    anchor_raw = anchor_utc = synced = restarted = trusted_since = 0
+    rate_ppm = doubt_ppm = learn_raw = learn_utc = 0
+    suspect_error = suspect_since = suspect_count = 0
+    fixes = 0
+    fix = b""  # a correction of the log's times that is not finished
+    # The reports: see edge/reporter.py. Times are UTC minutes.
+    born = told = 0
+    told_state = b""
+    period_start = period_slots = period_sent = period_check = 0
+    period_state = b""
+    ask = answered = 0
+    asked = b""
+    # The checks: see edge/contact.py.
+    release = refused = b""
+    refusal = news = turn = 0
+    link = b""
+
+    _numbers = tuple(
+        "anchor_raw anchor_utc synced restarted trusted_since rate_ppm doubt_ppm learn_raw "  # noqa: SIM905
+        "learn_utc suspect_error suspect_since suspect_count fixes born told period_start "
+        "period_slots period_sent period_check ask answered refusal news turn".split()
+    )
+    _blobs = ("fix", "told_state", "period_state", "asked", "release", "refused", "link")
+    _layout = "<B24q"
 
 
 class State:
-    def __init__(self, counter: int = 0) -> None:
-        self.counter = counter  # of the next report
-        self.next_check = 0  # UTC seconds
-        self.retry_at = 0
-        self.offered = 0  # the release that was refused
-        self.slot = 0  # the interval in which the sensor was last read
-        self.on_time = 0  # whether that was at the interval's start
-        self.failures = 0
-        self.refusal = 0
-        self.urgent = 0  # whether the outbox holds a report that should not wait
-        self.own = [0, 0]  # the trackers' memories
-        self.shared = [0, 0]
-        # The period that is open: its first interval and all that its closing report will say.
-        self.shared_at_first = [0, 0]
-        self.release = 0
-        self.first = 0
-        self.slots = 0
-        self.sent = 0
-        self.missing = 0
-        self.held: list[int] = []  # readings that wait for their batch
-        self.outbox: list[bytes] = []
-
-    def queue(self, body: bytes) -> None:
-        """When the outbox is full the oldest report goes; the coordinator notices the gap."""
-        self.counter += 1
-        self.outbox.append(body)
-        while self.outbox_share() > 1:
-            self.outbox.pop(0)
-
-    def outbox_share(self) -> float:
-        return (sum(map(len, self.outbox)) + 2 * len(self.outbox)) / _OUTBOX_BYTES
-
-    def pack(self) -> bytes:
-        own, shared, at_first = self.own, self.shared, self.shared_at_first
-        fixed = struct.pack(
-            _LAYOUT,
-            _VERSION,
-            self.counter,
-            self.next_check,
-            self.retry_at,
-            self.offered,
-            self.slot,
-            self.on_time,
-            self.failures,
-            self.refusal,
-            self.urgent,
-            own[0],
-            own[1],
-            shared[0],
-            shared[1],
-            at_first[0],
-            at_first[1],
-            self.release,
-            self.first,
-            self.slots << 8 | self.sent,
-        )
-        if not (self.missing or self.held or self.outbox):
-            return fixed
-        parts = [
-            fixed,
-            self.missing.to_bytes(MISSING_BYTES, "little"),
-            pack_ints([len(self.held)] + self.held),
-        ]
-        return b"".join(parts + [pack_bytes(body) for body in self.outbox])
-
-    @classmethod
-    def parse(cls, data: bytes | None) -> "State | None":
-        size = struct.calcsize(_LAYOUT)
-        if not data or len(data) < size or data[0] != _VERSION:
-            return None
-        state, fields = cls(), list(struct.unpack(_LAYOUT, data[:size]))
-        state.counter, state.next_check, state.retry_at, state.offered, state.slot = fields[1:6]
-        state.on_time, state.failures, state.refusal, state.urgent = fields[6:10]
-        state.own, state.shared, state.shared_at_first = fields[10:12], fields[12:14], fields[14:16]
-        state.release, state.first = fields[16:18]
-        state.slots, state.sent = fields[18] >> 8, fields[18] & 255
-        reader = Reader(data, size)
+    def __init__(self, storage: "Storage") -> None:
+        self._storage = storage
+        self.passing, self.lasting = Passing(), Lasting()
         try:
-            if reader.more():
-                state.missing = int.from_bytes(reader.take(MISSING_BYTES), "little")
-                state.held = reader.integers(reader.integer())
-            while reader.more():
-                state.outbox.append(reader.sized())
+            reader = Reader(storage.recall() or b"")
+            self.passing.load(reader)
+            self.lasting.load(reader)
+            self.was_off = False
         except ValueError:
-            return None
-        return state
+            self.passing, self.was_off = Passing(), True
+            try:
+                self.lasting.load(Reader(storage.read(_FILE) or b""))
+            except ValueError:
+                pass
+        self._packed = self.lasting.pack()
+
+    def remember(self) -> None:
+        """Keep the passing part through sleep, with the lasting part as it was last saved."""
+        self._storage.remember(self.passing.pack() + self._packed)
+
+    def save(self) -> None:
+        before, self._packed = self._packed, self.lasting.pack()
+        self.remember()
+        if self._packed != before:
+            try:
+                self._storage.write(_FILE, self._packed)
+            except OSError:
+                pass  # a full disk must not silence the node

@@ -1,8 +1,9 @@
 """Fetches a release, checks it, and switches to it in one write."""
 
-from edge import reports, topics
 from edge.expert import Expert, UnknownVersion
-from edge.manifest import MAX_BYTES, MAX_EXPERT_BYTES, TAG_BYTES, Manifest, pack_chunk
+from edge.protocol import replies, reports
+from edge.protocol.manifest import MAX_BYTES, MAX_EXPERT_BYTES, TAG_BYTES, Manifest, name_of
+from edge.protocol.signing import NAME_BYTES, Signer, digest
 from edge.release import (
     CURRENT,
     EXPERT,
@@ -11,19 +12,18 @@ from edge.release import (
     expert_file,
     make_record,
     read_record,
+    short_name,
     stored_expert,
 )
-from edge.signing import Signer, digest
-from edge.wire import Reader
+from edge.strategies import strategy_class
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from edge.parts import Link, Storage
+    from collections.abc import Callable
 
-# Asking again would change nothing for these.
-FINAL_REFUSALS = (reports.UNKNOWN_FORMAT, reports.SELF_CHECK)
-_OFFER_BYTES = 4
-_COMING = "coming"
+    from edge.parts import Storage
+
+_TRIES = 3  # a reply may come only with the next request
 
 
 class Refused(Exception):
@@ -31,30 +31,24 @@ class Refused(Exception):
         self.reason = reason
 
 
-def offered(link: "Link") -> int:
-    """The number on offer, or 0. It is only a hint: the signed manifest decides."""
-    try:
-        return Reader(link.fetch(topics.OFFER, _OFFER_BYTES) or b"").integer()
-    except ValueError:
-        return 0
-
-
 class Update:
-    def __init__(self, storage: "Storage", link: "Link", signer: Signer) -> None:
+    def __init__(
+        self, storage: "Storage", signer: Signer, exchange: "Callable[[bytes], bytes | None]"
+    ) -> None:
         self._storage = storage
-        self._link = link
         self._signer = signer
+        self._exchange = exchange
 
-    def fetch(self, number: int) -> Manifest:
+    def fetch(self, offered: bytes, size: int) -> Manifest:
         """Bring the release's experts into storage and check them. Raises Refused or OSError."""
-        manifest = self._manifest(number)
-        self._tidy(manifest)
+        manifest = self._manifest(offered, size)
+        self._tidy(manifest, offered)
         for name, size in manifest.experts:
             if not 0 < size <= MAX_EXPERT_BYTES:
                 raise Refused(reports.UNKNOWN_FORMAT)
             try:
                 covers_node = Expert(
-                    stored_expert(self._storage, name) or self._download(manifest, name, size)
+                    stored_expert(self._storage, name) or self._expert(name, size)
                 ).covers(*manifest.position)
             except UnknownVersion:
                 raise Refused(reports.UNKNOWN_FORMAT)
@@ -75,62 +69,57 @@ class Update:
         if current and current[0].number == running != manifest.number:
             self._write(PREVIOUS, storage.read(CURRENT) or b"")
         self._write(CURRENT, record)
-        storage.remove(_COMING)
-        self._tidy(manifest)
+        self._tidy(manifest, b"")
 
-    def _manifest(self, number: int) -> Manifest:
+    def _manifest(self, name: bytes, size: int) -> Manifest:
         """A manifest is kept while its transfer lasts: on LoRa it costs a day's downlinks."""
-        newest = max([0] + [kept.number for kept in self._kept()])
-        message = self._storage.read(_COMING)
-        if message and (body := self._signer.verified(message, TAG_BYTES)):
-            manifest = Manifest.parse(body)
-            if manifest.number == number >= newest:
-                return manifest
-        message = self._link.fetch(topics.MANIFEST, MAX_BYTES)
-        if not message:
+        if not 0 < size <= MAX_BYTES:
             raise Refused(reports.INCOMPLETE)
-        body = self._signer.verified(message, TAG_BYTES)
-        if not body:
+        body = self._signer.verified(self._download(name, size), TAG_BYTES)
+        if not body or name_of(body) != name:
+            self._storage.remove(PARTIAL + short_name(name))
             raise Refused(reports.SIGNATURE)
         try:
             manifest = Manifest.parse(body)
+            strategy_class(manifest.settings.strategy)
         except ValueError:
             raise Refused(reports.UNKNOWN_FORMAT)
-        if manifest.number < newest:
-            raise Refused(reports.REPLAY)
-        if manifest.number != number:  # the coordinator is between the two messages
-            raise Refused(reports.INCOMPLETE)
-        self._write(_COMING, message)
+        for kept in self._kept():
+            if (kept.number, kept.name() != name) > (manifest.number, False):
+                raise Refused(reports.REPLAY)
         return manifest
 
-    def _download(self, manifest: Manifest, name: bytes, size: int) -> bytes:
-        """Each chunk is stored as it comes, so that a broken transfer resumes."""
-        partial, step = PARTIAL + topics.short_name(name), manifest.chunk_data_bytes()
-        blob = self._storage.read(partial) or b""
-        blob = blob[: len(blob) // step * step]
-        while len(blob) < size:
-            index, wanted = len(blob) // step, min(step, size - len(blob))
-            chunk = self._link.fetch(topics.chunk(name, index), manifest.settings.message_bytes)
-            if not chunk or chunk != pack_chunk(name, index, chunk[:wanted]) or len(chunk) < wanted:
-                raise Refused(reports.INCOMPLETE)
-            blob += chunk[:wanted]
-            if len(blob) < size:
-                self._write(partial, blob)
-        if digest(blob) != name:
-            self._storage.remove(partial)
+    def _expert(self, name: bytes, size: int) -> bytes:
+        blob = self._download(name[:NAME_BYTES], size)
+        is_right = digest(blob) == name
+        if is_right:
+            self._write(expert_file(name), blob)
+        self._storage.remove(PARTIAL + short_name(name))
+        if not is_right:
             raise Refused(reports.INCOMPLETE)
-        self._write(expert_file(name), blob)
-        self._storage.remove(partial)
+        return blob
+
+    def _download(self, name: bytes, size: int) -> bytes:
+        """Each chunk is stored as it comes, so that a broken transfer resumes."""
+        partial = PARTIAL + short_name(name)
+        blob, tries = self._storage.read(partial) or b"", 0
+        while len(blob) < size:
+            reply = self._exchange(reports.want_chunk(name, len(blob)))
+            if data := replies.read_chunk(reply, name, len(blob)):
+                blob, tries = blob + data, 0
+                self._write(partial, blob)
+            elif (tries := tries + 1) == _TRIES:
+                raise Refused(reports.INCOMPLETE)
         return blob
 
     def _kept(self) -> list[Manifest]:
         records = [read_record(self._storage, self._signer, name) for name in (CURRENT, PREVIOUS)]
         return [record[0] for record in records if record]
 
-    def _tidy(self, coming: Manifest) -> None:
+    def _tidy(self, coming: Manifest, offered: bytes) -> None:
         """Remove the experts that no kept or coming release needs."""
-        manifests = self._kept() + [coming]
-        needed = {topics.short_name(name) for each in manifests for name, _ in each.experts}
+        needed = {short_name(name) for each in self._kept() + [coming] for name, _ in each.experts}
+        needed.add(short_name(offered))
         for name in self._storage.names():
             if name[:2] in (EXPERT, PARTIAL) and name[2:] not in needed:
                 self._storage.remove(name)

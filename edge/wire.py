@@ -21,7 +21,8 @@ def pack_ints(values: "Iterable[int]") -> bytes:
 
 
 def pack_bytes(data: bytes) -> bytes:
-    return pack_ints((len(data),)) + data
+    size = len(data)
+    return (bytes((2 * size,)) if size < 64 else pack_ints((size,))) + data
 
 
 class Reader:
@@ -29,28 +30,28 @@ class Reader:
 
     def __init__(self, data: bytes, start: int = 0) -> None:
         self._data = data
-        self._at = start
+        self.at = start
 
     def more(self) -> bool:
-        return self._at < len(self._data)
+        return self.at < len(self._data)
 
     def take(self, size: int) -> bytes:
-        end = self._at + size
+        end = self.at + size
         if size < 0 or end > len(self._data):
             raise ValueError("cut short")
-        chunk = self._data[self._at : end]
-        self._at = end
+        chunk = self._data[self.at : end]
+        self.at = end
         return chunk
 
     def integer(self) -> int:
-        data, at = self._data, self._at
+        data, at = self._data, self.at
         value = shift = 0
         while at < len(data) and shift < _MAX_INT_BITS:
             byte = data[at]
             at += 1
             value |= (byte & 127) << shift
             if byte < 128:
-                self._at = at
+                self.at = at
                 return -(value >> 1) - 1 if value & 1 else value >> 1
             shift += 7
         raise ValueError("cut short")

@@ -1,6 +1,6 @@
 """A sensor of your own: copy this beside fleet.toml, and set sensor.kind = "own_sensor.py"."""
 
-from machine import UART
+from machine import UART, Pin
 
 
 class Sensor:
@@ -9,7 +9,8 @@ class Sensor:
     needs_cpu = False  # True keeps the board awake between readings
 
     def __init__(self) -> None:
-        self._uart = UART(1, 9600, timeout=500)
+        # Name the pins: left out, an ESP32's UART 1 takes 9 and 10, which its flash chip uses.
+        self._uart = UART(1, 9600, tx=Pin(4), rx=Pin(5), timeout=500)
 
     def read(self) -> int | None:
         self._uart.write(b"C")

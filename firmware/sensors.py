@@ -1,4 +1,4 @@
-"""The supplied sensors. A sensor's `read` gives the count since the last call, or None."""
+"""The supplied sensors. A sensor's `read` gives the count since the last call, or a level."""
 
 import sys
 import time
@@ -70,10 +70,10 @@ class Guarded:
         self._sensor = sensor
         self.needs_cpu: bool = getattr(sensor, "needs_cpu", False)
 
-    def read(self) -> int | None:
+    def read(self) -> float | None:
         try:
             reading = self._sensor.read()
-            return None if reading is None else round(reading)
+            return reading if reading is not None and abs(reading) < 1e20 else None  # nor NaN
         except Exception as error:
             print("sensor:", repr(error))
             raise OSError("sensor")

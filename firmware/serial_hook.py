@@ -1,7 +1,7 @@
 """The supplied hook: one line of JSON for each prediction."""
 
 
-def on_prediction(utc: int, reading: int | None, mean: float, lower: float, upper: float) -> None:
-    last = "null" if reading is None else reading
-    form = '{"utc": %d, "reading": %s, "mean": %.1f, "lower": %.1f, "upper": %.1f}'
+def on_prediction(utc: int, reading: float | None, mean: float, lower: float, upper: float) -> None:
+    last = "null" if reading is None else reading if isinstance(reading, int) else "%.7g" % reading
+    form = '{"utc": %d, "reading": %s, "mean": %.7g, "lower": %.5g, "upper": %.5g}'
     print(form % (utc, last, mean, lower, upper))

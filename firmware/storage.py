@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from firmware.boards import Board
 
 _UNFINISHED = "unfinished"
+_NO_ROOM = 28
 
 
 class Files:
@@ -14,19 +15,28 @@ class Files:
         self._folder = folder
         self._board = board
 
-    def read(self, name: str) -> bytes | None:
+    def read(self, name: str, start: int = 0, size: int | None = None) -> bytes | None:
         try:
             with open(self._path(name), "rb") as file:
-                return file.read(os.stat(self._path(name))[6])  # one allocation, not a growing one
+                file.seek(start)
+                return file.read(size or self.size(name))  # one allocation, not a growing one
         except OSError:
             return None
 
+    def size(self, name: str) -> int:
+        try:
+            return os.stat(self._path(name))[6]
+        except OSError:
+            return 0
+
     def write(self, name: str, data: bytes) -> None:
         """On littlefs, a power cut during a rename leaves the old file or the new."""
-        with open(self._path(_UNFINISHED), "wb") as file:
-            if file.write(data) != len(data):
-                raise OSError("no room")
+        self._put(_UNFINISHED, "wb", data)
         os.rename(self._path(_UNFINISHED), self._path(name))
+
+    def append(self, name: str, data: bytes) -> None:
+        """littlefs shows what was added only once the file is closed."""
+        self._put(name, "ab", data)
 
     def remove(self, name: str) -> None:
         try:
@@ -42,6 +52,11 @@ class Files:
 
     def recall(self) -> bytes | None:
         return self._board.recall()
+
+    def _put(self, name: str, mode: str, data: bytes) -> None:
+        with open(self._path(name), mode) as file:
+            if file.write(data) != len(data):
+                raise OSError(_NO_ROOM)
 
     def _path(self, name: str) -> str:
         return self._folder + "/" + name

@@ -8,6 +8,7 @@ import pandas as pd
 
 from coordinator.fleet import folder as on_disk
 from coordinator.fleet import operations
+from coordinator.fleet.collecting import Collector
 from coordinator.fleet.flashing import Flashed, flash_board, flash_folders
 from coordinator.fleet.releases import Issued
 from coordinator.fleet.roster import read_posts
@@ -59,8 +60,13 @@ class Fleet:
     def status(self, wait_seconds: float = 0) -> pd.DataFrame:
         return operations.status(self.folder, self.broker, wait_seconds)
 
-    def collect(self) -> pd.DataFrame:
-        return operations.collect(self.folder, self.broker)
+    def collect(
+        self, backfill: bool = False, port: str | None = None, rehearsal: bool = False
+    ) -> pd.DataFrame:
+        with on_disk.open_fleet(self.folder) as fleet:
+            collector = Collector(fleet, self.broker, rehearsal)
+            collector.fetch(backfill, port)
+            return collector.table()
 
     def revoke(self, node: str, retire: bool = False) -> None:
         operations.revoke(self.folder, self.broker, node, retire)

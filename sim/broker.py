@@ -1,27 +1,20 @@
 """A broker in memory, for runs without Mosquitto."""
 
-from edge import topics
+from collections.abc import Mapping, Sequence
 
 
 class MemoryBroker:
+    url = "memory"
+
     def __init__(self) -> None:
-        self._down: dict[str, bytes] = {}
-        self._up: dict[str, bytes] = {}
+        self.messages: dict[str, bytes] = {}
 
-    def retain(self, topic: str, payload: bytes) -> None:
-        messages = (
-            self._up if topic.rpartition("/")[0].endswith("/" + topics.UP[:-1]) else self._down
-        )
-        if payload:
-            messages[topic] = payload
-        else:
-            messages.pop(topic, None)
+    def retain(self, messages: Mapping[str, bytes]) -> None:
+        for topic, payload in messages.items():
+            if payload:
+                self.messages[topic] = payload
+            else:
+                self.messages.pop(topic, None)
 
-    def flush(self) -> None:
-        pass
-
-    def fetch(self, topic: str) -> bytes | None:
-        return self._down.get(topic)
-
-    def reports(self, prefix: str) -> dict[str, bytes]:
-        return {topic: payload for topic, payload in self._up.items() if topic.startswith(prefix)}
+    def fetch(self, topics: Sequence[str]) -> dict[str, bytes]:
+        return {topic: self.messages[topic] for topic in topics if topic in self.messages}

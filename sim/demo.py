@@ -8,9 +8,9 @@ import pandas as pd
 
 from coordinator.evaluation.methods import NEIGHBOURS, nearest_sites
 from coordinator.evaluation.metrics import smse
-from coordinator.fleet.mosquitto import Mosquitto
-from coordinator.fleet.mqtt import MqttBroker
+from coordinator.fleet.brokers.mosquitto import Mosquitto
 from coordinator.fleet.programs import Unavailable
+from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.model.readings import interval_of
 from coordinator.model.summary import one_line
 from coordinator.progress import log, quietly
@@ -69,7 +69,8 @@ def run_demo(
         if use_broker:
             say("Starting a broker on loopback")
             try:
-                broker = running.enter_context(MqttBroker(running.enter_context(Mosquitto()).url))
+                access = Access(running.enter_context(Mosquitto()).url)
+                broker = running.enter_context(MqttBroker(access, "leafcast/"))
             except Unavailable as error:
                 log.warning(f"{error}; the demo runs without a broker")
         say(

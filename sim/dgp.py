@@ -6,7 +6,7 @@ import pandas as pd
 from coordinator.arrays import Floats
 from coordinator.evaluation.gps import POINT_BYTES, DistributedGp
 from coordinator.evaluation.levels import Levels, places_of
-from edge.reports import TAG_BYTES
+from edge.protocol.mailbox import TAG_BYTES
 from edge.wire import pack_ints
 from sim.battery import Battery
 from sim.hardware import Hardware
@@ -53,7 +53,7 @@ def run(scenario: Scenario, world: World, hardware: Hardware, fails_after: Float
             standard[rows] = committee.join(opinions[voting][:, :, place[rows]])[0]
     answers = levels.in_time(levels.centre + levels.spread * standard, queries)
     nodes = [
-        knowledge(world, readings, {})
+        knowledge(world, readings, None)
         | energy_use(battery, radio, max(0, min(fails, battery.empty_after())), world.seconds)
         | {"corrected_error": 0, "uncorrected_error": 0, "deploy_days": np.nan}
         for readings, battery, radio, fails in zip(

@@ -9,21 +9,23 @@ import pandas as pd
 import simpy
 
 from coordinator.arrays import Bools, Floats
-from coordinator.fleet.collection import collected
-from coordinator.fleet.inbox import Inbox
-from coordinator.fleet.ledger import Ledger
-from coordinator.fleet.releases import Broker, issue, publish
+from coordinator.fleet.collection import Collection
+from coordinator.fleet.coordinator import Coordinator
+from coordinator.fleet.releases import issue
 from coordinator.fleet.settings import Reporting
-from coordinator.fleet.store import Store
+from coordinator.fleet.store import Member, Store
+from coordinator.fleet.transports.mailbox import Broker, MailboxTransport
 from coordinator.model.area import to_e6
 from coordinator.model.retraining import retrain
 from coordinator.progress import quietly
 from edge.units import DAY_SECONDS
 from sim.battery import Battery
 from sim.broker import MemoryBroker
+from sim.gateway import Gateway
 from sim.hardware import Hardware
+from sim.links import Air
 from sim.outcome import energy_use, knowledge, own_errors
-from sim.parts import Air, SimClock
+from sim.parts import SimClock
 from sim.radios import make_radio
 from sim.scenario import Scenario
 from sim.station import Process, Station
@@ -57,18 +59,27 @@ def play(district: District, broker: Broker | None = None) -> Result:
 
 class _Play:
     def __init__(self, district: District, store: Store, broker: Broker) -> None:
-        self.district, self.store, self.broker = district, store, broker
+        self.district, self.store = district, store
         self.world = world = district.world
         self.model, faults = world.model, district.scenario.faults
         store.enrol(world.posts)
-        self.inbox = Inbox(store, broker)
+        gateway = Gateway(make_radio(district.hardware, Battery(district.hardware)).message_bytes)
+        transport = gateway if district.hardware.is_lora else MailboxTransport(store, broker)
+        self.coordinator, self.collection = Coordinator(store, transport), Collection(store)
         self.clock = SimClock(simpy.Environment(world.start_utc - _COMMISSIONING_SECONDS))
-        self._draining = False
         outages = tuple(each.span(world.start_utc) for each in faults.outages)
-        self.air = Air(broker, self.clock, self._on_report, faults.message_loss, outages)
+        self.air = Air(
+            broker, gateway, self.clock, self._after_contact, faults.message_loss, outages
+        )
         self.stations = [
             Station(
-                member, world.readings[i], world, district.hardware, self.air, district.watched[i]
+                member,
+                store.new_board(member, self.clock.now()),
+                world.readings[i],
+                world,
+                district.hardware,
+                self.air,
+                district.watched[i],
             )
             for i, member in enumerate(store.members().values())
         ]
@@ -92,8 +103,12 @@ class _Play:
             for each in self.stations
         ]
         # One more check, not charged for, lets the last reports arrive.
-        env.run(env.now + math.ceil(60 * district.reporting.check_minutes))
-        ledger, nodes, predicted = Ledger(self.store), [], {}
+        env.run(
+            env.now
+            + math.ceil(60 * district.reporting.check_minutes)
+            + district.reporting.spread_seconds
+        )
+        known, nodes, predicted = dict(list(self.store.ledger.since().groupby("board"))), [], {}
         for post, readings, station, spent in zip(
             world.posts, world.readings, self.stations, use, strict=True
         ):
@@ -101,7 +116,7 @@ class _Play:
             if station.watched:
                 predicted[post.name] = own
             nodes.append(
-                knowledge(world, readings, ledger.entries(post.name))
+                knowledge(world, readings, known.get(station.board.id))
                 | spent
                 | own_errors(readings, own, station.uncorrected())
                 | {"deploy_days": station.deploy_seconds / DAY_SECONDS}
@@ -109,27 +124,11 @@ class _Play:
         return Result(nodes, pd.Series(self.answers, world.queries.index), predicted)
 
     def _release(self, utc: int) -> None:
-        district = self.district
-        size = make_radio(district.hardware, Battery(district.hardware)).message_bytes
-        issue(
-            self.store,
-            self.model,
-            district.reporting,
-            utc,
-            message_bytes=size,
-            leaves=district.leaves,
-        )
-        publish(self.store, self.broker)
+        issue(self.store, self.model, self.district.reporting, utc, leaves=self.district.leaves)
+        self.coordinator.publish()
 
-    def _on_report(self) -> None:
-        """The coordinator empties the mailboxes once all that happens in this second is done."""
-        if not self._draining:
-            self._draining = True
-            self.clock.env.timeout(0).callbacks.append(self._drain)
-
-    def _drain(self, _: simpy.Event) -> None:
-        self._draining = False
-        self.inbox.drain(self.clock.now())
+    def _after_contact(self, member: Member) -> None:
+        self.coordinator.tick(self.clock.now(), [member])
 
     def _ask(self, env: simpy.Environment) -> Process:
         """A query from the street goes to a node that carries its cell; nothing is sent."""
@@ -160,7 +159,7 @@ class _Play:
             yield env.timeout(seconds)
             while self.air.is_out():
                 yield env.timeout(600)
-            fresh = collected(self.store)[0]
+            fresh = self.collection.table()
             if len(fresh):
                 for name, is_number in self.model.covariate_kinds.items():
                     fresh[name] = (

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Floats
 from coordinator.evaluation.metrics import geh, smse
-from coordinator.fleet.ledger import Entry
-from coordinator.tables.collected import IMPLIED
+from coordinator.fleet.collection import in_units
+from coordinator.fleet.store.ledger import Rank
 from edge.units import DAY_SECONDS
 from sim.battery import LIFE_RANGE, MC_PER_MAH, Battery
 from sim.radios import Radio
@@ -42,6 +42,7 @@ class Outcome:
             "confirm_minutes": nodes["confirm_minutes"].max(),
             "centre_unknown": nodes["centre_unknown"].sum(),
             "centre_max_geh": nodes["centre_max_geh"].max(),
+            "centre_max_error": nodes["centre_max_error"].max(),
             "corrected_error_ratio": _ratio(
                 nodes["corrected_error"].sum(), nodes["uncorrected_error"].sum()
             ),
@@ -72,39 +73,48 @@ def energy_use(
     }
 
 
-def knowledge(world: World, readings: Ints, entries: dict[int, Entry]) -> dict[str, float]:
+def knowledge(world: World, readings: Floats, rows: pd.DataFrame | None) -> dict[str, float]:
     """What the coordinator came to know of one node's readings, how soon, and how well.
 
     An implied value holds as soon as the reports before it are in; the daily check confirms it.
     """
-    step, count = 60 * world.interval_minutes, int((readings >= 0).sum())
-    rows = [
-        (start, each.value, each.known_at, each.source == IMPLIED)
-        for start, each in entries.items()
-    ]
-    start, value, known_at, implied = np.array(sorted(rows), np.int64).reshape(-1, 4).T
+    step, count = 60 * world.interval_minutes, int((~np.isnan(readings)).sum())
+    if rows is None:
+        measures = [
+            "centre_max_geh",
+            "centre_max_error",
+            "delay_minutes",
+            "delay_minutes_mean",
+            "confirm_minutes",
+        ]
+        unknown = {"readings": count, "readings_sent": 0, "centre_unknown": count}
+        return dict.fromkeys(measures, np.nan) | unknown
+    rows = rows.sort_values("minute")
+    start, known_at = 60 * rows["minute"].to_numpy(), rows["known_at"].to_numpy()
+    value = in_units(rows["value"].to_numpy(), rows["form"].to_numpy())
+    implied = (rows["rank"] == Rank.IMPLIED).to_numpy()
     found: dict[str, float] = {
         "readings": count,
         "readings_sent": len(start) - implied.sum(),
         "centre_unknown": count - len(start),
     }
-    if not len(start):
-        measures = ["centre_max_geh", "delay_minutes", "delay_minutes_mean", "confirm_minutes"]
-        return found | dict.fromkeys(measures, np.nan)
     usable_at = np.where(implied, np.maximum.accumulate(np.where(implied, 0, known_at)), known_at)
     delay = np.maximum(usable_at - start - step, 0) / 60
     true = readings[(start - world.start_utc) // step]
     return found | {
-        "centre_max_geh": geh(value, true, world.interval_minutes).max(),
+        "centre_max_geh": geh(value, true, world.interval_minutes).max()
+        if world.holds_counts
+        else np.nan,
+        "centre_max_error": np.abs(value - true).max(),
         "delay_minutes": delay.max(),
         "delay_minutes_mean": delay.mean(),
         "confirm_minutes": (known_at - start - step).max() / 60,
     }
 
 
-def own_errors(readings: Ints, predicted: Floats, expert_alone: Floats) -> dict[str, float]:
+def own_errors(readings: Floats, predicted: Floats, expert_alone: Floats) -> dict[str, float]:
     """Sums of squares, one interval ahead at the node's own site."""
-    both = (readings >= 0) & ~np.isnan(predicted)
+    both = ~np.isnan(readings + predicted)
     corrected, uncorrected = (
         ((each - readings)[both] ** 2).sum() for each in (predicted, expert_alone)
     )

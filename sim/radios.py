@@ -3,13 +3,14 @@
 import math
 from collections import deque
 
-from coordinator.fleet.settings import WIFI_MESSAGE_BYTES
+from edge.protocol.mailbox import REPLY_BYTES
 from edge.units import DAY_SECONDS
 from sim.battery import Battery
 from sim.hardware import Hardware
 
 SEGMENT_BYTES = 40  # TCP and IP headers, counted twice for the acknowledgement
 _CONNECT_BYTES = 80  # with a client id, a username and a password
+_CARD_BYTES = 16
 _DHCP_AND_NTP_BYTES = 700 + 76
 LORAWAN_BYTES = 13
 _REQUEST_BYTES = 8  # which expert and which chunk
@@ -19,8 +20,7 @@ _WINDOWS_SECONDS = 2
 class Radio:
     """Steps raise OSError where a rule of the band forbids them."""
 
-    message_bytes = WIFI_MESSAGE_BYTES
-    confirms = True  # whether a sender learns that a message was lost
+    message_bytes = REPLY_BYTES
 
     def __init__(self, hardware: Hardware, battery: Battery) -> None:
         self._hardware, self._battery = hardware, battery
@@ -59,9 +59,10 @@ class Wifi(Radio):
         self._exchange(packet_bytes(len(topic) + 4 + size), 4)
 
     def fetch(self, now: int, topic: str, size: int) -> None:
-        """SUBSCRIBE and UNSUBSCRIBE go together; their answers enclose the retained message."""
-        asked = packet_bytes(len(topic) + 5) + packet_bytes(len(topic) + 4)
-        self._exchange(asked, 9 + (packet_bytes(len(topic) + 2 + size) if size else 0))
+        """Subscribes to it and to the node's card, whose topic is about as long; then leaves."""
+        asked = 2 * packet_bytes(len(topic) + 5) + packet_bytes(2 * len(topic) + 6)
+        card = packet_bytes(len(topic) + 2 + _CARD_BYTES)
+        self._exchange(asked, 14 + card + (packet_bytes(len(topic) + 2 + size) if size else 0))
 
     def time_out(self) -> None:
         hardware = self._hardware
@@ -84,8 +85,6 @@ class Wifi(Radio):
 class Lora(Radio):
     """LoRaWAN class A, with unconfirmed uplinks. Each downlink answers an uplink."""
 
-    confirms = False
-
     def __init__(self, hardware: Hardware, battery: Battery) -> None:
         super().__init__(hardware, battery)
         self._factor = int(hardware["radio.spreading_factor"])
@@ -95,22 +94,24 @@ class Lora(Radio):
         self._downlinks = _Allowance(hardware["radio.downlinks_per_day"], DAY_SECONDS)
 
     def send(self, now: int, topic: str, size: int) -> None:
-        self._frame(now, size, 0)
+        self.exchange(now, size, 0)
 
     def fetch(self, now: int, topic: str, size: int) -> None:
         parts = [min(self.message_bytes, size - at) for at in range(0, size, self.message_bytes)]
         self._downlinks.check(now, len(parts))
         for part in parts or [0]:
-            self._frame(now, _REQUEST_BYTES, part)
-            self._downlinks.use(now, bool(part))
+            self.exchange(now, _REQUEST_BYTES, part)
 
-    def _frame(self, now: int, up: int, down: int) -> None:
+    def exchange(self, now: int, up: int, down: int) -> None:
         hardware = self._hardware
+        self._downlinks.check(now, bool(down))
         sending = air_seconds(up + LORAWAN_BYTES, self._factor)
         for allowance in (self._hourly, self._daily):
             allowance.check(now, sending)
         for allowance in (self._hourly, self._daily):
             allowance.use(now, sending)
+        if down:
+            self._downlinks.use(now, 1)
         # With no downlink, each of the two windows listens for a preamble.
         hearing = (
             air_seconds(down + LORAWAN_BYTES, self._factor)

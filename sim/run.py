@@ -14,8 +14,8 @@ from joblib import Parallel, delayed
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.fleet.assignment import assign
-from coordinator.fleet.releases import Broker
 from coordinator.fleet.settings import Reporting
+from coordinator.fleet.transports.mailbox import Broker
 from coordinator.progress import track
 from sim import dgp
 from sim.district import District, Result, play
@@ -55,7 +55,9 @@ def run(
         strategy=setting.strategy,
         tolerance_geh=setting.tolerance_geh or scenario.reporting.tolerance_geh,
         interval_minutes=world.interval_minutes,
-        value_minutes=value_minutes,
+        value_minutes=value_minutes if world.holds_counts else None,
+        tolerance=scenario.reporting.tolerance,
+        spread_seconds=scenario.reporting.spread_seconds,
         check_minutes=scenario.reporting.check_minutes,
     )
     carried = list(assign(world.model, world.posts).values())
@@ -96,13 +98,13 @@ def _joined(world: World, order: Ints, results: list[Result]) -> Outcome:
     answers: Floats = answered.reindex(world.queries.index).to_numpy(float)
     predicted = {name: each for result in results for name, each in result.predicted.items()}
     watched = [i for i, post in enumerate(world.posts) if post.name in predicted]
-    shown = sorted(watched, key=world.readings.sum(1).__getitem__)[len(watched) * 2 // 3]
+    shown = sorted(watched, key=np.nansum(world.readings, 1).__getitem__)[len(watched) * 2 // 3]
     name, readings = world.posts[shown].name, world.readings[shown]
     trace = pd.DataFrame(
         {
             "node_id": name,
             "day": np.arange(len(readings)) * world.interval_minutes / 1440,
-            "true": np.where(readings < 0, np.nan, readings),
+            "true": readings,
             "predicted": predicted[name],
         }
     )

@@ -3,15 +3,15 @@
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from coordinator.errors import InputError, closest
 from coordinator.fleet.settings import Minutes
-from coordinator.fleet.settings import Strategy as BoardStrategy
 from coordinator.model.training import MAX_BYTES, MIN_BYTES
 from coordinator.tables.toml import Section, read_toml
+from edge.strategies import NAMES, strategy_class
 from sim.hardware import Hardware, check_name, check_overrides
 
 MAX_READINGS = 50_000_000
@@ -32,10 +32,15 @@ MEASURES = (
     "confirm_minutes",
     "centre_unknown",
     "centre_max_geh",
+    "centre_max_error",
     "deploy_days",
 )
 
-Strategy = Literal[BoardStrategy, "dgp"]
+_TOLERANT = [name for name in NAMES if strategy_class(name).has_tolerance]
+if TYPE_CHECKING:
+    Strategy = str
+else:
+    Strategy = Literal[(*NAMES, "dgp")]
 Board = Annotated[str, AfterValidator(partial(check_name, "board"))]
 Sensor = Annotated[str, AfterValidator(partial(check_name, "sensor"))]
 Battery = Annotated[str, BeforeValidator(str), AfterValidator(partial(check_name, "battery"))]
@@ -70,8 +75,10 @@ class ModelOptions(Section):
 
 class Reporting(Section):
     tolerance_geh: Tolerance = 5
+    tolerance: float | None = Field(None, gt=0)  # for levels
     interval_minutes: Minutes | None = None
     check_minutes: float = Field(1440, ge=1, le=10_080)
+    spread_seconds: int = Field(300, ge=0, le=3600)
 
 
 class Queries(Section):
@@ -169,7 +176,7 @@ class Scenario(Section):
         found = []
         for values in product(*choices.values()):
             chosen = dict(zip(choices, values, strict=True))
-            if chosen["strategy"] not in ("surprise", "delta"):
+            if chosen["strategy"] not in _TOLERANT:
                 chosen["tolerance_geh"] = None
             found.append(Setting(**chosen))
         return list(dict.fromkeys(found))

@@ -7,13 +7,15 @@ from collections.abc import Generator
 import numpy as np
 import simpy
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Floats
 from coordinator.fleet.store import Member
+from coordinator.fleet.store.boards import Board
 from edge import Node
 from edge.units import DAY_SECONDS
 from sim.battery import Battery
 from sim.hardware import Hardware
-from sim.parts import Air, MemoryStorage, ReplaySensor, SimLink
+from sim.links import Air, make_link
+from sim.parts import MemoryStorage, ReplaySensor
 from sim.radios import make_radio
 from sim.world import World
 
@@ -25,18 +27,19 @@ class Station:
     def __init__(
         self,
         member: Member,
-        readings: Ints,
+        board: Board,
+        readings: Floats,
         world: World,
         hardware: Hardware,
         air: Air,
         watched: bool,
     ) -> None:
-        self._key, self._air = member.key, air
+        self.board, self._air = board, air
         self.watched = watched  # whether its predictions for its own site are recorded
         self._start, self._step = world.start_utc, 60 * world.interval_minutes
         self.battery = Battery(hardware)
         self.radio = make_radio(hardware, self.battery)
-        self._link = SimLink(air, member.prefix, self.radio, f"{world.seed} {member.post.name}")
+        self._link = make_link(air, member, board, self.radio, f"{world.seed} {member.post.name}")
         self._storage = MemoryStorage()
         self._sensor = ReplaySensor(air.clock, readings, self._start, self._step)
         # For each interval: what the node predicted at its start.
@@ -76,10 +79,9 @@ class Station:
         release = self.node.release
         if release is None or not self.watched:
             return np.full(len(self.predicted), np.nan)
-        first = release.settings.slot_at(self._start)
-        return np.array(
-            [release.site.usual(first + i)[0] for i in range(len(self.predicted))], float
-        )
+        minutes = (self._start + self._step * np.arange(len(self.predicted))) // 60
+        steps = (release.site.usual(minute)[0] for minute in minutes.tolist())
+        return np.array(list(map(release.settings.units, steps)), float)
 
     def is_alive(self, utc: int) -> bool:
         return utc - self._start < self.stopped_after
@@ -87,7 +89,7 @@ class Station:
     def _power_up(self) -> None:
         clock = self._air.clock
         self.node = Node(
-            self._key,
+            self.board.key,
             clock,
             self._storage,
             self._link,
@@ -96,7 +98,7 @@ class Station:
         )
 
     def _record(
-        self, utc: int, reading: int | None, mean: float, lower: float, upper: float
+        self, utc: int, reading: float | None, mean: float, lower: float, upper: float
     ) -> None:
         slot = (utc - self._start) // self._step
         if 0 <= slot < len(self.predicted):

@@ -7,7 +7,7 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
 from coordinator.errors import InputError
-from coordinator.fleet.releases import Broker
+from coordinator.fleet.transports.mailbox import Broker
 from coordinator.progress import quietly, track
 from sim.outcome import Outcome
 from sim.run import run
@@ -19,6 +19,7 @@ _WORST = {
     "battery_days_min": "min",
     "delay_minutes": "max",
     "centre_max_geh": "max",
+    "centre_max_error": "max",
     "confirm_minutes": "max",
 }
 _SPREAD = ["battery_days", "smse", "readings_sent"]
@@ -70,7 +71,7 @@ def study(
         for each, world in zip(settings, first, strict=True)
     ]
     described["max_bytes"] = [world.model.options["max_bytes"] for world in first]
-    described["tolerance_geh"] = described["tolerance_geh"].astype(float)
+    described["tolerance_geh"] = described["tolerance_geh"].astype(float).where([world.holds_counts for world in first])
     measured = pd.DataFrame([each.summary() for each in outcomes], [row for row, _ in jobs])
     nodes = pd.concat(
         [

@@ -57,6 +57,7 @@ def fleet_settings(study: Study, verdict: Verdict) -> str | None:
     """The best setting in the form of fleet.toml. `dgp` runs on no board."""
     if verdict.best is None or (row := study.summary.iloc[verdict.best])["strategy"] == "dgp":
         return None
+    reporting = study.scenario.reporting
     lines = [
         "version = 1",
         "",
@@ -70,8 +71,10 @@ def fleet_settings(study: Study, verdict: Verdict) -> str | None:
         "[reporting]",
         f'strategy = "{row["strategy"]}"',
         *([f"tolerance_geh = {row['tolerance_geh']:g}"] if row["tolerance_geh"] > 0 else []),
+        *([f"tolerance = {reporting.tolerance:g}"] if reporting.tolerance else []),
+        f"spread_seconds = {reporting.spread_seconds}",
         f"interval_minutes = {row['interval_minutes']}",
-        f"check_minutes = {study.scenario.reporting.check_minutes:g}",
+        f"check_minutes = {reporting.check_minutes:g}",
     ]
     return "\n".join(lines) + "\n"
 

@@ -17,13 +17,13 @@ from coordinator.fleet.store import Post
 from coordinator.model.area import metres, to_e6
 from coordinator.model.censoring import is_fair
 from coordinator.model.model import Model
+from coordinator.model.quantity import Quantity
 from coordinator.model.readings import interval_of, site_names
 from coordinator.model.training import train
 from coordinator.progress import quietly
 from coordinator.tables.counts import read_counts
 from coordinator.tables.times import utc_seconds, zone_at
-from edge.reports import MAX_READING, NOT_MEASURED
-from edge.units import DAY_SECONDS
+from edge.units import DAY_SECONDS, MAX_READING
 from sim.city import FIRST_DAY, GeneratedCity
 from sim.scenario import MAX_READINGS, Scenario
 
@@ -39,12 +39,16 @@ class World:
     start_utc: int
     seconds: int
     interval_minutes: int
-    readings: Ints  # (nodes, intervals)
+    readings: Floats  # (nodes, intervals); NaN where not measured
     queries: pd.DataFrame  # in order of `utc`; `value` is the truth
     seed: int
 
+    @property
+    def holds_counts(self) -> bool:
+        return self.model.quantity.is_count
+
     def at_interval(self, minutes: int | None) -> "World":
-        """Longer intervals sum the readings; shorter ones share each out at random."""
+        """Longer intervals sum counts, and shorter ones share them out. Levels keep their size."""
         own = self.interval_minutes
         if minutes in (None, own):
             return self
@@ -60,15 +64,18 @@ class World:
             phase = phase_seconds(coming_offsets(zone, self.start_utc), minutes)
             wait = -(self.start_utc + phase) % (60 * minutes)
             padded = np.roll(self.readings, -(wait // (60 * own)), axis=1)
-            padded[:, padded.shape[1] - wait // (60 * own) :] = NOT_MEASURED
+            padded[:, padded.shape[1] - wait // (60 * own) :] = np.nan
             parts = padded.reshape(len(self.posts), -1, minutes // own)
-            readings = np.where(parts.min(2) < 0, NOT_MEASURED, parts.sum(2))
+            readings = parts.sum(2) if self.holds_counts else parts.mean(2)
             return replace(
                 self, interval_minutes=minutes, readings=readings, start_utc=self.start_utc + wait
             )
         shares = np.full(own // minutes, minutes / own)
-        parts = np.random.default_rng(self.seed).multinomial(np.maximum(self.readings, 0), shares)
-        readings = np.where(self.readings[..., None] < 0, NOT_MEASURED, parts)
+        readings = self.readings[..., None].repeat(len(shares), 2)
+        if self.holds_counts:
+            whole = np.nan_to_num(self.readings).astype(int)
+            parts = np.random.default_rng(self.seed).multinomial(whole, shares)
+            readings = np.where(np.isnan(readings), np.nan, parts)
         return replace(
             self, interval_minutes=minutes, readings=readings.reshape(len(self.posts), -1)
         )
@@ -137,9 +144,9 @@ def build_world(
         earlier = ~pd.DataFrame({"site": site[replayed], "time": times}).duplicated()
         slot[replayed] = (utc_seconds(times, earlier, zone) - start + step // 2) // step
         inside = (slot >= 0) & (slot < slots)
-        by_site = np.full((len(sites), slots), NOT_MEASURED, np.int32)
-        by_site[site[inside], slot[inside]] = _whole(counts["value"].to_numpy()[inside])
-        readings = by_site[watched]
+        by_site = np.full((len(sites), slots), np.nan)
+        by_site[site[inside], slot[inside]] = counts["value"].to_numpy()[inside]
+        readings = _as_read(by_site[watched], model.quantity)
         asked &= inside & (slot * minutes % (every or minutes) < minutes)
         queries = counts[asked].assign(utc=start + slot[asked] * step)
         _check_size(len(queries) * max(1, minutes // (every or minutes)))
@@ -148,9 +155,13 @@ def build_world(
         ]
     else:
         means = np.bincount(site, counts["value"]) / np.bincount(site)
-        readings = _whole(
-            rng.poisson(np.clip(means[watched, None], 0, MAX_READING), (len(posts), slots))
+        usual, shape = means[watched, None], (len(posts), slots)
+        drawn = (
+            rng.poisson(np.clip(usual, 0, MAX_READING), shape)
+            if model.quantity.is_count
+            else rng.normal(usual, model.quantity.noise, shape)
         )
+        readings = _as_read(drawn, model.quantity)
         repeats = max(1, days * 1440 // every) if every else 1
         _check_size(int(asked.sum()) * repeats)
         queries = counts.iloc[np.flatnonzero(asked).repeat(repeats)]
@@ -196,9 +207,11 @@ def _posts(at: str, model: Model, sites: pd.DataFrame, usable: Bools) -> tuple[l
     ], watched
 
 
-def _whole(values: Floats | Ints) -> Ints:
-    """A sensor counts: its readings are whole, and not below 0."""
-    return np.clip(np.rint(values), 0, MAX_READING - 1).astype(np.int32)
+def _as_read(values: Floats | Ints, quantity: Quantity) -> Floats:
+    """A sensor's counts are whole, and its levels have the data's resolution."""
+    if quantity.is_count:
+        return np.clip(np.rint(values), 0, MAX_READING - 1).astype(float)
+    return np.round(values, quantity.decimals).astype(float)
 
 
 def _check_size(count: int) -> None:

@@ -11,7 +11,7 @@ from coordinator.fleet.store import Post
 from coordinator.model.area import metres, to_e6
 from coordinator.model.model import Model
 from coordinator.progress import log
-from edge.manifest import MAX_EXPERT_BYTES, MAX_EXPERTS
+from edge.protocol.manifest import MAX_EXPERT_BYTES, MAX_EXPERTS
 
 ROOM_BYTES = 48 * 1024  # for one release; a node keeps two, and a third may be arriving
 

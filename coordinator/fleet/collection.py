@@ -1,53 +1,174 @@
 """What a fleet has reported, as a counts table."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
-from coordinator.fleet.ledger import Entry, Ledger
-from coordinator.fleet.store import Post, Store
-from coordinator.tables.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE
+from coordinator.fleet.standing import is_real
+from coordinator.fleet.store import Store
+from coordinator.fleet.store.boards import Board
+from coordinator.fleet.store.ledger import Rank
+from coordinator.tables import collected as names
+from coordinator.tables.collected import AT_LEAST, AT_MOST, SOURCE
 from coordinator.tables.layout import Layout
 from coordinator.tables.sources import Opener
+from edge.log import INTERVALS, LEVEL, UNDATED
+from edge.units import FEWEST_DECIMALS
 
-COLUMNS = ["sensor_id", "lat", "lon", "time", "value", SOURCE, AT_LEAST, AT_MOST, "node_id"]
-
-
-def check_target(path: Path) -> None:
-    """`collect` writes its file anew each time, so it must be no other counts."""
-    if path.is_file() and path.stat().st_size and not Opener(Layout()).sheet(path).find([AT_LEAST]):
-        raise InputError(f"{path} is not from `collect`, and would be lost; give -o another name")
+_SOURCES = np.array([names.IMPLIED, names.UNCONFIRMED, names.REPORTED, names.REPORTED])  # by rank
+_ALWAYS = 2**40
 
 
-def collected(store: Store) -> tuple[pd.DataFrame, int]:
-    """The table, and the intervals between a node's first and last row that stay unknown."""
-    ledger, zone = Ledger(store), store.timezone()
-    parts, unknown = [], 0
-    for name, member in store.members(retired_too=True).items():
-        if entries := dict(sorted(ledger.entries(name).items())):
-            parts.append(_rows(member.post, entries, zone))
-            seconds = np.array(
-                [each.manifest.settings.interval_seconds for each in entries.values()]
+def shown(boards: Sequence[Board], rehearsal: bool = False) -> dict[int, int]:
+    """The boards whose readings belong together, each up to a minute.
+
+    Those are the real ones, or else each node's latest rehearsal. Firmware 1 did not mark its
+    rehearsals, so what they gave stays until real or rehearsed readings take its place.
+    """
+    if not rehearsal and any(board.born and not board.rehearsal for board in boards):
+        return {board.id: _ALWAYS for board in boards if not board.rehearsal}
+    real = not rehearsal and is_real(boards)
+    latest = {each.node: each for each in boards if each.rehearsal != real and not each.is_outdated}
+    found = {board.id: _ALWAYS for board in latest.values()}
+    for board in boards:
+        if board.rehearsal and board.is_outdated:
+            found[board.id] = (board.node in latest and latest[board.node].born) or _ALWAYS
+    return found
+
+
+def in_units(steps: Ints | Floats, form: Ints) -> Floats:
+    decimals = (form >> 6 & 15) + FEWEST_DECIMALS
+    return steps * 10.0 ** np.maximum(-decimals, 0) / 10.0 ** np.maximum(decimals, 0)
+
+
+class Collection:
+    """Asked again, it reads only what has changed."""
+
+    def __init__(self, store: Store, rehearsal: bool = False) -> None:
+        self._store, self._rehearsal = store, rehearsal
+        self._cursor = 0
+        self._rows: pd.DataFrame | None = None
+
+    def has_news(self) -> bool:
+        return self._store.ledger.cursor() != self._cursor
+
+    def table(self) -> pd.DataFrame:
+        boards, rows = self._current()
+        limits = shown(boards, self._rehearsal)
+        rows = rows[rows["minute"] < rows["board"].map(limits)]
+        table = self._described(rows, boards)
+        if len({board.node for board in boards if board.id in limits}) < len(limits):
+            # Two boards of one node may have run at once. The better reading stands.
+            keys = pd.DataFrame({"node": table["node_id"], "minute": rows["minute"].to_numpy()})
+            best = np.lexsort((rows["board"], rows["rank"]))
+            table = table[
+                ~keys.iloc[best].duplicated(keep="last").sort_index() | table["time"].isna()
+            ]
+        order = pd.Index(list(self._store.members(retired_too=True))).get_indexer(table["node_id"])
+        table = table.iloc[np.lexsort((rows["minute"].to_numpy()[table.index], order))]
+        if any(board.rehearsal for board in boards if board.id in limits) and len(table):
+            table[names.REHEARSAL] = True
+        return table.reset_index(drop=True)
+
+    def check_target(self, path: Path) -> None:
+        """`collect` writes its file anew, so that must hold nothing that only it has."""
+        if not path.is_file() or not path.stat().st_size:
+            return
+        sheet = Opener(Layout()).sheet(path)
+        boards, rows = self._current()
+        ours = self._described(rows, boards)
+        foreign = set(sheet.columns) - {*ours.columns, names.REHEARSAL}
+        if foreign or not {"node_id", "time", "value", SOURCE, AT_LEAST} <= set(sheet.columns):
+            raise InputError(
+                f"{path} has other columns than `collect` writes, and would be lost; "
+                "give -o another name"
             )
-            unknown += int(np.maximum(np.diff(list(entries)) // seconds[:-1] - 1, 0).sum())
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=COLUMNS), unknown
+        theirs = pd.DataFrame(
+            {
+                "node_id": sheet.text("node_id"),
+                "time": pd.to_datetime(
+                    sheet.text("time"), errors="coerce", format="ISO8601", utc=True
+                ),
+                "value": pd.to_numeric(sheet.text("value"), errors="coerce"),
+                SOURCE: sheet.text(SOURCE),
+            }
+        )
+        keys = [_keys(each) for each in (theirs, ours)]
+        # An implied value may since have given way to the reading itself.
+        bettered = (theirs[SOURCE] == names.IMPLIED) & keys[0].droplevel(2).isin(
+            keys[1].droplevel(2)
+        )
+        if lost := int((~(keys[0].isin(keys[1]) | bettered)).sum()):
+            raise InputError(
+                f"{path} holds {lost:,} rows that this fleet's store does not, and they would be "
+                "lost; give -o another name"
+            )
+
+    def _current(self) -> tuple[list[Board], pd.DataFrame]:
+        ledger = self._store.ledger
+        if self._rows is None or self.has_news():
+            cursor, news = ledger.cursor(), ledger.since(self._cursor)
+            if self._rows is not None:
+                news = pd.concat([self._rows, news]).drop_duplicates(
+                    ["board", "minute"], keep="last"
+                )
+            self._cursor, self._rows = cursor, news
+        return self._store.boards.all(), self._rows
+
+    def _described(self, rows: pd.DataFrame, boards: list[Board]) -> pd.DataFrame:
+        minute, shift, length, form, steps, low, high, rank = (
+            rows[name].to_numpy()
+            for name in ("minute", "shift", "length", "form", "value", "low", "high", "rank")
+        )
+        seconds = 60 * np.array(INTERVALS)[form & 63]
+
+        def local(utc: Ints) -> pd.DatetimeIndex:
+            times = pd.to_datetime(utc, unit="s", utc=True)
+            return times.tz_convert(self._store.timezone()).tz_localize(None)
+
+        undated, bounded = form & UNDATED > 0, rank != Rank.EXACT
+        is_off = undated | (shift != 0) | (length != 1000)
+        value = in_units(np.where(form & LEVEL, steps, np.rint(steps * 1000 / length)), form)
+        places = _places(self._store, boards, rows["board"].to_numpy(), minute)
+        described = {
+            "time": local(60 * minute).where(~undated),
+            "value": value if (form & LEVEL).any() else value.astype(np.int64),
+            SOURCE: _SOURCES[rank],
+            AT_LEAST: np.where(bounded, in_units(low, form), np.nan),
+            AT_MOST: np.where(bounded, in_units(high, form), np.nan),
+        }
+        raw = {
+            names.RAW_VALUE: np.where(is_off, in_units(steps, form), np.nan),
+            names.RAW_START: local(60 * minute + shift * seconds // 1000).where(is_off),
+            names.RAW_SECONDS: np.where(is_off, np.rint(length * seconds / 1000), np.nan),
+        }
+        own = places.columns.difference([*described, *raw], sort=False)
+        parts = places[own[:3]], pd.DataFrame(described), places[own[3:]], pd.DataFrame(raw)
+        return pd.concat(parts, axis=1)
 
 
-def _rows(post: Post, entries: dict[int, Entry], zone: str) -> pd.DataFrame:
-    value = np.array([each.value for each in entries.values()])
-    source = np.array([each.source for each in entries.values()])
-    settings = [each.manifest.settings for each in entries.values()]
-    watched = np.array([each.strategy in ("surprise", "delta") for each in settings])
-    # GEH < t for hourly flows means (a - b)**2 < k * (a + b) for counts of the interval.
-    k = np.array([each.tolerance_tenths**2 * each.interval_minutes / 12000 for each in settings])
-    reach = np.sqrt(k * k / 4 + 2 * k * value)
-    low = np.where(source == IMPLIED, np.clip(np.floor(value + k / 2 - reach) + 1, 0, value), value)
-    high = np.where(source == IMPLIED, np.maximum(np.ceil(value + k / 2 + reach) - 1, value), value)
-    time = pd.to_datetime(list(entries), unit="s", utc=True).tz_convert(zone).tz_localize(None)
-    lat, lon = np.array([each.manifest.position for each in entries.values()]).T / 1e6
-    site = [each.manifest.site or post.name for each in entries.values()]
-    bounds = np.where(watched, [low, high], np.nan)
-    cells = [site, lat, lon, time, value, source, *bounds, post.name]
-    return pd.DataFrame(dict(zip(COLUMNS, cells, strict=True)) | post.covariates)
+def _places(store: Store, boards: list[Board], board: Ints, minute: Ints) -> pd.DataFrame:
+    """For each reading: sensor_id, lat, lon, node_id and the node's covariates."""
+    members, keys, places = store.members(retired_too=True), [], []
+    for each in sorted(boards, key=lambda each: each.id):
+        post = members[each.node].post
+        for since, lat, lon, site in each.stays or [(0, post.lat_e6, post.lon_e6, post.site)]:
+            keys.append(each.id * _ALWAYS + since)
+            place = {"sensor_id": site or post.name, "lat": lat / 1e6, "lon": lon / 1e6}
+            place["node_id"] = post.name
+            places.append(place | post.covariates | place)
+    table = pd.DataFrame(places, columns=None if places else ["sensor_id", "lat", "lon", "node_id"])
+    return table.iloc[np.searchsorted(keys, board * _ALWAYS + minute, "right") - 1].reset_index(
+        drop=True
+    )
+
+
+def _keys(table: pd.DataFrame) -> pd.MultiIndex:
+    """A spreadsheet's guard may stand before a name."""
+    node = table["node_id"].astype("str").str.lstrip("'").str.strip()
+    time = table["time"].dt.tz_localize(None).astype("datetime64[s]").to_numpy().astype(np.int64)
+    return pd.MultiIndex.from_arrays([node, time, table["value"].astype(float).round(9)])

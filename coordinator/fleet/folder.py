@@ -1,21 +1,24 @@
 """A fleet on disk: fleet.toml and fleet.db, in a folder that only its owner can enter."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from coordinator.errors import InputError
-from coordinator.fleet.logins import coordinator_login
-from coordinator.fleet.mqtt import MqttBroker
-from coordinator.fleet.settings import LOCAL_BROKER, Address, FleetSettings, as_toml
+from coordinator.fleet.brokers.authority import Authority
+from coordinator.fleet.brokers.logins import COORDINATOR
+from coordinator.fleet.settings import Address, FleetSettings, as_toml
 from coordinator.fleet.store import Post, Store
+from coordinator.fleet.store.database import RESTORE, VERSION, Database, naming_failures
+from coordinator.fleet.transports.mqtt import Access, MqttBroker
+from coordinator.fleet.version1.migration import migrate
 from coordinator.progress import log
 from coordinator.tables.atomic import replacing
 from coordinator.tables.toml import read_toml
 
 SETTINGS, DATABASE = "fleet.toml", "fleet.db"
+_OURS = (".gitignore", ".leafcast-")  # what a killed `init` may have left
 
 
 @dataclass(frozen=True)
@@ -30,19 +33,36 @@ class Fleet:
             raise InputError(f"{self.folder / SETTINGS}: {key} names {path}, which does not exist")
         return path
 
+    def address(self, url: str | None = None) -> Address:
+        """Of the broker, which must not be reached in the clear unless that is set."""
+        broker = self.settings.broker
+        address = Address(url or broker.url)
+        if address.is_exposed and not broker.cleartext:
+            raise InputError(
+                f"{url or broker.url} would carry passwords and readings in the clear; write it "
+                f"with mqtts://, or set broker.cleartext = true in {self.folder / SETTINGS}"
+            )
+        return address
+
+    def authorities(self) -> str:
+        """In PEM, those that may have signed the broker's certificate."""
+        if name := self.settings.broker.ca_file:
+            return self.file(name, "broker.ca_file").read_text("ascii", "ignore")
+        return "" if self.settings.broker.username else Authority(self.store).certificate()
+
+    def access(self, url: str | None = None) -> Access:
+        broker = self.settings.broker
+        authorities = self.authorities() if self.address(url).tls else ""
+        if broker.username:
+            return Access(url or broker.url, broker.username, broker.password, authorities)
+        return Access(url or broker.url, COORDINATOR, self.store.password, authorities, True)
+
     def connect(self, url: str | None = None) -> MqttBroker:
-        broker, login = self.settings.broker, coordinator_login(self.store)
-        username, password = (
-            (broker.username, broker.password)
-            if broker.username
-            else (login.username, login.password)
-        )
-        ca_file = self.file(broker.ca_file, "broker.ca_file") if broker.ca_file else None
-        return MqttBroker(url or broker.url, username, password, ca_file)
+        return MqttBroker(self.access(url), self.store.prefix)
 
 
 def exists(folder: Path) -> bool:
-    return (folder / DATABASE).is_file()
+    return (folder / DATABASE).is_file() or (folder / SETTINGS).is_file()
 
 
 def make_private(folder: Path) -> None:
@@ -62,21 +82,18 @@ def initialise(
     settings = read_toml(start_from, FleetSettings) if start_from else FleetSettings()
     if start_from and (folder / SETTINGS).exists():
         raise InputError(f"{folder / SETTINGS} exists; copy the lines of {start_from} into it")
-    Address(broker or LOCAL_BROKER)
-    others = {each.name for each in folder.glob("*")} - {SETTINGS, ".gitignore"}
-    if not exists(folder) and (others or folder.is_file()):
-        raise InputError(f"{folder} holds other files; give --fleet a folder of its own")
-    make_private(folder)
+    if not exists(folder):
+        others = [each for each in folder.glob("*") if not each.name.startswith(_OURS)]
+        if others or folder.is_file():
+            raise InputError(f"{folder} holds other files; give --fleet a folder of its own")
     if not (folder / SETTINGS).exists():
-        with replacing(folder / SETTINGS) as staged:
-            staged.write_text(as_toml(settings, broker), "utf-8")
-    (folder / SETTINGS).chmod(0o600)
-    (folder / DATABASE).touch(0o600)
+        _create(folder, settings, _secured(broker or settings.broker.url, settings))
     with open_fleet(folder) as fleet, fleet.store.transaction():
-        if broker and broker != fleet.settings.broker.url:
-            raise InputError(
-                f"{folder / SETTINGS} names the broker {fleet.settings.broker.url}; change it there"
-            )
+        url = fleet.settings.broker.url
+        if broker and url not in (broker, _secured(broker, fleet.settings)):
+            raise InputError(f"{folder / SETTINGS} names the broker {url}; change it there")
+        if broker and broker != url:
+            log.warning(f"the broker is {url}, with TLS, as it is beyond this computer")
         if posts and (kept := set(fleet.store.members()) - {post.name for post in posts}):
             log.warning(
                 f"kept {len(kept):,} nodes that are not in this list; "
@@ -87,15 +104,42 @@ def initialise(
 
 @contextmanager
 def open_fleet(folder: Path) -> Iterator[Fleet]:
-    if not exists(folder):
+    path, anew = folder / DATABASE, f"or delete {folder} to start anew and flash every board"
+    if not (folder / SETTINGS).is_file():
         raise InputError(
             f"{folder} holds no fleet; run `leafcast init`, or name another with --fleet"
         )
-    settings = read_toml(folder / SETTINGS, FleetSettings)
-    try:
-        with closing(Store(str(folder / DATABASE))) as store:
-            yield Fleet(folder, settings, store)
-    except sqlite3.DatabaseError as error:
+    if not path.is_file() or not path.stat().st_size:
+        raise InputError(f"{path} is missing or empty, and it held the keys; {RESTORE}, {anew}")
+    if not (folder / SETTINGS).stat().st_size:
         raise InputError(
-            f"{folder / DATABASE} cannot be used ({error}); restore it from a backup"
-        ) from None
+            f"{folder / SETTINGS} is empty; restore it, or delete it and run `leafcast init`"
+        )
+    settings = read_toml(folder / SETTINGS, FleetSettings)
+    with naming_failures(path), closing(Database(path)) as database:
+        if (version := database.version()) == 1:
+            migrate(database)
+        elif not version:
+            raise InputError(f"{path} holds no fleet's keys; {RESTORE}, {anew}")
+        elif version != VERSION:
+            raise InputError(f"{path} has fleet format {version}; upgrade Leafcast")
+        yield Fleet(folder, settings, Store(database))
+
+
+def _secured(url: str, settings: FleetSettings) -> str:
+    if Address(url).is_exposed and not settings.broker.cleartext:
+        return "mqtts" + url[len("mqtt") :]
+    return url
+
+
+def _create(folder: Path, settings: FleetSettings, url: str) -> None:
+    """The settings come last: until they are there, `init` can simply be run again."""
+    make_private(folder)
+    if not (folder / DATABASE).exists():
+        with naming_failures(folder / DATABASE), replacing(folder / DATABASE) as staged:
+            staged.touch(0o600)
+            Store(Database(staged)).close()
+    broker = settings.broker.model_copy(update={"url": url})
+    with replacing(folder / SETTINGS) as staged:
+        staged.touch(0o600)
+        staged.write_text(as_toml(settings.model_copy(update={"broker": broker})), "utf-8")

@@ -1,167 +1,119 @@
 """What an operator does to a fleet on disk, each from start to end."""
 
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
-from coordinator.errors import InputError
+from coordinator.errors import InputError, some
 from coordinator.fleet import folder as on_disk
-from coordinator.fleet.collection import collected
+from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.folder import Fleet, open_fleet
-from coordinator.fleet.inbox import Inbox, Standing, standings
-from coordinator.fleet.logins import fleet_logins
-from coordinator.fleet.mosquitto import Certificate, Mosquitto, is_loopback
-from coordinator.fleet.mqtt import MqttBroker
-from coordinator.fleet.releases import BrokerAway, Issued, issue, publish, roll_back
+from coordinator.fleet.releases import Issued, issue, roll_back
 from coordinator.fleet.settings import LOCAL_BROKER, Address
+from coordinator.fleet.standing import Standing, outdated, standings
+from coordinator.fleet.transports import BrokerAway
+from coordinator.fleet.transports.mailbox import MailboxTransport
+from coordinator.fleet.transports.mqtt import Access, Connection, MqttBroker
+from coordinator.fleet.version1.mailbox import drain
 from coordinator.model.model import Model
 from coordinator.progress import log
 
 _POLL_SECONDS = 0.5
-_SAVE_SECONDS = 5
+
+
+def utc_now() -> int:
+    return int(time.time())
+
+
+@contextmanager
+def connected(fleet: Fleet, url: str | None) -> Iterator[tuple[Coordinator, MqttBroker]]:
+    with fleet.connect(url) as broker:
+        coordinator = Coordinator(fleet.store, MailboxTransport(fleet.store, broker))
+        try:
+            yield coordinator, broker
+        finally:
+            tell_of_ignored(coordinator.intake.ignored)
+
+
+def tell_of_ignored(ignored: Counter[str]) -> None:
+    for cause, count in (+ignored).items():
+        log.warning(f"ignored {count:,} messages that {cause}")
+    ignored.clear()
 
 
 def deploy(folder: Path, model: Model, url: str | None, only: Sequence[str] | None) -> Issued:
     """Makes a fleet if there is none. Nothing is recorded unless the broker answers."""
     if not on_disk.exists(folder):
-        with MqttBroker(url or LOCAL_BROKER):
+        if Address(url or LOCAL_BROKER).is_exposed:
+            raise InputError(f"{folder} holds no fleet; run `leafcast init --broker {url}`")
+        with Connection(Access(url or LOCAL_BROKER)):
             on_disk.initialise(folder, broker=url)
         log.warning(f"made a fleet in {folder}, with a node for each leaf")
-    with open_fleet(folder) as fleet, fleet.connect(url) as broker:
-        issued = issue(fleet.store, model, fleet.settings.reporting, _now(), only)
-        publish(fleet.store, broker)
-    return issued
+    with open_fleet(folder) as fleet, _publishing(fleet, url) as offered:
+        return issue(fleet.store, model, fleet.settings.reporting, utc_now(), only, offered)
 
 
 def rollback(folder: Path, url: str | None, only: Sequence[str] | None) -> Issued:
-    with open_fleet(folder) as fleet, fleet.connect(url) as broker:
-        issued = roll_back(fleet.store, _now(), only)
-        publish(fleet.store, broker)
-    return issued
+    with open_fleet(folder) as fleet, _publishing(fleet, url) as offered:
+        return roll_back(fleet.store, utc_now(), only, offered)
+
+
+@contextmanager
+def _publishing(fleet: Fleet, url: str | None) -> Iterator[dict[str, int]]:
+    """Learns first what the nodes run and are offered, so that no number is used twice."""
+    with connected(fleet, url) as (coordinator, broker):
+        coordinator.listen(utc_now())
+        if not broker.takes_more:
+            MailboxTransport(fleet.store, broker).make_room()
+        yield coordinator.offered()
+        coordinator.publish()
+    _tell_of_outdated(fleet)
 
 
 def revoke(folder: Path, url: str | None, node: str, retire: bool) -> None:
+    """What the board has sent until now still counts."""
     with open_fleet(folder) as fleet:
-        fleet.store.chosen([node])
+        store = fleet.store
+        store.chosen([node])
         try:
-            with fleet.connect(url) as broker:  # what the board sent until now still counts
-                Inbox(fleet.store, broker).drain(_now())
+            with connected(fleet, url) as (coordinator, broker):
+                coordinator.listen(utc_now(), [store.member(node)])
+                store.revoke(node, store.member(node).generation + 1, utc_now(), retire)
+                tell_of_ignored(drain(store, broker, utc_now(), [node]))
+                coordinator.tick(utc_now(), [store.member(node)])
         except BrokerAway:
-            log.warning(
-                "the broker is away, so reports of this board that still wait there will be ignored"
-            )
-        fleet.store.revoke(node, retire)
+            store.revoke(node, store.member(node).generation + 1, utc_now(), retire)
+            log.warning("the broker is away; the next `collect` takes the readings that wait there")
 
 
 def status(folder: Path, url: str | None, wait_seconds: float = 0) -> pd.DataFrame:
     """A row for each node. It waits that long for an unfinished deployment."""
     deadline = time.monotonic() + wait_seconds
-    with open_fleet(folder) as fleet, fleet.connect(url) as broker:
-        inbox = Inbox(fleet.store, broker)
-        _drain_twice(inbox)
-        while (
-            not all(each.finished for each in standings(fleet.store))
-            and time.monotonic() < deadline
-        ):
-            time.sleep(_POLL_SECONDS)
-            inbox.drain(_now())
-        _tell_of_rejected(inbox)
-        rows = [asdict(each) | {"finished": each.finished} for each in standings(fleet.store)]
-    table = pd.DataFrame(rows, columns=[*Standing.__annotations__, "finished"])
+    with open_fleet(folder) as fleet:
+        with connected(fleet, url) as (coordinator, _):
+            coordinator.listen(utc_now())
+            while time.monotonic() < deadline and not all(
+                each.finished for each in standings(fleet.store)
+            ):
+                time.sleep(_POLL_SECONDS)
+                coordinator.listen(utc_now())
+        _tell_of_outdated(fleet)
+        table = pd.DataFrame(
+            map(asdict, standings(fleet.store)), columns=[*Standing.__annotations__]
+        )
     table["last_contact_utc"] = pd.to_datetime(table["last_contact_utc"].astype(float), unit="s")
-    return table.astype(
-        {"target": "Int64", "release": "Int64", "battery_volts": float, "finished": bool}
-    )
+    numbers = dict.fromkeys(["target", "release", "firmware"], "Int64")
+    return table.astype(numbers | {"battery_volts": "float", "finished": "bool"})
 
 
-def collect(folder: Path, url: str | None) -> pd.DataFrame:
-    """Every reading that the fleet has ever made known."""
-    with open_fleet(folder) as fleet, fleet.connect(url) as broker:
-        inbox = Inbox(fleet.store, broker)
-        _drain_twice(inbox)
-        _tell_of_rejected(inbox)
-        table, unknown = collected(fleet.store)
-        targets = [fleet.store.target(name) for name in fleet.store.members()]
-    if all(target.manifest.settings.strategy == "silent" for target in targets if target):
+def _tell_of_outdated(fleet: Fleet) -> None:
+    if names := outdated(fleet.store):
         log.warning(
-            "this fleet is silent: its nodes send no readings; "
-            "set reporting.strategy in fleet.toml and deploy"
+            f"{len(names):,} nodes have old firmware, and take no release until "
+            f"`leafcast flash` renews it: {some(names, 50)}"
         )
-    elif table.empty:
-        log.warning(
-            "no node has reported a reading yet; `leafcast status` shows their last contact"
-        )
-    if unknown:
-        log.warning(
-            f"{unknown:,} intervals between the rows are unknown: not measured, "
-            "lost or not yet confirmed"
-        )
-    return table
-
-
-def follow(folder: Path, url: str | None) -> Iterator[pd.DataFrame]:
-    """The table again whenever it has grown, for ever, and across outages of the broker."""
-    with open_fleet(folder) as fleet:
-        while True:
-            try:
-                with fleet.connect(url) as broker:
-                    inbox = Inbox(fleet.store, broker)
-                    while True:
-                        inbox.refresh()
-                        if inbox.drain(_now()):
-                            yield collected(fleet.store)[0]
-                        time.sleep(_SAVE_SECONDS)
-            except BrokerAway:
-                log.warning("the broker is away; trying again")
-                time.sleep(_SAVE_SECONDS)
-
-
-def serve(
-    folder: Path, host: str, port: int | None, tls: Certificate | None, secure: bool
-) -> Generator[str, None, None]:
-    """Yields the broker's URL once it listens, then runs until it is interrupted."""
-    secure = secure or not is_loopback(host)
-    if not secure and not on_disk.exists(folder):
-        yield from _serve(Mosquitto(port or Address(LOCAL_BROKER).port, host, tls=tls), None)
-        return
-    with open_fleet(folder) as fleet:
-        logins = fleet_logins(fleet.store) if secure else None
-        if secure and fleet.settings.broker.username:
-            raise InputError(
-                f"{folder / on_disk.SETTINGS} has the login of another broker; "
-                "remove broker.username"
-            )
-        port = port or Address(fleet.settings.broker.url).port
-        yield from _serve(
-            Mosquitto(port, host, logins, tls, keep_in=folder), fleet if secure else None
-        )
-
-
-def _serve(mosquitto: Mosquitto, fleet: Fleet | None) -> Iterator[str]:
-    logins = fleet_logins(fleet.store) if fleet else []
-    with mosquitto:
-        yield mosquitto.url
-        while mosquitto.process.poll() is None:
-            time.sleep(_POLL_SECONDS)
-            if fleet and logins != (logins := fleet_logins(fleet.store)):  # new nodes, revoked keys
-                mosquitto.admit(logins)
-    raise InputError("Mosquitto has stopped; start `leafcast broker` again")
-
-
-def _drain_twice(inbox: Inbox) -> None:
-    """Some brokers send what they retain a moment after they confirm the subscription."""
-    inbox.drain(_now())
-    time.sleep(0.2)
-    inbox.drain(_now())
-
-
-def _tell_of_rejected(inbox: Inbox) -> None:
-    if inbox.rejected:
-        log.warning(f"ignored {inbox.rejected:,} messages that were damaged or wrongly signed")
-
-
-def _now() -> int:
-    return int(time.time())

@@ -1,4 +1,4 @@
-"""The node list: node_id, lat, lon, and optionally sensor_id and covariates."""
+"""The node list: node_id, lat, lon, and optionally sensor_id, a login and covariates."""
 
 import numpy as np
 
@@ -38,13 +38,27 @@ def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
     for problem, rows in problems.items():
         if np.any(rows):
             raise sheet.error(np.asarray(rows), column, problem)
+    credentials = [sheet.find([name]) for name in ("username", "password")]
+    if any(credentials) and not all(credentials):
+        raise InputError(f"{sheet.source} needs both username and password, or neither")
+    usernames, passwords = (
+        sheet.text(name).tolist() if name else [""] * len(sheet) for name in credentials
+    )
     others = {
         name: sheet.text(name).tolist()
         for name in sheet.columns
-        if name not in (column, *places.used)
+        if name not in (column, *places.used, *credentials)
     }
     lat, lon = to_e6(table["lat"]).tolist(), to_e6(table["lon"]).tolist()
     return [
-        Post(name, lat[i], lon[i], sites[i], {key: values[i] for key, values in others.items()})
+        Post(
+            name,
+            lat[i],
+            lon[i],
+            sites[i],
+            {key: values[i] for key, values in others.items()},
+            usernames[i],
+            passwords[i],
+        )
         for i, name in enumerate(names)
     ]

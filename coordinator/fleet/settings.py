@@ -1,17 +1,23 @@
 """fleet.toml: the broker, the Wi-Fi, the sensor and the strategy of a fleet."""
 
+import ipaddress
 import json
-from typing import Annotated, Literal
+import math
+from typing import TYPE_CHECKING, Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
 from coordinator.errors import InputError
 from coordinator.tables.toml import Section
+from edge.strategies import NAMES
+from edge.units import FEWEST_DECIMALS, MOST_DECIMALS
 
 LOCAL_BROKER = "mqtt://127.0.0.1:1883"
-WIFI_MESSAGE_BYTES = 512
-Strategy = Literal["silent", "surprise", "stream", "batch", "delta"]
+if TYPE_CHECKING:
+    Strategy = str
+else:
+    Strategy = Literal[NAMES]
 
 
 def _divides_a_day(minutes: int) -> int:
@@ -20,7 +26,25 @@ def _divides_a_day(minutes: int) -> int:
     return minutes
 
 
+def _is_power_of_ten(step: float) -> float:
+    if not math.isclose(step, 10.0 ** round(math.log10(step))):
+        raise ValueError("must be a power of ten, such as 0.1")
+    return step
+
+
+Resolution = Annotated[
+    float,
+    Field(ge=10.0**-MOST_DECIMALS, le=10.0**-FEWEST_DECIMALS),
+    AfterValidator(_is_power_of_ten),
+]
 Minutes = Annotated[int, Field(ge=1, le=1440), AfterValidator(_divides_a_day)]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class Address:
@@ -37,6 +61,7 @@ class Address:
         self.tls = parts.scheme == "mqtts"
         self.host = parts.hostname
         self.port = port or (8883 if self.tls else 1883)
+        self.is_exposed = not (self.tls or is_loopback(self.host))
 
 
 def _is_address(url: str) -> str:
@@ -48,7 +73,13 @@ class BrokerSettings(Section):
     url: Annotated[str, AfterValidator(_is_address)] = Field(
         LOCAL_BROKER, description="as the boards reach it; mqtts:// for TLS"
     )
-    ca_file: str = Field("", description="for TLS: the PEM certificate that signed the broker's")
+    ca_file: str = Field(
+        "", description="the PEM certificate that signed the broker's; empty: the fleet's own"
+    )
+    cleartext: bool = Field(False, description="true allows mqtt:// beyond this computer")
+    letters: int = Field(
+        32, ge=1, le=255, description="messages of reports that wait for each node"
+    )
     username: str = Field("", description="only for a broker that Leafcast does not start")
     password: str = Field("", repr=False)
 
@@ -75,13 +106,25 @@ class Reporting(Section):
     """These travel with each release. All other settings reach a board by flashing."""
 
     strategy: Strategy = Field("silent", description="or surprise, stream, batch, delta")
-    tolerance_geh: float = Field(5, ge=0.1, le=100, description="for surprise and delta")
+    tolerance_geh: float = Field(5, ge=0.1, le=100, description="for surprise and delta, on counts")
+    tolerance: float | None = Field(
+        None, gt=0, description="the same for levels, in their unit; default: twice their noise"
+    )
+    quantity: Literal["count", "level"] | None = Field(
+        None, description="count or level; default: as the model found"
+    )
+    resolution: Resolution | None = Field(
+        None, description="of levels, such as 0.1; default: the model's"
+    )
     interval_minutes: Minutes | None = Field(None, description="default: the model's, or 60")
     value_minutes: Minutes | None = Field(
         None, description="what a model without time counts, such as 1440; default: the interval"
     )
     check_minutes: float = Field(
         1440, ge=1 / 60, le=10_080, description="between checks for a release"
+    )
+    spread_seconds: int = Field(
+        300, ge=0, le=3600, description="each node calls up to so long after its reading"
     )
 
 
@@ -93,14 +136,14 @@ class FleetSettings(Section):
     reporting: Reporting = Reporting()
 
 
-def as_toml(settings: FleetSettings, broker: str | None = None) -> str:
+def as_toml(settings: FleetSettings) -> str:
     """Every key with its description. Those that are not set are commented out."""
     lines = [f"version = {settings.version}"]
     for name in ("broker", "wifi", "sensor", "reporting"):
         section = getattr(settings, name)
         lines += ["", f"[{name}]"]
         for key, field in type(section).model_fields.items():
-            value = broker if key == "url" and broker else getattr(section, key)
+            value = getattr(section, key)
             line = (
                 f"# {key} ="
                 if value is None

@@ -10,7 +10,7 @@ from coordinator.arrays import Floats
 from coordinator.model.encoding import STANDARD_BITS, spread_of
 from coordinator.model.readings import local_minutes, site_names
 from edge import Expert
-from edge.units import DAY_MINUTES, DECIMALS, MAX_READING, WEEK_MINUTES
+from edge.units import DAY_MINUTES, FEWEST_DECIMALS, MAX_READING, MOST_DECIMALS, WEEK_MINUTES
 
 _SAMPLE = 200_000
 _HEADROOM = 16  # times the largest value seen, that a reading may reach
@@ -74,7 +74,7 @@ def _finest(spread: float) -> int:
 def _fitting(decimals: int, largest: float) -> int:
     """No more decimals than leave room for the largest readings."""
     most = math.floor(math.log10(MAX_READING / _HEADROOM / max(largest, 1e-20)))
-    return max(min(decimals, most, DECIMALS[-1]), DECIMALS[0])
+    return max(min(decimals, most, MOST_DECIMALS), FEWEST_DECIMALS)
 
 
 def _noise(counts: pd.DataFrame) -> float | None:

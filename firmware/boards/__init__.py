@@ -13,14 +13,13 @@ class Board:
     has_radio = False
     own_sensor: "Sensor | None" = None  # for a port with no pins
     _scratch: bytes | None = None
-    _step = 0
+    drift_ppm = 0
 
     def now(self) -> int:
         raise NotImplementedError
 
-    def stepped(self) -> int:
-        step, self._step = self._step, 0
-        return step
+    def set(self, utc: int) -> None:
+        pass
 
     def sleep(self, seconds: int, stay_awake: bool) -> None:
         """It may end in a reset instead of returning."""
@@ -32,11 +31,20 @@ class Board:
     def recall(self) -> bytes | None:
         return self._scratch
 
+    def hand_over(self) -> None:
+        """Before a soft reset, which must not lose the time or what was remembered."""
+
+    def calls_for_check(self) -> bool:
+        return False
+
     def battery_mv(self) -> int:
         return 0
 
     def radio_on(self) -> None:
         pass
+
+    def network_time(self) -> int | None:
+        return None
 
     def radio_off(self) -> None:
         pass

@@ -4,7 +4,7 @@ import time
 
 import machine
 
-from firmware.boards import Board, wifi
+from firmware.boards import Board, rtc, wifi
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ _TIME_TO_INTERRUPT_SECONDS = 3
 
 
 class Port(Board):
+    drift_ppm = 30_000  # it sleeps by an RC oscillator
+
     def __init__(self, config: "dict[str, Any]") -> None:
         self._wifi = config["wifi"]
         self.has_radio = bool(self._wifi["ssid"])
@@ -31,12 +33,16 @@ class Port(Board):
             self._battery_mv = 0
 
     def now(self) -> int:
-        return wifi.rtc_utc() or int(time.time())
+        return rtc.read(rtc.YEAR_2000)
+
+    def set(self, utc: int) -> None:
+        rtc.write(utc, rtc.YEAR_2000)
 
     def sleep(self, seconds: int, stay_awake: bool) -> None:
         if not stay_awake:
             machine.deepsleep(seconds * 1000)
-        for _ in range(seconds):
+        until = self.now() + seconds
+        while self.now() < until:
             self.feed_watchdog()
             time.sleep(1)
 
@@ -51,9 +57,9 @@ class Port(Board):
 
     def radio_on(self) -> None:
         wifi.join(self._wifi, self.feed_watchdog)
-        before = self.now()
-        if wifi.set_rtc(self._wifi):
-            self._step += self.now() - before
+
+    def network_time(self) -> int | None:
+        return wifi.network_time(self._wifi)
 
     def radio_off(self) -> None:
         wifi.station().active(False)

@@ -1,11 +1,13 @@
 """Pico and Pico W. Their deep sleep is light sleep and a reset, so light sleep it is."""
 
+import os
+import struct
 import sys
 import time
 
 import machine
 
-from firmware.boards import Board, wifi
+from firmware.boards import Board, rtc, wifi
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,11 +17,14 @@ _WATCHDOG_MS = 8300  # the most that the RP2040 allows
 _NAP_MS = 7000
 _NETWORK_CALL_MS = 60_000
 _WATCHDOG_ENABLE = 1 << 30
+_HANDED_OVER = "data/handed-over"
 
 clock: "Any" = time  # for ticks_ms and its relatives, which type checkers do not know
 
 
 class Port(Board):
+    drift_ppm = 100  # a crystal
+
     def __init__(self, config: "dict[str, Any]") -> None:
         self._config = config
         try:
@@ -29,8 +34,16 @@ class Port(Board):
         except ImportError:
             pass
         self._keeper: Any = None
-        self._fed_ms = self._at_ms = self._utc = 0
-        self._set_clock()
+        self._fed_ms = 0
+        self._utc, self._at_ms = rtc.read(rtc.YEAR_2021), clock.ticks_ms()
+        try:
+            with open(_HANDED_OVER, "rb") as file:
+                stopped_at, scratch = struct.unpack("<q", file.read(8))[0], file.read()
+            os.remove(_HANDED_OVER)
+            if stopped_at <= self._utc:  # a power cut would have set the clock back
+                self._scratch = scratch
+        except (OSError, ValueError):
+            pass
 
     def now(self) -> int:
         # The real-time clock may stand still in light sleep; the timer behind ticks_ms runs on.
@@ -39,12 +52,25 @@ class Port(Board):
         self._utc += seconds
         return self._utc
 
+    def set(self, utc: int) -> None:
+        self._utc, self._at_ms = utc, clock.ticks_ms()
+        self._wind_rtc()
+
+    def hand_over(self) -> None:
+        self._wind_rtc()
+        try:
+            with open(_HANDED_OVER, "wb") as file:
+                file.write(struct.pack("<q", self.now()) + (self._scratch or b""))
+        except OSError:
+            pass
+
     def sleep(self, seconds: int, stay_awake: bool) -> None:
         """In naps, since the watchdog needs feeding and any interrupt ends a light sleep."""
         until = self.now() + seconds
         while (left := until - self.now()) > 0:
             self.feed_watchdog()
             (clock.sleep_ms if stay_awake else machine.lightsleep)(min(1000 * left, _NAP_MS))
+        self._wind_rtc()
 
     def battery_mv(self) -> int:
         sensor = self._config["sensor"]
@@ -59,10 +85,9 @@ class Port(Board):
         self.feed_watchdog()
         self._keeper = machine.Timer(period=2000, callback=self._keep_alive)
         wifi.join(self._config["wifi"], self.feed_watchdog)
-        if wifi.set_rtc(self._config["wifi"]):
-            before = self.now()
-            self._set_clock()
-            self._step += self.now() - before
+
+    def network_time(self) -> int | None:
+        return wifi.network_time(self._config["wifi"])
 
     def radio_off(self) -> None:
         if self._keeper:
@@ -87,6 +112,6 @@ class Port(Board):
         if clock.ticks_diff(clock.ticks_ms(), self._fed_ms) < _NETWORK_CALL_MS:
             self._watchdog.feed()
 
-    def _set_clock(self) -> None:
-        self._utc = wifi.rtc_utc() or 0
-        self._at_ms = clock.ticks_ms()
+    def _wind_rtc(self) -> None:
+        """TLS, a user's hook and the next soft reset all read the real-time clock."""
+        rtc.write(self.now(), rtc.YEAR_2021)

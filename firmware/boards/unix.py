@@ -1,11 +1,13 @@
 """The Unix port, to try a fleet on a laptop.
 
 micropython main.py              runs in real time
-micropython main.py --once       one wake
+micropython main.py --once       one wake, with a check
 micropython main.py --rehearse   replays readings.txt, jumping over every sleep
-    micropython main.py --offline    as a board with no radio
+micropython main.py --offline    as a board with no radio
 """
 
+import os
+import struct
 import sys
 import time
 
@@ -15,52 +17,83 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_LAST_CHECK_SECONDS = 86400  # a rehearsal runs on until its last readings are confirmed
+_LINE_BYTES = 25
+_PLACE = "data/rehearsal"
 
 
-class Replay:
-    """readings.txt: a line with the UTC start and the interval in seconds, then a count a line."""
+class Laptop(Board):
+    """Its clock is the computer's, which is right."""
 
-    def __init__(self, board: Board) -> None:
-        self._board = board
-        self.start = self.end = self._seconds = 0
-        try:
-            with open("readings.txt") as file:
-                self.start, self._seconds = map(int, file.readline().split())
-                self.end = self.start + self._seconds * sum(1 for _ in file)
-        except OSError:
-            pass
-
-    def read(self) -> int | None:
-        now = self._board.now()
-        if not self.start + self._seconds <= now < self.end + self._seconds:
-            return None
-        with open("readings.txt") as file:
-            for _ in range((now - self.start) // self._seconds):
-                file.readline()
-            line = file.readline().strip()
-        return int(line) if line else None
-
-
-class Port(Board):
-    def __init__(self, config: "dict[str, Any]") -> None:
-        self.own_sensor = self._replay = Replay(self)
+    def __init__(self) -> None:
         self.has_radio = "--offline" not in sys.argv
-        self._rehearsing = "--rehearse" in sys.argv
-        if self._rehearsing and not self._replay.end:
-            print("there is no readings.txt to rehearse with; flash with --readings COUNTS")
-            sys.exit(2)
-        self._utc = self._replay.start
+        self._calls_for_check = True
 
     def now(self) -> int:
-        return self._utc if self._rehearsing else int(time.time())
+        return int(time.time())
+
+    def network_time(self) -> int | None:
+        return self.now()
+
+    def calls_for_check(self) -> bool:
+        calls, self._calls_for_check = self._calls_for_check, False
+        return calls
 
     def sleep(self, seconds: int, stay_awake: bool) -> None:
         if "--once" in sys.argv:
             sys.exit()
-        if not self._rehearsing:
-            time.sleep(seconds)
-        elif self._utc < self._replay.end + _LAST_CHECK_SECONDS:
-            self._utc += seconds
-        else:
+        time.sleep(seconds)
+
+
+class Rehearsal(Laptop):
+    """Replays readings.txt on a clock of its own, which goes on where the last run stopped.
+
+    The file's lines have one length: the UTC start and the interval in seconds, then the readings.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.own_sensor = self
+        with open("readings.txt") as file:
+            self._start, self._seconds = map(int, file.readline().split())
+        self._count = os.stat("readings.txt")[6] // _LINE_BYTES - 1
+        self._utc, self._is_over = self._start, False
+        try:
+            with open(_PLACE, "rb") as place:
+                self._utc, self._scratch = struct.unpack("<q", place.read(8))[0], place.read()
+        except OSError:
+            pass
+
+    def now(self) -> int:
+        return self._utc
+
+    def read(self) -> float | None:
+        line = (self._utc - self._start) // self._seconds
+        if not 0 < line <= self._count:
+            return None
+        with open("readings.txt") as file:
+            file.seek(line * _LINE_BYTES)
+            text = file.readline().strip()
+        return float(text) if text else None
+
+    def remember(self, data: bytes) -> None:
+        self._scratch = data
+        with open(_PLACE + "-next", "wb") as place:
+            place.write(struct.pack("<q", self._utc) + data)
+        os.rename(_PLACE + "-next", _PLACE)
+
+    def sleep(self, seconds: int, stay_awake: bool) -> None:
+        if "--rehearse" not in sys.argv or "--once" in sys.argv:
+            super().sleep(seconds, stay_awake)
+        elif self._is_over:
             sys.exit()
+        elif self._utc >= self._start + self._count * self._seconds:
+            self._is_over = self._calls_for_check = True  # which confirms the last readings
+            return
+        self._utc += seconds
+
+
+def Port(config: "dict[str, Any]") -> Board:
+    if "--rehearse" in sys.argv and not config["rehearsal"]:
+        print("there is no readings.txt to rehearse with; flash with --readings COUNTS")
+        sys.exit(2)
+    return Rehearsal() if config["rehearsal"] else Laptop()

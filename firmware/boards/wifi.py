@@ -1,4 +1,4 @@
-"""Joins Wi-Fi and sets the clock, in the same way on ESP32 and Pico W."""
+"""Joins Wi-Fi and asks for the time, in the same way on ESP32 and Pico W."""
 
 import time
 
@@ -10,15 +10,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 JOIN_SECONDS = 20
-_SET_SINCE_YEAR = 2024  # clocks start in 2000 or 2021
-_SECONDS_1970_TO_2000 = 946684800
-
-
-def rtc_utc() -> int | None:
-    """None if the real-time clock was never set."""
-    if time.gmtime()[0] < _SET_SINCE_YEAR:
-        return None
-    return int(time.time()) + (_SECONDS_1970_TO_2000 if time.gmtime(0)[0] == 2000 else 0)
 
 
 def station() -> "Any":
@@ -40,16 +31,10 @@ def join(settings: "dict[str, Any]", still_alive: "Callable[[], None]") -> None:
         raise OSError("cannot join the Wi-Fi")
 
 
-def set_rtc(settings: "dict[str, Any]") -> bool:
-    """Without a time server the node goes on by its own clock."""
-    import ntptime
+def network_time(settings: "dict[str, Any]") -> int | None:
+    from firmware.links import sntp
 
-    ntptime.host = settings["ntp_host"]
-    try:
-        ntptime.settime()
-    except (OSError, ValueError, OverflowError):
-        return False
-    return True
+    return sntp.ask(settings["ntp_host"])
 
 
 def battery_adc(settings: "dict[str, Any]", **options: int) -> "Any":

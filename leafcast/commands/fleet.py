@@ -1,4 +1,4 @@
-"""broker, init, flash, run, deploy, status, rollback, collect and revoke."""
+"""broker, credentials, init, flash, run, deploy, status, rollback, collect and revoke."""
 
 from contextlib import closing, suppress
 from pathlib import Path
@@ -38,20 +38,24 @@ def broker(
         typer.Option(min=1, max=65535, metavar="N", help="Default: the fleet's, or 1883."),
     ] = None,
     listen: Annotated[
-        str, option("Default: 127.0.0.1. Beyond loopback, --secure applies.", metavar="ADDRESS")
+        str,
+        option("Default: 127.0.0.1. Beyond loopback, --secure and TLS apply.", metavar="ADDRESS"),
     ] = "127.0.0.1",
     secure: Annotated[
         bool, option("Give each node a password, and its own topics only.", "--secure")
     ] = False,
     certificate: Annotated[
-        Path | None, option("A PEM certificate, for TLS.", "--cert", metavar="FILE")
+        Path | None,
+        option(
+            "A PEM certificate. Default: from the fleet's own authority.", "--cert", metavar="FILE"
+        ),
     ] = None,
     key: Annotated[Path | None, option("Its private key.", metavar="FILE")] = None,
     folder: Folder = FOLDER,
 ) -> None:
     """Run Mosquitto until Ctrl-C. It is installed on first use if it is not on PATH."""
-    from coordinator.fleet.mosquitto import Certificate
-    from coordinator.fleet.operations import serve
+    from coordinator.fleet.brokers.hosting import serve
+    from coordinator.fleet.brokers.mosquitto import Certificate
 
     if bool(certificate) != bool(key):
         raise InputError("TLS needs both --cert and --key")
@@ -61,7 +65,21 @@ def broker(
             print(f"Listening on {url}; Ctrl-C stops it", flush=True)
 
 
-@app.command(epilog="Example: leafcast init --nodes nodes.csv --broker mqtt://192.0.2.10:1883")
+@app.command(epilog="Example: leafcast credentials -o secrets")
+def credentials(
+    target: Annotated[Path, output("DIR", "For the logins, access rules and certificates.")],
+    folder: Folder = FOLDER,
+) -> None:
+    """Write what a broker of your own needs to admit each node by its own login, over TLS."""
+    from coordinator.fleet.brokers.hosting import write_credentials
+    from coordinator.fleet.folder import open_fleet
+
+    with open_fleet(folder) as fleet:
+        count = write_credentials(fleet, target)
+    print(f"{target}: {count:,} logins, and a certificate for a year. Keep them secret.")
+
+
+@app.command(epilog="Example: leafcast init --nodes nodes.csv --broker mqtts://192.0.2.10:8883")
 @with_layout(("position", "crs", "site", "encoding", "sheet"))
 def init(
     layout: Layout,
@@ -160,7 +178,7 @@ def run(
     offline: Annotated[bool, option("As a board with no radio.", "--offline")] = False,
 ) -> int:
     """Run flashed folders on MicroPython's Unix port, which is installed if it is not on PATH."""
-    from coordinator.fleet.unix_port import TROUBLE, node_folders, run_nodes
+    from coordinator.fleet.flashing.unix_port import TROUBLE, node_folders, run_nodes
 
     options = ["--once"] * once + ["--rehearse"] * rehearse + ["--offline"] * offline
     folders, troubled, predictions = node_folders(target), set(), 0
@@ -223,22 +241,42 @@ def collect(
     follow: Annotated[
         bool, option("Go on until Ctrl-C, and keep the file up to date.", "--follow")
     ] = False,
+    backfill: Annotated[
+        bool, option("Ask the nodes' logs for every exact reading so far.", "--backfill")
+    ] = False,
+    port: Annotated[
+        str | None,
+        option("Read a board's log over USB, or a flashed folder's.", "--port", metavar="PORT"),
+    ] = None,
+    wait: Annotated[
+        float,
+        typer.Option(
+            min=0,
+            metavar="SECONDS",
+            help="With --port: wait for a board to wake.",
+            show_default=False,
+        ),
+    ] = 0,
+    rehearsal: Annotated[
+        bool, option("Write the rehearsed readings, though there are real ones.", "--rehearsal")
+    ] = False,
     url: Url = None,
     folder: Folder = FOLDER,
 ) -> None:
     """Fetch the nodes' reports, and write all that is known as a counts table."""
     from itertools import chain
 
-    from coordinator.fleet import operations
-    from coordinator.fleet.collection import check_target
+    from coordinator.fleet.collecting import Collector
+    from coordinator.fleet.folder import open_fleet
     from coordinator.tables.collected import SOURCE
     from coordinator.tables.writing import check_writable, write_table
 
     check_writable(target)
-    check_target(target)
-    first = operations.collect(folder, url)
-    with suppress(KeyboardInterrupt):
-        for table in chain([first], operations.follow(folder, url) if follow else ()):
+    with open_fleet(folder) as fleet, suppress(*[KeyboardInterrupt] * follow):
+        collector = Collector(fleet, url, rehearsal)
+        collector.fetch(backfill, port, wait)
+        collector.collection.check_target(target)
+        for table in chain([collector.table()], collector.follow() if follow else ()):
             if table.empty and target.exists():
                 print(f"There are no readings, so {target} is left as it is", flush=True)
                 continue

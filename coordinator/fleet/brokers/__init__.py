@@ -1,0 +1,1 @@
+"""Brokers that Leafcast runs, and what any broker needs to admit the fleet."""

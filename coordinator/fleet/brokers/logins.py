@@ -1,0 +1,73 @@
+"""Who may log in to the fleet's broker, and which topics each may use."""
+
+import base64
+import hashlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from coordinator.fleet.store import Member, Store
+from coordinator.fleet.version1.reports import old_prefix
+from edge.protocol.signing import Signer
+
+COORDINATOR = "coordinator"
+_LATER_KEYS = 2
+_ROUNDS = 101  # Mosquitto's own default; the passwords are random, so stretching adds nothing
+
+
+@dataclass(frozen=True)
+class Login:
+    username: str
+    password: str = field(repr=False)
+    reads: tuple[str, ...]
+    owns: tuple[str, ...]  # the topics that it may read and write
+
+
+def node_login(member: Member, key: bytes, generation: int) -> Login:
+    """The password follows from the node's key, and so falls with it."""
+    username = f"node{generation}-" + member.prefix.split("/")[2]
+    return Login(
+        username, password_of(key), (member.prefix + "down/#",), (member.prefix + "mail/#",)
+    )
+
+
+def password_of(key: bytes) -> str:
+    return Signer(key).tag(b"broker password", 16).hex()
+
+
+def fleet_logins(store: Store) -> list[Login]:
+    logins = [Login(COORDINATOR, store.password, (), (store.prefix + "#",))]
+    members = store.members()
+    for name, member in members.items():
+        logins.append(node_login(member, member.key, member.generation))
+        # A restored store must admit the boards that were flashed after a later `revoke`.
+        for generation in range(member.generation + 1, member.generation + 1 + _LATER_KEYS):
+            logins.append(node_login(member, store.node_key(name, generation), generation))
+    old = {
+        each.node: each for each in store.boards.all() if each.is_outdated and not each.revoked_at
+    }
+    for name, board in old.items():
+        prefix = old_prefix(store, name)
+        username, topics = "node-" + prefix.split("/")[2], (prefix + "down/#", prefix + "up/+")
+        logins.append(Login(username, password_of(board.key), topics[:1], topics[1:]))
+    return logins
+
+
+def password_file(logins: Sequence[Login]) -> str:
+    """In mosquitto_passwd's format. That program would show each password on a command line."""
+    lines = []
+    for login in logins:
+        salt = secrets.token_bytes(12)
+        hashed = hashlib.pbkdf2_hmac("sha512", login.password.encode(), salt, _ROUNDS)
+        salt_text, hash_text = (base64.b64encode(each).decode() for each in (salt, hashed))
+        lines.append(f"{login.username}:$7${_ROUNDS}${salt_text}${hash_text}\n")
+    return "".join(lines)
+
+
+def rights_file(logins: Sequence[Login]) -> str:
+    return "".join(
+        f"user {login.username}\n"
+        + "".join(f"topic read {pattern}\n" for pattern in login.reads)
+        + "".join(f"topic readwrite {pattern}\n" for pattern in login.owns)
+        for login in logins
+    )

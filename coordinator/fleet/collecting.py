@@ -1,0 +1,127 @@
+"""`collect`: from the broker or a cable into the store, and from there into a table."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from coordinator.errors import InputError
+from coordinator.fleet.collection import Collection
+from coordinator.fleet.coordinator import Coordinator
+from coordinator.fleet.flashing import cable
+from coordinator.fleet.flashing.device import open_device
+from coordinator.fleet.flashing.unix_port import node_folders
+from coordinator.fleet.folder import Fleet
+from coordinator.fleet.operations import connected, tell_of_ignored, utc_now
+from coordinator.fleet.shortfall import shortfall
+from coordinator.fleet.transports import BrokerAway, NotKept
+from coordinator.fleet.transports.mailbox import MailboxTransport
+from coordinator.fleet.transports.mqtt import Connection, MqttBroker
+from coordinator.fleet.version1.mailbox import drain
+from coordinator.progress import log
+from edge.strategies import strategy_class
+
+_SAVE_SECONDS = 5
+_SWEEP_SECONDS = 300  # for whatever a notice was lost of
+
+
+class Collector:
+    def __init__(self, fleet: Fleet, url: str | None, rehearsal: bool = False) -> None:
+        self._fleet, self._url, self._rehearsal = fleet, url, rehearsal
+        self.collection = Collection(fleet.store, rehearsal)
+
+    def fetch(
+        self, backfill: bool = False, port: str | None = None, wait_seconds: float = 0
+    ) -> None:
+        store = self._fleet.store
+        if port and backfill:
+            raise InputError("--port reads every exact reading already; leave out --backfill")
+        if not port:
+            with connected(self._fleet, self._url) as (coordinator, broker):
+                self._sweep(coordinator, broker, backfill)
+        elif Path(port).is_dir():
+            for folder in node_folders(Path(port)):
+                cable.read_log(store, cable.Folder(folder))
+        else:
+            with open_device(port, wait_seconds) as device:
+                try:
+                    cable.read_log(store, device)
+                finally:
+                    device.restart()
+
+    def table(self) -> pd.DataFrame:
+        """Every reading that the fleet has made known, with notes on the others."""
+        store, table = self._fleet.store, self.collection.table()
+        notes = shortfall(store, utc_now(), self._rehearsal)
+        if table.empty:
+            targets = filter(None, map(store.target, store.members()))
+            if all(strategy_class(each.manifest.settings.strategy).withholds for each in targets):
+                log.warning(
+                    "this fleet is silent: its nodes send no readings unasked; use --backfill, "
+                    "or set reporting.strategy in fleet.toml and deploy"
+                )
+            else:
+                log.warning(
+                    "no node has reported a reading yet; `leafcast status` shows their last contact"
+                )
+        if undated := int(table["time"].isna().sum()):
+            notes.append(
+                f"{undated:,} readings have no time, as their node had none; see raw_start"
+            )
+        for note in notes:
+            log.warning(note)
+        return table
+
+    def follow(self) -> Iterator[pd.DataFrame]:
+        """The table again whenever it has changed, for ever, and across outages of the broker."""
+        while True:
+            try:
+                yield from self._follow()
+            except BrokerAway:
+                log.warning("the broker is away; trying again")
+                time.sleep(_SAVE_SECONDS)
+
+    def _follow(self) -> Iterator[pd.DataFrame]:
+        fleet, store = self._fleet, self._fleet.store
+        with Connection(fleet.access(self._url)) as notices:
+            notices.listen(store.prefix + "+/mail/+/open")
+            swept = -_SWEEP_SECONDS
+            while True:
+                prefixes = {
+                    topic.rpartition("/mail/")[0] for topic in notices.overheard(_SAVE_SECONDS)
+                }
+                is_due = utc_now() >= swept + _SWEEP_SECONDS
+                if prefixes or is_due:
+                    with connected(fleet, self._url) as (coordinator, broker):
+                        if is_due:
+                            self._sweep(coordinator, broker, False)
+                            swept = utc_now()
+                        else:
+                            members = store.members().values()
+                            coordinator.tick(
+                                utc_now(),
+                                [each for each in members if each.prefix[:-1] in prefixes],
+                            )
+                if self.collection.has_news():
+                    yield self.collection.table()
+
+    def _sweep(self, coordinator: Coordinator, broker: MqttBroker, backfill: bool) -> None:
+        store = self._fleet.store
+        coordinator.listen(utc_now())
+        tell_of_ignored(drain(store, broker, utc_now()))
+        if backfill:
+            coordinator.want_exact(utc_now())
+        if not broker.takes_more:
+            log.warning(
+                f"the broker at {broker.url} takes no new message; check its access rules, "
+                "or raise its limit of retained messages"
+            )
+            MailboxTransport(store, broker).make_room()
+        try:
+            coordinator.ask(utc_now())
+            coordinator.restore_offers()
+        except NotKept as error:
+            if backfill:
+                raise
+            log.warning(f"gaps cannot be filled, as {error}")

@@ -1,0 +1,105 @@
+"""Makes a board, or a folder, into one node of a fleet."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+import pandas as pd
+
+from coordinator.errors import InputError
+from coordinator.fleet.flashing import cable, image
+from coordinator.fleet.flashing.bytecode import compiled
+from coordinator.fleet.flashing.device import Device, open_device
+from coordinator.fleet.folder import SETTINGS, Fleet
+from coordinator.fleet.releases import enrol_at_leaves, issue
+from coordinator.fleet.settings import is_loopback
+from coordinator.fleet.store import Member
+from coordinator.model.area import to_e6
+from coordinator.model.encoding import STANDARD_BITS
+from coordinator.model.model import Model
+from edge import Expert
+from edge.protocol.manifest import Manifest
+from edge.protocol.signing import digest
+from edge.release import expert_file
+
+AGREEMENT = 0.001  # of the data's standard deviation
+_MONDAY_AT_EIGHT = pd.Timestamp("2024-01-01 08:00")
+
+
+@dataclass(frozen=True)
+class Flashed:
+    board: str
+    manifest: Manifest
+    backend: str
+    answer: tuple[float, ...]
+    gap: float  # between board and host, in standard deviations, over all the node's experts
+
+
+def flash_folders(
+    fleet: Fleet, model: Model, node: str | None, folder: Path, readings: pd.DataFrame | None = None
+) -> list[Manifest]:
+    """One node into `folder`; or every node, each into a folder of its own within it."""
+    enrol_at_leaves(fleet.store, model)
+    names = [node] if node else list(fleet.store.members())
+    # The prefix keeps a name such as ".." from being a path.
+    folders = [folder] if node else [folder / f"node-{quote(name, safe='')}" for name in names]
+    for each in folders:
+        image.check_folder(each)
+    code, store = compiled(image.sources()), fleet.store
+    with store.transaction():  # a refusal records nothing
+        releases, images = _first_release(fleet, model, names), []
+        for member, manifest in releases:
+            board = store.new_board(member, int(time.time()), readings is not None)
+            files = code | image.node_files(fleet, member, board, manifest)
+            if readings is not None:
+                name, zone = member.post.name, store.timezone()
+                files[image.READINGS] = image.readings_file(readings, manifest, name, zone)
+            images.append(files)
+    for files, each in zip(images, folders, strict=True):
+        cable.rescue(store, cable.Folder(each))
+        image.write_folder(files, each)
+    return [manifest for _, manifest in releases]
+
+
+def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
+    """A board that disagrees with the host is not started."""
+    if fleet.settings.wifi.ssid and is_loopback(fleet.address().host):
+        raise InputError(
+            f"{fleet.folder / SETTINGS}: a board cannot reach a broker on loopback; "
+            "set broker.url to this computer's address"
+        )
+    with open_device(port) as device:
+        cable.rescue(fleet.store, device)
+        with fleet.store.transaction():
+            [(member, manifest)] = _first_release(fleet, model, [node])
+            board = fleet.store.new_board(member, int(time.time()))
+            files = image.node_files(fleet, member, board, manifest)
+        files = compiled(image.sources(), device.mpy) | files
+        main = files.pop(image.MAIN)
+        device.install(files)
+        checks = [_compare(device, model, name) for name, _ in manifest.experts]
+        flashed = Flashed(device.name, manifest, *checks[0][:2], max(gap for *_, gap in checks))
+        if flashed.gap <= AGREEMENT:
+            device.start(main)
+    return flashed
+
+
+def _first_release(fleet: Fleet, model: Model, names: list[str]) -> list[tuple[Member, Manifest]]:
+    store = fleet.store
+    issue(store, model, fleet.settings.reporting, int(time.time()), names)
+    targets = [(member, store.target(member.post.name)) for member in store.chosen(names)]
+    return [(member, target.manifest) for member, target in targets if target]
+
+
+def _compare(device: Device, model: Model, name: bytes) -> tuple[str, tuple[float, ...], float]:
+    leaf = [digest(blob) for blob in model.experts].index(name)
+    covariates = {coding.name: (coding.knots or coding.classes)[0] for coding in model.codings}
+    row = model.references().iloc[[leaf]].assign(time=_MONDAY_AT_EIGHT, **covariates)
+    expected = model.predict(row)[["mean", "lower", "upper"]].to_numpy()[0]
+    query = (*to_e6(row[["lat", "lon"]]).ravel().tolist(), 480, tuple(covariates.values()))
+    backend, answer = device.predict(f"{image.DATA}/{expert_file(name)}", query)
+    # The board prints seven digits.
+    gap = np.maximum(np.abs(answer - expected) - 1e-6 * np.abs(expected), 0).max()
+    return backend, answer, float(gap / (Expert(model.experts[leaf]).unit * 2**STANDARD_BITS))

@@ -1,0 +1,99 @@
+"""Reads a board's log over USB, or a flashed folder's."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any, Protocol
+
+from coordinator.errors import InputError
+from coordinator.fleet.flashing.image import CONFIG, CONFIG_VERSION, DATA
+from coordinator.fleet.flashing.unix_port import run_code
+from coordinator.fleet.intake import Intake
+from coordinator.fleet.store import Store
+from coordinator.fleet.store.boards import Board
+from coordinator.fleet.transports import Envelope
+from coordinator.progress import log
+from edge.log import PAGE
+
+_DUMP = "from firmware.cable import Cable\nCable().dump({utc})"
+
+
+class Plugged(Protocol):
+    def read(self, name: str) -> bytes | None: ...
+
+    def names(self, folder: str) -> list[str]: ...
+
+    def run(self, code: str) -> str: ...
+
+    def keep(self, name: str) -> str: ...
+
+
+class Folder:
+    """A flashed folder, as if it were a board on a cable."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def read(self, name: str) -> bytes | None:
+        return (self._path / name).read_bytes() if (self._path / name).is_file() else None
+
+    def names(self, folder: str) -> list[str]:
+        return [each.name for each in (self._path / folder).glob("*")]
+
+    def run(self, code: str) -> str:
+        return run_code(self._path, code)
+
+    def keep(self, name: str) -> str:
+        path = self._path / name
+        return str(path.rename(f"{path}.{time.time_ns()}.bak"))
+
+
+def read_log(store: Store, plugged: Plugged) -> Board:
+    board, now = _identified(store, _config(plugged)), int(time.time())
+    lines = [line.split() for line in plugged.run(_DUMP.format(utc=now)).splitlines() if line]
+    try:
+        if lines[-1] != ["end"]:
+            raise ValueError
+        utc = next(int(line[1]) for line in lines if line[0] == "utc")
+        frames = [(utc, bytes.fromhex(line[1])) for line in lines if line[0] == "frame"]
+    except (ValueError, IndexError, StopIteration):
+        said = " ".join(lines[-1])[:100] if lines else "no answer"
+        raise InputError(f"the log of {board.node} cannot be read ({said}); try again") from None
+    intake = Intake(store)
+    with store.transaction():
+        board = intake.take(Envelope(board.id, frames, by_radio=False), now)
+    for cause, count in (+intake.ignored).items():
+        log.warning(f"ignored {count:,} parts of the log that {cause}")
+    return board
+
+
+def rescue(store: Store, plugged: Plugged) -> None:
+    """Flashing clears the log, so take its readings first, or else keep its files."""
+    config = _config(plugged)
+    if config.get("version") != CONFIG_VERSION or config.get("rehearsal"):
+        return
+    if not any(name.startswith(PAGE) for name in plugged.names(DATA)):
+        return
+    try:
+        read_log(store, plugged)
+    except InputError as error:
+        log.warning(f"{str(error).partition(';')[0]}, so it is kept in {plugged.keep(DATA)}")
+
+
+def _config(plugged: Plugged) -> dict[str, Any]:
+    try:
+        return dict(json.loads(plugged.read(CONFIG) or b"{}"))
+    except (ValueError, TypeError):
+        return {}
+
+
+def _identified(store: Store, config: dict[str, Any]) -> Board:
+    if config.get("version") != CONFIG_VERSION:
+        raise InputError("this board holds no log; it needs a `leafcast flash` first")
+    name, number = config["node"], config["board"]
+    if name in store.members(retired_too=True):
+        keys = {store.node_key(name, config["generation"]), store.member(name).key}
+        for key in keys | {board.key for board in store.boards.of(name)}:
+            if key.hex() == config["key"]:
+                return store.boards.add(name, number, config["rehearsal"], key)
+    raise InputError(f"the log of '{name}' belongs to another fleet; name that with --fleet")

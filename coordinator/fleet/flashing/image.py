@@ -1,0 +1,141 @@
+"""The files of one node: firmware, settings, and its first release."""
+
+import json
+import re
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+import pandas as pd
+
+from coordinator.errors import InputError, closest
+from coordinator.fleet.brokers.logins import node_login
+from coordinator.fleet.folder import SETTINGS, Fleet, make_private
+from coordinator.fleet.store import Member
+from coordinator.fleet.store.boards import Board
+from coordinator.model.readings import interval_of
+from coordinator.tables.atomic import check_empty, filling
+from coordinator.tables.times import utc_seconds
+from edge.protocol.manifest import Manifest
+from edge.protocol.signing import Signer
+from edge.release import CURRENT, expert_file, make_record
+from edge.units import DAY_MINUTES
+
+CONFIG, DATA, MAIN, READINGS = "node.json", "data", "main.py", "readings.txt"
+CONFIG_VERSION = 2
+FOLDERS = ("edge", "firmware", DATA)
+SENSORS = ("i2c-counter", "pin-counter", "none")
+_PEM = re.compile(r"-----BEGIN CERTIFICATE-----(.*?)-----END CERTIFICATE-----", re.DOTALL)
+
+
+def sources() -> dict[str, bytes]:
+    """edge and firmware, as the wheel carries them."""
+    files = {}
+    for package in FOLDERS[:2]:
+        spec = find_spec(package)
+        assert spec and spec.origin
+        root = Path(spec.origin).parent
+        for path in sorted(root.rglob("*.py")):
+            files[path.relative_to(root.parent).as_posix()] = path.read_bytes()
+    del files["edge/parts.py"]
+    files[MAIN] = files.pop("firmware/main.py")
+    return files
+
+
+def node_files(fleet: Fleet, member: Member, board: Board, manifest: Manifest) -> dict[str, bytes]:
+    """All but the code that every node has."""
+    sensor, files = fleet.settings.sensor, {}
+    if sensor.kind.endswith(".py"):
+        files["user_sensor.py"] = fleet.file(sensor.kind, "sensor.kind").read_bytes()
+    elif sensor.kind not in SENSORS:
+        raise InputError(
+            f"{fleet.folder / SETTINGS}: no sensor '{sensor.kind}'; "
+            f"the nearest is '{closest(sensor.kind, SENSORS)[0]}'"
+        )
+    if sensor.hook:
+        files["user_hook.py"] = fleet.file(sensor.hook, "sensor.hook").read_bytes()
+    experts = [fleet.store.expert(name) for name, _ in manifest.experts]
+    for (name, _), blob in zip(manifest.experts, experts, strict=True):
+        files[f"{DATA}/{expert_file(name)}"] = blob
+    files[f"{DATA}/{CURRENT}"] = make_record(Signer(member.key), manifest, experts[0])
+    return files | {CONFIG: json.dumps(_config(fleet, member, board), indent=1).encode()}
+
+
+def readings_file(counts: pd.DataFrame, manifest: Manifest, name: str, zone: str) -> bytes:
+    """A site's counts, for the Unix port to replay."""
+    settings, site = manifest.settings, manifest.site or name
+    rows = (
+        counts[counts["sensor_id"] == site] if {"sensor_id", "time"} <= set(counts) else counts[:0]
+    )
+    if rows.empty:
+        raise InputError(f"--readings needs rows with time and the sensor_id '{site}'")
+    if (interval_of(rows) or DAY_MINUTES) > settings.interval_minutes:
+        raise InputError(
+            f"--readings needs a count for every {settings.interval_minutes} minutes, "
+            "the nodes' interval"
+        )
+    slots = (
+        utc_seconds(rows["time"], ~rows["time"].duplicated(), zone) + settings.phase_seconds
+    ) // settings.interval_seconds
+    by_slot = pd.Series(rows["value"].to_numpy(float), slots).groupby(level=0)
+    values = by_slot.mean() if settings.is_level else by_slot.sum()
+    values = values.reindex(range(slots.min(), slots.max() + 1))
+    start = int(slots.min()) * settings.interval_seconds - settings.phase_seconds
+    lines = [f"{start} {settings.interval_seconds}"]
+    lines += ["" if pd.isna(value) else f"{value:.15g}" for value in values]
+    return "".join(f"{line:<24}\n" for line in lines).encode()  # the node seeks its line
+
+
+def check_folder(folder: Path) -> None:
+    if not (folder / CONFIG).is_file():
+        check_empty(folder)
+
+
+def write_folder(files: dict[str, bytes], folder: Path) -> None:
+    make_private(folder)
+    with filling(folder) as staged:
+        for name, data in files.items():
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
+            (staged / name).write_bytes(data)
+        (staged / CONFIG).chmod(0o600)
+        for name in FOLDERS:
+            shutil.rmtree(folder / name, ignore_errors=True)
+        (folder / READINGS).unlink(missing_ok=True)
+
+
+def _config(fleet: Fleet, member: Member, board: Board) -> dict[str, object]:
+    settings, post = fleet.settings, member.post
+    broker, address = settings.broker, fleet.address()
+    login = node_login(member, member.key, member.generation)
+    given = [(each.username, each.password) for each in (post, broker) if each.username]
+    username, password = given[0] if given else (login.username, login.password)
+    authorities = []
+    if address.tls:
+        authorities = ["".join(each.split()) for each in _PEM.findall(fleet.authorities())]
+        if not 1 <= len(authorities) <= 4:
+            raise InputError(
+                "a board knows no authorities; "
+                "set broker.ca_file to a PEM file of 1 to 4 certificates"
+            )
+    return {
+        "version": CONFIG_VERSION,
+        "node": member.post.name,
+        "key": member.key.hex(),
+        "generation": member.generation,
+        "board": board.number,
+        "rehearsal": board.rehearsal,
+        "broker": {
+            "host": address.host,
+            "port": address.port,
+            "authorities": authorities,
+            "prefix": member.prefix,
+            # No other board can guess it, and so push this one off the broker.
+            "client_id": Signer(member.key).tag(b"client id %d" % board.number, 11).hex(),
+            "username": username,
+            "password": password,
+            "or_anonymous": not given,
+            "letters": broker.letters,
+        },
+        "wifi": settings.wifi.model_dump(),
+        "sensor": settings.sensor.model_dump(),
+    }

@@ -1,0 +1,163 @@
+"""Turns a board's frames into readings. Taking one twice, or out of order, does no harm."""
+
+import struct
+from collections import Counter, defaultdict
+from functools import lru_cache
+
+from coordinator.fleet.reports import Gap, Period, Readings, Report, Status, parse
+from coordinator.fleet.store import Store
+from coordinator.fleet.store.boards import Board
+from coordinator.fleet.store.ledger import Cover, Rank, Row, Span
+from coordinator.fleet.transports import Envelope
+from edge import Expert
+from edge.log import make_form
+from edge.protocol import reports
+from edge.protocol.manifest import Manifest
+from edge.site import Site, own_place
+from edge.strategies import Strategy, strategy_class
+from edge.units import DAY_SECONDS, HOUR_SECONDS
+
+DAMAGED = "were damaged or wrongly signed"
+IMPOSSIBLE = "had impossible times; check this computer's clock and the nodes' time server"
+_STATUS_FIELDS = {
+    reports.RELEASE: "release",
+    reports.REFUSAL: "refusal",
+    reports.ANSWERED: "answered",
+    reports.TOLD: "told",
+    reports.BATTERY_MV: "battery_mv",
+    reports.BORN: "born",
+    reports.FIRMWARE: "firmware",
+    reports.OLDEST: "oldest",
+    reports.RATE_PPM: "rate_ppm",
+    reports.CLOCK: "clock",
+}
+_RELEASES_TRIED = 8
+
+
+def possible_minutes(board: Board, now: int, by_radio: bool = True) -> Span:
+    """When the board can have measured. A rehearsal has a clock of its own."""
+    if board.rehearsal:
+        return 0, 2**31
+    latest = (by_radio and board.revoked_at) or now
+    return (board.number - DAY_SECONDS) // 60, (latest + HOUR_SECONDS) // 60
+
+
+class Intake:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._release = lru_cache(4096)(self._load_release)
+        self._strategy = lru_cache(256)(self._load_strategy)
+        self.ignored: Counter[str] = Counter()  # messages, by cause
+
+    def take(self, envelope: Envelope, now: int) -> Board:
+        """Within a transaction. Returns the board as it then stands."""
+        board, ledger = self._store.boards.get(envelope.board), self._store.ledger
+        self.ignored[DAMAGED] += envelope.damaged
+        rows: list[Row] = []
+        spans: dict[Cover, list[Span]] = defaultdict(list)
+        periods = []
+        for report in self._reports(envelope, board, now):
+            match report:
+                case Status():
+                    self._note(board, report)
+                case Period():
+                    periods.append(report)
+                case Gap():
+                    cover = Cover.TOLD if report.is_withheld else Cover.UNMEASURED
+                    spans[cover].append((report.start, report.until))
+                case Readings():
+                    rank = int(Rank.UNCONFIRMED if report.are_surprises else Rank.EXACT)
+                    rows += [(*each, each[4], each[4], rank) for each in report.readings]
+                    if not report.are_surprises:
+                        spans[Cover.EXACT].append((report.start, report.until))
+                    board.born = board.born or report.start
+        ledger.add(board.id, rows, now)
+        for period in periods:  # last, as each needs its surprises
+            spans[Cover.BOUNDED] += self._confirm(board, period, now)
+        for cover, found in spans.items():
+            ledger.cover(board.id, cover, found)
+        if envelope.cursor is not None:
+            board.cursor = envelope.cursor
+        self._store.boards.save(board)
+        return board
+
+    def _reports(self, envelope: Envelope, board: Board, now: int) -> list[Report]:
+        earliest, latest = possible_minutes(board, now, envelope.by_radio)
+        found: list[Report] = []
+        for utc, frame in envelope.frames:
+            is_timely = board.rehearsal or utc <= now + HOUR_SECONDS
+            if envelope.by_radio and is_timely:
+                board.heard_at = utc
+            try:
+                report = parse(frame, utc)
+            except ValueError:
+                self.ignored[DAMAGED] += 1
+                continue
+            if isinstance(report, Status):
+                if not is_timely and reports.CLOCK in report.fields:
+                    report.fields[reports.CLOCK] = 0
+                found.append(report)
+            elif is_timely and earliest <= report.start <= _end(report) <= latest:
+                found.append(report)
+            else:
+                self.ignored[IMPOSSIBLE] += 1
+        return found
+
+    def _note(self, board: Board, status: Status) -> None:
+        before = board.release
+        for field, value in status.fields.items():
+            if field in _STATUS_FIELDS:
+                setattr(board, _STATUS_FIELDS[field], value)
+        if board.release != before and (
+            known := self._store.target(board.node, board.release >> 32)
+        ):
+            manifest = known.manifest
+            if board.release == reports.release_field(manifest.number, manifest.name()):
+                board.stay(board.told, manifest.position, manifest.site)
+
+    def _confirm(self, board: Board, period: Period, now: int) -> list[Span]:
+        """Replay the strategy, if the check shows its release and that every surprise came."""
+        ledger, matches = self._store.ledger, []
+        for number in self._store.target_numbers(board.node, _RELEASES_TRIED):
+            manifest, name = self._release(board.node, number)
+            step = manifest.settings.interval_minutes
+            minutes = range(period.start, period.start + period.slots * step, step)
+            sent, check = (
+                ledger.surprises(board.id, minutes.start, minutes.stop),
+                reports.first_check(name),
+            )
+            for minute, value in sent.items():
+                check = reports.next_check(check, minute, value)
+            if len(sent) % 8 == period.sent and struct.pack("<I", check).startswith(period.check):
+                matches.append((manifest, minutes, sent))
+        if len(matches) != 1:
+            return []
+        manifest, minutes, sent = matches[0]
+        settings, strategy = manifest.settings, self._strategy(board.node, manifest.number)
+        if not strategy.has_tolerance:
+            return []
+        form = make_form(settings.interval_minutes, settings.decimals, settings.is_level)
+        implied = int(Rank.IMPLIED)
+        rows: list[Row] = [
+            (minute, 0, 1000, form, value, low, high, implied)
+            for minute, value, low, high in strategy.replay(period.state, minutes, sent)
+        ]
+        ledger.add(board.id, rows, now)
+        ledger.confirm(board.id, minutes.start, minutes.stop)
+        board.born = board.born or period.start
+        return [(minutes.start, minutes.stop)]
+
+    def _load_release(self, node: str, number: int) -> tuple[Manifest, bytes]:
+        target = self._store.target(node, number)
+        assert target
+        return target.manifest, target.manifest.name()
+
+    def _load_strategy(self, node: str, number: int) -> Strategy:
+        manifest = self._release(node, number)[0]
+        blob = self._store.expert(manifest.experts[0][0])
+        site = Site(manifest, Expert(blob, trusted=True), own_place(manifest, blob))
+        return strategy_class(manifest.settings.strategy)(site, manifest.settings)
+
+
+def _end(report: Readings | Gap | Period) -> int:
+    return report.start + report.slots if isinstance(report, Period) else report.until

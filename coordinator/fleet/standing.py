@@ -1,0 +1,90 @@
+"""How each node stands, and which of its boards speaks for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from coordinator.fleet.store import Store, Target
+from coordinator.fleet.store.boards import Board
+from edge.protocol import reports
+
+REFUSALS = {
+    reports.SIGNATURE: "the manifest's signature is wrong",
+    reports.REPLAY: "the manifest is older than the node's release",
+    reports.INCOMPLETE: "the transfer is incomplete; the node will try again",
+    reports.UNKNOWN_FORMAT: "the firmware is too old for this release; flash the node",
+    reports.SELF_CHECK: "an expert failed its self-check",
+    reports.NO_ROOM: "the node has no room for this release",
+}
+OUTDATED = "its firmware is old, and takes no release; flash the node"
+STRANGE = "it runs a release that this store does not know; deploy again"
+UNTIMED = "the node is unsure of the time; check wifi.ntp_host"
+
+
+@dataclass(frozen=True)
+class Standing:
+    node: str
+    strategy: str  # of the target
+    target: int | None
+    release: int | None
+    last_contact_utc: int | None
+    battery_volts: float | None
+    firmware: int | None
+    board: str  # real, or a rehearsal
+    refusal: str
+    finished: bool
+
+
+def is_real(boards: Sequence[Board]) -> bool:
+    """Whether real boards count, and not rehearsals: once one has measured, or was flashed last."""
+    return any(board.born and not board.rehearsal for board in boards) or not (
+        boards and boards[-1].rehearsal
+    )
+
+
+def present_board(boards: Sequence[Board]) -> Board | None:
+    """Of one node's boards, oldest first."""
+    valid = [board for board in boards if not board.revoked_at]
+    real = is_real(valid)
+    return next((board for board in reversed(valid) if board.rehearsal != real), None)
+
+
+def outdated(store: Store) -> list[str]:
+    """The nodes that need a flash."""
+    return [each.node for each in standings(store) if each.refusal == OUTDATED]
+
+
+def standings(store: Store) -> list[Standing]:
+    return [
+        _standing(name, store.target(name), present_board(store.boards.of(name)))
+        for name in store.members()
+    ]
+
+
+def _standing(name: str, target: Target | None, board: Board | None) -> Standing:
+    manifest = target.manifest if target else None
+    number, strategy = (manifest.number, manifest.settings.strategy) if manifest else (None, "")
+    if board is None:
+        return Standing(name, strategy, number, None, None, None, None, "", "", not manifest)
+    running = board.release >> 32
+    is_on_it = not manifest or board.release == reports.release_field(
+        manifest.number, manifest.name()
+    )
+    refusal = REFUSALS.get(board.refusal, f"reason {board.refusal}") if board.refusal else ""
+    if board.is_outdated:
+        refusal, is_on_it = OUTDATED, False
+    elif not is_on_it and running >= (number or 0):
+        refusal = STRANGE
+    elif board.clock == 0:
+        refusal = refusal or UNTIMED
+    return Standing(
+        name,
+        strategy,
+        number,
+        running or None,
+        board.heard_at or None,
+        board.battery_mv / 1000 or None,
+        board.firmware,
+        "rehearsal" if board.rehearsal else "real",
+        refusal,
+        is_on_it,
+    )

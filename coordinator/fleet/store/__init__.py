@@ -1,0 +1,177 @@
+"""A fleet's lasting state: nodes and their keys, releases, boards and readings."""
+
+import hmac
+import json
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from coordinator.errors import InputError, closest
+from coordinator.fleet.store.boards import Board, Boards
+from coordinator.fleet.store.database import Database
+from coordinator.fleet.store.ledger import Ledger
+from edge.protocol.manifest import Manifest
+from edge.protocol.signing import digest
+
+
+@dataclass(frozen=True)
+class Post:
+    """Where a node stands. This outlives every model and every board."""
+
+    name: str
+    lat_e6: int
+    lon_e6: int
+    site: str = ""
+    covariates: dict[str, str] = field(default_factory=dict)
+    username: str = ""  # its login at a user's own broker
+    password: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
+class Member:
+    post: Post
+    key: bytes = field(repr=False)
+    generation: int  # keys revoked so far
+    prefix: str  # of the node's topics
+    retired: bool
+
+
+@dataclass(frozen=True)
+class Target:
+    """The release that a node should be on."""
+
+    manifest: Manifest
+    undo: int | None  # the release that a rollback restores
+    origin: int  # the release that first had this content; a rollback keeps it
+    published: bool = False  # `flash` gives a release to one board only
+
+
+class Store:
+    """Without a database, it is a new fleet in memory."""
+
+    def __init__(self, database: Database | None = None) -> None:
+        self.db = db = database or Database()
+        if not db.version():
+            with db.transaction():
+                db.add_tables()
+                row = secrets.token_hex(4), secrets.token_hex(16), secrets.token_bytes(32)
+                db.run("INSERT INTO fleet VALUES (?, ?, ?, 0)", *row)
+        self.id: str = db.one("SELECT id FROM fleet")
+        self.prefix = f"leafcast/{self.id}/"
+        self.password: str = db.one("SELECT password FROM fleet")  # the coordinator's
+        self._secret: bytes = db.one("SELECT secret FROM fleet")
+        self.transaction, self.close = db.transaction, db.close
+        self.boards, self.ledger = Boards(db), Ledger(db)
+
+    def derived(self, purpose: str) -> bytes:
+        """All keys follow from one secret, so a restored backup makes the later ones again."""
+        return hmac.digest(self._secret, purpose.encode(), "sha256")
+
+    def node_key(self, name: str, generation: int) -> bytes:
+        return self.derived(f"node {generation} {name}")
+
+    def members(self, retired_too: bool = False) -> dict[str, Member]:
+        found = self._members("retired <= ? ORDER BY rowid", retired_too)
+        return {member.post.name: member for member in found}
+
+    def member(self, name: str) -> Member:
+        return self._members("name = ?", name)[0]
+
+    def chosen(self, names: Iterable[str] | None) -> list[Member]:
+        """The members of these names, or all."""
+        members = self.members()
+        for name in names or ():
+            if name not in members:
+                hint = f"; the closest is '{closest(name, members)[0]}'" if members else ""
+                raise InputError(f"the fleet has no node '{name}'{hint}")
+        return [members[name] for name in dict.fromkeys(members if names is None else names)]
+
+    def enrol(self, posts: Iterable[Post]) -> None:
+        """Add nodes or move them. A node that is already known keeps its key."""
+        kept = ("lat_e6", "lon_e6", "site", "covariates", "retired", "username", "password")
+        self.db.run_each(
+            "INSERT INTO nodes VALUES (?, ?, ?, ?, ?, ?, 0, 0, ?, ?) "
+            "ON CONFLICT (name) DO UPDATE SET "
+            + ", ".join(f"{name} = excluded.{name}" for name in kept),
+            [
+                (
+                    *(each.name, each.lat_e6, each.lon_e6, each.site, json.dumps(each.covariates)),
+                    *(self.node_key(each.name, 0), each.username, each.password),
+                )
+                for each in posts
+            ],
+        )
+
+    def revoke(self, name: str, generation: int, utc: int, retire: bool = False) -> None:
+        """Give the node the key of a later generation. A retired node's readings stay."""
+        with self.transaction():
+            update = "UPDATE nodes SET key = ?, generation = ?, retired = ? WHERE name = ?"
+            self.db.run(update, self.node_key(name, generation), generation, retire, name)
+            for board in self.boards.of(name):
+                board.revoked_at = board.revoked_at or utc
+                self.boards.save(board)
+
+    def new_board(self, member: Member, utc: int, rehearsal: bool = False) -> Board:
+        name = member.post.name
+        with self.transaction():
+            number = max([utc, *(board.number + 1 for board in self.boards.of(name))])
+            board = self.boards.add(name, number, rehearsal, member.key)
+            board.stay(0, (member.post.lat_e6, member.post.lon_e6), member.post.site)
+            self.boards.save(board)
+        return board
+
+    def add_experts(self, blobs: Iterable[bytes]) -> None:
+        rows = [(digest(blob), blob) for blob in blobs]
+        self.db.run_each("INSERT OR IGNORE INTO experts VALUES (?, ?)", rows)
+
+    def expert(self, name: bytes) -> bytes:
+        return bytes(self.db.one("SELECT blob FROM experts WHERE digest = ?", name))
+
+    def latest_release(self) -> tuple[int, bytes]:
+        """Its number and fingerprint; 0 before the first."""
+        query = "SELECT number, fingerprint FROM releases ORDER BY number DESC LIMIT 1"
+        number, fingerprint = self.db.run(query).fetchone() or (0, b"")
+        return number, fingerprint
+
+    def add_release(self, number: int, utc: int, fingerprint: bytes, timezone: str) -> None:
+        row = number, utc, fingerprint, timezone
+        self.db.run("INSERT OR IGNORE INTO releases VALUES (?, ?, ?, ?)", *row)
+
+    def timezone(self) -> str:
+        return str(self.db.one("SELECT timezone FROM releases ORDER BY number DESC") or "UTC")
+
+    def set_target(self, name: str, target: Target) -> None:
+        row = name, target.manifest.number, target.manifest.pack(), target.undo, target.origin
+        self.db.run("INSERT INTO targets VALUES (?, ?, ?, ?, ?, 0)", *row)
+
+    def mark_published(self, name: str, number: int) -> None:
+        self.db.run("UPDATE targets SET published = 1 WHERE node = ? AND number = ?", name, number)
+
+    def target_numbers(self, name: str, most: int) -> list[int]:
+        """Newest first."""
+        query = "SELECT number FROM targets WHERE node = ? ORDER BY number DESC LIMIT ?"
+        return [number for (number,) in self.db.run(query, name, most)]
+
+    def target(self, name: str, number: int | None = None) -> Target | None:
+        """The one of this number, or else the newest."""
+        query = (
+            "SELECT manifest, undo, origin, published FROM targets WHERE node = ? "
+            "AND number BETWEEN ? AND ? ORDER BY number DESC LIMIT 1"
+        )
+        row = self.db.run(query, name, number or 0, 2**62 if number is None else number).fetchone()
+        return Target(Manifest.parse(row[0]), row[1], row[2], bool(row[3])) if row else None
+
+    def _members(self, clause: str, value: object) -> list[Member]:
+        rows = self.db.run(f"SELECT * FROM nodes WHERE {clause}", value)
+        return [
+            Member(
+                Post(name, lat, lon, site, json.loads(covariates), *login),
+                key,
+                generation,
+                # No slash, wildcard or dot (RabbitMQ's slash) of a name reaches a topic.
+                f"{self.prefix}{quote(name, safe='').replace('.', '%2E')}/",
+                bool(retired),
+            )
+            for name, lat, lon, site, covariates, key, generation, retired, *login in rows
+        ]

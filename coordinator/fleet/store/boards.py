@@ -1,0 +1,83 @@
+"""Each flashing makes a board: one log, one clock, and all that the coordinator knows of them."""
+
+import json
+from dataclasses import dataclass, field
+
+from coordinator.fleet.store.database import Database
+from edge.protocol import FIRMWARE
+
+Stay = tuple[int, int, int, str]  # from this minute on: latitude, longitude and site
+
+
+@dataclass
+class Board:
+    id: int
+    node: str
+    number: int  # the UTC second of its flashing
+    rehearsal: bool
+    key: bytes = field(repr=False)
+    # From its statuses. Times are minutes on its own clock.
+    firmware: int = FIRMWARE
+    release: int = 0  # as edge.protocol.reports.release_field packs it
+    refusal: int = 0
+    battery_mv: int = 0
+    rate_ppm: int = 0
+    clock: int | None = None  # 0 if it is unsure of the time
+    born: int = 0  # its first reading
+    oldest: int = 0  # the first that its log still holds
+    told: int = 0  # it has reported on all before this
+    answered: int = 0
+    # The coordinator's own.
+    heard_at: int = 0  # UTC seconds
+    cursor: list[int] = field(default_factory=list)  # its transport's
+    ask: int = 0
+    asked: list[int] = field(default_factory=list)
+    exact_until: int = 0  # a user wants every reading before this
+    revoked_at: int = 0
+    closed: bool = False  # nothing more is taken from it by radio
+    stays: list[Stay] = field(default_factory=list)
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.firmware < FIRMWARE
+
+    def stay(self, minute: int, position: tuple[int, int], site: str) -> None:
+        """A node may be moved. Earlier readings keep their place."""
+        if not self.stays or tuple(self.stays[-1][1:]) != (*position, site):
+            since = max(minute, self.stays[-1][0]) if self.stays else 0
+            self.stays.append((since, *position, site))
+
+
+_COLUMNS = ("id", "node", "number", "rehearsal", "key")
+
+
+class Boards:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, node: str, number: int, rehearsal: bool, key: bytes) -> Board:
+        """Or find it, if it is known."""
+        insert = "INSERT OR IGNORE INTO boards VALUES (NULL, ?, ?, ?, ?, '{}')"
+        self._db.run(insert, node, number, rehearsal, key)
+        return self._found("WHERE node = ? AND number = ?", node, number)[0]
+
+    def get(self, board: int) -> Board:
+        return self._found("WHERE id = ?", board)[0]
+
+    def of(self, node: str) -> list[Board]:
+        """Oldest first."""
+        return self._found("WHERE node = ? ORDER BY number", node)
+
+    def all(self) -> list[Board]:
+        return self._found("ORDER BY number, id")
+
+    def save(self, board: Board) -> None:
+        state = {name: value for name, value in vars(board).items() if name not in _COLUMNS}
+        self._db.run("UPDATE boards SET state = ? WHERE id = ?", json.dumps(state), board.id)
+
+    def _found(self, clause: str, *values: object) -> list[Board]:
+        rows = self._db.run(f"SELECT * FROM boards {clause}", *values)
+        return [
+            Board(board, node, number, bool(rehearsal), key, **json.loads(state))
+            for board, node, number, rehearsal, key, state in rows
+        ]

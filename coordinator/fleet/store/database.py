@@ -1,0 +1,90 @@
+"""The SQLite file of a fleet: its tables, and the true cause of each failure."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from coordinator.errors import InputError
+
+VERSION = 2
+TABLES = {
+    "fleet": "(id TEXT, password TEXT, secret BLOB, revision INT DEFAULT 0)",
+    "nodes": """(
+        name TEXT PRIMARY KEY, lat_e6 INT, lon_e6 INT, site TEXT, covariates TEXT, key BLOB,
+        generation INT DEFAULT 0, retired INT DEFAULT 0, username TEXT, password TEXT)""",
+    "experts": "(digest BLOB PRIMARY KEY, blob BLOB)",
+    "releases": "(number INTEGER PRIMARY KEY, utc INT, fingerprint BLOB, timezone TEXT)",
+    "targets": """(
+        node TEXT, number INT, manifest BLOB, undo INT, origin INT, published INT DEFAULT 0,
+        PRIMARY KEY (node, number))""",
+    "boards": """(
+        id INTEGER PRIMARY KEY, node TEXT, number INT, rehearsal INT, key BLOB, state TEXT,
+        UNIQUE (node, number))""",
+    "readings": """(
+        board INT, minute INT, shift INT, length INT, form INT, value INT, low INT, high INT,
+        rank INT, known_at INT, revision INT, PRIMARY KEY (board, minute)) WITHOUT ROWID""",
+    "spans": """(
+        board INT, kind INT, until INT, start INT, PRIMARY KEY (board, kind, until))
+        WITHOUT ROWID""",
+}
+RESTORE = "restore it from a backup, and the nodes fill the gap from their logs"
+_LOCK_SECONDS = 60
+_CAUSES = {
+    "FULL": "cannot grow, as the disk is full; free some space. Nothing is lost",
+    "IOERR": "cannot be read or written; check the disk's free space, quota and health",
+    "BUSY": "is locked by another program; let that finish, and try again",
+    "READONLY": "cannot be written; check its owner, and that its disk is not read-only",
+    "CANTOPEN": "cannot be opened; check its owner, and the disk's free space",
+    "CORRUPT": f"is damaged; {RESTORE}",
+    "NOTADB": f"is damaged; {RESTORE}",
+}
+
+
+class Database:
+    def __init__(self, path: Path | str = ":memory:") -> None:
+        self._db = sqlite3.connect(path, timeout=_LOCK_SECONDS, isolation_level=None)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def version(self) -> int:
+        """0 if it is empty."""
+        return int(self.one("PRAGMA user_version"))
+
+    def add_tables(self) -> None:
+        for name, columns in TABLES.items():
+            self.run(f"CREATE TABLE IF NOT EXISTS {name} {columns}")
+        self.run("CREATE INDEX news ON readings (revision)")
+        self.run(f"PRAGMA user_version = {VERSION}")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """One inside another is part of it."""
+        if self._db.in_transaction:
+            yield
+            return
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            yield
+
+    def run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        return self._db.execute(statement, values)
+
+    def run_each(self, statement: str, rows: Iterable[Sequence[object]]) -> int:
+        """Returns the number of rows changed."""
+        return max(self._db.executemany(statement, rows).rowcount, 0)
+
+    def one(self, query: str, *values: object) -> Any:
+        row = self._db.execute(query, values).fetchone()
+        return row[0] if row else None
+
+
+@contextmanager
+def naming_failures(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        kind = getattr(error, "sqlite_errorname", "_").split("_")[1]
+        raise InputError(f"{path} {_CAUSES.get(kind, f'cannot be used ({error})')}") from None

@@ -1,0 +1,116 @@
+"""The table of readings, and which stretches of each board's log it accounts for."""
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+
+import numpy as np
+import pandas as pd
+
+from coordinator.fleet.store.database import Database
+
+Span = tuple[int, int]  # from and until, in UTC minutes
+Row = tuple[int, int, int, int, int, int, int, int]
+_ROW = ["minute", "shift", "length", "form", "value", "low", "high", "rank"]
+
+
+class Rank(IntEnum):
+    """How well a reading is known. Only a better rank replaces a row."""
+
+    IMPLIED = 0
+    UNCONFIRMED = 1  # a surprise
+    CONFIRMED = 2  # a surprise, in a period whose reports all came
+    EXACT = 3  # sent whatever its value
+
+
+class Cover(IntEnum):
+    """What is known of a stretch. Each kind includes those before it."""
+
+    TOLD = 0  # even if the node only said that it withholds the readings
+    BOUNDED = 1
+    EXACT = 2
+    UNMEASURED = 3
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, board: int, rows: Sequence[Row], known_at: int) -> int:
+        """Returns how many were new or better."""
+        if not rows:
+            return 0
+        revision = self.cursor() + 1
+        changed = self._db.run_each(_UPSERT, [(board, *row, known_at, revision) for row in rows])
+        if changed:
+            self._db.run("UPDATE fleet SET revision = ?", revision)
+        return changed
+
+    def confirm(self, board: int, start: int, until: int) -> None:
+        """The surprises of these minutes are all that there were."""
+        self._db.run("UPDATE fleet SET revision = revision + 1")
+        update = (
+            f"UPDATE readings SET rank = {Rank.CONFIRMED}, revision = (SELECT revision FROM fleet) "
+            f"WHERE board = ? AND minute >= ? AND minute < ? AND rank = {Rank.UNCONFIRMED}"
+        )
+        self._db.run(update, board, start, until)
+
+    def cursor(self) -> int:
+        """It rises with every change."""
+        return int(self._db.one("SELECT revision FROM fleet"))
+
+    def since(self, cursor: int = 0) -> pd.DataFrame:
+        """The rows that are new or better since then."""
+        columns = ["board", *_ROW, "known_at"]
+        newer = "INDEXED BY news WHERE revision > ?" if cursor else "WHERE revision > ?"
+        rows = self._db.run(f"SELECT {', '.join(columns)} FROM readings {newer}", cursor)
+        return pd.DataFrame(np.fromiter(rows, (np.int64, len(columns))), columns=columns)
+
+    def surprises(self, board: int, start: int, until: int) -> dict[int, int]:
+        query = (
+            "SELECT minute, value FROM readings WHERE board = ? AND minute >= ? AND minute < ? "
+            f"AND rank IN ({Rank.UNCONFIRMED}, {Rank.CONFIRMED}) ORDER BY minute"
+        )
+        return dict(self._db.run(query, board, start, until))
+
+    def cover(self, board: int, kind: Cover, spans: Iterable[Span]) -> None:
+        touching = "FROM spans WHERE board = ? AND kind = ? AND until >= ? AND start <= ?"
+        for start, until in joined(spans):
+            for each in range(kind + 1):
+                key = board, each, start, until
+                low, high = self._db.run(
+                    f"SELECT min(start), max(until) {touching}", *key
+                ).fetchone()
+                if low is not None:
+                    self._db.run(f"DELETE {touching}", *key)
+                whole = (until, start) if low is None else (max(high, until), min(low, start))
+                self._db.run("INSERT INTO spans VALUES (?, ?, ?, ?)", board, each, *whole)
+
+    def covered(self, board: int, kind: Cover, start: int = 0) -> list[Span]:
+        query = "SELECT start, until FROM spans WHERE board = ? AND kind = ? AND until > ?"
+        return self._db.run(f"{query} ORDER BY until", board, int(kind), start).fetchall()
+
+    def holes(self, board: int, kind: Cover, start: int, until: int) -> list[Span]:
+        found = []
+        for low, high in [*self.covered(board, kind, start), (until, until)]:
+            if start < min(low, until):
+                found.append((start, min(low, until)))
+            start = max(start, high)
+        return found
+
+
+def joined(spans: Iterable[Span]) -> list[Span]:
+    found: list[Span] = []
+    for start, until in sorted(spans):
+        if found and start <= found[-1][1]:
+            found[-1] = found[-1][0], max(until, found[-1][1])
+        else:
+            found.append((start, until))
+    return found
+
+
+_UPSERT = (
+    f"INSERT INTO readings VALUES ({', '.join('?' * 11)}) "
+    "ON CONFLICT (board, minute) DO UPDATE SET "
+    + ", ".join(f"{name} = excluded.{name}" for name in [*_ROW[1:], "revision"])
+    + " WHERE excluded.rank > rank"
+)

@@ -1,0 +1,52 @@
+"""The coordinator's end of each kind of link."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from coordinator.errors import InputError
+from coordinator.fleet.store import Member
+
+
+class BrokerAway(InputError):
+    pass
+
+
+class NotKept(InputError):
+    """The far end acknowledged a message, but does not hold it."""
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """Frames that surely came from one board."""
+
+    board: int  # its id
+    frames: list[tuple[int, bytes]]  # each with the UTC second of its sending
+    cursor: list[int] | None = None  # stored with the frames, to say where to go on
+    damaged: int = 0  # messages that came instead of frames
+    by_radio: bool = True
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a node is told whenever it sends this request."""
+
+    member: Member
+    request: bytes
+    reply: bytes | None  # None withdraws it
+    board: int = 0  # the number of the board that an ask is for
+
+
+class Transport(Protocol):
+    """A lost connection raises BrokerAway."""
+
+    reply_bytes: int
+
+    def receive(self, members: Sequence[Member], now: int) -> Iterable[Envelope]:
+        """What these nodes have sent. It may repeat what has been stored."""
+
+    def offers(self, members: Sequence[Member]) -> dict[str, bytes]:
+        """The offers that stand, by node."""
+
+    def post(self, answers: Sequence[Answer]) -> None:
+        """Raises NotKept unless they all stand."""

@@ -1,0 +1,234 @@
+"""The coordinator's connection to a real broker, through paho-mqtt."""
+
+import secrets
+import socket
+import ssl
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import TracebackType
+from typing import Any, Self
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+
+from coordinator.errors import InputError
+from coordinator.fleet.settings import Address
+from coordinator.fleet.transports import BrokerAway
+
+_PATIENCE_SECONDS = 10
+_QUIET_SECONDS = 0.2
+# Within AWS IoT's limits, and far below the 1,000 packets past which Mosquitto drops replies.
+_IN_FLIGHT, _SUBSCRIPTIONS, _TOPICS_TO_A_PACKET = 100, 40, 8
+
+
+@dataclass(frozen=True)
+class Access:
+    url: str
+    username: str = ""
+    password: str = field(default="", repr=False)
+    authorities: str = ""  # PEM; empty for the system's
+    or_anonymous: bool = False  # a broker that admits everyone may refuse a login unknown to it
+
+
+class Connection:
+    """Runs paho's loop in the calling thread, so that every call has a plain outcome."""
+
+    def __init__(self, access: Access) -> None:
+        self.url = access.url
+        self._received: dict[str, bytes] = {}
+        self._unanswered: set[int] = set()
+        self._heard = 0
+        verdict = self._connect(access, access.username)
+        if verdict.is_failure and access.or_anonymous:
+            self._client.disconnect()
+            verdict = self._connect(access, "")
+        if verdict.is_failure:
+            self._client.disconnect()
+            raise InputError(
+                f"the broker at {self.url} refuses this login ({verdict}); "
+                "check broker.username and broker.password in fleet.toml"
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self._client.disconnect()
+
+    def retain(self, messages: Mapping[str, bytes]) -> None:
+        for topic, payload in messages.items():
+            self._unanswered.add(self._client.publish(topic, payload, qos=1, retain=True).mid)
+            self._wait(lambda: len(self._unanswered) < _IN_FLIGHT)
+        self._wait(lambda: not self._unanswered)
+
+    def listen(self, pattern: str) -> None:
+        self._client.subscribe(pattern)
+
+    def overheard(self, seconds: float) -> list[str]:
+        """The topics that were written to since the last call, and in this time."""
+        deadline = time.monotonic() + seconds
+        self._wait(lambda: time.monotonic() > deadline, seconds + _PATIENCE_SECONDS)
+        topics, self._received = list(self._received), {}
+        return topics
+
+    def _connect(self, access: Access, username: str) -> Any:
+        address, url = Address(access.url), access.url
+        verdicts: list[Any] = []
+        self._client = client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
+        client.max_inflight_messages_set(0)
+        client.on_connect = lambda _client, _data, _flags, code, _more: verdicts.append(code)
+        client.on_message = self._on_message
+        client.on_publish = client.on_unsubscribe = self._on_answer
+        client.on_subscribe = self._on_subscribed
+        if username:
+            client.username_pw_set(username, access.password)
+        if address.tls:
+            try:
+                client.tls_set_context(
+                    ssl.create_default_context(cadata=access.authorities or None)
+                )
+            except ssl.SSLError:
+                raise InputError("broker.ca_file in fleet.toml holds no PEM certificate") from None
+        try:
+            client.connect(address.host, address.port)
+        except ssl.SSLCertVerificationError as error:
+            raise InputError(
+                f"the certificate of {url} is not trusted ({error.verify_message}); "
+                "set broker.ca_file in fleet.toml"
+            ) from None
+        except (ssl.SSLError, ConnectionResetError):
+            raise BrokerAway(
+                f"the broker at {url} does not speak TLS; give it a certificate, or "
+                "set an mqtt:// URL and broker.cleartext = true in fleet.toml"
+            ) from None
+        except (OSError, UnicodeError) as error:
+            raise BrokerAway(
+                f"no broker answers at {url} ({getattr(error, 'strerror', None) or error}); "
+                "start one with `leafcast broker`, or name another with --broker"
+            ) from None
+        client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
+        self._wait(lambda: bool(verdicts))
+        return verdicts[0]
+
+    def _on_message(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        self._heard += 1
+        if message.payload:
+            self._received[message.topic] = bytes(message.payload)
+
+    def _on_answer(self, _client: Client, _data: object, number: int, *_rest: object) -> None:
+        self._heard += 1
+        self._unanswered.discard(number)
+
+    def _on_subscribed(
+        self, _client: Client, _data: object, _: int, codes: Any, *_rest: object
+    ) -> None:
+        if any(code.is_failure for code in codes):
+            raise InputError(
+                f"the broker at {self.url} does not let this login read the fleet's topics; "
+                "check its access rules"
+            )
+
+    def _came(self, done: Callable[[], bool], quiet_seconds: float) -> bool:
+        """False once the broker has been quiet for so long."""
+        deadline, heard = time.monotonic() + quiet_seconds, self._heard
+        while not done():
+            if self._client.loop(min(quiet_seconds, 0.5)) != MQTTErrorCode.MQTT_ERR_SUCCESS:
+                if done():
+                    break
+                raise BrokerAway(
+                    f"the broker at {self.url} closed the connection; check that it is running, "
+                    "that the URL is right about TLS, and that its access rules admit the fleet"
+                )
+            if heard != (heard := self._heard):
+                deadline = time.monotonic() + quiet_seconds
+            elif time.monotonic() > deadline:
+                return done()
+        return True
+
+    def _wait(self, done: Callable[[], bool], quiet_seconds: float = _PATIENCE_SECONDS) -> None:
+        if not self._came(done, quiet_seconds):
+            raise BrokerAway(
+                f"the broker at {self.url} does not answer as MQTT; check its address, "
+                "and that it is running, then try again"
+            )
+
+
+class MqttBroker(Connection):
+    """A broker that has shown that it retains messages under this prefix.
+
+    MQTT does not say when the retained messages end. So each fetch also asks for a marker that is
+    surely retained, and ends when that comes.
+    """
+
+    def __init__(self, access: Access, prefix: str) -> None:
+        self._marker, self._marked = prefix + "marker", False
+        super().__init__(access)
+        self._trial = trial = f"{prefix}trial/{secrets.token_hex(8)}"
+        try:
+            self.retain({self._marker: b"1", f"{trial}/new": b"1"})
+            self._client.subscribe([(f"{trial}/new", 0), (self._marker, 0)])
+            if not self._came(lambda: self._marked, _PATIENCE_SECONDS / 2):
+                raise InputError(
+                    f"the broker at {self.url} keeps no retained message under {prefix}; check "
+                    "that it supports them, is not at its limit, and lets this login read and write"
+                )
+            self._client.unsubscribe([f"{trial}/new", self._marker])
+            self.takes_more = bool(self._received)  # False at its limit, or if it denies writing
+            self.retain({f"{trial}/new": b""})
+        except BaseException:
+            self._client.disconnect()
+            raise
+
+    def fetch(self, topics: Sequence[str]) -> dict[str, bytes]:
+        self._received = {}
+        for at in range(0, len(topics), _SUBSCRIPTIONS):
+            batch, self._marked = [*topics[at : at + _SUBSCRIPTIONS], self._marker], False
+            packets = [
+                batch[i : i + _TOPICS_TO_A_PACKET]
+                for i in range(0, len(batch), _TOPICS_TO_A_PACKET)
+            ]
+            for packet in packets:
+                self._client.subscribe([(topic, 0) for topic in packet])
+            self._wait(lambda: self._marked)
+            for packet in packets:
+                self._client.unsubscribe(packet)
+        return {topic: self._received[topic] for topic in topics if topic in self._received}
+
+    def serves_wildcards(self) -> bool:
+        """Whether a pattern brings retained messages. RabbitMQ's and AWS IoT's do not."""
+        self.retain({f"{self._trial}/new": b"1"})
+        found = bool(self.some_of(f"{self._trial}/+"))
+        self.retain({f"{self._trial}/new": b""})
+        return found
+
+    def some_of(self, pattern: str) -> dict[str, bytes]:
+        """Retained messages that match; not all, if there are many.
+
+        A flooded Mosquitto drops its own replies, so each is asked for until it comes.
+        """
+        self._received, self._marked = {}, False
+        self._client.subscribe(pattern)
+        self._insist(lambda: self._client.subscribe(self._marker), lambda: self._marked)
+
+        def leave() -> None:
+            self._unanswered = {self._client.unsubscribe([pattern, self._marker])[1] or -1}
+
+        self._insist(leave, lambda: not self._unanswered)
+        return self._received
+
+    def _insist(self, request: Callable[[], object], done: Callable[[], bool]) -> None:
+        for wait in (_QUIET_SECONDS, 5 * _QUIET_SECONDS):
+            request()
+            if self._came(done, wait):
+                return
+        request()
+        self._wait(done)
+
+    def _on_message(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        if message.topic != self._marker:
+            super()._on_message(_client, _data, message)
+        elif message.retain:  # else another command has just written it
+            self._marked = True

@@ -1,0 +1,1 @@
+"""All that reads what version 1 stored and sent."""

@@ -1,0 +1,50 @@
+"""The frames that a node receives. Each says what it answers, for it may come late or twice."""
+
+import struct
+from binascii import crc32
+
+from edge.protocol.signing import NAME_BYTES, Signer
+from edge.wire import Reader, pack_ints
+
+OFFER, ASK, CHUNK = 0x21, 0x22, 0x23
+ASK_TAG_BYTES = 8
+CHUNK_OVERHEAD = 5
+
+
+def offer(number: int, name: bytes, size: int) -> bytes:
+    """Only a hint: the signed manifest of this name and size decides."""
+    return bytes((OFFER,)) + name + pack_ints((number, size))
+
+
+def read_offer(frame: bytes) -> tuple[int, bytes, int] | None:
+    reader = Reader(frame, 1)
+    try:
+        name = reader.take(NAME_BYTES)
+        return reader.integer(), name, reader.integer()
+    except ValueError:
+        return None
+
+
+def ask(signer: Signer, number: int, released_until: int, edges: list[int]) -> bytes:
+    """Asks for the log between pairs of minutes; withheld readings only before `released_until`."""
+    body = bytes((ASK,)) + pack_ints([number, released_until] + edges)
+    return signer.sign(body, ASK_TAG_BYTES)
+
+
+def read_ask(signer: Signer, frame: bytes) -> tuple[int, bytes] | None:
+    """Its number, and the rest still packed."""
+    body = signer.verified(frame, ASK_TAG_BYTES)
+    if not body:
+        return None
+    number = Reader(body, 1).integer()
+    return number, body[1 + len(pack_ints((number,))) :]
+
+
+def chunk(name: bytes, offset: int, data: bytes) -> bytes:
+    """The check also covers what this is a part of."""
+    return struct.pack("<BHH", CHUNK, offset, crc32(data, crc32(name)) & 0xFFFF) + data
+
+
+def read_chunk(frame: bytes | None, name: bytes, offset: int) -> bytes | None:
+    data = frame[CHUNK_OVERHEAD:] if frame else None
+    return data if data and frame == chunk(name, offset, data) else None

@@ -1,0 +1,36 @@
+"""Hashes and tags. Stock MicroPython has sha256 but no hmac."""
+
+from hashlib import sha256
+
+DIGEST_BYTES = 16
+NAME_BYTES = 6  # of a digest, where it only tells apart a node's own files
+
+
+def digest(data: bytes) -> bytes:
+    """The name of an expert in a manifest."""
+    return sha256(data).digest()[:DIGEST_BYTES]
+
+
+class Signer:
+    """HMAC-SHA256 (RFC 2104) with one node's key, cut to length."""
+
+    def __init__(self, key: bytes) -> None:
+        block = key + bytes(64 - len(key))
+        self._inner = bytes(byte ^ 0x36 for byte in block)
+        self._outer = bytes(byte ^ 0x5C for byte in block)
+
+    def tag(self, body: bytes, size: int) -> bytes:
+        return sha256(self._outer + sha256(self._inner + body).digest()).digest()[:size]
+
+    def sign(self, body: bytes, size: int) -> bytes:
+        return body + self.tag(body, size)
+
+    def verified(self, message: bytes, size: int) -> bytes | None:
+        """The body, if the tag is right."""
+        if len(message) <= size:
+            return None
+        body = message[:-size]
+        difference = 0
+        for ours, theirs in zip(self.tag(body, size), message[-size:]):
+            difference |= ours ^ theirs  # no early exit, so timing tells nothing
+        return None if difference else body

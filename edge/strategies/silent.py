@@ -1,0 +1,7 @@
+from edge.strategies import Strategy
+
+
+class Silent(Strategy):
+    """Sends no reading unasked."""
+
+    withholds = True

@@ -1,0 +1,28 @@
+from edge.strategies.tolerant import Tolerant
+from edge.strategies.trackers import pack_memory, shared_tracker, unpack_memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from edge.protocol.manifest import Settings
+    from edge.site import Site
+
+
+class Surprise(Tolerant):
+    """Expects the expert's value, corrected by the surprises so far."""
+
+    uses_expert = True
+
+    def __init__(self, site: "Site", settings: "Settings") -> None:
+        super().__init__(site, settings)
+        self._usual = site.usual
+        self._tracker = shared_tracker(settings)
+
+    def expect(self, state: bytes, minute: int) -> int:
+        return self._tracker.expect(unpack_memory(state), self._usual(minute))
+
+    def advance(self, state: bytes, minute: int, sent: int | None) -> bytes:
+        if sent is None and state[:2] in (b"", b"\0\0"):  # nothing is left to fade
+            return state
+        memory = unpack_memory(state)
+        self._tracker.advance(memory, self._usual(minute), sent)
+        return pack_memory(memory)

@@ -1,0 +1,36 @@
+"""Prints a stopped node's log for `leafcast collect --port`, as the frames that it would send."""
+
+from binascii import hexlify
+
+from edge.clock import NEVER
+from edge.contact import status_fields
+from edge.protocol import reports
+from edge.reporter import exact_frames
+from firmware.boards import this_board
+from firmware.loop import build, read_config
+from firmware.sensors import NoSensor
+
+_FRAME_BYTES = 250
+
+
+class Cable:
+    def __init__(self) -> None:
+        config = read_config()
+        self._board = this_board(config)
+        self._node = build(config, self._board, NoSensor())
+        self._is_rehearsal = config["rehearsal"]
+
+    def dump(self, utc: int) -> None:
+        """The computer's time dates the readings of a board that reaches no time server."""
+        node = self._node
+        if not self._is_rehearsal:
+            node.take_time(utc)
+        node.log.flush()
+        node.state.save()
+        self._board.hand_over()
+        print("utc", node.keeper.now())
+        print("frame", hexlify(reports.status(status_fields(node))).decode())
+        if node.state.lasting.born:
+            for frame, _ in exact_frames(node.log, 0, node.log.end(), _FRAME_BYTES, NEVER):
+                print("frame", hexlify(frame).decode())
+        print("end")

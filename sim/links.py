@@ -1,0 +1,116 @@
+"""The links of simulated nodes: the firmware's mailbox on Wi-Fi, and bare frames on LoRa."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from coordinator.fleet.settings import BrokerSettings
+from coordinator.fleet.store import Member
+from coordinator.fleet.store.boards import Board
+from coordinator.fleet.transports.mailbox import Broker
+from edge.protocol.mailbox import Mailbox
+from sim.gateway import Gateway
+from sim.parts import SimClock
+from sim.radios import Lora, Radio
+
+
+@dataclass
+class Air:
+    """What lies between all the nodes and the coordinator."""
+
+    broker: Broker
+    gateway: Gateway
+    clock: SimClock
+    after_contact: Callable[[Member], None]
+    loss: float = 0
+    outages: tuple[tuple[float, float], ...] = ()  # from and until, UTC
+
+    def is_out(self) -> bool:
+        now = self.clock.now()
+        return any(start <= now < end for start, end in self.outages)
+
+    def loses(self, chance: random.Random) -> bool:
+        return bool((self.outages and self.is_out()) or (self.loss and chance.random() < self.loss))
+
+
+class WifiLink(Mailbox):
+    def __init__(self, air: Air, member: Member, board: Board, radio: Radio, seed: str) -> None:
+        super().__init__(
+            board.key, (board.number, member.generation, False), BrokerSettings().letters
+        )
+        self._air, self._member, self._radio = air, member, radio
+        self._random = random.Random(seed)
+
+    def open(self, memory: bytes, now: Callable[[], int]) -> None:
+        super().open(memory, now)
+        self._radio.join(now())
+        if self._air.loses(self._random):
+            self._give_up()
+
+    def time(self) -> int | None:
+        return self._air.clock.now()
+
+    def retained(self, topic: str, limit: int) -> bytes | None:
+        topic, lost = self._member.prefix + topic, self._air.loses(self._random)
+        payload = None if lost else self._air.broker.fetch([topic]).get(topic)
+        self._radio.fetch(self._now(), topic, len(payload or b""))
+        if lost:
+            self._give_up()
+        return payload
+
+    def publish(self, topic: str, payload: bytes) -> None:
+        topic, lost = self._member.prefix + topic, self._air.loses(self._random)
+        self._radio.send(self._now(), topic, len(payload))
+        # Half the time it is the acknowledgement that is lost, and the report comes twice.
+        if not lost or (self._random.random() < 0.5 and not self._air.is_out()):
+            self._air.broker.retain({topic: payload})
+        if lost:
+            self._give_up()
+
+    def close(self) -> None:
+        self._air.after_contact(self._member)
+
+    def _give_up(self) -> None:
+        self._radio.time_out()
+        raise OSError("no answer")
+
+
+class LoraLink:
+    """The sender does not learn that a frame was lost."""
+
+    def __init__(self, air: Air, member: Member, board: Board, radio: Lora, seed: str) -> None:
+        self._air, self._member, self._board, self._radio = air, member, board, radio
+        self._random = random.Random(seed)
+        self.frame_bytes = radio.message_bytes
+
+    def open(self, memory: bytes, now: Callable[[], int]) -> None:
+        self._radio.join(now())
+
+    def time(self) -> int | None:
+        return None
+
+    def exchange(self, frame: bytes) -> bytes | None:
+        air, now = self._air, self._air.clock.now()
+        lost = air.loses(self._random)
+        reply = None if lost else air.gateway.reply(self._board, frame)
+        self._radio.exchange(now, len(frame), len(reply or b""))
+        if not lost:
+            air.gateway.hear(self._board, now, frame)
+        return reply
+
+    def flush(self) -> None:
+        pass
+
+    def memory(self) -> bytes:
+        return b""
+
+    def close(self) -> None:
+        self._air.after_contact(self._member)
+
+
+def make_link(
+    air: Air, member: Member, board: Board, radio: Radio, seed: str
+) -> LoraLink | WifiLink:
+    if isinstance(radio, Lora):
+        return LoraLink(air, member, board, radio, seed)
+    return WifiLink(air, member, board, radio, seed)

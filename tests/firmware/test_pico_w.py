@@ -1,0 +1,75 @@
+"""The firmware as flashed, on an emulated Pico W with its radio."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from coordinator.fleet.programs import program
+from coordinator.model import storage
+from coordinator.model.training import train
+from tests import nodes, pico_w, samples
+
+SENSOR = """
+class Sensor:
+    count = 100
+
+    def read(self):
+        self.count += 7
+        return self.count
+"""
+
+
+@pytest.fixture
+def board(tmp_path, monkeypatch):
+    if reason := pico_w.obstacle():
+        pytest.skip(reason)
+    monkeypatch.chdir(tmp_path)
+    with pico_w.PicoW(tmp_path) as running:
+        yield running
+
+
+def connect(board):
+    """Makes the fleet, and starts its broker."""
+    program("mosquitto", "mosquitto")  # the namespace has no way to install it
+    board.leafcast("init --nodes nodes.csv --broker", f"mqtt://{pico_w.HOST}:1883")
+    board.start_broker()
+
+
+def measured(board):
+    """The predictions that came with a reading, and when each was printed."""
+    lines = [json.loads(line) | {"at": at} for at, line in board.lines() if line[:6] == '{"utc"']
+    return [line for line in lines if line["reading"] is not None]
+
+
+def test_a_pico_w_sets_its_clock_takes_a_release_and_streams_its_readings(board):
+    sites = samples.city_sites()
+    for name, factor in (("first", 1), ("second", 2)):
+        storage.save(train(sites.assign(value=factor * sites["value"]), experts=1), Path(name))
+    sites[:1][["lat", "lon"]].assign(node_id="n0").to_csv("nodes.csv", index=False)
+    connect(board)
+    Path("fleet/mine.py").write_text(SENSOR)
+    nodes.configure(
+        ssid=pico_w.SSID, kind="mine.py", strategy="stream", interval_minutes=1, check_minutes=1
+    )
+
+    board.leafcast("flash first --node n0 --port", pico_w.PORT)
+    board.leafcast("status --wait 500")
+    board.leafcast("deploy second")
+    header, row = map(str.split, board.leafcast("status --wait 500").splitlines()[:2])
+    assert row[header.index("release")] == "2"
+
+    # A reading is printed before it is sent, so only the next one shows that it is out.
+    board.wait_for(lambda: len(measured(board)) >= 3)
+    printed = pd.DataFrame(measured(board)[:2])
+    assert (printed["at"] - printed["utc"]).abs().max() < pico_w.SKEW_SECONDS / 4
+    board.leafcast("collect -o counts.csv")
+    counts = pd.read_csv("counts.csv", parse_dates=["time"])[:2]
+    first = printed["reading"][0]
+    assert first in range(107, 170, 7)
+    assert counts["value"].tolist() == [first, first + 7]
+    assert counts["source"].tolist() == ["reported"] * 2
+    began = pd.to_datetime(printed["utc"] - 60, unit="s", utc=True).dt.tz_convert("Europe/Berlin")
+    assert counts["time"].tolist() == began.dt.tz_localize(None).tolist()
+    assert not any("Traceback" in line for _, line in board.lines())
