@@ -7,9 +7,9 @@ from typing import Any
 
 from mpremote.transport_serial import SerialTransport
 
-from coordinator.fleet import image
-from coordinator.fleet.board import Board
-from coordinator.fleet.bytecode import compiled
+from coordinator.fleet.flashing import image
+from coordinator.fleet.flashing.bytecode import compiled
+from coordinator.fleet.flashing.device import Device
 from tests import interpreters, samples
 
 SCRIPT = Path(__file__).parent / "scripts" / "time_expert.py"
@@ -59,7 +59,7 @@ if __name__ == "__main__":
         with interpreters.emulated_pico() as port:
             transport = SerialTransport(port)
             transport.enter_raw_repl()
-            board = Board(transport)
+            board = Device(transport)
             decoder = {
                 path: data
                 for path, data in image.sources().items()

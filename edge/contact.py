@@ -107,7 +107,7 @@ class Contact:
         if self._offer:
             self._update(*self._offer)
         self._send_status()
-        if lasting.ask != lasting.answered:
+        if lasting.ask != lasting.answered and not lasting.suspect_count:  # its times may move
             self._reporter.answer()
             self._exchange(reports.status([(reports.ANSWERED, lasting.answered)]))
         self._link.flush()

@@ -15,7 +15,7 @@ _SLACK_SECONDS = 60
 _LONGEST_OFF_SECONDS = 5 * 365 * 86400
 _REPLIES_TO_OVERRULE = 3
 _RATE_MEMORY_SECONDS, _DOUBT_MEMORY_SECONDS = 6 * 3600, 3 * 86400
-_FIRST_DOUBT_PPM, _LEAST_DOUBT_PPM = 2000, 100
+_LEAST_DOUBT_PPM = 2000  # however steady an RC oscillator has been, the weather may change
 
 
 class Fix:
@@ -79,7 +79,7 @@ def take_time(utc: int, keeper: Timekeeper, state: "State", log: Log, interval: 
         # told again; what was dated too early may be stored already, and stays.
         since = restarted = lasting.trusted_since if error < 0 else max(since, 60 * first)
         if error < 0:
-            first = since // 60
+            first = (since - interval) // 60
             lasting.told = min(lasting.told, (since + error) // interval * interval // 60)
             lasting.born, lasting.period_slots = min(lasting.born, lasting.told), 0
     doubt = 0 if jumped else keeper.doubt_ppm()
@@ -147,5 +147,5 @@ def _learn(raw: int, utc: int, lasting: "Lasting") -> None:
             faded = lasting.doubt_ppm * _DOUBT_MEMORY_SECONDS // (span + _DOUBT_MEMORY_SECONDS)
             lasting.doubt_ppm = max(2 * (abs(miss) - noise), faded, _LEAST_DOUBT_PPM)
         else:
-            lasting.rate_ppm, lasting.doubt_ppm = miss, noise + _FIRST_DOUBT_PPM
+            lasting.rate_ppm, lasting.doubt_ppm = miss, noise + _LEAST_DOUBT_PPM
     lasting.learn_raw, lasting.learn_utc = raw, utc

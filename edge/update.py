@@ -102,15 +102,15 @@ class Update:
     def _download(self, name: bytes, size: int) -> bytes:
         """Each chunk is stored as it comes, so that a broken transfer resumes."""
         partial = PARTIAL + short_name(name)
-        blob, tries = self._storage.read(partial) or b"", 0
-        while len(blob) < size:
-            reply = self._exchange(reports.want_chunk(name, len(blob)))
-            if data := replies.read_chunk(reply, name, len(blob)):
-                blob, tries = blob + data, 0
-                self._write(partial, blob)
+        have, tries = self._storage.size(partial), 0
+        while have < size:
+            reply = self._exchange(reports.want_chunk(name, have))
+            if data := replies.read_chunk(reply, name, have):
+                self._write(partial, data, self._storage.append)
+                have, tries = have + len(data), 0
             elif (tries := tries + 1) == _TRIES:
                 raise Refused(reports.INCOMPLETE)
-        return blob
+        return self._storage.read(partial) or b""
 
     def _kept(self) -> list[Manifest]:
         records = [read_record(self._storage, self._signer, name) for name in (CURRENT, PREVIOUS)]
@@ -124,8 +124,10 @@ class Update:
             if name[:2] in (EXPERT, PARTIAL) and name[2:] not in needed:
                 self._storage.remove(name)
 
-    def _write(self, name: str, data: bytes) -> None:
+    def _write(
+        self, name: str, data: bytes, put: "Callable[[str, bytes], None] | None" = None
+    ) -> None:
         try:
-            self._storage.write(name, data)
+            (put or self._storage.write)(name, data)
         except OSError:
             raise Refused(reports.NO_ROOM)

@@ -71,7 +71,9 @@ def study(
         for each, world in zip(settings, first, strict=True)
     ]
     described["max_bytes"] = [world.model.options["max_bytes"] for world in first]
-    described["tolerance_geh"] = described["tolerance_geh"].astype(float).where([world.holds_counts for world in first])
+    described["tolerance_geh"] = (
+        described["tolerance_geh"].astype(float).where([world.holds_counts for world in first])
+    )
     measured = pd.DataFrame([each.summary() for each in outcomes], [row for row, _ in jobs])
     nodes = pd.concat(
         [

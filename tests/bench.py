@@ -1,14 +1,26 @@
-"""A fleet on a bench: real nodes and a real coordinator, with parts that a test can meddle with."""
+"""A fleet on a bench: a real node and a real coordinator, with parts that a test can meddle with."""
 
-from coordinator.fleet.inbox import Inbox, standings
-from coordinator.fleet.ledger import Ledger
-from coordinator.fleet.releases import issue, publish
+from collections import namedtuple
+
+from coordinator.fleet.collection import Collection, in_units
+from coordinator.fleet.coordinator import Coordinator
+from coordinator.fleet.releases import issue
 from coordinator.fleet.settings import Reporting
+from coordinator.fleet.standing import standings
 from coordinator.fleet.store import Post, Store
+from coordinator.fleet.store.ledger import Rank
+from coordinator.fleet.transports.mailbox import MailboxTransport
 from edge import Node
+from edge.protocol import reports
+from edge.protocol.mailbox import Mailbox
 from sim.broker import MemoryBroker
+from sim.gateway import Gateway
 from sim.parts import MemoryStorage
 from tests import samples
+
+Entry = namedtuple("Entry", "value low high source")
+Measured = namedtuple("Measured", "began ended value")
+SOURCES = {Rank.IMPLIED: "implied", Rank.UNCONFIRMED: "unconfirmed"}
 
 
 class PowerCut(BaseException):
@@ -22,20 +34,118 @@ class Storage(MemoryStorage):
         self.cut_at_write = None
 
     def write(self, name, data):
+        self._count()
+        super().write(name, data)
+
+    def append(self, name, data):
+        self._count()
+        super().append(name, data)
+
+    def remove(self, name):
+        self._count()
+        super().remove(name)
+
+    def _count(self):
         self.writes += 1
         if self.writes == self.cut_at_write:
             raise PowerCut
-        super().write(name, data)
+
+
+class Clock:
+    """A board's own, which gains `fast` seconds in each true one."""
+
+    def __init__(self, bench, fast):
+        self._bench, self.fast = bench, fast
+        self.drift_ppm = 30_000 if fast else 0
+        self.set(bench.utc)
+
+    def exact(self):
+        return self._raw + (self._bench.utc - self._utc) * (1 + self.fast)
+
+    def now(self):
+        return int(self.exact() + 1e-6)
+
+    def set(self, raw):
+        self._raw, self._utc = raw, self._bench.utc
+
+    def change_rate(self, fast):
+        self.set(self.exact())
+        self.fast = fast
+
+
+class Radio:
+    """What both links share. `bench.meddle` may change or drop a frame, either way."""
+
+    def __init__(self, bench):
+        self._bench = bench
+
+    def time(self):
+        return self._bench.network_time()
+
+    def close(self):
+        self._bench.is_open = False
+
+    def _switch_on(self):
+        self._bench.opened.append(self._bench.utc)
+        self._bench.is_open = True
+        if not self._bench.online:
+            raise OSError
+
+    def _through(self, frame, deliver):
+        bench = self._bench
+        if frame[0] in reports.REQUESTS:
+            bench.requests.append(frame)
+            return bench.meddle(frame, deliver(frame))
+        bench.sent.append((bench.utc, frame))
+        return deliver(frame) if (frame := bench.meddle(frame, frame)) else None
+
+
+class MailLink(Radio, Mailbox):
+    def __init__(self, bench):
+        Radio.__init__(self, bench)
+        Mailbox.__init__(self, bench.board.key, (bench.board.number, 0, False), bench.letters)
+
+    def open(self, memory, now):
+        Mailbox.open(self, memory, now)
+        self._switch_on()
+
+    def exchange(self, frame):
+        return self._through(frame, super().exchange)
+
+    def publish(self, topic, payload):
+        self._bench.broker.retain({self._bench.member.prefix + topic: payload})
+
+    def retained(self, topic, limit):
+        return self._bench.broker.messages.get(self._bench.member.prefix + topic)
+
+
+class FrameLink(Radio):
+    def __init__(self, bench):
+        super().__init__(bench)
+        self.frame_bytes = bench.frame_bytes
+
+    def open(self, memory, now):
+        self._switch_on()
+
+    def exchange(self, frame):
+        assert len(frame) <= self.frame_bytes
+        return self._through(frame, self._deliver)
+
+    def _deliver(self, frame):
+        self._bench.gateway.hear(self._bench.board, int(self._bench.utc), frame)
+        return self._bench.gateway.reply(self._bench.board, frame)
+
+    def flush(self):
+        pass
+
+    def memory(self):
+        return b""
 
 
 def site_post(site):
     position = round(site["lat"] * 1e6), round(site["lon"] * 1e6)
-    return Post(
-        f"post {site['sensor_id']}",
-        *position,
-        site["sensor_id"],
-        {"road_class": site["road_class"]},
-    )
+    covariates = {"road_class": site["road_class"]}
+    return Post(f"post {site['sensor_id']}", *position, site["sensor_id"], covariates)
 
 
 def week_of_readings(post):
@@ -44,44 +154,71 @@ def week_of_readings(post):
 
 
 class Bench:
-    """It is the node's clock, link and sensor."""
+    """It is the node's sensor. With `frame_bytes` the link carries bare frames, and no broker."""
 
-    def __init__(self, strategy="silent", message_bytes=512, site=None, **reporting):
+    def __init__(
+        self, strategy="silent", frame_bytes=None, fast=0, letters=32, site=None, **reporting
+    ):
         self.store, self.broker, self.storage = Store(), MemoryBroker(), Storage()
+        self.gateway, self.frame_bytes, self.letters = Gateway(51), frame_bytes, letters
         self.post = site_post(samples.hourly().iloc[0] if site is None else site)
         self.store.enrol([self.post])
-        self.member = self.store.members()[self.post.name]
-        self.reporting = Reporting(strategy=strategy, **reporting)
-        self.message_bytes = message_bytes
         self.utc = self.start = samples.MONDAY_UTC
-        self.readings = week_of_readings(self.post)
-        self.online, self.is_open, self.clock_step = True, False, 0
-        self.meddle = lambda name, payload: payload
-        self.opened, self.fetched, self.sent, self.predictions = [], [], [], []
+        self.member = self.store.member(self.post.name)
+        self.board = self.store.new_board(self.member, self.utc)
+        self.reporting = Reporting(**{"strategy": strategy, "spread_seconds": 0} | reporting)
+        self.readings = week_of_readings(self.post)  # by the hour
+        self.clock, self.online, self.is_open = Clock(self, fast), True, False
+        self.meddle = lambda request, frame: frame
+        self.network_time = lambda: round(self.utc)
+        self.opened, self.requests, self.sent, self.predictions, self.measured = [], [], [], [], []
+        self._read_at, self._wakes_at = None, 0
+        self.start_coordinator()
         self.boot()
 
+    def start_coordinator(self):
+        mailbox = MailboxTransport(self.store, self.broker)
+        self.coordinator = Coordinator(self.store, self.gateway if self.frame_bytes else mailbox)
+
     def deploy(self, model):
-        issued = issue(
-            self.store, model, self.reporting, self.utc, message_bytes=self.message_bytes
-        )
-        publish(self.store, self.broker)
+        self.coordinator.listen(int(self.utc))
+        offered = self.coordinator.offered()
+        issued = issue(self.store, model, self.reporting, self.start, offered=offered)
+        self.coordinator.publish()
         return issued.number
 
     def boot(self, cold=False):
         if cold:
-            self.storage.scratch = None
+            self.storage.scratch, self._wakes_at = None, 0
+        link = FrameLink(self) if self.frame_bytes else MailLink(self)
         hook = lambda *prediction: self.predictions.append(prediction)  # noqa: E731
-        self.node = Node(self.member.key, self, self.storage, self, self, hook, lambda: 3700)
+        parts = self.clock, self.storage, link, self, hook, lambda: 3700
+        self.node = Node(self.board.key, *parts, self.board.number)
 
-    def run(self, hours, rebuild=False):
+    def cut_power(self, seconds):
+        self.utc += seconds
+        self._read_at = None
+        self.clock.set(0)
+        self.boot(cold=True)
+
+    def run(self, hours, rebuild=False, collect=True):
         end = self.utc + 3600 * hours
-        while self.utc < end:
+        while (at := max(self._wakes_at, self.utc)) < end:
+            self.utc, contacts = at, len(self.opened)
             if rebuild:
                 self.boot()
             sleep = self.node.wake()
+            self._wakes_at = self.utc + (
+                sleep / (1 + self.clock.fast) if self.clock.fast else sleep
+            )
             assert not self.is_open
-            Inbox(self.store, self.broker).drain(self.utc)
-            self.utc = min(self.utc + sleep, end)
+            if collect and len(self.opened) > contacts:
+                self.coordinator.tick(int(self.utc))
+        self.utc = end
+
+    def backfill(self):
+        self.coordinator.want_exact(int(self.utc))
+        self.coordinator.tick(int(self.utc))
 
     @property
     def release(self):
@@ -90,36 +227,36 @@ class Bench:
     def standing(self):
         return standings(self.store)[0]
 
+    def table(self):
+        return Collection(self.store).table()
+
     def entries(self):
         """By the hour since the start."""
-        found = Ledger(self.store).entries(self.post.name)
-        return {(utc - self.start) // 3600: entry for utc, entry in found.items()}
-
-    def now(self):
-        return self.utc
-
-    def stepped(self):
-        return self.clock_step
+        rows = self.store.ledger.since()
+        values = (
+            in_units(rows[name], rows["form"].to_numpy()) for name in ("value", "low", "high")
+        )
+        return {
+            (60 * minute - self.start) // 3600: Entry(*each, SOURCES.get(rank, "reported"))
+            for minute, rank, *each in zip(rows["minute"], rows["rank"], *values, strict=True)
+        }
 
     def read(self):
-        hour = (self.utc - self.start) // 3600 - 1
-        return self.readings[hour] if 0 <= hour < len(self.readings) else None
+        began, self._read_at = self._read_at, self.utc
+        if (
+            began is None
+            or (value := self.counted(began - self.start, self.utc - self.start)) is None
+        ):
+            return None
+        self.measured.append(Measured(began, self.utc, value))
+        return value
 
-    def open(self):
-        self.opened.append(self.utc)
-        self.is_open = True
-        if not self.online:
-            raise OSError
-
-    def close(self):
-        self.is_open = False
-
-    def fetch(self, name, limit):
-        payload = self.meddle(name, self.broker.fetch(self.member.prefix + name))
-        self.fetched.append(name)
-        return payload if payload and len(payload) <= limit else None
-
-    def send(self, name, payload):
-        self.sent.append((self.utc, name, payload))
-        if payload := self.meddle(name, payload):
-            self.broker.retain(self.member.prefix + name, payload)
+    def counted(self, began, ended):
+        total = 0
+        for hour in range(int(began // 3600), int(-(-ended // 3600))):
+            if hour >= len(self.readings) or self.readings[hour] is None:
+                return None
+            total += self.readings[hour] * (
+                (min(ended, 3600 * hour + 3600) - max(began, 3600 * hour)) / 3600
+            )
+        return total if isinstance(self.readings[0], float) else round(total)

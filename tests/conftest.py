@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from coordinator.fleet.mosquitto import Mosquitto
+from coordinator.fleet.brokers.mosquitto import Mosquitto
 from coordinator.fleet.programs import Unavailable
 from coordinator.model import storage
 from leafcast import cli
-from tests import interpreters, samples
+from tests import interpreters, nodes, samples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -115,6 +115,14 @@ def leafcast(tmp_path, monkeypatch, capsys):
         return ran
 
     return run
+
+
+@pytest.fixture
+def fleet(leafcast, broker):
+    """The nodes n0 and n1, and a model named `one`."""
+    storage.save(samples.model("hourly"), Path("one"))
+    nodes.write_nodes(2)
+    leafcast("init --nodes nodes.csv --broker", broker.url)
 
 
 @pytest.fixture

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from coordinator.fleet import image
-from coordinator.fleet.mosquitto import free_port
+from coordinator.fleet.brokers.mosquitto import free_port
+from coordinator.fleet.flashing import image
+from coordinator.fleet.flashing.unix_port import MICROPYTHON
 from coordinator.fleet.programs import cache, installed, program
-from coordinator.fleet.unix_port import MICROPYTHON
 
 SCRIPTS = Path(__file__).parent / "scripts"
 # Later versions of this package have no build with ulab.

@@ -1,10 +1,14 @@
 """Real MicroPython nodes, flashed into folders."""
 
+import json
 import subprocess
 from pathlib import Path
 
 import pandas as pd
 
+from coordinator.model import storage
+from coordinator.model.training import train
+from leafcast import Fleet
 from tests import interpreters, samples
 
 
@@ -20,9 +24,11 @@ def write_nodes(count, names=None):
 def write_readings(days=3):
     counts = samples.hourly()
     start = samples.FIRST_DAY + pd.Timedelta(days=21)
-    replayed = counts[
-        (counts["time"] >= start) & (counts["time"] < start + pd.Timedelta(days=days))
-    ]
+    week = counts[counts["time"] >= start]
+    weeks = pd.concat(
+        week.assign(time=week["time"] + pd.Timedelta(weeks=i)) for i in range(days // 7 + 1)
+    )
+    replayed = weeks[weeks["time"] < start + pd.Timedelta(days=days)]
     replayed = replayed.assign(
         value=replayed["value"] * (1 + 2 * replayed["time"].dt.hour.isin([9, 10]))
     )
@@ -38,17 +44,47 @@ def configure(**replacements):
         at = next(
             i for i, line in enumerate(lines) if line.removeprefix("# ").startswith(f"{key} =")
         )
-        lines[at] = f"{key} = {value!r}"
+        lines[at] = f"{key} = {json.dumps(value)}"
     path.write_text("\n".join(lines) + "\n")
 
 
-def command(*options, heap="100k"):
+def flash(leafcast, *options):
+    for name in ("n0", "n1"):
+        leafcast(f"flash one --node {name} --to {name}", *options)
+
+
+def releases():
+    return Fleet().status()["release"].fillna(0).tolist()
+
+
+def second_model(name="two", factor=2):
+    counts = samples.history()
+    changed = counts.assign(value=(counts["value"] * factor).round())
+    storage.save(train(changed, covariates=["road_class"]), Path(name))
+
+
+def matched(truth, name="out.csv"):
+    """The collected rows, each with the `true` value."""
+    true = truth[["sensor_id", "time", "value"]].rename(columns={"value": "true"})
+    return pd.read_csv(name, parse_dates=["time"]).merge(true, "left")
+
+
+def catch_up(leafcast, *options, boards=("n0", "n1")):
+    leafcast("collect -o out.csv", *options)
+    for _ in range(2):
+        for name in boards:
+            wake(name)
+        ran = leafcast("collect -o out.csv")
+    return ran
+
+
+def command(*options, heap="140k"):
     return [interpreters.micropython(), "-X", f"heapsize={heap}", "main.py", *options]
 
 
 def wake(folder, option="--once", **options):
     said = interpreters.finished(command(option, **options), folder)
-    assert "Traceback" not in said, said
+    assert "Traceback" not in said, said[said.find("Traceback") :][:1000]
     return said
 
 

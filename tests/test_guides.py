@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from coordinator.fleet.mosquitto import free_port
+from coordinator.fleet.brokers.mosquitto import free_port
 from sim.scenario import read_scenario
 from tests import interpreters
 from tests.conftest import ROOT

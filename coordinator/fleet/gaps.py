@@ -18,6 +18,8 @@ def extent(ledger: Ledger, board: Board, now: int) -> Span:
 
 def wanted(ledger: Ledger, board: Board, now: int) -> list[Span]:
     """Reports that were lost, and the exact readings that a user has asked for."""
+    if board.told > possible_minutes(board, now)[1]:
+        return []  # until its clock is mended, its log has other times
     born, until = extent(ledger, board, now)
     start = max(born, board.oldest)
     found = ledger.holes(board.id, Cover.TOLD, start, until)

@@ -104,10 +104,13 @@ class Intake:
         return found
 
     def _note(self, board: Board, status: Status) -> None:
-        before = board.release
+        before, born, oldest = board.release, board.born, board.oldest
         for field, value in status.fields.items():
             if field in _STATUS_FIELDS:
                 setattr(board, _STATUS_FIELDS[field], value)
+        # A status may be older than what a cable has told.
+        board.born = min(filter(None, (born, board.born)), default=0)
+        board.oldest = max(oldest, board.oldest) if oldest > born else board.oldest
         if board.release != before and (
             known := self._store.target(board.node, board.release >> 32)
         ):

@@ -12,6 +12,7 @@ import sys
 import time
 
 from firmware.boards import Board
+from firmware.sensors import NoSensor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class Laptop(Board):
 
     def __init__(self) -> None:
         self.has_radio = "--offline" not in sys.argv
+        self.own_sensor = NoSensor()
         self._calls_for_check = True
 
     def now(self) -> int:

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from coordinator.fleet import image
-from coordinator.fleet.board import open_board
-from coordinator.fleet.bytecode import compiled
+from coordinator.fleet.flashing import image
+from coordinator.fleet.flashing.bytecode import compiled
+from coordinator.fleet.flashing.device import open_device
 from edge import Expert
 from tests import interpreters, samples
 
@@ -91,7 +91,7 @@ def test_the_ulab_path_agrees_in_float32(kind, monkeypatch):
 
 
 def test_an_emulated_pico_agrees_in_float32(pico):
-    with open_board(pico) as board:
+    with open_device(pico) as board:
         cases = [case(kind, 2) for kind in KINDS]
         names = {
             blob: f"data/{i}" for i, blob in enumerate({blob for each in cases for blob in each[0]})

@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 
 from edge import Expert
 from edge.kernel.table import TABLE
-from edge.signing import Signer
-from edge.trackers import differs, root
+from edge.protocol.manifest import Settings
+from edge.protocol.signing import Signer
+from edge.strategies.tolerant import bounds, differs
+from edge.strategies.trackers import root
 from edge.wire import Reader, pack_ints
 from tests import samples
 
@@ -110,4 +112,6 @@ def test_root_is_exact(count):
 @given(st.integers(0, 3000), st.integers(1, 3000), st.sampled_from([15, 60, 120]))
 def test_differs_is_geh(a, b, minutes):
     geh = math.sqrt(2 * (a - b) ** 2 / (a + b) * 60 / minutes)
-    assert differs(a, b, 50, minutes) == (geh >= 5 - 1e-12)
+    settings = Settings("delta", 50, False, 0, minutes, minutes, 0, 0, 0)
+    low, high = bounds(b, settings)
+    assert differs(a, b, settings) == (geh >= 5 - 1e-12) == (not low <= a <= high)

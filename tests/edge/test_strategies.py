@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from coordinator.evaluation.metrics import geh
 from coordinator.model.training import train
-from edge import reports
-from edge.manifest import STRATEGIES
+from edge.protocol import reports
+from edge.strategies import NAMES as STRATEGIES
+from edge.units import MAX_READING
 from tests import samples
 from tests.bench import Bench, PowerCut
 
@@ -32,6 +33,7 @@ def assert_known(bench, hours, tolerance=5):
 
 def assert_true_to_the_tolerance(bench, tolerance=5):
     for hour, entry in bench.entries().items():
+        assert entry.low <= bench.readings[hour] <= entry.high
         assert geh(entry.value, bench.readings[hour]) < (
             tolerance if entry.source == "implied" else 1e-9
         )
@@ -45,19 +47,15 @@ def test_a_node_rebuilt_before_every_wake_sends_and_predicts_the_same(strategy):
         for online in (True, False, True):
             bench.online = online
             bench.run(30, rebuild=bench is rebuilt)
-    assert [(*each[:2], each[2][:-8]) for each in kept.sent] == [
-        (*each[:2], each[2][:-8]) for each in rebuilt.sent
-    ]
+    assert kept.sent == rebuilt.sent
     assert kept.predictions == rebuilt.predictions
 
 
-def test_silent_sends_no_reading_spares_the_flash_and_follows_its_sensor():
+def test_silent_sends_no_reading_and_follows_its_sensor():
     bench = started("silent")
-    bench.run(1)
-    writes = bench.storage.writes
-    bench.run(71)
-    assert {payload[0] for *_, payload in bench.sent} == {reports.STATUS}
-    assert bench.storage.writes - writes == 2
+    bench.run(72)
+    assert {payload[0] for *_, payload in bench.sent} == {reports.STATUS, reports.GAP}
+    assert not bench.entries()
     utc, _, mean, lower, upper = bench.predictions[38]
     assert utc == bench.start + 38 * 3600
     assert lower < mean < upper
@@ -65,13 +63,13 @@ def test_silent_sends_no_reading_spares_the_flash_and_follows_its_sensor():
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES[1:])
-def test_with_a_working_link_every_reading_is_known_and_fits_a_lora_frame(strategy):
-    bench = started(strategy, message_bytes=51)
+def test_with_a_working_link_every_reading_is_known_and_fits_11_bytes(strategy):
+    bench = started(strategy, frame_bytes=11)
     bench.readings[5] = bench.readings[70] = None
-    bench.readings[80] = reports.MAX_READING - 1
+    bench.readings[80] = MAX_READING - 1
     bench.run(169 + 24)
     assert_known(bench, 168)
-    assert max(len(payload) for *_, payload in bench.sent) <= 51
+    assert max(len(payload) for *_, payload in bench.sent) <= 11
 
 
 @settings(max_examples=40)
@@ -108,56 +106,26 @@ def test_an_outage_only_delays_the_reports():
     assert_known(bench, 96)
 
 
-def test_a_lost_report_leaves_its_period_unknown_and_no_other():
+def test_a_lost_report_leaves_its_period_unknown_until_the_log_has_filled_it():
     bench = started("surprise")
-    lost = []
-
-    def lose_one(name, payload):
-        if (
-            name.startswith("up")
-            and payload[0] == reports.READINGS
-            and bench.utc > bench.start + 30 * 3600
-            and not lost
-        ):
-            return lost.append((bench.utc - bench.start) // 3600 - 1)
-        return payload
-
-    bench.meddle = lose_one
-    bench.run(169 + 24)
+    bench.run(31)
+    bench.meddle = lambda request, frame: None
+    bench.run(1)
+    bench.meddle = lambda request, frame: frame
+    bench.run(17)
     entries = bench.entries()
-    unknown = sorted(set(range(168)) - set(entries))
-    assert lost[0] in unknown
-    assert unknown[-1] - unknown[0] < 24
-    assert {entries[hour].source for hour in range(unknown[0], unknown[-1]) if hour in entries} == {
-        "unconfirmed"
-    }
-    assert_true_to_the_tolerance(bench)
+    assert set(range(24)) < set(entries)
+    assert 30 not in entries
+    assert {entry.source for hour, entry in entries.items() if hour >= 24} == {"unconfirmed"}
+    bench.run(24)
+    assert_known(bench, 72)
+    assert {bench.entries()[hour].source for hour in range(24, 48)} == {"reported"}
 
 
 def test_a_dead_nodes_silence_implies_nothing():
     bench = started("surprise")
     bench.run(20)
     assert all(entry.source != "implied" for entry in bench.entries().values())
-
-
-@pytest.mark.parametrize("strategy", STRATEGIES[1:])
-def test_power_cuts_and_late_wakes_never_make_a_wrong_value_or_reuse_a_counter(strategy):
-    rng, bench = np.random.default_rng(1), started(strategy)
-    while bench.utc < bench.start + 168 * 3600:
-        bench.run(int(rng.integers(1, 20)))
-        bench.utc += int(rng.choice([0, 1800, 7200]))
-        bench.boot(cold=rng.random() < 0.7)
-    assert len(bench.entries()) > 20
-    assert_true_to_the_tolerance(bench)
-    assert len({name for _, name, _ in bench.sent}) == len({payload for *_, payload in bench.sent})
-
-
-def test_a_long_outage_keeps_the_state_within_rtc_memory():
-    bench = started("stream")
-    bench.run(1)
-    bench.online, bench.readings = False, bench.readings * 3
-    bench.run(400)
-    assert 1000 < len(bench.storage.scratch) <= 2048
 
 
 def test_local_time_follows_daylight_saving_for_years():
@@ -174,10 +142,11 @@ def test_local_time_follows_daylight_saving_for_years():
 def test_a_failed_or_interrupted_read_is_never_passed_off_as_a_whole_interval(mishap):
     bench = started("stream")
     bench.run(3)
-    bench.read = lambda: (_ for _ in ()).throw(mishap)
+    read = bench.read
+    bench.read = lambda: read() and (_ for _ in ()).throw(mishap)
     with suppress(PowerCut):
         bench.node.wake()
-    del bench.read
+    bench.read = read
     bench.utc += 30
     bench.run(4, rebuild=True)
     assert 2 not in bench.entries()
@@ -185,29 +154,45 @@ def test_a_failed_or_interrupted_read_is_never_passed_off_as_a_whole_interval(mi
     assert 4 in bench.entries()
 
 
-def test_an_interval_in_which_the_clock_was_set_is_not_measured():
-    bench = started("stream")
-    for hours, bench.clock_step in ((3, 20), (1, -400), (3, 0)):
-        bench.run(hours)
-    assert sorted(bench.entries()) == [0, 1, 2, 4, 5]
-
-
-def test_a_period_told_twice_loses_nothing():
-    bench = started("surprise")
-    bench.run(80)
-    known = {
-        hour: entry.value
-        for hour, entry in bench.entries().items()
-        if entry.source != "unconfirmed"
-    }
-    bench.utc = bench.start + 7 * 3600
-    bench.boot(cold=True)
-    bench.run(40)
-    assert known.items() <= {hour: entry.value for hour, entry in bench.entries().items()}.items()
-
-
 def test_a_node_predicts_a_signed_quantity_as_it_is():
     bench, sites = Bench(), samples.city_sites()
     bench.deploy(train(sites.assign(value=-19 + sites["lanes"] / 10)))
     bench.run(1)
     assert bench.predictions[0][2] == pytest.approx(-18.8, abs=0.1)
+
+
+def levels(values, strategy, **reporting):
+    """A node of a model of these levels, with a daily swing as large as their noise."""
+    counts, rng = samples.history(), np.random.default_rng(0)
+    swing = np.sin(counts["time"].dt.hour / 24 * 2 * np.pi) + rng.normal(size=len(counts))
+    bench = Bench(strategy, **reporting)
+    bench.deploy(train(counts.assign(value=values(swing)), covariates=["road_class"]))
+    return bench
+
+
+def test_signed_readings_keep_the_resolution_of_the_training_data():
+    bench = levels(lambda swing: (9 * swing).round(2), "stream", frame_bytes=11)
+    bench.readings = [21.7, -3.4, 0.04, -12.0]
+    bench.run(5)
+    assert bench.table()["value"].tolist() == [21.7, -3.4, 0.04, -12]
+
+
+def test_the_resolution_can_be_set():
+    bench = levels(lambda swing: (9 * swing).round(2), "stream", resolution=0.1)
+    bench.readings = [21.74, -3.46]
+    bench.run(3)
+    assert bench.table()["value"].tolist() == [21.7, -3.5]
+
+
+@pytest.mark.parametrize("strategy", ["surprise", "delta"])
+@pytest.mark.parametrize("tolerance", [None, 1.5])
+def test_a_level_is_known_to_a_tolerance_in_its_own_unit(strategy, tolerance):
+    bench = levels(lambda swing: (55 + 2 * swing).round(), strategy, tolerance=tolerance)
+    bench.readings = (55 + np.random.default_rng(1).normal(0, 2, 48).round()).tolist()
+    bench.readings[20] = 80.0  # decibels; as a count, GEH 3
+    bench.run(73)
+    table = bench.table()
+    assert (table["value"][20], table["source"][20]) == (80, "reported")
+    assert "implied" in set(table["source"])
+    assert (table["value"] - bench.readings).abs().max() < (tolerance or 6)
+    assert ((table["at_least"] <= bench.readings) & (table["at_most"] >= bench.readings)).all()

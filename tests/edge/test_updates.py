@@ -3,14 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from coordinator.fleet.releases import publish, roll_back
+from coordinator.fleet.releases import roll_back
 from coordinator.model.training import train
-from edge import topics
+from edge.protocol import replies, reports
+from edge.protocol.signing import Signer
 from edge.release import expert_file
-from edge.signing import Signer
 from tests import samples
 from tests.bench import Bench, PowerCut
 from tests.edge.test_expert import resealed
+
+CHECK = [bytes((reports.WANT_OFFER,)), bytes((reports.WANT_ASK,))]
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +26,16 @@ def bench():
     bench = Bench()
     bench.deploy(samples.model("hourly"))
     bench.run(1)
-    bench.fetched.clear()
+    bench.requests.clear()
     return bench
 
 
 def chunks(bench):
-    return [name for name in bench.fetched if name not in (topics.OFFER, topics.MANIFEST)]
+    """The requests for parts of experts."""
+    manifest = bench.store.target(bench.post.name).manifest.name()
+    return [
+        each for each in bench.requests if each[0] == reports.WANT_CHUNK and manifest not in each
+    ]
 
 
 def test_a_node_takes_and_confirms_a_release_at_its_first_start(bench):
@@ -37,10 +43,10 @@ def test_a_node_takes_and_confirms_a_release_at_its_first_start(bench):
     assert (bench.release, standing.finished, standing.battery_volts) == (1, True, 3.7)
 
 
-def test_a_silent_node_checks_daily_and_reads_only_the_offer(bench):
+def test_a_silent_node_checks_daily_and_fetches_only_the_offer_and_the_ask(bench):
     bench.run(72)
     assert np.diff(bench.opened).tolist() == [86400] * 3
-    assert bench.fetched == [topics.OFFER] * 3
+    assert bench.requests == CHECK * 3
 
 
 def test_a_node_that_slept_for_a_year_checks_on_waking(bench, other):
@@ -55,7 +61,7 @@ def test_only_changed_experts_cross_the_radio(bench, other):
     changed = next(blob for blob in reversed(other.experts))
     bench.deploy(replace(old, experts=[*old.experts[:-1], changed]))
     bench.run(24)
-    assert (bench.release, len(chunks(bench))) == (2, -(-len(changed) // 508))
+    assert (bench.release, len(chunks(bench))) == (2, -(-len(changed) // 507))
 
 
 def test_a_rollback_needs_no_transfer_and_has_a_new_number(bench, other):
@@ -63,8 +69,8 @@ def test_a_rollback_needs_no_transfer_and_has_a_new_number(bench, other):
     bench.deploy(other)
     bench.run(24)
     roll_back(bench.store, bench.utc)
-    publish(bench.store, bench.broker)
-    bench.fetched.clear()
+    bench.coordinator.publish()
+    bench.requests.clear()
     bench.run(6 * 24)
     assert (bench.release, chunks(bench)) == (3, [])
     assert bench.node.answer(bench.post.lat_e6, bench.post.lon_e6, ("primary",)) == before
@@ -74,8 +80,8 @@ def test_a_transfer_resumes_where_it_broke(bench, other):
     bench.deploy(other)
 
     def flaky(name, payload):
-        if name.startswith("down") and len(bench.fetched) % 5 == 4:
-            bench.fetched.append(topics.OFFER)
+        if name[0] == reports.WANT_CHUNK and len(bench.requests) % 7 == 6:
+            bench.requests[-1] = CHECK[0]
             raise OSError
         return payload
 
@@ -87,7 +93,7 @@ def test_a_transfer_resumes_where_it_broke(bench, other):
 
 def test_a_power_cut_at_any_write_leaves_the_old_release_or_the_new(other):
     seen = set()
-    for write in range(1, 60):
+    for write in range(1, 200):
         bench = Bench()
         bench.deploy(samples.model("hourly"))
         bench.run(1)
@@ -97,10 +103,11 @@ def test_a_power_cut_at_any_write_leaves_the_old_release_or_the_new(other):
             bench.run(24)
             break
         except PowerCut:
+            bench.is_open = False
             bench.boot(cold=True)
         assert bench.node.release.is_whole()
         seen.add(bench.release)
-        bench.run(1)
+        bench.run(25)
         assert bench.standing().release == 2
     assert seen == {1, 2}
 
@@ -117,25 +124,26 @@ def test_a_damaged_expert_falls_back_to_the_last_good_release_and_is_fetched_aga
 
 def test_a_manifest_signed_with_another_key_is_refused(bench, other):
     bench.deploy(other)
-    bench.meddle = lambda name, data: (
-        Signer(bytes(32)).sign(data[:-16], 16) if name == topics.MANIFEST else data
-    )
+    manifest = bench.store.target(bench.post.name).manifest
+    forged = replies.chunk(manifest.name(), 0, Signer(bytes(32)).sign(manifest.pack(), 16))
+    bench.meddle = lambda request, reply: forged if request[0] == reports.WANT_CHUNK else reply
     bench.run(24)
     assert (bench.release, chunks(bench)) == (1, [])
     assert "signature" in bench.standing().refusal
 
 
-@pytest.mark.parametrize(
-    "offer", [b"\x02", b"\x06"], ids=["with its own offer", "with a forged offer"]
-)
-def test_an_old_release_cannot_be_replayed(bench, other, offer):
-    old = bench.broker.fetch(bench.member.prefix + topics.MANIFEST)
+@pytest.mark.parametrize("number", [1, 3], ids=["with its own offer", "with a forged offer"])
+def test_an_old_release_cannot_be_replayed(bench, other, number):
+    old, topic = dict(bench.broker.messages), bench.member.prefix + "down/release"
     bench.deploy(other)
     bench.run(24)
-    bench.meddle = lambda name, data: {topics.MANIFEST: old, topics.OFFER: offer}.get(name, data)
+    bench.broker.messages = old | {
+        topic: replies.offer(number, *replies.read_offer(old[topic])[1:])
+    }
     bench.boot(cold=True)
     bench.run(48)
     assert bench.release == 2
+    assert ("older" in bench.standing().refusal) == (number == 3)
 
 
 @pytest.mark.parametrize(("at", "reason"), [(2, "too old"), (-200, None)])
@@ -151,9 +159,9 @@ def test_an_expert_that_the_node_cannot_use_is_refused_once(bench, at, reason):
     bench.run(24)
     assert (bench.release, bench.standing().finished) == (1, False)
     assert (reason or "self-check") in bench.standing().refusal
-    bench.fetched.clear()
+    bench.requests.clear()
     bench.run(48)
-    assert bench.fetched == [topics.OFFER] * 2
+    assert bench.requests == CHECK * 2
 
 
 def test_a_node_backs_off_while_the_link_is_away_and_predicts_on(bench):
@@ -175,4 +183,4 @@ def test_a_node_answers_for_all_its_cells_and_for_no_other_place(bench):
     ]
     np.testing.assert_allclose(answers, model.predict(table)[["mean", "lower", "upper"]])
     assert bench.node.answer(0, 0, ("primary",)) is None
-    assert bench.fetched == []
+    assert bench.requests == []

@@ -3,6 +3,7 @@
 import importlib
 import sys
 import time
+from calendar import timegm
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -17,13 +18,15 @@ CONFIG = {
 
 
 @pytest.fixture
-def chip(monkeypatch):
-    chip = SimpleNamespace(ms=0, machine=MagicMock(), network=MagicMock(), ntptime=MagicMock())
+def chip(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    chip = SimpleNamespace(ms=0, machine=MagicMock(), network=MagicMock())
 
     def sleep_ms(ms):
         chip.ms += ms
 
-    for name in ("machine", "network", "ntptime"):
+    for name in ("machine", "network"):
         monkeypatch.setitem(sys.modules, name, getattr(chip, name))
     period = 2**30
     for name, call in {
@@ -36,7 +39,7 @@ def chip(monkeypatch):
     chip.machine.lightsleep.side_effect = lambda ms: sleep_ms(ms * 2 // 3 + 1)  # it wakes early
 
     def port(name):
-        for module in ("wifi", name):
+        for module in ("wifi", "rtc", name):
             loaded = importlib.reload(importlib.import_module(f"firmware.boards.{module}"))
         monkeypatch.setattr(
             "firmware.boards.wifi.time",
@@ -78,7 +81,7 @@ def test_an_esp32_counts_from_1970_sleeps_deeply_and_remembers(chip, monkeypatch
     since_2000 = SimpleNamespace(
         time=lambda: 10**9, gmtime=lambda at=10**9: time.gmtime(at + 946684800)
     )
-    monkeypatch.setattr("firmware.boards.wifi.time", since_2000)
+    monkeypatch.setattr("firmware.boards.rtc.time", since_2000)
     assert (board.now(), board.battery_mv()) == (10**9 + 946684800, 3700)
     board.remember(b"state")
     chip.machine.RTC().memory.assert_called_with(b"state")
@@ -86,6 +89,28 @@ def test_an_esp32_counts_from_1970_sleeps_deeply_and_remembers(chip, monkeypatch
     with pytest.raises(SystemExit):
         board.sleep(3600, False)
     chip.machine.deepsleep.assert_called_with(3_600_000)
+
+
+def test_a_pico_keeps_its_time_and_state_through_a_soft_reset_though_its_rtc_stood(
+    chip, monkeypatch
+):
+    rtc = [1_800_000_000]
+    stopped = SimpleNamespace(time=lambda: rtc[0], gmtime=time.gmtime)
+    chip.machine.RTC().datetime = lambda at: rtc.__setitem__(0, timegm((*at[:3], *at[4:7])))
+    chip.machine.WDT.return_value.feed = lambda: None
+    chip.port("rp2")
+    monkeypatch.setattr("firmware.boards.rtc.time", stopped)
+    port = sys.modules["firmware.boards.rp2"].Port
+    board = port(CONFIG)
+    board.start_watchdog()
+    board.remember(b"state")
+    board.sleep(600, False)
+    board.hand_over()
+    again = port(CONFIG)
+    assert (again.now(), again.recall()) == (1_800_000_600, b"state")
+    again.hand_over()
+    rtc[0] = 1_609_459_200  # as after a power cut
+    assert (port(CONFIG).now(), port(CONFIG).recall()) == (0, None)
 
 
 class Registers:

@@ -5,14 +5,14 @@ import time
 from pathlib import Path
 
 from coordinator.fleet import operations
+from coordinator.fleet.brokers.mosquitto import free_port
 from coordinator.fleet.flashing import flash_folders
 from coordinator.fleet.folder import open_fleet
-from coordinator.fleet.inbox import Inbox
-from coordinator.fleet.mosquitto import free_port
 from coordinator.model.training import train
-from edge import topics
+from edge.protocol import reports
+from edge.protocol.mailbox import letter_topic, reply_topic
+from edge.protocol.signing import Signer
 from edge.release import CURRENT, Release
-from edge.signing import Signer
 from firmware.boards import Board
 from firmware.storage import Files
 from tests import nodes, samples
@@ -31,19 +31,26 @@ def release_of(name, member):
 def spoil(rng, broker, store, member):
     """Cut, repeat, reorder, inflate or wrongly sign something that waits for a node."""
     manifest = store.target(member.post.name).manifest
-    chunks = [topics.chunk(name, i) for name, size in manifest.experts for i in range(size // 508)]
-    topic = rng.choice([topics.OFFER, topics.MANIFEST, *rng.sample(chunks, 3)])
-    payload = broker.fetch(member.prefix + topic) or b"??"
+    board = store.boards.of(member.post.name)[0].number
+    chunks = [
+        member.prefix + reply_topic(reports.want_chunk(name[:6], at), 0)
+        for name, size in [*manifest.experts, (manifest.name(), 1)]
+        for at in range(0, size, 507)
+    ]
+    topic = rng.choice([member.prefix + "down/release", chunks[-1], *rng.sample(chunks, 3)])
+    held = broker.fetch([topic, *chunks])
+    payload = held.get(topic, b"??")
     spoiled = [
         payload[: len(payload) // 2 + 1],
         (payload * 2)[:60_000],
-        broker.fetch(member.prefix + rng.choice(chunks)) or b"?",
+        held.get(rng.choice(chunks), b"?"),
         rng.randbytes(60_000),
         Signer(bytes(32)).sign(payload[:-16], 16),
     ]
-    broker.retain(member.prefix + topic, rng.choice(spoiled))
-    broker.retain(member.prefix + "up/7", rng.choice(spoiled))
-    broker.flush()
+    others = (letter_topic(board), f"down/ask/{board}", "mail/card")
+    broker.retain(
+        {each: rng.choice(spoiled) for each in (topic, member.prefix + rng.choice(others))}
+    )
 
 
 def test_no_node_is_ever_stranded(leafcast, broker):
@@ -63,7 +70,7 @@ def test_no_node_is_ever_stranded(leafcast, broker):
                 with open_fleet(FOLDER) as fleet, fleet.connect(broker.url) as link:
                     for name in rng.choices(names, k=30):
                         spoil(rng, link, fleet.store, members[name])
-                    Inbox(fleet.store, link).drain(0)
+                operations.status(FOLDER, broker.url)
                 processes = {name: nodes.start(name) for name in names}
                 if round_ % 3 == 1:
                     time.sleep(0.3)

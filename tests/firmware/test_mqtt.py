@@ -8,18 +8,18 @@ import pytest
 from tests import interpreters
 
 CONNACK, SUBACK = b"\x20\x02\0\0", b"\x90\x03\xff\xff\0"
-UNSUBACK = b"\xb0\x02\0\x01"  # the packet id has wrapped past 65,535
+MARKER = b"\x31\x04\0\x01m1"
 HELLO = b"\x31\x08\0\x01thello"
 
 
 @pytest.mark.parametrize(
     ("answer", "then_close", "expected"),
     [
-        (SUBACK + HELLO + UNSUBACK, False, "hello"),
-        (SUBACK + b"\x31\x08\0\x01xother" + HELLO + UNSUBACK, False, "hello"),
-        (SUBACK + b"\x31\x83\x80\x10\0\x01t" + bytes(2**18) + UNSUBACK, False, None),
+        (SUBACK + HELLO + MARKER, False, "hello"),
+        (SUBACK + b"\x31\x08\0\x01xother" + HELLO + MARKER, False, "hello"),
+        (SUBACK + b"\x31\x83\x80\x10\0\x01t" + bytes(2**18) + MARKER, False, None),
         (SUBACK + HELLO[:-2], True, {"error": "the connection was closed"}),
-        (SUBACK + HELLO[:-2], False, {"error": "the broker does not answer"}),
+        (SUBACK + HELLO[:-2], False, {"error": "the broker does not answer, or keeps no message"}),
     ],
     ids=["whole", "after another topic", "larger than the heap", "cut", "stalled"],
 )

@@ -33,7 +33,7 @@ def board(tmp_path, monkeypatch):
 def connect(board):
     """Makes the fleet, and starts its broker."""
     program("mosquitto", "mosquitto")  # the namespace has no way to install it
-    board.leafcast("init --nodes nodes.csv --broker", f"mqtt://{pico_w.HOST}:1883")
+    board.leafcast("init --nodes nodes.csv --broker", f"mqtts://{pico_w.HOST}:8883")
     board.start_broker()
 
 
@@ -72,4 +72,6 @@ def test_a_pico_w_sets_its_clock_takes_a_release_and_streams_its_readings(board)
     assert counts["source"].tolist() == ["reported"] * 2
     began = pd.to_datetime(printed["utc"] - 60, unit="s", utc=True).dt.tz_convert("Europe/Berlin")
     assert counts["time"].tolist() == began.dt.tz_localize(None).tolist()
+    board.leafcast("collect -o cable.csv --port", pico_w.PORT)
+    assert pd.read_csv("cable.csv")["value"].tolist()[:3] == [first, first + 7, first + 14]
     assert not any("Traceback" in line for _, line in board.lines())

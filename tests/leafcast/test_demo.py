@@ -41,7 +41,7 @@ def test_without_a_broker_the_demo_says_so_and_gives_the_same_figures(
     def unavailable(*_):
         raise Unavailable("mosquitto is not on PATH")
 
-    monkeypatch.setattr("coordinator.fleet.mosquitto.program", unavailable)
+    monkeypatch.setattr("coordinator.fleet.brokers.mosquitto.program", unavailable)
     ran = leafcast("demo --counts counts.csv -o without")
     assert "runs without a broker" in ran.err
     assert Path("with/summary.csv").read_text() == Path("without/summary.csv").read_text()

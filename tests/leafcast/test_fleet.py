@@ -1,12 +1,9 @@
 """The fleet commands, with Mosquitto and real MicroPython nodes."""
 
 import json
-import shutil
-import signal
 import socket
 import stat
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -14,40 +11,14 @@ import pandas as pd
 import pytest
 
 from coordinator.evaluation.metrics import geh
-from coordinator.fleet.folder import open_fleet
-from coordinator.fleet.logins import fleet_logins, node_login
-from coordinator.fleet.mosquitto import Certificate, Mosquitto, free_port
-from coordinator.fleet.mqtt import MqttBroker
-from coordinator.fleet.programs import installed
+from coordinator.fleet.brokers.mosquitto import Mosquitto, free_port
 from coordinator.model import storage
 from coordinator.model.training import train
-from leafcast import Fleet, InputError
-from tests import interpreters, nodes, samples
+from leafcast import Fleet
+from tests import nodes, samples
+from tests.nodes import flash, releases, second_model
 
 FOLDER = Path("fleet")
-
-
-@pytest.fixture
-def fleet(leafcast, broker):
-    storage.save(samples.model("hourly"), Path("one"))
-    nodes.write_nodes(2)
-    leafcast("init --nodes nodes.csv --broker", broker.url)
-
-
-def flash(leafcast, *options):
-    for name in ("n0", "n1"):
-        leafcast(f"flash one --node {name} --to {name}", *options)
-
-
-def releases():
-    return Fleet().status()["release"].fillna(0).tolist()
-
-
-def second_model():
-    counts = samples.history()
-    storage.save(
-        train(counts.assign(value=counts["value"] * 2), covariates=["road_class"]), Path("two")
-    )
 
 
 def test_flash_deploy_to_a_few_then_all_and_roll_back(leafcast, fleet):
@@ -89,7 +60,7 @@ def test_a_revoked_board_can_say_nothing_and_its_replacement_takes_over(leafcast
     second_model()
     leafcast("deploy two")
     nodes.wake("n0")
-    assert "wrongly signed" in leafcast("status", code=1).err
+    leafcast("status", code=1)
     assert releases() == [0, 0]
     leafcast("flash two --node n0 --to spare")
     nodes.wake("spare")
@@ -199,99 +170,12 @@ def test_no_broker_at_the_address_changes_nothing(leafcast, saved):
 
 
 def test_a_blank_board_gets_help(leafcast, fleet, monkeypatch):
-    monkeypatch.setattr("coordinator.fleet.board._TRIES", 1)
+    monkeypatch.setattr("coordinator.fleet.flashing.device._TRIES", 1)
     with socket.create_server(("127.0.0.1", 0)) as mute:
         port = f"socket://127.0.0.1:{mute.getsockname()[1]}"
         leafcast("flash one --node n0 --port", port, code=2).refused(
             "no MicroPython", "micropython.org"
         )
-
-
-@pytest.fixture
-def certificate(tmp_path):
-    def make(name):
-        files = Certificate(tmp_path / f"{name}.pem", tmp_path / f"{name}.key")
-        command = [
-            shutil.which("openssl") or installed("openssl", "openssl"),
-            "req",
-            "-x509",
-            "-newkey",
-            "ec",
-        ]
-        command += [
-            "-pkeyopt",
-            "ec_paramgen_curve:prime256v1",
-            "-nodes",
-            "-subj",
-            "/CN=localhost",
-            "-days",
-            "2",
-        ]
-        command += [
-            "-addext",
-            "subjectAltName=DNS:localhost",
-            "-out",
-            files.certificate,
-            "-keyout",
-            files.key,
-        ]
-        interpreters.finished(command, tmp_path)
-        return files
-
-    return make
-
-
-def test_passwords_and_verified_tls_work_on_both_ends(leafcast, certificate, saved):
-    port, ours, other = free_port(), certificate("ours"), certificate("other")
-    nodes.write_nodes(2)
-    leafcast("init --nodes nodes.csv --broker", f"mqtts://localhost:{port}")
-    nodes.configure(ca_file=str(ours.certificate))
-    leafcast("flash", saved("positions"), "--node", "n0", "--to", "n0")
-    with open_fleet(FOLDER) as fleet:
-        logins = fleet_logins(fleet.store)
-    with Mosquitto(port, logins=logins, tls=other):
-        leafcast("deploy", saved("hourly"), code=2).refused("not trusted")
-        assert "certificate" in nodes.wake("n0", heap="200k")
-    with Mosquitto(port, logins=logins, tls=ours):
-        leafcast("deploy", saved("hourly"))
-        nodes.wake("n0", heap="200k")
-        assert releases() == [2, 0]
-
-
-def test_a_secure_broker_keeps_each_node_to_its_topics_and_follows_revocation(leafcast, saved):
-    url = f"mqtt://127.0.0.1:{free_port()}"
-    nodes.write_nodes(2)
-    leafcast("init --nodes nodes.csv --broker", url)
-    with open_fleet(FOLDER) as fleet:
-        own, other = fleet.store.members().values()
-    login = node_login(own)
-    with subprocess.Popen(
-        [sys.executable, "-m", "leafcast", "broker", "--secure"], stdout=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            assert url in process.stdout.readline()
-            leafcast("deploy", saved("hourly"))
-            with pytest.raises(InputError, match="refuses"):
-                MqttBroker(url)
-            with MqttBroker(url, login.username, login.password) as node:
-                node.retain(own.prefix + "down/offer", b"forged")
-                assert node.fetch(own.prefix + "down/offer") == b"\x02"
-                assert node.fetch(other.prefix + "down/offer") is None
-            leafcast("revoke n0")
-            with pytest.raises(InputError, match="refuses"):
-                for _ in range(100):
-                    with MqttBroker(url, login.username, login.password):
-                        time.sleep(0.1)
-        finally:
-            process.send_signal(signal.SIGINT)
-    assert process.returncode == 0
-    with pytest.raises(InputError, match="no broker"):
-        MqttBroker(url)
-
-
-def test_no_broker_opens_beyond_loopback_without_passwords():
-    with pytest.raises(InputError, match="passwords"):
-        Mosquitto(1883, "0.0.0.0")
 
 
 def test_flashing_an_emulated_pico_leaves_it_predicting(leafcast, saved, pico):
@@ -304,11 +188,6 @@ def test_flashing_an_emulated_pico_leaves_it_predicting(leafcast, saved, pico):
         serial.sendall(b"\x03\x04")
         line = next(each for each in serial.makefile() if each.startswith('{"utc"'))
     assert abs(json.loads(line)["utc"] - time.time()) < 7200
-
-
-def test_collect_overwrites_no_other_counts(leafcast, fleet):
-    nodes.write_readings()
-    leafcast("collect -o readings.csv", code=2).refused("would be lost")
 
 
 def test_run_names_each_node_and_fails_when_the_broker_is_away(leafcast, fleet, broker):

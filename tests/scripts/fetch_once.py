@@ -4,7 +4,7 @@ import json
 import socket
 import sys
 
-from firmware import mqtt
+from firmware.links import mqtt_client as mqtt
 
 mqtt.TIMEOUT_MS = 1500
 stream = socket.socket()
@@ -13,8 +13,8 @@ stream.setblocking(False)
 client = mqtt.Client(stream, lambda: None)
 client._packet_id = 65534
 try:
-    client.connect("id", "user", "password")
-    payload = client.retained("t", 100)
+    client.connect("id", ("user", "password"))
+    payload = client.retained("t", 100, "m")
     print(json.dumps(payload and payload.decode()))
 except OSError as error:
     print(json.dumps({"error": str(error)}))

@@ -65,12 +65,13 @@ class Mosquitto:
             f"{'mqtts' if tls else 'mqtt'}://{f'[{host}]' if ':' in host else host}:{self.port}"
         )
         self._logins, self._tls, self._keep_in = logins, tls, keep_in
+        self._said = ""  # by a Mosquitto that did not start
 
     def __enter__(self) -> Self:
         try:
             self._start()
-        except Unavailable as error:
-            if not self._keep_in or "database" not in str(error):
+        except Unavailable:
+            if not self._keep_in or "database" not in self._said:
                 raise
             saved = self._keep_in / SAVED
             spare = saved.rename(saved.with_suffix(f".{int(time.time())}.damaged"))
@@ -183,17 +184,10 @@ class Mosquitto:
 
     def _wait_until_running(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
-        while " running" not in (said := self._log.read_text(errors="replace")):
+        while " running" not in self._log.read_text(errors="replace"):
             if self.process.poll() is not None or time.monotonic() > deadline:
-                errors = [
-                    line
-                    for line in self._log.read_text(errors="replace").splitlines()
-                    if "rror" in line
-                ]
-                cause = (
-                    errors[0].partition(": ")[2]
-                    if errors
-                    else said[-120:].strip() or "no reason given"
-                )
+                self._said = said = self._log.read_text(errors="replace")
+                errors = [line.partition(": ")[2] for line in said.splitlines() if "rror" in line]
+                cause = errors[0] if errors else said[-120:].strip() or "no reason given"
                 raise Unavailable(f"Mosquitto did not start ({' '.join(cause.split())})")
             time.sleep(0.02)

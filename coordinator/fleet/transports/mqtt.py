@@ -140,7 +140,7 @@ class Connection:
                     break
                 raise BrokerAway(
                     f"the broker at {self.url} closed the connection; check that it is running, "
-                    "that the URL is right about TLS, and that its access rules admit the fleet"
+                    "keeps retained messages and admits the fleet, and that the URL is right about TLS"
                 )
             if heard != (heard := self._heard):
                 deadline = time.monotonic() + quiet_seconds
@@ -195,7 +195,10 @@ class MqttBroker(Connection):
             self._wait(lambda: self._marked)
             for packet in packets:
                 self._client.unsubscribe(packet)
-        return {topic: self._received[topic] for topic in topics if topic in self._received}
+        # RabbitMQ hands a topic back with slashes for its dots.
+        came = self._received.get
+        found = {topic: came(topic) or came(topic.replace(".", "/")) for topic in topics}
+        return {topic: payload for topic, payload in found.items() if payload}
 
     def serves_wildcards(self) -> bool:
         """Whether a pattern brings retained messages. RabbitMQ's and AWS IoT's do not."""

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -7,7 +8,6 @@ from coordinator.fleet import assignment
 from coordinator.fleet.releases import issue, roll_back
 from coordinator.fleet.settings import Reporting
 from coordinator.fleet.store import Post, Store
-from edge import topics
 from tests import samples
 
 
@@ -46,4 +46,19 @@ def test_a_node_outside_the_area_is_named():
 def test_a_reflashed_board_has_a_mailbox_of_its_own():
     store = Store()
     store.enrol([Post("a", 0, 0)])
-    assert len({topics.report(store.next_first_counter("a")) for _ in range(3)}) == 3
+    assert [store.new_board(store.member("a"), utc).number for utc in (9, 9, 5)] == [9, 10, 11]
+
+
+def test_the_nodes_of_a_fleet_call_at_different_seconds():
+    store, model = Store(), samples.model("positions")
+    post = assignment.posts_at_leaves(model)[0]
+    store.enrol([replace(post, name=f"post-{i}") for i in range(200)])
+    issue(store, model, Reporting(), 0)
+    delays = Counter(store.target(name).manifest.settings.delay_seconds for name in store.members())
+    assert max(delays.values()) <= 5
+    assert max(delays) <= 300
+
+
+def test_a_tolerance_for_levels_is_refused_for_counts():
+    with pytest.raises(InputError, match="tolerance_geh"):
+        issue(Store(), samples.model("positions"), Reporting(tolerance=3), 0)

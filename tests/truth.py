@@ -1,0 +1,87 @@
+"""Judges a ledger by what a bench's sensor really measured."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from itertools import combinations
+
+from coordinator.fleet.store.ledger import Rank
+from edge.log import UNDATED, interval_of
+
+HOUR = 3600
+AT_A_CUT, PARTIAL = "lost at a power cut", "under half an interval, after a start"
+
+
+def judge(bench, until, cuts=()):
+    """A row is right if it holds what was measured, within half an interval of its time.
+
+    A clock that ran fast may have joined some readings into one.
+    """
+    measured, found, result = bench.measured, set(), Counter()
+    middles = [(each.began + each.ended) / 2 for each in measured]
+    excuses = [_excuse(bench, i, cuts) for i in range(len(measured))]
+    rows = bench.store.ledger.since().sort_values("minute")
+    undated, last, bench.wrong = [], -1, []
+    for row in rows.itertuples():
+        if row.form & UNDATED:
+            undated.append(row)
+        elif run := _dated(row, measured, middles):
+            found.update(run)
+            if undated:
+                bench.wrong += _between(undated, measured, range(last + 1, run[0]), excuses, found)
+            undated, last = [], run[-1]
+        else:
+            bench.wrong.append(row)
+    bench.wrong += _between(undated, measured, range(last + 1, len(measured)), excuses, found)
+    due = [i for i, each in enumerate(measured) if each.ended < until - 2 * HOUR]
+    bench.lost = [measured[i] for i in due if i not in found and not excuses[i]]
+    result.update(excuses[i] or "lost" for i in due if i not in found)
+    result.update(
+        measured=len(due),
+        wrong=len(bench.wrong),
+        undated=int((rows["form"] & UNDATED > 0).sum()),
+        implied=int((rows["rank"] == Rank.IMPLIED).sum()),
+    )
+    return result
+
+
+def _dated(row, measured, middles):
+    seconds = 60 * interval_of(row.form)
+    middle = 60 * row.minute + seconds * (row.shift + row.length / 2) / 1000
+    near = bisect_left(middles, middle)
+    runs = (range(i, i + n) for n in (1, 2, 3) for i in range(max(near - 3, 0), near + 2))
+    off = {
+        run: abs((measured[run[0]].began + measured[run[-1]].ended) / 2 - middle)
+        for run in runs
+        if run.stop <= len(measured) and row.low <= sum(measured[i].value for i in run) <= row.high
+    }
+    best = min(off, key=off.get, default=None)
+    return best if best and off[best] <= seconds / 2 else None
+
+
+def _between(rows, measured, stretch, excuses, found):
+    """Rows with no time must hold what was measured between their neighbours. Returns the others."""
+    by_value, wrong = defaultdict(list), []
+    for i in sorted(stretch, key=lambda i: not excuses[i]):
+        by_value[measured[i].value].append(i)
+    joined = []
+    for row in rows:
+        if row.length < 1500 and by_value[row.value]:
+            found.add(by_value[row.value].pop())
+        else:
+            joined.append(row)
+    for row in joined:
+        left = [i for i in stretch if i not in found]
+        runs = [*combinations(left, 2), *combinations(left, 1)]
+        run = next((run for run in runs if sum(measured[i].value for i in run) == row.value), ())
+        found.update(run)
+        wrong += [row] * (not run)
+    return wrong
+
+
+def _excuse(bench, i, cuts):
+    each, cut = bench.measured[i], bisect_left(cuts, bench.measured[i].ended)
+    if cut < len(cuts) and cuts[cut] - each.ended <= HOUR:
+        return AT_A_CUT
+    is_first = not i or bench.measured[i - 1].ended != each.began
+    half = 0.52 * 60 * (bench.reporting.interval_minutes or 60)
+    return PARTIAL if is_first and each.ended - each.began < half else None

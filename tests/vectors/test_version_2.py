@@ -1,0 +1,83 @@
+"""The bytes of version 2. `python -m tests.vectors.test_version_2` writes them anew."""
+
+import json
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from coordinator.fleet.collection import Collection
+from coordinator.fleet.store import Store
+from coordinator.fleet.store.database import Database
+from coordinator.model import storage
+from tests.bench import Bench
+
+FROZEN = Path(__file__).parent / "v2"
+RUNS = {
+    "mailbox": {"strategy": "surprise", "fast": 0.02},
+    "silent": {"strategy": "silent"},
+    "frames": {"strategy": "delta", "frame_bytes": 11},
+}
+
+
+def played(name):
+    """With a fixed secret and a frozen model, every byte follows from the formats."""
+    with pytest.MonkeyPatch.context() as fixed:
+        fixed.setattr("secrets.token_bytes", bytes)
+        site = {"sensor_id": "S0000", "lat": 50.002538, "lon": 9.993202, "road_class": "secondary"}
+        bench = Bench(site=site, **RUNS[name])
+    bench.readings = [40 + 37 * hour % 900 for hour in range(60)]
+    bench.readings[9] = None
+    bench.deploy(storage.load(FROZEN / "hourly.leafcast"))
+    bench.run(27)
+    bench.backfill()
+    bench.run(1)
+    return bench
+
+
+def in_hex(bench):
+    """Of the experts and their chunks, which are at version 1, only the start."""
+    prefix = bench.member.prefix
+    parts = {f"file {name}": data for name, data in bench.storage.files.items()}
+    parts |= {
+        f"topic {name.removeprefix(prefix)}": data for name, data in bench.broker.messages.items()
+    }
+    parts = {
+        name: data[:24] if "x-" in name or "part/" in name else data for name, data in parts.items()
+    }
+    frames = dict.fromkeys([*(frame for _, frame in bench.sent), *bench.requests[-3:]])
+    found = {name: data.hex() for name, data in sorted(parts.items())}
+    return found | {
+        "remembered": bench.storage.scratch.hex(),
+        "frames": [each.hex() for each in frames],
+    }
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_node_and_its_coordinator_write_the_frozen_bytes(name):
+    assert in_hex(played(name)) == json.loads((FROZEN / f"{name}.json").read_text())
+
+
+def test_a_frozen_store_gives_its_table(tmp_path):
+    with closing(Store(Database(shutil.copy(FROZEN / "fleet.db", tmp_path)))) as store:
+        assert Collection(store).table().to_csv(index=False) == (FROZEN / "fleet.csv").read_text()
+
+
+def test_a_frozen_model_gives_the_answers_of_version_1():
+    table = pd.read_csv(FROZEN.with_name("v1") / "hourly.csv", parse_dates=["time"])
+    model = storage.load(FROZEN / "hourly.leafcast")
+    assert model.predict(table)["mean"].tolist() == pytest.approx(table["mean"].tolist())
+
+
+if __name__ == "__main__":
+    FROZEN.mkdir(exist_ok=True)
+    storage.save(
+        storage.load(FROZEN.with_name("v1") / "hourly.leafcast"), FROZEN / "hourly.leafcast"
+    )
+    for name in RUNS:
+        (FROZEN / f"{name}.json").write_text(json.dumps(in_hex(played(name)), indent=1) + "\n")
+    bench = played("mailbox")
+    (FROZEN / "fleet.db").write_bytes(bench.store.db._db.serialize())
+    (FROZEN / "fleet.csv").write_text(bench.table().to_csv(index=False))
