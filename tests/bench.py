@@ -1,4 +1,4 @@
-"""A fleet on a bench: a real node and a real coordinator, with parts that a test can meddle with."""
+"""A fleet on a bench: a real node and coordinator, with parts that a test can meddle with."""
 
 from collections import namedtuple
 

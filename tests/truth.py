@@ -59,7 +59,7 @@ def _dated(row, measured, middles):
 
 
 def _between(rows, measured, stretch, excuses, found):
-    """Rows with no time must hold what was measured between their neighbours. Returns the others."""
+    """The rows with no time that hold nothing that was measured between their neighbours."""
     by_value, wrong = defaultdict(list), []
     for i in sorted(stretch, key=lambda i: not excuses[i]):
         by_value[measured[i].value].append(i)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
-from coordinator.fleet.standing import is_real
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.store.ledger import Rank
@@ -26,17 +25,22 @@ _ALWAYS = 2**40
 def shown(boards: Sequence[Board], rehearsal: bool = False) -> dict[int, int]:
     """The boards whose readings belong together, each up to a minute.
 
-    Those are the real ones, or else each node's latest rehearsal. Firmware 1 did not mark its
-    rehearsals, so what they gave stays until real or rehearsed readings take its place.
+    Those are the real ones, once one has measured or has called since the last rehearsal was
+    flashed. Until then they are each node's latest rehearsal. Firmware 1 did not mark its
+    rehearsals, so what they gave stays until other readings take its place.
     """
-    if not rehearsal and any(board.born and not board.rehearsal for board in boards):
-        return {board.id: _ALWAYS for board in boards if not board.rehearsal}
-    real = not rehearsal and is_real(boards)
-    latest = {each.node: each for each in boards if each.rehearsal != real and not each.is_outdated}
-    found = {board.id: _ALWAYS for board in latest.values()}
+    real = [board for board in boards if not board.rehearsal]
+    found = {board.id: _ALWAYS for board in real if not rehearsal}
+    if not rehearsal and any(board.born for board in real):
+        return found
+    heard = [board for board in boards if board.rehearsal or board.heard_at]
+    latest = {each.node: each for each in boards if each.rehearsal and not each.is_outdated}
+    if latest and (rehearsal or heard[-1].rehearsal):
+        found = {board.id: _ALWAYS for board in latest.values()}
     for board in boards:
         if board.rehearsal and board.is_outdated:
-            found[board.id] = (board.node in latest and latest[board.node].born) or _ALWAYS
+            later = latest.get(board.node)
+            found[board.id] = (later and later.id in found and later.born) or _ALWAYS
     return found
 
 

@@ -34,18 +34,13 @@ class Standing:
     finished: bool
 
 
-def is_real(boards: Sequence[Board]) -> bool:
-    """Whether real boards count, and not rehearsals: once one has measured, or was flashed last."""
-    return any(board.born and not board.rehearsal for board in boards) or not (
-        boards and boards[-1].rehearsal
-    )
-
-
 def present_board(boards: Sequence[Board]) -> Board | None:
-    """Of one node's boards, oldest first."""
+    """Of one node's boards, the latest. But no rehearsal speaks for a node that has measured."""
     valid = [board for board in boards if not board.revoked_at]
-    real = is_real(valid)
-    return next((board for board in reversed(valid) if board.rehearsal != real), None)
+    real = [board for board in valid if not board.rehearsal]
+    if any(board.born and not board.is_outdated for board in real):
+        return real[-1]
+    return valid[-1] if valid else None
 
 
 def outdated(store: Store) -> list[str]:

@@ -42,7 +42,8 @@ def test_only_a_sound_reply_gives_the_time(tmp_path, fields, expected):
             server.sendto(reply(request, **fields), sender)
 
         threading.Thread(target=serve, daemon=True).start()
-        code = f"from firmware.links import sntp; print(sntp.ask('127.0.0.1', {server.getsockname()[1]}))"
+        port = server.getsockname()[1]
+        code = f"from firmware.links import sntp; print(sntp.ask('127.0.0.1', {port}))"
         said = interpreters.finished(
             [interpreters.micropython(), "-c", code], interpreters.lay_out(tmp_path, {})
         )

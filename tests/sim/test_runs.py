@@ -1,11 +1,13 @@
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from coordinator.fleet.settings import FleetSettings
 from coordinator.tables.counts import read_counts
+from leafcast import simulate
 from sim import run as running
 from sim.scenario import Scenario
 from sim.study import study
@@ -32,7 +34,9 @@ def test_the_strategies_trade_as_designed(plain):
     assert 0 == sent["silent"] < sent["surprise"] < sent["delta"] / 3
     assert wakes["silent"] == wakes["batch"] < wakes["surprise"] < wakes["delta"] < wakes["stream"]
     assert plain["battery_days"].sort_values().index.tolist()[:3] == ["dgp", "stream", "delta"]
-    assert plain["delay_minutes"].dropna().to_dict() == {
+    assert (
+        plain["delay_minutes"].dropna() // 5 * 5
+    ).to_dict() == {  # a node calls within 5 minutes
         "stream": 0,
         "batch": 1380,
         "delta": 0,
@@ -205,3 +209,21 @@ def test_a_mistake_in_a_scenario_gets_its_name_and_the_nearest_valid_one(leafcas
     Path("plan.toml").write_text(text)
     leafcast("simulate plan.toml -o out", code=2).refused("plan.toml", *words)
     assert not Path("out").exists()
+
+
+def test_levels_are_simulated_in_their_own_unit():
+    counts = samples.hourly()
+    swing = np.sin(counts["time"].dt.hour / 24 * 2 * np.pi)
+    counts = counts.assign(
+        value=(6 * swing + np.random.default_rng(0).normal(size=len(counts))).round(1)
+    )
+    keys = {
+        "strategies": ["stream", "surprise"],
+        "city": {"days": 3},
+        "reporting": {"tolerance": 2},
+    }
+    stream, surprise = simulate(keys, counts).itertuples()
+    assert (stream.centre_unknown, stream.centre_max_error, surprise.centre_unknown) == (0, 0, 0)
+    assert 1 < surprise.centre_max_error < 2
+    assert surprise.readings_sent < 0.2 * stream.readings_sent
+    assert np.isnan([surprise.centre_max_geh, surprise.tolerance_geh]).all()

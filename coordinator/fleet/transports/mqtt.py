@@ -140,7 +140,7 @@ class Connection:
                     break
                 raise BrokerAway(
                     f"the broker at {self.url} closed the connection; check that it is running, "
-                    "keeps retained messages and admits the fleet, and that the URL is right about TLS"
+                    "keeps retained messages and admits the fleet, and whether it wants mqtts://"
                 )
             if heard != (heard := self._heard):
                 deadline = time.monotonic() + quiet_seconds

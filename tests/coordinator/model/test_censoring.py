@@ -6,7 +6,6 @@ import pytest
 
 from coordinator.errors import InputError
 from coordinator.evaluation.metrics import smse
-from coordinator.fleet.collection import collected
 from coordinator.model.training import train
 from tests import samples
 from tests.bench import Bench
@@ -23,7 +22,7 @@ def collect(model, counts, first_week, weeks):
         bench.readings = site["value"].astype(int).tolist()[168 * first_week :][: 168 * weeks]
         bench.deploy(model)
         bench.run(168 * weeks + 25)
-        tables.append(collected(bench.store)[0])
+        tables.append(bench.table())
     return pd.concat(tables, ignore_index=True)
 
 
