@@ -9,6 +9,12 @@ if TYPE_CHECKING:
 
 MILLION = 1_000_000
 NEVER = 2**40
+LONGEST_RETRY_SECONDS = 4 * 3600
+
+
+def back_off(failures: int) -> int:
+    """The seconds to wait before the next try."""
+    return min(60 << 2 * max(failures, 0), LONGEST_RETRY_SECONDS)
 
 
 class Timekeeper:

@@ -2,6 +2,7 @@
 
 from binascii import crc32
 
+from edge.clock import LONGEST_RETRY_SECONDS, back_off
 from edge.protocol import FIRMWARE, replies, reports
 from edge.reporter import Reporter
 from edge.units import DAY_SECONDS, HOUR_SECONDS
@@ -11,11 +12,10 @@ if TYPE_CHECKING:
     from edge.node import Node
     from edge.parts import Link
 
-_FIRST_RETRY_SECONDS = 60
-_LONGEST_RETRY_SECONDS = 4 * 3600
 _LONGEST_HOLD_SECONDS = 30 * 86400  # for readings that wait for the time; the log keeps 90 days
 # Asking again would change nothing for these.
 _FINAL_REFUSALS = (reports.UNKNOWN_FORMAT, reports.SELF_CHECK)
+_SETTLED = _FINAL_REFUSALS + (reports.NONE,)
 
 
 def status_fields(node: "Node") -> list[tuple[int, int]]:
@@ -49,11 +49,12 @@ class Contact:
     def run(self) -> None:
         node, link, passing = self._node, self._link, self._passing
         now = node.keeper.now()
-        period = node.release.settings.check_seconds if node.release else _LONGEST_RETRY_SECONDS
+        period = node.release.settings.check_seconds if node.release else LONGEST_RETRY_SECONDS
         # With the radio on anyway, a check that is nearly due costs little.
-        checking = passing.check_due - now <= period // 4
+        retrying = self._lasting.refusal not in _SETTLED
+        checking = passing.check_due - now <= (0 if retrying else period // 4)
         # Count a failure first, so that a crash with the radio on backs off too.
-        wait = min(_FIRST_RETRY_SECONDS << 2 * passing.failures, _LONGEST_RETRY_SECONDS, period)
+        wait = min(back_off(passing.failures), period)
         passing.retry_at, passing.failures = now + wait, min(passing.failures + 1, 8)
         node.log.flush()
         node.state.remember()
@@ -69,7 +70,7 @@ class Contact:
             self._tell(checking, timed)
             # The link works, so a check that fails must not hold back the next reading.
             passing.report_due = passing.retry_at = 0
-            if not checking or self._check(timed):
+            if self._check(timed) if checking else not retrying:
                 passing.failures = 0
         except OSError:
             if passing.retry_at:
@@ -77,6 +78,7 @@ class Contact:
         finally:
             self._lasting.link = link.memory()
             link.close()
+        self._lasting.restarts = 0
         node.state.save()
 
     def _tell(self, closing: bool, timed: bool) -> None:
@@ -106,13 +108,15 @@ class Contact:
         self._exchange(bytes((reports.WANT_ASK,)))
         if self._offer:
             self._update(*self._offer)
+        elif lasting.refusal not in _SETTLED:
+            lasting.refusal = reports.NONE
         self._send_status()
         if lasting.ask != lasting.answered and not lasting.suspect_count:  # its times may move
             self._reporter.answer()
             self._exchange(reports.status([(reports.ANSWERED, lasting.answered)]))
         self._link.flush()
         release = node.release
-        if not release or (lasting.refusal and lasting.refusal not in _FINAL_REFUSALS):
+        if not release or lasting.refusal not in _SETTLED:
             return False
         settings, now = release.settings, node.keeper.now()
         # A clock whose rate is not known yet is set again before it can slip by an interval.

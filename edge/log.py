@@ -147,7 +147,9 @@ class Log:
             last = storage.read(name, max(storage.size(name) - RECORD_BYTES, 0)) or b""
             reading = _unpack(last, 0) if len(last) == RECORD_BYTES else None
             if not reading or reading[0] >= first:
-                self._stored(storage.write, name, self._moved(storage.read(name), first, move))
+                page = storage.read(name)
+                if page != (moved := self._moved(page, first, move)):
+                    self._stored(storage.write, name, moved)
         passing.unwritten = self._moved(passing.unwritten, first, move)
         passing.logged = self.end()
 

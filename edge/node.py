@@ -1,6 +1,6 @@
 """One wake of a node: read, predict, use the radio if there is cause, and say how long to sleep."""
 
-from edge.clock import NEVER, Timekeeper
+from edge.clock import NEVER, Timekeeper, back_off
 from edge.log import Log
 from edge.meter import Meter
 from edge.protocol.signing import Signer
@@ -56,9 +56,12 @@ class Node:
             self.keeper.start(max(60 * max(passing.logged, state.lasting.told), flashed))
         self.load_release()
         if restarting:
-            # When a street's power comes back, its nodes do not all call at once.
+            # When a street's power comes back, its nodes do not all call at once. And if it is the
+            # radio that makes a weak battery fail, the node must still get to measure.
             if self.release and not self.keeper.is_set():
-                state.passing.check_due = self.keeper.now() + self.release.settings.delay_seconds
+                restarts = state.lasting.restarts = min(state.lasting.restarts + 1, 8)
+                wait = self.release.settings.delay_seconds + back_off(restarts - 2) * (restarts > 1)
+                state.passing.retry_at = self.keeper.now() + wait
             state.save()
 
     def wake(self) -> int:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from edge.release import Release
     from edge.state import Lasting
 
-_WHOLE_TO = 25  # thousandths: a reading further off than this is never left implied
+_MOST_STRETCH, _MOST_SHIFT = 25, 100  # thousandths: a reading further off is never left implied
 
 
 def exact_frames(
@@ -66,8 +66,8 @@ class Reporter:
         if strategy.has_tolerance:
             usual = make_form(settings.interval_minutes, settings.decimals, settings.is_level)
             for reading in self._log.between(state.told, until):
-                minute, _, length, form, value = reading
-                if form != usual or abs(length - 1000) > _WHOLE_TO:
+                minute, shift, length, form, value = reading
+                if form != usual or abs(length - 1000) > _MOST_STRETCH or abs(shift) > _MOST_SHIFT:
                     continue
                 self._exactly(minute)
                 if state.period_slots == reports.PERIOD_SLOTS:

@@ -71,15 +71,16 @@ class Lasting(_Fields):
     # The checks: see edge/contact.py.
     release = refused = b""
     refusal = news = turn = 0
+    restarts = 0  # since a contact last ended
     link = b""
 
     _numbers = tuple(
         "anchor_raw anchor_utc synced restarted trusted_since rate_ppm doubt_ppm learn_raw "  # noqa: SIM905
         "learn_utc suspect_error suspect_since suspect_count fixes born told period_start "
-        "period_slots period_sent period_check ask answered refusal news turn".split()
+        "period_slots period_sent period_check ask answered refusal news turn restarts".split()
     )
     _blobs = ("fix", "told_state", "period_state", "asked", "release", "refused", "link")
-    _layout = "<B24q"
+    _layout = "<B25q"
 
 
 class State:

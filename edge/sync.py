@@ -71,10 +71,13 @@ def take_time(utc: int, keeper: Timekeeper, state: "State", log: Log, interval: 
     now = keeper.now()
     error, passed = utc - now, now - lasting.synced
     jumped = not lasting.restarted and abs(error) > 5 + passed // _MOST_DRIFT
-    if not _is_possible(utc, now, lasting) and not _is_insisted_on(error, now, lasting):
+    is_large = abs(error) > interval + 2 * _SLACK_SECONDS
+    if not _is_possible(error, now, keeper, lasting) and not _is_insisted_on(error, now, lasting):
         return False
     since, restarted, first = lasting.synced, lasting.restarted, lasting.told
-    if jumped:
+    if jumped and not is_large:
+        restarted = since
+    elif jumped:
         # Only a time that was taken on trust can have been wrong. What was dated too late is
         # told again; what was dated too early may be stored already, and stays.
         since = restarted = lasting.trusted_since if error < 0 else max(since, 60 * first)
@@ -91,8 +94,10 @@ def take_time(utc: int, keeper: Timekeeper, state: "State", log: Log, interval: 
         lasting.fixes, lasting.fix = (lasting.fixes + 1) % 256, pack_ints(fix.numbers)
     if state.passing.read_at:
         state.passing.read_at = fix.true_time(state.passing.read_at)
+    if is_large or lasting.restarted:
+        lasting.trusted_since = restarted + error if restarted else utc
     if restarted:
-        lasting.trusted_since, lasting.learn_utc = restarted + error, 0
+        lasting.learn_utc = 0
     raw = board.now()
     _learn(raw, utc, lasting)
     if abs(raw - utc) > HOUR_SECONDS:  # TLS reads the board's clock
@@ -116,11 +121,12 @@ def finish_fix(state: "State", log: Log) -> None:
         state.save()
 
 
-def _is_possible(utc: int, now: int, lasting: "Lasting") -> bool:
-    slack = _SLACK_SECONDS + (now - (lasting.synced or lasting.restarted)) // _MOST_DRIFT
+def _is_possible(error: int, now: int, keeper: Timekeeper, lasting: "Lasting") -> bool:
+    ppm = min(3 * keeper.doubt_ppm(), MILLION // _MOST_DRIFT)
+    slack = _SLACK_SECONDS + (now - (lasting.synced or lasting.restarted)) * ppm // MILLION
     if not lasting.learn_utc and not lasting.doubt_ppm:
         slack += DAY_SECONDS  # the time may be that of a laptop
-    return -slack <= utc - now <= (_LONGEST_OFF_SECONDS if lasting.restarted else slack)
+    return -slack <= error <= (_LONGEST_OFF_SECONDS if lasting.restarted else slack)
 
 
 def _is_insisted_on(error: int, now: int, lasting: "Lasting") -> bool:

@@ -11,6 +11,7 @@ from firmware.loop import build, read_config
 from firmware.sensors import NoSensor
 
 _FRAME_BYTES = 250
+_SURE_TO_SECONDS = 900
 
 
 class Cable:
@@ -23,7 +24,10 @@ class Cable:
     def dump(self, utc: int) -> None:
         """The computer's time dates the readings of a board that reaches no time server."""
         node = self._node
-        if not self._is_rehearsal:
+        is_timed = self._board.has_radio and node.keeper.now() < node.keeper.sure_until(
+            _SURE_TO_SECONDS
+        )
+        if not (self._is_rehearsal or is_timed):
             node.take_time(utc)
         node.log.flush()
         node.state.save()

@@ -8,7 +8,7 @@ import pandas as pd
 
 from coordinator.fleet import folder as on_disk
 from coordinator.fleet import operations
-from coordinator.fleet.collecting import Collector
+from coordinator.fleet.collector import Collector
 from coordinator.fleet.flashing import Flashed, flash_board, flash_folders
 from coordinator.fleet.releases import Issued
 from coordinator.fleet.roster import read_posts

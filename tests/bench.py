@@ -19,7 +19,7 @@ from sim.parts import MemoryStorage
 from tests import samples
 
 Entry = namedtuple("Entry", "value low high source")
-Measured = namedtuple("Measured", "began ended value")
+Measured = namedtuple("Measured", "began ended value withheld")
 SOURCES = {Rank.IMPLIED: "implied", Rank.UNCONFIRMED: "unconfirmed"}
 
 
@@ -248,7 +248,7 @@ class Bench:
             or (value := self.counted(began - self.start, self.utc - self.start)) is None
         ):
             return None
-        self.measured.append(Measured(began, self.utc, value))
+        self.measured.append(Measured(began, self.utc, value, self.node.release.strategy.withholds))
         return value
 
     def counted(self, began, ended):

@@ -63,19 +63,19 @@ class PicoW:
     def leafcast(self, words, *arguments, code=0):
         """Runs a command in the namespace, and returns what it printed."""
         done = subprocess.run(
-            self._inside(*words.split(), *arguments),
+            self._inside("-m", "leafcast", *words.split(), *arguments),
             cwd=self._folder,
             env=os.environ | _ENVIRONMENT,
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=1000,
         )
         assert done.returncode == code, done.stdout + done.stderr
         return done.stdout
 
-    def start_broker(self, *options):
-        command = self._inside("broker", "--listen", HOST, *options)
-        self._stack.enter_context(self._running(command, "Listening"))
+    def start_server(self, *arguments):
+        """Runs Python with these arguments in the namespace, until the end."""
+        self._stack.enter_context(self._running(self._inside(*arguments), "Listening"))
 
     def lines(self):
         """What the board has printed, each line with the time server's time."""
@@ -92,7 +92,7 @@ class PicoW:
 
     def _inside(self, *arguments):
         enter = ["nsenter", f"--target={self._emulator.pid}", "--user", "--net"]
-        return [*enter, "--preserve-credentials", sys.executable, "-m", "leafcast", *arguments]
+        return [*enter, "--preserve-credentials", sys.executable, *arguments]
 
     @contextmanager
     def _running(self, command, ready):

@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import cache
 
+from coordinator.fleet.standing import STRANGE
 from coordinator.model.training import train
 from edge.protocol import reports
 from edge.strategies import NAMES
@@ -37,7 +38,7 @@ class Soak(Bench):
             spread_seconds=300,
         )
         self.readings = [round(each * rng.lognormvariate(0, 0.15)) for each in self.readings * 300]
-        self.faults, self.cuts = Counter(), []
+        self.faults, self.found, self.cuts = Counter(), Counter(), []
         self._backup = None
         self._read_until = self.utc
         self.deploy(models()[0])
@@ -71,28 +72,36 @@ class Soak(Bench):
             fault()
             self.meddle = lambda request, frame: frame
             self.live(self.random.uniform(0, 20))
-            self.coordinator.restore_offers()
             if self.utc > self._read_until + (_MOST_DAYS_UNREAD - 65) * DAY:
                 self.settle()
-        before, until = judge(self, self.utc, self.cuts), self.utc
-        self.deploy(models()[1])
         self.settle()
-        failures = judge(self, until, self.cuts)
-        failures["wrong"] += before["wrong"]
-        failures["stranded"] = int(not self.standing().finished)
-        return self.faults, failures
+        return self.faults, self.found
 
     def settle(self):
-        """A calm spell, in which the user asks for what silent nodes hold."""
-        self._read_until = self.utc
-        self.storage.cut_at_write = None
+        """A calm spell in which gaps must fill themselves. Then the user asks for the rest."""
+        self._read_until = until = self.utc
+        self.storage.cut_at_write = self._backup = None  # an older one would lack too much
+        self._calm()
+        if self.standing().refusal == STRANGE:  # as `status` advises after a restore
+            self.deploy(models()[1])
+            self._calm()
+        unasked = judge(self, until, self.cuts, withheld_too=False)
+        stranded = not self.standing().finished
         self.backfill()
+        self._calm()
+        found = judge(self, until, self.cuts)
+        for name in ("wrong", "lost"):
+            found[name] = max(found[name], unasked[name], self.found[name])
+        found["stranded"] = max(self.found["stranded"], stranded)
+        self.found = found
+
+    def _calm(self):
+        self.live(49)
         for _ in range(30):
-            self.live(25)
             if not self.store.boards.get(self.board.id).asked:
                 break
-        self.live(49)
-        self._backup = None  # an older one would lack more than the log holds
+            self.live(25)
+        self.live(25)
 
     def live(self, hours, collect=True):
         end = self.utc + HOUR * hours
@@ -151,6 +160,8 @@ class Soak(Bench):
     def kill_broker(self):
         saved = self.random.choice([{}, dict(self.broker.messages)])
         self.live(self.random.uniform(1, 72), collect=False)
+        if self.random.random() < 0.5:
+            self.deploy(self.random.choice(models()))
         self.broker.messages = saved
         self.gateway.__init__(self.gateway.reply_bytes)
 
@@ -191,11 +202,10 @@ class Soak(Bench):
         self.clock.change_rate(max(-0.02, min(self.clock.fast + self.random.gauss(0, 0.001), 0.02)))
 
     def wrong_time(self):
-        right, replies = (
-            self.network_time,
-            [self.random.choice([None, 0, 2085978496, round(self.utc) + 40 * DAY])],
-        )
-        self.network_time = lambda: replies.pop() if replies else right()
+        off = self.random.choice([-HOUR, 1800, HOUR, 40 * DAY])
+        wrong = self.random.choice([lambda: None, lambda: 2085978496, *[lambda: right() + off] * 2])
+        right, replies = self.network_time, [wrong]
+        self.network_time = lambda: replies.pop()() if replies else right()
         self.live(25)
         self.network_time = right
 

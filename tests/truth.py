@@ -11,8 +11,8 @@ HOUR = 3600
 AT_A_CUT, PARTIAL = "lost at a power cut", "under half an interval, after a start"
 
 
-def judge(bench, until, cuts=()):
-    """A row is right if it holds what was measured, within half an interval of its time.
+def judge(bench, until, cuts=(), withheld_too=True):
+    """A row is right if it holds what was measured, to half an interval in time and a tenth in length.
 
     A clock that ran fast may have joined some readings into one.
     """
@@ -24,7 +24,7 @@ def judge(bench, until, cuts=()):
     for row in rows.itertuples():
         if row.form & UNDATED:
             undated.append(row)
-        elif run := _dated(row, measured, middles):
+        elif run := _dated(row, measured, middles, found):
             found.update(run)
             if undated:
                 bench.wrong += _between(undated, measured, range(last + 1, run[0]), excuses, found)
@@ -32,7 +32,11 @@ def judge(bench, until, cuts=()):
         else:
             bench.wrong.append(row)
     bench.wrong += _between(undated, measured, range(last + 1, len(measured)), excuses, found)
-    due = [i for i, each in enumerate(measured) if each.ended < until - 2 * HOUR]
+    due = [
+        i
+        for i, each in enumerate(measured)
+        if each.ended < until - 2 * HOUR and (withheld_too or not each.withheld)
+    ]
     bench.lost = [measured[i] for i in due if i not in found and not excuses[i]]
     result.update(excuses[i] or "lost" for i in due if i not in found)
     result.update(
@@ -44,7 +48,7 @@ def judge(bench, until, cuts=()):
     return result
 
 
-def _dated(row, measured, middles):
+def _dated(row, measured, middles, found):
     seconds = 60 * interval_of(row.form)
     middle = 60 * row.minute + seconds * (row.shift + row.length / 2) / 1000
     near = bisect_left(middles, middle)
@@ -52,7 +56,15 @@ def _dated(row, measured, middles):
     off = {
         run: abs((measured[run[0]].began + measured[run[-1]].ended) / 2 - middle)
         for run in runs
-        if run.stop <= len(measured) and row.low <= sum(measured[i].value for i in run) <= row.high
+        if run.stop <= len(measured)
+        and found.isdisjoint(run)
+        and row.low <= sum(measured[i].value for i in run) <= row.high
+    }
+    lengths = {run: sum(measured[i].ended - measured[i].began for i in run) for run in off}
+    off = {
+        run: each
+        for run, each in off.items()
+        if abs(lengths[run] / seconds - row.length / 1000) < 0.1
     }
     best = min(off, key=off.get, default=None)
     return best if best and off[best] <= seconds / 2 else None
@@ -61,7 +73,7 @@ def _dated(row, measured, middles):
 def _between(rows, measured, stretch, excuses, found):
     """The rows with no time that hold nothing that was measured between their neighbours."""
     by_value, wrong = defaultdict(list), []
-    for i in sorted(stretch, key=lambda i: not excuses[i]):
+    for i in sorted(stretch, key=lambda i: (not excuses[i], not measured[i].withheld, -i)):
         by_value[measured[i].value].append(i)
     joined = []
     for row in rows:

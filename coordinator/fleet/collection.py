@@ -78,12 +78,16 @@ class Collection:
             table[names.REHEARSAL] = True
         return table.reset_index(drop=True)
 
-    def check_target(self, path: Path) -> None:
+    def check_target(self, path: Path, table: pd.DataFrame) -> None:
         """`collect` writes its file anew, so that must hold nothing that only it has."""
         if not path.is_file() or not path.stat().st_size:
             return
         sheet = Opener(Layout()).sheet(path)
         boards, rows = self._current()
+        if len(table) < len(sheet) and len(table):
+            # Only a table as long may take the place of a rehearsal that has been superseded.
+            limits = shown(boards) | shown(boards, rehearsal=True)
+            rows = rows[rows["minute"] < rows["board"].map(limits)]
         ours = self._described(rows, boards)
         foreign = set(sheet.columns) - {*ours.columns, names.REHEARSAL}
         if foreign or not {"node_id", "time", "value", SOURCE, AT_LEAST} <= set(sheet.columns):
@@ -108,7 +112,7 @@ class Collection:
         )
         if lost := int((~(keys[0].isin(keys[1]) | bettered)).sum()):
             raise InputError(
-                f"{path} holds {lost:,} rows that this fleet's store does not, and they would be "
+                f"{path} holds {lost:,} rows that `collect` cannot write again, which would be "
                 "lost; give -o another name"
             )
 

@@ -15,6 +15,7 @@ from edge.protocol.signing import NAME_BYTES, Signer
 _NODES_AT_ONCE = 200
 _ASK_NUMBERS = 8191  # two bytes
 _RELEASES_CLEARED = 3
+_BROKEN = (reports.INCOMPLETE, reports.SIGNATURE)
 
 
 class Coordinator:
@@ -23,9 +24,11 @@ class Coordinator:
         self.intake = Intake(store)
 
     def tick(self, now: int, members: Sequence[Member] | None = None) -> None:
-        """Take these nodes' reports, or those of all, and ask for what is missing."""
+        """Take these nodes' reports, or those of all, and ask for what either end is missing."""
         self.listen(now, members)
-        self.ask(now, members)
+        self._ask(now, members)
+        if members is None:
+            self.restore_offers()
 
     def listen(self, now: int, members: Sequence[Member] | None = None) -> None:
         """Take the reports, and send nothing."""
@@ -36,7 +39,7 @@ class Coordinator:
                 for envelope in envelopes:
                     self.intake.take(envelope, now)
 
-    def ask(self, now: int, members: Sequence[Member] | None = None) -> None:
+    def _ask(self, now: int, members: Sequence[Member] | None = None) -> None:
         """Only after `listen`: a revoked board is not heard again."""
         store, answers = self._store, []
         for some in self._batches(members):
@@ -91,12 +94,13 @@ class Coordinator:
                     store.mark_published(name, number)
 
     def restore_offers(self) -> None:
-        """Publish again what a broker has lost before the node took it."""
+        """Publish again what a broker has lost, or holds an earlier state of."""
         store, offered, lost = self._store, self.offered(), []
         for name, member in store.members().items():
-            if name not in offered and (target := store.target(name)) and target.published:
-                running = [board.release >> 32 for board in store.boards.of(name)[-1:]]
-                lost += [member] * (max(running, default=0) < target.manifest.number)
+            if (target := store.target(name)) and target.published:
+                number = offered.get(name, 0) >> 32
+                is_broken = any(board.refusal in _BROKEN for board in store.boards.of(name)[-2:])
+                lost += [member] * (number < target.manifest.number + is_broken)
         self.publish(lost)
 
     def _ask_of(self, member: Member, board: Board, now: int) -> list[Answer]:

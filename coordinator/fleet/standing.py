@@ -35,11 +35,11 @@ class Standing:
 
 
 def present_board(boards: Sequence[Board]) -> Board | None:
-    """Of one node's boards, the latest. But no rehearsal speaks for a node that has measured."""
+    """The last to be flashed or heard. But no rehearsal speaks for a node that has measured."""
     valid = [board for board in boards if not board.revoked_at]
     real = [board for board in valid if not board.rehearsal]
     if any(board.born and not board.is_outdated for board in real):
-        return real[-1]
+        return max(reversed(real), key=lambda board: max(board.heard_at, board.number))
     return valid[-1] if valid else None
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 TIMEOUT_MS = 5000
+_HANDSHAKE_TIMEOUTS = 5  # TLS starts with the first write, and takes a Pico seconds to compute
 _CONNECT, _CONNACK, _PUBLISH, _PUBACK = 0x10, 0x20, 0x30, 0x40
 _SUBSCRIBE, _UNSUBSCRIBE, _DISCONNECT = 0x82, 0xA2, 0xE0
 _RETAINED_QOS_1 = 0x03
@@ -59,7 +60,10 @@ class Client:
     def connect(self, client_id: str, login: tuple[str, str] | None) -> None:
         flags = 0xC2 if login else 0x02  # a clean session, with or without username and password
         body = _string("MQTT") + struct.pack(">BBH", 4, flags, _KEEP_ALIVE_SECONDS)
-        self._write(_packet(_CONNECT, body + b"".join(map(_string, (client_id,) + (login or ())))))
+        self._write(
+            _packet(_CONNECT, body + b"".join(map(_string, (client_id,) + (login or ())))),
+            _HANDSHAKE_TIMEOUTS,
+        )
         if code := self._await(_CONNACK)[1]:
             kind = LoginRefused if code in (_BAD_LOGIN, _NOT_AUTHORISED) else OSError
             raise kind("the broker refuses the login, code %d" % code)
@@ -151,10 +155,10 @@ class Client:
             else:
                 view = view[count:]
 
-    def _write(self, data: bytes) -> None:
+    def _write(self, data: bytes, timeouts: int = 1) -> None:
         """Starts the time in which the answer must have come."""
         self._still_alive()
-        self._deadline = clock.ticks_add(clock.ticks_ms(), TIMEOUT_MS)
+        self._deadline = clock.ticks_add(clock.ticks_ms(), timeouts * TIMEOUT_MS)
         view = memoryview(data)
         while len(view := view[self._stream.write(view) or 0 :]):
             self._check_deadline()

@@ -157,7 +157,10 @@ def flash(
             return 0
         flashed = flashing.flash_board(fleet, model, str(node), str(port))
         if not fleet.settings.wifi.ssid:
-            note("note: fleet.toml has no wifi.ssid, so this node uses no radio")
+            note(
+                "note: fleet.toml has no wifi.ssid, so this node uses no radio; "
+                "once it is in place, set its clock with `collect --port`"
+            )
     mean, lower, upper = flashed.answer
     print(printable(f"{flashed.board}: node {node} on release {flashed.manifest.number}"))
     print(
@@ -266,7 +269,7 @@ def collect(
     """Fetch the nodes' reports, and write all that is known as a counts table."""
     from itertools import chain
 
-    from coordinator.fleet.collecting import Collector
+    from coordinator.fleet.collector import Collector
     from coordinator.fleet.folder import open_fleet
     from coordinator.tables.collected import SOURCE
     from coordinator.tables.writing import check_writable, write_table
@@ -275,8 +278,9 @@ def collect(
     with open_fleet(folder) as fleet, suppress(*[KeyboardInterrupt] * follow):
         collector = Collector(fleet, url, rehearsal)
         collector.fetch(backfill, port, wait)
-        collector.collection.check_target(target)
-        for table in chain([collector.table()], collector.follow() if follow else ()):
+        first = collector.table()
+        collector.collection.check_target(target, first)
+        for table in chain([first], collector.follow() if follow else ()):
             if table.empty and target.exists():
                 print(f"There are no readings, so {target} is left as it is", flush=True)
                 continue

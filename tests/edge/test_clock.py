@@ -4,7 +4,7 @@ import pytest
 from coordinator.fleet.intake import IMPOSSIBLE
 from edge.strategies import NAMES
 from tests import samples
-from tests.bench import Bench
+from tests.bench import Bench, PowerCut
 from tests.truth import judge
 
 IN_2036 = 2_085_978_496  # what a reply with no time in it reads as
@@ -95,3 +95,35 @@ def test_readings_between_two_power_cuts_with_no_contact_are_kept_without_a_time
     table = bench.table()
     undated = table[table["time"].isna()]
     assert undated["raw_value"].tolist() == [each.value for each in bench.measured[29:39]]
+
+
+@pytest.mark.parametrize("strategy", ["silent", "stream"])
+@pytest.mark.parametrize("seconds", [-3600, -200, 15, 200, 1800, 3600])
+def test_one_reply_that_is_a_little_off_leaves_the_log_as_it_is(strategy, seconds):
+    bench = started(strategy, fast=0.01, interval_minutes=15)
+    bench.run(5 * 24)
+    right, off = bench.network_time, [seconds]
+    bench.network_time = lambda: right() + (off.pop() if off else 0)
+    bench.run(4 * 24)
+    bench.backfill()
+    bench.run(26)
+    found = judge(bench, bench.start + 9 * 86400)
+    assert (found["wrong"], found["lost"], found["undated"]) == (0, 0, 0)
+
+
+def test_a_battery_that_fails_whenever_the_radio_starts_is_spared_and_the_node_measures_on():
+    bench = started("stream", interval_minutes=15)
+    bench.run(3)
+
+    def brown_out():
+        raise PowerCut
+
+    bench.network_time, end = brown_out, bench.utc + 72 * 3600
+    while bench.utc < end:
+        try:
+            bench.run(1)
+        except PowerCut:
+            bench.is_open = False
+            bench.cut_power(1)
+    assert len(bench.opened) < 40
+    assert len(bench.measured) > 250

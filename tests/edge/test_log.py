@@ -122,3 +122,13 @@ def test_on_littlefs_a_cut_at_any_block_operation_costs_an_hour_at_most(littlefs
     cuts = littlefs("cuts")
     assert cuts["tried"] > 100
     assert (cuts["wrong"], cuts["most_lost"]) == (0, 4)
+
+
+def test_a_spare_board_replaces_none_until_it_calls_and_a_silent_log_has_a_deadline():
+    bench = started("silent", interval_minutes=15)
+    bench.run(30)
+    bench.store.new_board(bench.member, bench.utc)
+    bench.run(24)
+    [note] = shortfall(bench.store, bench.utc)
+    assert note.endswith("must do so before 2025-09-28")
+    assert bench.standing().finished

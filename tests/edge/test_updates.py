@@ -184,3 +184,32 @@ def test_a_node_answers_for_all_its_cells_and_for_no_other_place(bench):
     np.testing.assert_allclose(answers, model.predict(table)[["mean", "lower", "upper"]])
     assert bench.node.answer(0, 0, ("primary",)) is None
     assert bench.requests == []
+
+
+@pytest.mark.parametrize("lost", ["since", "down/part"])
+def test_what_the_broker_lost_of_a_release_is_published_again(bench, other, lost):
+    earlier = dict(bench.broker.messages)
+    bench.deploy(other)
+    kept = {topic: each for topic, each in bench.broker.messages.items() if lost not in topic}
+    bench.broker.messages = earlier if lost == "since" else kept
+    bench.run(49)
+    assert bench.standing().release == 2
+
+
+def test_a_streaming_node_with_no_room_for_a_release_backs_off(other):
+    bench = Bench("stream", interval_minutes=15)
+    bench.deploy(samples.model("hourly"))
+    bench.run(1)
+    bench.deploy(other)
+    append = bench.storage.append
+
+    def full(name, data):
+        if name.startswith("p-"):
+            raise OSError(28)
+        append(name, data)
+
+    bench.storage.append = full
+    bench.run(72)
+    assert "no room" in bench.standing().refusal
+    assert bench.requests.count(CHECK[0]) < 25
+    assert len(bench.table()) > 280

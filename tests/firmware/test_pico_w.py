@@ -9,7 +9,7 @@ import pytest
 from coordinator.fleet.programs import program
 from coordinator.model import storage
 from coordinator.model.training import train
-from tests import nodes, pico_w, samples
+from tests import interpreters, nodes, pico_w, samples
 
 SENSOR = """
 class Sensor:
@@ -30,11 +30,13 @@ def board(tmp_path, monkeypatch):
         yield running
 
 
-def connect(board):
-    """Makes the fleet, and starts its broker."""
+@pytest.fixture
+def models(board):
     program("mosquitto", "mosquitto")  # the namespace has no way to install it
-    board.leafcast("init --nodes nodes.csv --broker", f"mqtts://{pico_w.HOST}:8883")
-    board.start_broker()
+    sites = samples.city_sites()
+    for name, factor in (("first", 1), ("second", 2)):
+        storage.save(train(sites.assign(value=factor * sites["value"]), experts=1), Path(name))
+    sites[:1][["lat", "lon"]].assign(node_id="n0").to_csv("nodes.csv", index=False)
 
 
 def measured(board):
@@ -43,12 +45,10 @@ def measured(board):
     return [line for line in lines if line["reading"] is not None]
 
 
-def test_a_pico_w_sets_its_clock_takes_a_release_and_streams_its_readings(board):
-    sites = samples.city_sites()
-    for name, factor in (("first", 1), ("second", 2)):
-        storage.save(train(sites.assign(value=factor * sites["value"]), experts=1), Path(name))
-    sites[:1][["lat", "lon"]].assign(node_id="n0").to_csv("nodes.csv", index=False)
-    connect(board)
+def test_a_pico_w_sets_its_clock_takes_a_release_and_streams_its_readings(board, models):
+    board.leafcast("init --nodes nodes.csv")
+    nodes.configure(url=f"mqtt://{pico_w.HOST}:1883", cleartext=True)
+    board.start_server("-m", "leafcast", "broker", "--listen", pico_w.HOST)
     Path("fleet/mine.py").write_text(SENSOR)
     nodes.configure(
         ssid=pico_w.SSID, kind="mine.py", strategy="stream", interval_minutes=1, check_minutes=1
@@ -75,3 +75,14 @@ def test_a_pico_w_sets_its_clock_takes_a_release_and_streams_its_readings(board)
     board.leafcast("collect -o cable.csv --port", pico_w.PORT)
     assert pd.read_csv("cable.csv")["value"].tolist()[:3] == [first, first + 7, first + 14]
     assert not any("Traceback" in line for _, line in board.lines())
+
+
+def test_a_pico_w_trusts_a_certificate_of_the_fleets_own_authority(board, models):
+    board.leafcast("init --nodes nodes.csv --broker", f"mqtts://{pico_w.HOST}:8883")
+    board.leafcast("credentials -o secrets")
+    board.start_server("-m", "leafcast", "broker", "--fleet", "none")
+    front = interpreters.SCRIPTS / "tls_front.py"
+    board.start_server(front, pico_w.HOST, "secrets/broker.pem", "secrets/broker.key")
+    nodes.configure(ssid=pico_w.SSID, kind="none")
+    board.leafcast("flash first --node n0 --port", pico_w.PORT)
+    assert "1 of 1" in board.leafcast("status --wait 900")

@@ -177,6 +177,8 @@ def test_a_later_rehearsal_takes_the_place_of_an_earlier(leafcast, flashed):
     truth.to_csv("readings.csv", index=False)
     flash(leafcast, "--readings", "readings.csv")
     rehearse()
+    leafcast("collect -o out.csv", code=2).refused("would be lost")
+    Path("out.csv").unlink()
     leafcast("collect -o out.csv")
     assert_exact(truth, 48)
 

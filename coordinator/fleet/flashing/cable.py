@@ -48,7 +48,7 @@ class Folder:
         return str(path.rename(f"{path}.{time.time_ns()}.bak"))
 
 
-def read_log(store: Store, plugged: Plugged) -> Board:
+def read_log(store: Store, plugged: Plugged) -> None:
     board, now = _identified(store, _config(plugged)), int(time.time())
     lines = [line.split() for line in plugged.run(_DUMP.format(utc=now)).splitlines() if line]
     try:
@@ -61,10 +61,9 @@ def read_log(store: Store, plugged: Plugged) -> Board:
         raise InputError(f"the log of {board.node} cannot be read ({said}); try again") from None
     intake = Intake(store)
     with store.transaction():
-        board = intake.take(Envelope(board.id, frames, by_radio=False), now)
+        intake.take(Envelope(board.id, frames, by_radio=False), now)
     for cause, count in (+intake.ignored).items():
-        log.warning(f"ignored {count:,} parts of the log that {cause}")
-    return board
+        raise InputError(f"{count:,} parts of the log of {board.node} {cause}")
 
 
 def rescue(store: Store, plugged: Plugged) -> None:

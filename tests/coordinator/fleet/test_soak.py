@@ -1,5 +1,6 @@
 import pytest
 
+from coordinator.fleet import gaps
 from tests.soak import Soak
 
 
@@ -10,8 +11,15 @@ def test_no_fault_makes_a_reading_wrong_or_lost_or_strands_the_node(seed):
     assert (found["wrong"], found["lost"], found["stranded"]) == (0, 0, 0)
 
 
-def test_the_soak_notices_a_coordinator_that_asks_for_nothing(monkeypatch):
-    monkeypatch.setattr("coordinator.fleet.gaps.wanted", lambda *_: [])
+def test_the_soak_notices_a_coordinator_that_fills_no_gap_by_itself(monkeypatch):
+    wanted = gaps.wanted  # so that only a backfill would fetch anything
+    monkeypatch.setattr(
+        gaps,
+        "wanted",
+        lambda ledger, board, now: (
+            wanted(ledger, board, now) * (board.exact_until >= now // 60 - 4000)
+        ),
+    )
     assert Soak(2).play(30)[1]["lost"] > 10
 
 

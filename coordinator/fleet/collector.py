@@ -108,8 +108,9 @@ class Collector:
 
     def _sweep(self, coordinator: Coordinator, broker: MqttBroker, backfill: bool) -> None:
         store = self._fleet.store
-        coordinator.listen(utc_now())
         tell_of_ignored(drain(store, broker, utc_now()))
+        if backfill or not broker.takes_more:
+            coordinator.listen(utc_now())
         if backfill:
             coordinator.want_exact(utc_now())
         if not broker.takes_more:
@@ -119,8 +120,7 @@ class Collector:
             )
             MailboxTransport(store, broker).make_room()
         try:
-            coordinator.ask(utc_now())
-            coordinator.restore_offers()
+            coordinator.tick(utc_now())
         except NotKept as error:
             if backfill:
                 raise
