@@ -16,7 +16,7 @@ from coordinator.tables.collected import AT_LEAST, AT_MOST, SOURCE
 from coordinator.tables.layout import Layout
 from coordinator.tables.sources import Opener
 from edge.log import INTERVALS, LEVEL, UNDATED
-from edge.units import FEWEST_DECIMALS
+from edge.units import DAY_SECONDS, FEWEST_DECIMALS
 
 _SOURCES = np.array([names.IMPLIED, names.UNCONFIRMED, names.REPORTED, names.REPORTED])  # by rank
 _ALWAYS = 2**40
@@ -113,7 +113,7 @@ class Collection:
         if lost := int((~(keys[0].isin(keys[1]) | bettered)).sum()):
             raise InputError(
                 f"{path} holds {lost:,} rows that `collect` cannot write again, which would be "
-                "lost; give -o another name"
+                "lost; give -o another name. After a restore, they return with the nodes' next check"
             )
 
     def _current(self) -> tuple[list[Board], pd.DataFrame]:
@@ -139,11 +139,14 @@ class Collection:
             return times.tz_convert(self._store.timezone()).tz_localize(None)
 
         undated, bounded = form & UNDATED > 0, rank != Rank.EXACT
-        is_off = undated | (shift != 0) | (length != 1000)
+        # A node's days keep to standard time, so in summer they start at 1:00.
+        start = local(60 * minute)
+        time = start.where(seconds < DAY_SECONDS, start.normalize())
+        is_off = undated | (time != start) | (shift != 0) | (length != 1000)
         value = in_units(np.where(form & LEVEL, steps, np.rint(steps * 1000 / length)), form)
         places = _places(self._store, boards, rows["board"].to_numpy(), minute)
         described = {
-            "time": local(60 * minute).where(~undated),
+            "time": time.where(~undated),
             "value": value if (form & LEVEL).any() else value.astype(np.int64),
             SOURCE: _SOURCES[rank],
             AT_LEAST: np.where(bounded, in_units(low, form), np.nan),

@@ -29,6 +29,7 @@ _SWEEP_SECONDS = 300  # for whatever a notice was lost of
 class Collector:
     def __init__(self, fleet: Fleet, url: str | None, rehearsal: bool = False) -> None:
         self._fleet, self._url, self._rehearsal = fleet, url, rehearsal
+        self._is_connected = True
         self.collection = Collection(fleet.store, rehearsal)
 
     def fetch(
@@ -79,12 +80,15 @@ class Collector:
             try:
                 yield from self._follow()
             except BrokerAway:
-                log.warning("the broker is away; trying again")
+                if self._is_connected:
+                    log.warning("the broker is away; trying again until it is back")
+                self._is_connected = False
                 time.sleep(_SAVE_SECONDS)
 
     def _follow(self) -> Iterator[pd.DataFrame]:
         fleet, store = self._fleet, self._fleet.store
         with Connection(fleet.access(self._url)) as notices:
+            self._is_connected = True
             notices.listen(store.prefix + "+/mail/+/open")
             swept = -_SWEEP_SECONDS
             while True:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from coordinator.errors import InputError, some
 from coordinator.fleet import folder as on_disk
+from coordinator.fleet import gaps
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.folder import Fleet, open_fleet
 from coordinator.fleet.releases import Issued, issue, roll_back
@@ -89,6 +90,10 @@ def revoke(folder: Path, url: str | None, node: str, retire: bool) -> None:
         except BrokerAway:
             store.revoke(node, store.member(node).generation + 1, utc_now(), retire)
             log.warning("the broker is away; the next `collect` takes the readings that wait there")
+        if any(
+            gaps.gone(store.ledger, each, utc_now(), True) for each in store.boards.of(node)[-1:]
+        ):
+            log.warning("its log holds readings that were never sent; `collect --port` can read it")
 
 
 def status(folder: Path, url: str | None, wait_seconds: float = 0) -> pd.DataFrame:

@@ -106,7 +106,7 @@ def init(
     posts = read_posts(nodes, layout) if nodes else []
     initialise(folder, posts, url, settings)
     members = (
-        f"{len(posts):,} nodes"
+        f"{len(posts):,} nodes enrolled"
         if posts
         else "the first model gives it the nodes leaf-0, leaf-1 and so on"
     )
@@ -195,8 +195,8 @@ def run(
                 note(f"Rehearsing: {predictions // len(folders):,} intervals")
     if troubled:
         note(
-            f"{len(troubled):,} of {len(folders):,} nodes failed; after `link:`, "
-            "check that the broker is running"
+            f"{len(troubled):,} of {len(folders):,} nodes failed; a line with `link:` "
+            "means that the broker was not reached"
         )
     return UNFINISHED if troubled else 0
 
@@ -274,6 +274,8 @@ def collect(
     from coordinator.tables.collected import SOURCE
     from coordinator.tables.writing import check_writable, write_table
 
+    if (port and follow) or (wait and not port):
+        raise InputError("--wait goes with --port, and --follow without it")
     check_writable(target)
     with open_fleet(folder) as fleet, suppress(*[KeyboardInterrupt] * follow):
         collector = Collector(fleet, url, rehearsal)
@@ -325,8 +327,8 @@ def _published(issued: "Issued", url: str | None, wait: float, folder: Path) -> 
         )
     else:
         print(
-            "No node's release changes, as none gets another expert or setting; "
-            "all are on the broker again"
+            "No node's release changes, as each was given these experts and settings before; "
+            "they are now on the broker"
         )
     if wait:
         return status(url, wait, folder)

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from coordinator.fleet.flashing.unix_port import run_nodes
 from coordinator.model import storage
 from coordinator.model.training import train
 from tests import brokers, interpreters, nodes, samples
@@ -237,3 +239,44 @@ def test_follow_keeps_the_file_up_to_date_across_a_restart_of_the_broker(leafcas
             process.send_signal(signal.SIGINT)
     assert process.returncode == 0
     assert_exact(truth)
+
+
+@pytest.mark.parametrize("first", ["2025-03-25", "2025-07-01", "2025-10-21"])
+def test_daily_readings_keep_their_dates_through_daylight_saving(leafcast, fleet, first):
+    nodes.configure(strategy="stream", interval_minutes=1440)
+    site = samples.hourly().iloc[0][["sensor_id", "lat", "lon"]].to_dict()
+    truth = pd.DataFrame(
+        {"time": pd.date_range(first, periods=10), "value": range(100, 110)} | site
+    )
+    truth.to_csv("readings.csv", index=False)
+    leafcast("flash one --node n0 --to n0 --readings readings.csv")
+    nodes.wake("n0", "--rehearse")
+    assert not leafcast("collect -o out.csv").err
+    assert_exact(truth, 10)
+
+
+def test_flashing_over_a_silent_rehearsal_keeps_its_readings(leafcast, fleet):
+    truth = nodes.write_readings()
+    leafcast("flash one --to boards --readings readings.csv")
+    leafcast("run boards --rehearse")
+    assert "never sent" in leafcast("revoke n0").err
+    for name in ("n0", "n1"):
+        leafcast("flash one --to boards --node", name)
+    assert not leafcast("collect -o out.csv").err
+    assert_exact(truth)
+
+
+def test_stopping_run_lets_a_node_write_its_log(leafcast, fleet):
+    Path("fleet/stall.py").write_text(
+        "import time\ndef on_prediction(utc, reading, *_):\n"
+        "    if reading is not None:\n        print('measured', reading)\n        time.sleep(60)\n"
+    )
+    nodes.configure(hook="stall.py", interval_minutes=15)
+    times = pd.date_range("2025-05-26", periods=9, freq="15min")
+    samples.hourly()[:1].drop(columns="time").merge(times.to_frame(name="time"), "cross").to_csv(
+        "readings.csv"
+    )
+    leafcast("flash one --node n0 --to n0 --readings readings.csv")
+    with closing(run_nodes([Path("n0")], ["--rehearse"])) as lines:
+        assert next(lines)[1].startswith("measured")
+    assert "1 readings" in leafcast("collect -o out.csv --port n0").out

@@ -44,7 +44,9 @@ def flash_folders(
     enrol_at_leaves(fleet.store, model)
     names = [node] if node else list(fleet.store.members())
     # The prefix keeps a name such as ".." from being a path.
-    folders = [folder] if node else [folder / f"node-{quote(name, safe='')}" for name in names]
+    folders = [folder / f"node-{quote(name, safe='')}" for name in names]
+    if node and not any(folder.glob(f"node-*/{image.CONFIG}")):
+        folders = [folder]
     for each in folders:
         image.check_folder(each)
     code, store = compiled(image.sources()), fleet.store

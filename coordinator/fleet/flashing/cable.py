@@ -69,14 +69,15 @@ def read_log(store: Store, plugged: Plugged) -> None:
 def rescue(store: Store, plugged: Plugged) -> None:
     """Flashing clears the log, so take its readings first, or else keep its files."""
     config = _config(plugged)
-    if config.get("version") != CONFIG_VERSION or config.get("rehearsal"):
+    if config.get("version") != CONFIG_VERSION:
         return
     if not any(name.startswith(PAGE) for name in plugged.names(DATA)):
         return
     try:
         read_log(store, plugged)
     except InputError as error:
-        log.warning(f"{str(error).partition(';')[0]}, so it is kept in {plugged.keep(DATA)}")
+        if not config["rehearsal"]:
+            log.warning(f"{str(error).partition(';')[0]}, so it is kept in {plugged.keep(DATA)}")
 
 
 def _config(plugged: Plugged) -> dict[str, Any]:

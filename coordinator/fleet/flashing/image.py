@@ -69,13 +69,16 @@ def readings_file(counts: pd.DataFrame, manifest: Manifest, name: str, zone: str
     )
     if rows.empty:
         raise InputError(f"--readings needs rows with time and the sensor_id '{site}'")
-    if (interval_of(rows) or DAY_MINUTES) > settings.interval_minutes:
+    if (own_minutes := interval_of(rows) or DAY_MINUTES) > settings.interval_minutes:
         raise InputError(
             f"--readings needs a count for every {settings.interval_minutes} minutes, "
             "the nodes' interval"
         )
+    # By each row's middle, as a node's long intervals keep to standard time.
     slots = (
-        utc_seconds(rows["time"], ~rows["time"].duplicated(), zone) + settings.phase_seconds
+        utc_seconds(rows["time"], ~rows["time"].duplicated(), zone)
+        + 30 * own_minutes
+        + settings.phase_seconds
     ) // settings.interval_seconds
     by_slot = pd.Series(rows["value"].to_numpy(float), slots).groupby(level=0)
     values = by_slot.mean() if settings.is_level else by_slot.sum()

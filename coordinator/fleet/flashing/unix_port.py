@@ -1,9 +1,11 @@
 """Runs flashed folders on MicroPython's Unix port."""
 
 import selectors
+import signal
 import subprocess
+import time
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from coordinator.errors import InputError
@@ -12,6 +14,7 @@ from coordinator.fleet.programs import program
 
 MICROPYTHON = "micropython 1.29.*"
 MAX_NODES = 200
+_STOP_SECONDS = 5
 TROUBLE = ("link:", "Traceback", "exit status")  # how a line starts that tells of a failure
 
 
@@ -44,12 +47,13 @@ def run_nodes(
     """Every line that a node prints, as it comes."""
     command = [str(program("micropython", MICROPYTHON)), MAIN, *options]
     with ExitStack() as running, selectors.DefaultSelector() as waiting:
+        processes: list[subprocess.Popen[bytes]] = []
+        running.callback(_stop, processes)
         for folder in folders:
             process = subprocess.Popen(
                 command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0
             )
-            running.enter_context(process)
-            running.callback(process.kill)
+            processes.append(process)
             waiting.register(process.stdout or 0, selectors.EVENT_READ, (folder, process))
         while waiting.get_map():
             for key, _ in waiting.select():
@@ -61,3 +65,17 @@ def run_nodes(
                 waiting.unregister(key.fileobj)
                 if process.wait():
                     yield folder, f"exit status {process.returncode}"
+
+
+def _stop(processes: "Sequence[subprocess.Popen[bytes]]") -> None:
+    """An interrupted node writes its log first. Ctrl-C may have reached it already."""
+    if any(process.poll() is None for process in processes):
+        time.sleep(0.5)
+    for process in processes:
+        process.send_signal(signal.SIGINT)
+    for process in processes:
+        with process, suppress(subprocess.TimeoutExpired):
+            try:
+                process.wait(_STOP_SECONDS)
+            finally:
+                process.kill()
