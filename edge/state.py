@@ -51,6 +51,12 @@ class Passing(_Fields):
     _blobs = ("own", "judged", "unwritten")
     _layout = "<B7q"
 
+    def pack(self) -> bytes:
+        """Spelt out, as it runs twice at each wake."""
+        times = self.read_at, self.read_due, self.logged, self.check_due, self.report_due
+        head = struct.pack(self._layout, _VERSION, *(times + (self.retry_at, self.failures)))
+        return head + pack_bytes(self.own) + pack_bytes(self.judged) + pack_bytes(self.unwritten)
+
 
 class Lasting(_Fields):
     """What changes only at a contact, and is then written to flash."""
