@@ -21,6 +21,8 @@ def pack_ints(values: "Iterable[int]") -> bytes:
 
 
 def pack_bytes(data: bytes) -> bytes:
+    if not data:
+        return b"\0"
     size = len(data)
     return (bytes((2 * size,)) if size < 64 else pack_ints((size,))) + data
 

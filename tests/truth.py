@@ -8,7 +8,6 @@ from coordinator.fleet.store.ledger import Rank
 from edge.log import UNDATED, interval_of
 
 HOUR = 3600
-AT_A_CUT, PARTIAL = "lost at a power cut", "under half an interval, after a start"
 
 
 def judge(bench, until, cuts=(), withheld_too=True):
@@ -18,7 +17,7 @@ def judge(bench, until, cuts=(), withheld_too=True):
     """
     measured, found, result = bench.measured, set(), Counter()
     middles = [(each.began + each.ended) / 2 for each in measured]
-    excuses = [_excuse(bench, i, cuts) for i in range(len(measured))]
+    excuses = [_precedes_a_cut(each, cuts) for each in measured]
     rows = bench.store.ledger.since().sort_values("minute")
     undated, last, bench.wrong = [], -1, []
     for row in rows.itertuples():
@@ -38,7 +37,7 @@ def judge(bench, until, cuts=(), withheld_too=True):
         if each.ended < until - 2 * HOUR and (withheld_too or not each.withheld)
     ]
     bench.lost = [measured[i] for i in due if i not in found and not excuses[i]]
-    result.update(excuses[i] or "lost" for i in due if i not in found)
+    result.update("lost at a power cut" if excuses[i] else "lost" for i in due if i not in found)
     result.update(
         measured=len(due),
         wrong=len(bench.wrong),
@@ -90,10 +89,6 @@ def _between(rows, measured, stretch, excuses, found):
     return wrong
 
 
-def _excuse(bench, i, cuts):
-    each, cut = bench.measured[i], bisect_left(cuts, bench.measured[i].ended)
-    if cut < len(cuts) and cuts[cut] - each.ended <= HOUR:
-        return AT_A_CUT
-    is_first = not i or bench.measured[i - 1].ended != each.began
-    half = 0.52 * 60 * (bench.reporting.interval_minutes or 60)
-    return PARTIAL if is_first and each.ended - each.began < half else None
+def _precedes_a_cut(reading, cuts):
+    cut = bisect_left(cuts, reading.ended)
+    return cut < len(cuts) and cuts[cut] - reading.ended <= HOUR

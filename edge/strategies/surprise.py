@@ -18,6 +18,8 @@ class Surprise(Tolerant):
         self._tracker = shared_tracker(settings)
 
     def expect(self, state: bytes, minute: int) -> int:
+        if not state:
+            return self._usual(minute)[0]
         return self._tracker.expect(unpack_memory(state), self._usual(minute))
 
     def advance(self, state: bytes, minute: int, sent: int | None) -> bytes:

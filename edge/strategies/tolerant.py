@@ -15,6 +15,7 @@ class Tolerant(Strategy):
 
     def __init__(self, site: "Site", settings: "Settings") -> None:
         self._settings = settings
+        self._bounds: dict[int, tuple[int, int]] = {}
 
     def expect(self, state: bytes, minute: int) -> int:
         raise NotImplementedError
@@ -33,7 +34,9 @@ class Tolerant(Strategy):
         for minute in minutes:
             if minute not in sent:
                 expected = self.expect(state, minute)
-                found.append((minute, expected) + bounds(expected, self._settings))
+                if expected not in self._bounds:
+                    self._bounds[expected] = bounds(expected, self._settings)
+                found.append((minute, expected) + self._bounds[expected])
             state = self.advance(state, minute, sent.get(minute))
         return found
 

@@ -3,7 +3,9 @@
 import struct
 from binascii import crc32
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 from coordinator.fleet.store import Member, Store
@@ -15,6 +17,7 @@ from edge.protocol.signing import Signer
 from edge.wire import Reader
 
 _HEAD_BYTES = struct.calcsize(mailbox.LETTER_HEAD)
+_signer = lru_cache(1024)(Signer)
 _BOARDS_WATCHED = 2  # real ones, and as many rehearsals; a card brings back any other
 
 
@@ -40,8 +43,9 @@ class _Letter:
     def frames(self, start: int = 0) -> list[tuple[int, bytes]]:
         """Each with its place in the body."""
         reader, found = Reader(self.body, start), []
-        while reader.more():
-            found.append((reader.at, reader.sized()))
+        with suppress(ValueError):  # what is cut short is asked for again
+            while reader.more():
+                found.append((reader.at, reader.sized()))
         return found
 
 
@@ -157,13 +161,9 @@ class MailboxTransport:
 
 
 def _opened(board: Board, payload: bytes) -> _Letter | None:
-    body = Signer(board.key).verified(payload, TAG_BYTES)
+    body = _signer(board.key).verified(payload, TAG_BYTES)
     if not body or len(body) <= _HEAD_BYTES:
         return None
     kind, sender, number, ring, utc = struct.unpack_from(mailbox.LETTER_HEAD, body)
     letter = _Letter(number, ring, utc, body[_HEAD_BYTES:])
-    try:
-        letter.frames()
-    except ValueError:
-        return None
     return letter if (kind, sender) == (mailbox.LETTER, board.number) and ring else None
