@@ -11,7 +11,7 @@ HOUR = 3600
 
 
 def judge(bench, until, cuts=(), withheld_too=True):
-    """A row is right if it holds what was measured, to half an interval in time and a tenth in length.
+    """A right row holds what was measured, to half an interval in time and a tenth in length.
 
     A clock that ran fast may have joined some readings into one.
     """

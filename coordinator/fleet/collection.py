@@ -113,7 +113,7 @@ class Collection:
         if lost := int((~(keys[0].isin(keys[1]) | bettered)).sum()):
             raise InputError(
                 f"{path} holds {lost:,} rows that `collect` cannot write again, which would be "
-                "lost; give -o another name. After a restore, they return with the nodes' next check"
+                "lost; give -o another name. After a restore, they return at the next check"
             )
 
     def _current(self) -> tuple[list[Board], pd.DataFrame]:
