@@ -74,9 +74,9 @@ def test_a_pico_w_sets_its_clock_takes_a_release_and_streams_its_readings(board,
     assert counts["source"].tolist() == ["reported"] * 2
     began = pd.to_datetime(printed["utc"] - 60, unit="s", utc=True).dt.tz_convert("Europe/Berlin")
     assert counts["time"].tolist() == began.dt.tz_localize(None).tolist()
-    board.leafcast("collect -o cable.csv --fleet backup --port", pico_w.PORT)
-    assert pd.read_csv("cable.csv")["value"].tolist()[1:3] == [first + 7, first + 14]
     assert not any("Traceback" in line for _, line in board.lines())
+    board.leafcast("collect -o cable.csv --fleet backup --port", pico_w.PORT)
+    pd.testing.assert_frame_equal(pd.read_csv("cable.csv")[:2], pd.read_csv("counts.csv")[:2])
 
 
 def test_a_pico_w_trusts_a_certificate_of_the_fleets_own_authority(board, models):

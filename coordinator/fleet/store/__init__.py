@@ -11,6 +11,7 @@ from coordinator.errors import InputError, closest
 from coordinator.fleet.store.boards import Board, Boards
 from coordinator.fleet.store.database import Database
 from coordinator.fleet.store.ledger import Ledger
+from coordinator.tables.times import zone_at
 from edge.protocol.manifest import Manifest
 from edge.protocol.signing import digest
 
@@ -139,7 +140,11 @@ class Store:
         self.db.run("INSERT OR IGNORE INTO releases VALUES (?, ?, ?, ?)", *row)
 
     def timezone(self) -> str:
-        return str(self.db.one("SELECT timezone FROM releases ORDER BY number DESC") or "UTC")
+        """The latest release's. A backup may have been made before the first."""
+        if zone := self.db.one("SELECT timezone FROM releases ORDER BY number DESC"):
+            return str(zone)
+        places = self.db.run("SELECT lat_e6 / 1e6, lon_e6 / 1e6 FROM nodes").fetchall()
+        return zone_at([lat for lat, _ in places], [lon for _, lon in places])
 
     def set_target(self, name: str, target: Target) -> None:
         row = name, target.manifest.number, target.manifest.pack(), target.undo, target.origin

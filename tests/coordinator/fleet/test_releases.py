@@ -62,3 +62,9 @@ def test_the_nodes_of_a_fleet_call_at_different_seconds():
 def test_a_tolerance_for_levels_is_refused_for_counts():
     with pytest.raises(InputError, match="tolerance_geh"):
         issue(Store(), samples.model("positions"), Reporting(tolerance=3), 0)
+
+
+def test_a_store_from_before_the_first_release_knows_its_time_zone():
+    store = Store()
+    store.enrol([Post("a", 52_520_000, 13_400_000)])
+    assert store.timezone() == "Europe/Berlin"
