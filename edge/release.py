@@ -93,7 +93,7 @@ class Release:
                 expert.place(lat_e6, lon_e6, expert.levels(covariates), site),
             )
         expert, place = self._places[key]
-        return expert.predict_at(place, self.site.minute_of_week(utc))
+        return expert.predict_at(place, *self.site.local_time(utc))
 
     def _covering(self, lat_e6: int, lon_e6: int) -> Expert | None:
         for expert in (self.site.expert, self._other):

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from coordinator.errors import InputError
     from leafcast.estimator import GaussianModelTree
     from leafcast.fleet import Fleet
-    from leafcast.jobs import evaluate, read_counts, read_roads, simulate
+    from leafcast.jobs import annual, check, compare, evaluate, read_counts, read_roads, simulate
     from leafcast.transit import TransitModel
 
 __all__ = [
@@ -15,6 +15,9 @@ __all__ = [
     "GaussianModelTree",
     "InputError",
     "TransitModel",
+    "annual",
+    "check",
+    "compare",
     "evaluate",
     "read_counts",
     "read_roads",

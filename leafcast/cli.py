@@ -8,7 +8,7 @@ import typer
 
 from coordinator.errors import InputError
 from leafcast import terminal
-from leafcast.commands import fleet, models, planning, transit
+from leafcast.commands import counters, fleet, models, planning, transit
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for commands in (planning.app, models.app, fleet.app):
+for commands in (planning.app, models.app, counters.app, fleet.app):
     app.add_typer(commands)
 app.add_typer(transit.app, name="transit")
 

@@ -45,6 +45,7 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         tau: int | None = None,
         kernel: str | None = None,
         length_scale: float | None = None,
+        holidays: str | None = None,
     ) -> None:
         self.experts = experts
         self.max_bytes = max_bytes
@@ -56,6 +57,7 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         self.tau = tau
         self.kernel = kernel
         self.length_scale = length_scale
+        self.holidays = holidays
 
     def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
         """Without `y`, X is a counts table with a `value` column."""
@@ -75,7 +77,7 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
             table["value"] = values.astype(float)
         recipe = Recipe(
             self.experts, self.max_bytes, covariates, self.timezone, self.n_jobs, None,
-            self.paper, self.children, self.tau, self.kernel, self.length_scale,
+            self.paper, self.children, self.tau, self.kernel, self.length_scale, self.holidays,
         )  # fmt: skip
         self.model_ = recipe.fit(read_counts([table], layout, covariates))
         return self

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from coordinator.counters import annual as averaging
+from coordinator.counters import checking, comparison
 from coordinator.evaluation import cross_validation
 from coordinator.tables import counts as counts_tables
 from coordinator.tables.layout import Layout
@@ -42,6 +44,29 @@ def evaluate(
     """The table of `leafcast evaluate`."""
     table = counts_tables.read_counts([counts], None, covariates)
     return cross_validation.evaluate(table, covariates, experts, max_bytes, folds).scores
+
+
+def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
+    """The table of `leafcast annual`."""
+    return averaging.annual(counts_tables.read_counts([counts]), year)
+
+
+def check(counts: pd.DataFrame, holidays: str | None = None) -> pd.DataFrame:
+    """faults.csv of `leafcast check`."""
+    return checking.check(counts_tables.read_counts([counts]), holidays).faults
+
+
+def compare(
+    counts: pd.DataFrame,
+    before: str,
+    after: str,
+    sites: Sequence[str] | None = None,
+    holidays: str | None = None,
+) -> pd.DataFrame:
+    """The table of `leafcast compare`. A period is written as 2024-03-01:2024-03-28."""
+    periods = comparison.read_period(before, "before"), comparison.read_period(after, "after")
+    names = [sites] if isinstance(sites, str) else sites
+    return comparison.compare(counts_tables.read_counts([counts]), *periods, names, holidays)
 
 
 def simulate(scenario: File | dict[str, Any], counts: pd.DataFrame | None = None) -> pd.DataFrame:

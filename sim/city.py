@@ -7,10 +7,12 @@ import pandas as pd
 import shapely
 from scipy.signal import lfilter
 
-from coordinator.arrays import Floats
+from coordinator.arrays import Bools, Floats
+from coordinator.model.time.region import Calendar
 
 CENTRE = (50.0, 10.0)
 FIRST_DAY = pd.Timestamp("2025-05-05")  # a Monday
+_HOLIDAYS = Calendar("DE-BY")  # of where its coordinates fall
 _BLOCK_METRES = 220
 _BEARING = np.radians(20)
 _HOURLY_MEANS = {"primary": 850, "secondary": 380, "residential": 90}
@@ -63,7 +65,11 @@ class GeneratedCity:
         rng, sites, per_day = self._rng, len(self.sites), 1440 // interval_minutes
         minute = np.arange(days * per_day) * interval_minutes
         mean = self.sites["value"].to_numpy()[:, None] * interval_minutes / 60
-        mean = mean * _week(minute + interval_minutes / 2, rng.uniform(0.25, 0.75, (sites, 1)))
+        days_off = _HOLIDAYS.between(FIRST_DAY.year, FIRST_DAY.year + days // 365 + 1)
+        is_off = np.isin(minute // 1440, [(day - FIRST_DAY.date()).days for day in days_off])
+        mean = mean * _week(
+            minute + interval_minutes / 2, is_off, rng.uniform(0.25, 0.75, (sites, 1))
+        )
         mean *= rng.lognormal(0, 0.04, days).repeat(per_day)  # weather, for the whole city
         memory = 0.7 ** (interval_minutes / 60)
         mean *= np.exp(
@@ -83,9 +89,9 @@ class GeneratedCity:
         return CENTRE[0] + turned.imag, CENTRE[1] + turned.real / np.cos(np.radians(CENTRE[0]))
 
 
-def _week(minute: Floats, morning_share: Floats) -> Floats:
+def _week(minute: Floats, is_off: Bools, morning_share: Floats) -> Floats:
     """Traffic through the week, with a mean near 1."""
-    hour, weekend = minute % 1440 / 60, minute // 1440 % 7 >= 5
+    hour, weekend = minute % 1440 / 60, (minute // 1440 % 7 >= 5) | is_off
 
     def peak(at: float, hours: float) -> Floats:
         shape: Floats = np.exp(-0.5 * ((hour - at) / hours) ** 2)

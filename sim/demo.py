@@ -11,8 +11,8 @@ from coordinator.evaluation.metrics import smse
 from coordinator.fleet.brokers.mosquitto import Mosquitto
 from coordinator.fleet.programs import Unavailable
 from coordinator.fleet.transports.mqtt import Access, MqttBroker
-from coordinator.model.readings import interval_of
 from coordinator.model.summary import one_line
+from coordinator.model.time.readings import interval_of
 from coordinator.progress import log, quietly
 from sim.city import GeneratedCity
 from sim.scenario import City, Nodes, Scenario

@@ -39,7 +39,32 @@ def history(**options):
 
 
 @cache
+def yearly(sites=8, days=800, minutes=360):
+    """Each site swings with the seasons, the first by a factor of 2 and the last by 16."""
+    counts = GeneratedCity(sites, 3).counts(days, minutes, 0)
+    swing = np.linspace(0.5, 2, sites)[counts["sensor_id"].str[1:].astype(int)]
+    season = -np.cos(2 * np.pi * (counts["time"].dt.day_of_year - 15) / 365.25)
+    return counts.assign(value=(counts["value"] * 2 ** (swing * season)).round())
+
+
+def temperatures():
+    counts, rng = yearly(), np.random.default_rng(0)
+    season = -10 * np.cos(2 * np.pi * (counts["time"].dt.day_of_year - 15) / 365.25)
+    day = -3 * np.cos(2 * np.pi * counts["time"].dt.hour / 24)
+    weather = rng.normal(0, 2, 800)[(counts["time"] - FIRST_DAY).dt.days]
+    return counts.assign(
+        value=(5 + season + day + weather + rng.normal(0, 0.5, len(counts))).round(1)
+    )
+
+
+def until(counts, days):
+    return counts[counts["time"] < FIRST_DAY + pd.Timedelta(days=days)]
+
+
+@cache
 def model(kind):
+    if kind in ("yearly", "temperatures"):
+        return train(until(yearly() if kind == "yearly" else temperatures(), 420), experts=2)
     if kind == "positions":
         return train(city_sites())
     if kind == "class":
@@ -72,7 +97,7 @@ def queries_for(trained, count, seed=0):
             rng.random(count) < 0.9, known, np.nan if coding.knots else "track"
         )
     if trained.timing:
-        table["time"] = FIRST_DAY + pd.to_timedelta(rng.integers(0, 10080, count), "min")
+        table["time"] = FIRST_DAY + pd.to_timedelta(rng.integers(0, 10080 * 104, count), "min")
         table["sensor_id"] = [f"S{i:04}" for i in rng.integers(0, 12, count)]
     return table
 
@@ -88,6 +113,7 @@ def edge_arguments(trained, table):
             else None,
             [None if row[name] != row[name] else row[name] for name in trained.covariates],
             row.get("sensor_id"),
+            (row["time"] - pd.Timestamp(0)).days if trained.timing else None,
         ]
         for row in table.to_dict("records")
     ]

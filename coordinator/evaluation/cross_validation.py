@@ -14,7 +14,7 @@ from coordinator.evaluation.splits import NEW_SITES, site_groups, splits
 from coordinator.model.censoring import is_fair
 from coordinator.model.covariates import MAX_CLASSES
 from coordinator.model.model import Model
-from coordinator.model.readings import interval_of
+from coordinator.model.time.readings import interval_of
 from coordinator.model.training import train
 from coordinator.progress import log, quietly, track
 

@@ -11,10 +11,10 @@ from scipy.special import ndtr, ndtri
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
-from coordinator.model.covariates import is_proportional
 from coordinator.model.quantity import decimals_of
-from coordinator.model.readings import Readings, interval_of, local_minutes, site_names
-from coordinator.model.weekly import usual_weeks
+from coordinator.model.time.days import Scale
+from coordinator.model.time.forecast import explained
+from coordinator.model.time.readings import Readings, interval_of, local_minutes, site_names
 from coordinator.progress import log
 from coordinator.tables.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
 
@@ -68,7 +68,7 @@ def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
     offsets = np.random.default_rng(0).random(cell.max() + 1)
     chance = (offsets[cell] + minute // 10080 * _GOLDEN)[implied] % 1
     for _ in range(_ROUNDS):
-        usual = usual_weeks(readings, is_proportional(value)).ravel()[cell[implied]]
+        usual = explained(readings, Scale.of(readings, not is_level))[implied]
         value[implied] = (_draw if is_level else _draw_count)(usual, noise, low, high, chance)
     log.warning(f"{implied.sum():,} implied values count only as bounds, not as measurements")
     decimals = decimals_of(np.r_[counts["value"], low]) if is_level else 0

@@ -1,7 +1,7 @@
 """The one encoder of expert bytes. edge/expert.py reads them; docs/formats.md describes them."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from zlib import crc32
 
@@ -13,7 +13,7 @@ from coordinator.model.support import Support
 from coordinator.model.tree import LeafCell
 from edge.covariates import name_key
 from edge.exact import KERNELS, correlation
-from edge.expert import EXACT, HAS_WEEK, MAGIC, NON_NEGATIVE, VERSION
+from edge.expert import CELL, COVARIATES, EXACT, FIELDS, INTERVAL, MAGIC, NON_NEGATIVE, VERSION
 from edge.field import CHECK_TAG, CHECK_X, CHECK_Y
 from edge.interval import SPREAD_KNOTS
 from edge.kernel.table import BIAS
@@ -46,24 +46,29 @@ class Frame:
     bounds: Bounds = field(default_factory=Bounds)
 
     def expert(
-        self, cell: LeafCell, fields: Sequence[bytes], spread: Ints | None = None, week: bytes = b""
+        self,
+        cell: LeafCell,
+        fields: Sequence[bytes],
+        spread: Ints | None = None,
+        time: Mapping[int, bytes] | None = None,
     ) -> bytes:
-        flags = NON_NEGATIVE * self.non_negative | HAS_WEEK * bool(week) | EXACT * self.exact
-        parts = [
-            MAGIC,
-            bytes([VERSION, flags]),
-            pack_ints([*cell.reference.tolist(), self.seam_degrees, len(cell.edges)]),
-            *map(pack_ints, cell.edges),
-            pack_ints([self.exponent, len(self.covariates)]),
-            *self.covariates,
-            pack_ints([len(fields)]),
-            *fields,
-            _shorts(np.zeros(len(SPREAD_KNOTS), int) if spread is None else spread),
-            self.bounds.pack(),
-            week,
-        ]
-        body = b"".join(parts)
+        """`time` holds the sections of time, by tag."""
+        place = [*cell.reference.tolist(), self.seam_degrees, len(cell.edges)]
+        widths = np.zeros(len(SPREAD_KNOTS), int) if spread is None else spread
+        sections = {
+            CELL: b"".join(map(pack_ints, [place, *cell.edges])),
+            COVARIATES: pack_ints([self.exponent, len(self.covariates)])
+            + b"".join(self.covariates),
+            FIELDS: pack_ints([len(fields)]) + b"".join(fields),
+            INTERVAL: _shorts(widths) + self.bounds.pack(),
+        }
+        flags = NON_NEGATIVE * self.non_negative | EXACT * self.exact
+        body = MAGIC + bytes([VERSION, flags]) + pack_sections(sections | dict(time or {}))
         return body + struct.pack("<I", crc32(body))
+
+
+def pack_sections(sections: Mapping[int, bytes]) -> bytes:
+    return b"".join(bytes([tag]) + pack_bytes(sections[tag]) for tag in sorted(sections))
 
 
 def unit_exponent(values: Floats) -> int:

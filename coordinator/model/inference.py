@@ -1,6 +1,7 @@
 """`edge.Expert.predict` for many rows at once, from the same decoded bytes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from edge.exact import ExactField, correlation
 from edge.field import GAIN_BITS, Field
 from edge.interval import SPREAD_KNOTS, Interval
 from edge.kernel.table import FAR
+from edge.time import Timing
+from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 from edge.week import PROFILE_BITS, UNSEEN_WIDENING, Week
 
 EXACT_POINT = np.dtype([("north", "<i4"), ("east", "<i4"), ("weight", "<f8")])
@@ -22,7 +25,7 @@ EXACT_POINT = np.dtype([("north", "<i4"), ("east", "<i4"), ("weight", "<f8")])
 class Queries:
     positions: Ints  # (n, 2)
     levels: Ints  # (n, covariates)
-    minutes: Ints  # (n,), of the week
+    minutes: Ints  # (n,), local, from a Monday at 0:00
     site_keys: Ints  # (n,), -1 for none
 
     def __getitem__(self, rows: Ints) -> "Queries":
@@ -63,13 +66,35 @@ def predict(expert: Expert, queries: Queries) -> Floats:
     row = np.array([week.sites.get(key, -1) for key in queries.site_keys[first].tolist()])
     for i in np.flatnonzero(row >= 0):
         weights[i], width[i] = week.weights_of(row[i]), week.site_widths[row[i]]
-    mean = _weekly(week, weights, which, queries.minutes) * expert.unit
-    width = width[which] * _widening(week, queries.minutes)
-    return np.where(
-        row[which, None] >= 0,
-        _around(expert, week.site_interval, mean, width),
-        _around(expert, expert.interval, mean, width),
+    minutes, row = queries.minutes % WEEK_MINUTES, row[which] + 1
+    value, width = _weekly(week, weights, which, minutes), width[which] * _widening(week, minutes)
+    if timing := expert.timing:
+        days = _days(timing, row, (queries.minutes - EPOCH_MINUTE_OF_WEEK) // DAY_MINUTES)
+        at_rest = _weekly(
+            week, weights, which, days["rest_day"] * DAY_MINUTES + minutes % DAY_MINUTES
+        )
+        value = timing.shifted(value + ((at_rest - value) * days["rest"] >> 8), days["shift"])
+        width = width * days["widening"]
+    answers = np.where(
+        row[:, None] > 0,
+        _around(expert, week.site_interval, value * expert.unit, width),
+        _around(expert, expert.interval, value * expert.unit, width),
     )
+    if timing:
+        mean, lower, upper = answers.T
+        below, above = timing.doubts(np.maximum(mean, 0), days["doubt"], expert.unit)
+        lower = np.maximum(
+            mean - np.hypot(mean - lower, below), 0 if expert.non_negative else -np.inf
+        )
+        answers = np.column_stack([mean, lower, mean + np.hypot(upper - mean, above)])
+    return answers
+
+
+def _days(timing: Timing, rows: Ints, days: Ints) -> dict[str, Any]:
+    """Each field of edge.time.Day as an array, from the decoder itself."""
+    which, distinct = pd.factorize(days * 2**20 + rows)
+    found = [vars(timing.day(key % 2**20, key >> 20)) for key in distinct.tolist()]
+    return {name: np.array([each[name] for each in found])[which] for name in found[0]}
 
 
 def look_up(table: Ints | list[int] | tuple[int, ...], levels: Ints) -> Ints:

@@ -10,8 +10,9 @@ from coordinator.model.area import metres
 from coordinator.model.covariates import Effects, pool
 from coordinator.model.distillation import Distillation, Grid
 from coordinator.model.encoding import STANDARD_BITS, pack_field
+from coordinator.model.kernels.pairs import Pairs, street_bearing
+from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.points import Points, thinning_groups
-from coordinator.model.prior import Pairs, Prior, invert, street_bearing
 from coordinator.model.support import Support
 from coordinator.model.tree import LeafCell
 from edge.field import GAIN_BITS
@@ -148,16 +149,17 @@ class _Leaf:
 
     def _candidates(self, prior: Prior) -> Support:
         count = min(len(self.points), self.own + _CANDIDATE_NEIGHBOURS)
-        shapes, shape, tag, rows = [], [], [], []
+        shapes: list[Ints] = []
+        shape, tag, rows = [], [], []
         by_class = np.argsort(self.points.tag[:count], kind="stable")
-        for i, (part, matrix) in enumerate(prior.shapes(self.bearing)):
-            shapes.append(self.grid.shape(matrix))
-            variances = (prior.shared[part], prior.within_class[part])
-            for within, variance in enumerate(variances):
-                if variance > _FAINT * prior.variance or (part == 1 and not within):
-                    rows.append(by_class)
-                    shape.append(np.full(count, i))
-                    tag.append(self.points.tag[by_class] * within)
+        for part in prior.parts:
+            for matrix in part.shapes(self.bearing):
+                for within, variance in enumerate((part.shared, part.within_class)):
+                    if variance > _FAINT * prior.variance or (part.is_backbone and not within):
+                        rows.append(by_class)
+                        shape.append(np.full(count, len(shapes)))
+                        tag.append(self.points.tag[by_class] * within)
+                shapes.append(self.grid.shape(matrix))
         chosen = np.concatenate(rows)
         return Support(
             np.array(shapes),

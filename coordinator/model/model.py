@@ -14,14 +14,15 @@ from coordinator.errors import InputError, some
 from coordinator.model import inference
 from coordinator.model.area import degrees
 from coordinator.model.covariates import Coding, level_matrix
-from coordinator.model.prior import Prior
+from coordinator.model.kernels.prior import Prior
 from coordinator.model.quantity import Quantity
-from coordinator.model.readings import local_minutes, site_names
+from coordinator.model.time.readings import local_minutes, site_names
+from coordinator.model.time.region import Calendar
 from coordinator.model.tree import Tree
 from coordinator.progress import log, track
 from edge import Expert
 from edge.covariates import FRACTION_BITS
-from edge.units import DAY_MINUTES, WEEK_MINUTES
+from edge.units import DAY_MINUTES
 
 ANSWERS = ["mean", "lower", "upper", "leaf"]
 _THREADED_ROWS = 50_000
@@ -33,6 +34,9 @@ class Timing:
     timezone: str
     sites_by_position: bool
     last_time: str  # of the counts, local
+    calendar: Calendar | None = None  # version 1 had none of these three
+    holidays_until: str | None = None  # the last date whose holidays the experts hold
+    has_year: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,7 @@ class Model:
         if self.timing:
             if "time" not in table:
                 raise InputError("the model predicts by time; add a 'time' column, or give --at")
-            minutes = local_minutes(table["time"]) % WEEK_MINUTES
+            minutes = local_minutes(table["time"].fillna(pd.Timestamp(self.timing.last_time)))
             if self.timing.sites_by_position or "sensor_id" in table:
                 keys = inference.keys_of(site_names(table, self.timing.sites_by_position))
         return inference.Queries(self.positions(table), self.levels(table), minutes, keys)
@@ -152,6 +156,8 @@ class Model:
                 "every time is midnight, "
                 f"so each answer is for the day's first {timing.interval_minutes} minutes"
             )
+        if timing.holidays_until and (late := int((table["time"] > timing.holidays_until).sum())):
+            log.warning(f"{late:,} rows lie after {timing.holidays_until}, and have no holidays")
         if not timing.sites_by_position and "sensor_id" in table:
             weeks = (
                 Expert(self.experts[leaf], trusted=True).week

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.model.prior import rotation
+from coordinator.model.kernels.pairs import rotation
 
 PER_POINT = 8
 _FEWEST, _MOST = 320, 2400

@@ -8,7 +8,7 @@ import pandas as pd
 
 from coordinator.arrays import Floats
 from coordinator.model.encoding import STANDARD_BITS, spread_of
-from coordinator.model.readings import local_minutes, site_names
+from coordinator.model.time.readings import local_minutes, site_names
 from edge import Expert
 from edge.units import DAY_MINUTES, FEWEST_DECIMALS, MAX_READING, MOST_DECIMALS, WEEK_MINUTES
 

@@ -10,6 +10,7 @@ from coordinator.errors import InputError
 from coordinator.model.model import Model
 from coordinator.model.paper import train_paper
 from coordinator.model.retraining import retrain
+from coordinator.model.time.region import Calendar
 from coordinator.model.training import train
 from coordinator.progress import log
 
@@ -27,6 +28,7 @@ class Recipe:
     tau: int | None = None
     kernel: str | None = None
     length_scale: float | None = None
+    holidays: str | None = None
 
     def __post_init__(self) -> None:
         if self._paper_options and not self.paper:
@@ -52,10 +54,18 @@ class Recipe:
             if "time" in counts:
                 log.warning("the published algorithm knows no time, so it learns each site's mean")
             return train_paper(counts, **self._paper_options)
+        calendar = Calendar.named(self.holidays) if self.holidays else None
         if self.earlier:
-            return retrain(self.earlier, counts, self.max_bytes, self.workers)
+            return retrain(self.earlier, counts, self.max_bytes, self.workers, calendar)
         return train(
-            counts, self.experts, self.max_bytes, self.covariates, self.timezone, self.workers
+            counts,
+            self.experts,
+            self.max_bytes,
+            self.covariates,
+            self.timezone,
+            self.workers,
+            None,
+            calendar,
         )
 
     @property

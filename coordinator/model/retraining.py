@@ -11,7 +11,8 @@ from coordinator.errors import InputError
 from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.model import Model, Sites
 from coordinator.model.points import group_rows
-from coordinator.model.readings import interval_of
+from coordinator.model.time.readings import interval_of
+from coordinator.model.time.region import Calendar
 from coordinator.model.training import train
 from coordinator.progress import log, quietly
 
@@ -21,7 +22,11 @@ _MOST_SITES_LOST = 0.25  # of a leaf's
 
 
 def retrain(
-    old: Model, counts: pd.DataFrame, max_bytes: int | None = None, workers: int | None = None
+    old: Model,
+    counts: pd.DataFrame,
+    max_bytes: int | None = None,
+    workers: int | None = None,
+    calendar: Calendar | None = None,
 ) -> Model:
     if old.is_paper:
         raise InputError("--from takes a default model; train a --paper model afresh")
@@ -31,8 +36,11 @@ def retrain(
         old.timing.timezone if old.timing else None,
     )
 
+    kept = old.timing.calendar if old.timing else None
+    calendar = calendar or kept
+
     def fit(rows: pd.DataFrame) -> Model:
-        return train(rows, None, size, old.covariates, zone, workers, like=old)
+        return train(rows, None, size, old.covariates, zone, workers, old, calendar)
 
     new = fit(counts)
     leaves = len(old.experts)
@@ -41,7 +49,10 @@ def retrain(
         for rival, rows in _trials(old, new, counts, fit):
             old_error += _squared_errors(old, rows)
             new_error += _squared_errors(rival, rows)
-    better = new_error < _WORTH_SENDING * old_error
+    # Every expert must keep the holidays that the model says it has.
+    better = (new_error < _WORTH_SENDING * old_error) | bool(
+        new.timing and new.timing.calendar != kept
+    )
     old_leaf, new_leaf = (old.tree.route(model.sites.positions) for model in (old, new))
     lost = ~_among(old.sites, new.sites)
     thinned = np.bincount(old_leaf, lost, leaves) > _MOST_SITES_LOST * np.bincount(

@@ -2,14 +2,16 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from coordinator.model.area import Area
 from coordinator.model.covariates import Coding
+from coordinator.model.kernels.parts import Constant, Space, StreetGrid
+from coordinator.model.kernels.prior import Prior
 from coordinator.model.model import Model, Sites, Timing
-from coordinator.model.prior import Prior
 from coordinator.model.quantity import Quantity
 from coordinator.model.tree import Tree
 from coordinator.tables.atomic import filling
@@ -27,6 +29,20 @@ class _Header(BaseModel):
     timing: Timing | None
     prior: Prior | None
     quantity: Quantity | None = None  # since version 2
+
+    @field_validator("prior", mode="before")
+    @classmethod
+    def _from_version_1(cls, prior: Any) -> Any:
+        if not isinstance(prior, dict) or "parts" in prior:
+            return prior
+        short, long, grid, level = zip(prior["shared"], prior["within_class"], strict=True)
+        parts = (
+            Space(*short, prior["short_metres"], "short"),
+            Space(*long, prior["long_metres"], "long"),
+            StreetGrid(*grid, prior["along_metres"], prior["across_metres"]),
+            Constant(*level),
+        )
+        return Prior(parts, prior["effect"], prior["place_noise"], prior["row_noise"])
 
 
 def save(model: Model, path: Path) -> None:

@@ -14,6 +14,12 @@ def one_line(model: Model) -> str:
         f"from {len(model.sites.rows):,} sites",
         *([f"with {' and '.join(model.covariates)}"] if model.covariates else []),
         *([f"every {timing.interval_minutes} minutes in {timing.timezone}"] if timing else []),
+        *(
+            [f"with the holidays of {timing.calendar.name}"]
+            if timing and timing.calendar and timing.holidays_until
+            else []
+        ),
+        *(["with a yearly curve"] if timing and timing.has_year else []),
         *([] if model.quantity.is_count else [f"of {model.quantity}"]),
     ]
     return ", ".join(clauses)
@@ -23,7 +29,7 @@ def facts(model: Model) -> dict[str, object]:
     sizes = [len(blob) for blob in model.experts]
     lat, lon = (each.tolist() for each in degrees(model.tree.area.corners))
     timing, prior = model.timing, model.prior
-    lengths = ("short", "long", "along", "across") if prior else ()
+    lengths = prior.lengths() if prior else {}
     return {
         "format_version": VERSION,
         "method": "paper" if model.is_paper else "default",
@@ -44,5 +50,8 @@ def facts(model: Model) -> dict[str, object]:
         "interval_minutes": timing and timing.interval_minutes,
         "timezone": timing and timing.timezone,
         "counted_until": timing and timing.last_time,
-        "length_metres": {name: round(getattr(prior, f"{name}_metres"), 1) for name in lengths},
+        "holidays": timing and timing.calendar and timing.calendar.name,
+        "holidays_until": timing and timing.holidays_until,
+        "yearly_curve": timing and timing.has_year,
+        "length_metres": {name: round(metres, 1) for name, metres in lengths.items()},
     }

@@ -15,17 +15,19 @@ from coordinator.model.area import Area
 from coordinator.model.calibration import Calibration, GapErrors, HeldOut, calibrate
 from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.covariates import Coding, Effects, choose_codings, level_matrix, memberships
-from coordinator.model.encoding import Bounds, Frame, unit_exponent
-from coordinator.model.hyperparameters import fit_prior
+from coordinator.model.encoding import Frame, pack_sections, unit_exponent
+from coordinator.model.kernels.hyperparameters import fit_prior
 from coordinator.model.leaf import FieldPlan, LeafFit, fit_leaf, is_ready
 from coordinator.model.model import Model, Sites, Timing
 from coordinator.model.neighbourhoods import Neighbourhoods
 from coordinator.model.points import Points, group_rows, twin_groups
-from coordinator.model.profiles import WEEK_SHARE, LeafWeek, Profiles
 from coordinator.model.quantity import Quantity
-from coordinator.model.readings import gather, interval_of
 from coordinator.model.spikes import without_spikes
 from coordinator.model.splitting import distinct, lay_out
+from coordinator.model.time.history import History
+from coordinator.model.time.readings import interval_of
+from coordinator.model.time.region import Calendar
+from coordinator.model.time.sections import TimeModel
 from coordinator.model.tree import LeafCell, Tree
 from coordinator.progress import log, track
 from coordinator.tables.times import zone_at
@@ -35,7 +37,6 @@ BYTES, BYTES_WITH_TIME = 1024, 4096
 MIN_BYTES, MAX_BYTES = 192, 16_384
 SITES_PER_EXPERT, SITES_PER_EXPERT_WITH_TIME = 50, 8
 _PARALLEL_FIELDS = 200  # fewer are done before worker processes have started
-_CALIBRATION_READINGS = 200_000
 
 
 def train(
@@ -46,17 +47,21 @@ def train(
     timezone: str | None = None,
     workers: int | None = None,
     like: Model | None = None,
+    calendar: Calendar | None = None,
 ) -> Model:
-    """`like` is an earlier model whose cells and classes are kept."""
+    """`like` is an earlier model whose cells and classes are kept.
+
+    Without a `calendar`, the holidays are those of where the sites are.
+    """
     if experts is not None and experts < 1:
         raise InputError(f"--experts is {experts}; it must be at least 1")
     if max_bytes is not None and not MIN_BYTES <= max_bytes <= MAX_BYTES:
         raise InputError(f"--max-bytes is {max_bytes}; use {MIN_BYTES} to {MAX_BYTES:,}")
     with threadpool_limits(1):  # BLAS rounds differently with more threads
         counts = with_implied_drawn(counts)
-        data = _Data.of(
-            counts, list(dict.fromkeys(covariates)), max_bytes, like.codings if like else None
-        )
+        quantity = like.quantity if like else Quantity.of(counts)
+        names, codings = list(dict.fromkeys(covariates)), like.codings if like else None
+        data = _Data.of(counts, names, max_bytes, codings, quantity, calendar)
         tree = like.tree if like else None
         if not np.ptp(data.raw):
             log.warning(
@@ -64,7 +69,7 @@ def train(
             )
         area = tree.area if tree else Area.around(data.table["lat"], data.table["lon"])
         positions = area.positions(data.table["lat"], data.table["lon"])
-        per_expert = SITES_PER_EXPERT_WITH_TIME if data.profiles else SITES_PER_EXPERT
+        per_expert = SITES_PER_EXPERT_WITH_TIME if data.time else SITES_PER_EXPERT
         leaves = (
             len(like.experts) if like else experts or max(1, len(distinct(positions)) // per_expert)
         )
@@ -82,16 +87,18 @@ def train(
             (tree, cells), *_ = starting
             blobs = fit.experts(tree, cells, plans)
     timing = None
-    if data.profiles:
+    if time := data.time:
         timing = Timing(
-            data.profiles.readings.interval_minutes,
+            time.history.readings.interval_minutes,
             zone_at(data.table["lat"], data.table["lon"], timezone),
-            data.profiles.by_position,
+            time.history.by_position,
             counts["time"].max().isoformat(),
+            time.history.calendar,
+            time.holidays_until,
+            time.forecast.year is not None,
         )
     options: dict[str, int | float | str] = {"max_bytes": data.max_bytes}
     sites = summarise(fit.positions, fit.levels, data.means)
-    quantity = like.quantity if like else Quantity.of(counts)
     return Model(tree, blobs, sites, quantity, options, data.codings, timing, plans[0].prior)
 
 
@@ -109,7 +116,7 @@ class _Data:
     values: Floats  # (rows, fields)
     raw: Floats  # every value that was counted
     codings: tuple[Coding, ...]
-    profiles: Profiles | None
+    time: TimeModel | None
     max_bytes: int
 
     @classmethod
@@ -119,6 +126,8 @@ class _Data:
         covariates: list[str],
         max_bytes: int | None,
         codings: Sequence[Coding] | None,
+        quantity: Quantity,
+        calendar: Calendar | None,
     ) -> "_Data":
         for name in covariates:
             if name in ("value", "time"):
@@ -143,17 +152,14 @@ class _Data:
                     f"'{name}' changes over time at site {varies.idxmax()}; with time, a "
                     "covariate must describe the site, so leave it out"
                 )
-        table, readings = gather(counts, interval)
-        readings = replace(readings, value=without_spikes(readings.value))
-        profiles = Profiles(readings, table.index, by_position, max_bytes)
+        time = TimeModel(History.of(counts, interval, calendar, quantity.is_count), max_bytes)
+        table, values = time.history.sites, time.history.readings.value
         codings = codings or choose_codings(table, covariates, max_bytes // 6)
-        return cls(
-            table, profiles.field_values, readings.value, tuple(codings), profiles, max_bytes
-        )
+        return cls(table, time.profiles.field_values, values, tuple(codings), time, max_bytes)
 
     @property
     def means(self) -> Floats:
-        return self.profiles.weeks.mean(1) if self.profiles else self.raw
+        return self.time.forecast.weeks.mean(1) if self.time else self.raw
 
 
 class _Fit:
@@ -196,15 +202,18 @@ class _Fit:
         return plans
 
     def experts(self, tree: Tree, cells: list[LeafCell], plans: list[FieldPlan]) -> list[bytes]:
-        data, profiles, unit = self.data, self.data.profiles, plans[0].unit
-        leaves = range(len(cells))
-        rooms = [data.max_bytes - len(self.frame.expert(cell, [])) for cell in cells]
-        weeks = [b""] * len(cells)
-        if profiles:
-            leaf_weeks = self._leaf_weeks(tree, profiles, rooms)
-            widths, bounds = profiles.calibrate(leaf_weeks)
-            weeks = [profiles.pack(each, unit, widths, bounds) for each in leaf_weeks]
-            rooms = [room - len(week) for room, week in zip(rooms, weeks, strict=True)]
+        data, leaves = self.data, range(len(cells))
+        # The size of the fields' section takes a byte or two more once they are in it.
+        rooms = [
+            data.max_bytes - len(self.frame.expert(cell, [])) - 1 - (data.max_bytes > 8192)
+            for cell in cells
+        ]
+        times: list[dict[int, bytes]] = [{} for _ in cells]
+        if data.time:
+            times = data.time.sections(tree.members(self.positions), rooms, plans[0].unit)
+            rooms = [
+                room - len(pack_sections(each)) for room, each in zip(rooms, times, strict=True)
+            ]
         own = tree.members(self.points.positions)
         results = Parallel(return_as="generator")(self._jobs(cells, own, plans, rooms))
         fits: list[LeafFit] = list(track(results, "Training experts", len(cells)))
@@ -214,7 +223,7 @@ class _Fit:
         ]
         frame = replace(self.frame, covariates=covariates, bounds=calibration.bounds)
         blobs = [
-            frame.expert(cells[i], fits[i].fields, calibration.spreads[i], weeks[i]) for i in leaves
+            frame.expert(cells[i], fits[i].fields, calibration.spreads[i], times[i]) for i in leaves
         ]
         if (largest := max(map(len, blobs))) > data.max_bytes:
             raise InputError(
@@ -232,22 +241,6 @@ class _Fit:
             rows = np.r_[inside, self.neighbourhoods.outside(cell, inside)]
             yield delayed(fit_leaf)(cell, self.points[rows], len(inside), plans, rooms[leaf])
 
-    def _leaf_weeks(self, tree: Tree, profiles: Profiles, rooms: list[int]) -> list[LeafWeek]:
-        sites, none = tree.members(self.positions), np.zeros(0, int)
-        fixed = (
-            len(profiles.pack(profiles.of_leaf(none, 0), 1, none, Bounds())) - profiles.shared.size
-        )
-        weeks = [
-            profiles.of_leaf(sites.get(leaf, none), int(room * WEEK_SHARE) - fixed)
-            for leaf, room in enumerate(rooms)
-        ]
-        if left_out := len(self.positions) - sum(len(week.sites) for week in weeks):
-            log.warning(
-                f"{left_out:,} sites have no room for a term of their own; "
-                "raise --experts or --max-bytes"
-            )
-        return weeks
-
     def _calibrate(self, fits: list[LeafFit], own: dict[int, Ints]) -> Calibration:
         data, points = self.data, self.points
         z, nearest, leaf_of = (
@@ -261,13 +254,9 @@ class _Fit:
         if len(points) == 1:
             fields *= 0  # nothing is known of any other place, so the error is the value itself
         rows, actual, predicted = np.arange(len(fields)), data.raw, fields[:, 0]
-        if data.profiles:
-            readings = data.profiles.readings
-            sample = readings[
-                np.random.default_rng(0).permutation(len(readings))[:_CALIBRATION_READINGS]
-            ]
+        if data.time:
+            sample, predicted = data.time.elsewhere(fields)
             rows, actual = sample.site, sample.value
-            predicted = data.profiles.at(fields[rows], sample.slot)
         point = self.point_of[rows]
         held = HeldOut(
             actual,

@@ -13,8 +13,9 @@ from coordinator.errors import InputError
 from coordinator.model.area import metres
 from coordinator.model.covariates import MAX_CLASSES, memberships
 from coordinator.model.inference import look_up
+from coordinator.model.kernels.pairs import Pairs, street_bearing
+from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.model import Model
-from coordinator.model.prior import Pairs, Prior, invert, street_bearing
 from coordinator.progress import log, track
 from edge import Expert
 from edge.covariates import FRACTION_BITS

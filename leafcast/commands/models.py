@@ -15,6 +15,7 @@ from leafcast.commands.options import (
     CountsFiles,
     Covariates,
     Experts,
+    Holidays,
     MaxBytes,
     ModelFile,
     Workers,
@@ -64,6 +65,7 @@ def train(
             metavar="MODEL",
         ),
     ] = None,
+    holidays: Holidays = None,
     workers: Workers = None,
     paper: Annotated[
         bool, option("The published algorithm, with exact GPs of any size.", "--paper")
@@ -104,6 +106,7 @@ def train(
         tau,
         kernel,
         length_scale,
+        holidays,
     )
     model = recipe.fit(read_counts(files, layout, old.covariates if old else names))
     storage.save(model, target)

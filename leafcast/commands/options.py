@@ -41,6 +41,12 @@ Covariates = Annotated[
 Workers = Annotated[
     int | None, typer.Option(min=1, max=1024, metavar="N", help="Processes. Default: all cores.")
 ]
+Holidays = Annotated[
+    str | None,
+    option(
+        "Such as CA-QC; a file of dates; or none. Default: where the sites are.", metavar="REGION"
+    ),
+]
 At = Annotated[
     str | None, option("The local time of all rows, for a model with time.", metavar="TIME")
 ]

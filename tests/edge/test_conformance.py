@@ -13,7 +13,16 @@ from coordinator.fleet.flashing.device import open_device
 from edge import Expert
 from tests import interpreters, samples
 
-KINDS = ["positions", "covariates", "signed", "paper", "quarters", "hourly, many sites"]
+KINDS = [
+    "yearly",
+    "temperatures",
+    "positions",
+    "covariates",
+    "signed",
+    "paper",
+    "quarters",
+    "hourly, many sites",
+]
 SCRIPT = interpreters.SCRIPTS / "answer_queries.py"
 AGREEMENT = 0.001
 
@@ -52,10 +61,12 @@ def test_plain_python_gives_the_hosts_answers(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_unix_port_agrees_in_a_64_kb_heap(kind, tmp_path):
+def test_unix_port_agrees_in_a_small_heap(kind, tmp_path):
     experts, arguments, host, spread = case(kind, 100)
     found = interpreters.on_unix(
-        interpreters.lay_out(tmp_path, as_files(experts, arguments)), SCRIPT, heap="64k"
+        interpreters.lay_out(tmp_path, as_files(experts, arguments)),
+        SCRIPT,
+        heap="80k" if samples.model(kind).timing else "64k",
     )
     assert_agreement(found, "viper", host, spread)
 

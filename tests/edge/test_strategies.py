@@ -134,7 +134,7 @@ def test_local_time_follows_daylight_saving_for_years():
     for utc in range(bench.start, bench.start + 9 * 365 * 86400, 3600 * 7):
         local = datetime.fromtimestamp(utc, ZoneInfo("Europe/Berlin"))
         assert (
-            bench.node.release.site.minute_of_week(utc) == local.weekday() * 1440 + local.hour * 60
+            bench.node.release.site.local_time(utc)[0] == local.weekday() * 1440 + local.hour * 60
         )
 
 

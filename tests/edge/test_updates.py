@@ -65,7 +65,7 @@ def test_only_changed_experts_cross_the_radio(bench, other):
 
 
 def test_a_rollback_needs_no_transfer_and_has_a_new_number(bench, other):
-    before = bench.node.answer(bench.post.lat_e6, bench.post.lon_e6, ("primary",))
+    before = bench.node.release.manifest.experts
     bench.deploy(other)
     bench.run(24)
     roll_back(bench.store, bench.utc)
@@ -73,7 +73,7 @@ def test_a_rollback_needs_no_transfer_and_has_a_new_number(bench, other):
     bench.requests.clear()
     bench.run(6 * 24)
     assert (bench.release, chunks(bench)) == (3, [])
-    assert bench.node.answer(bench.post.lat_e6, bench.post.lon_e6, ("primary",)) == before
+    assert bench.node.release.manifest.experts == before
 
 
 def test_a_transfer_resumes_where_it_broke(bench, other):
@@ -176,10 +176,12 @@ def test_a_node_backs_off_while_the_link_is_away_and_predicts_on(bench):
 
 def test_a_node_answers_for_all_its_cells_and_for_no_other_place(bench):
     model = samples.model("hourly")
-    table = samples.queries_for(model, 40).assign(time=samples.FIRST_DAY + np.timedelta64(1, "h"))
+    table = samples.queries_for(model, 40).assign(
+        time=samples.FIRST_DAY + np.timedelta64(21 * 24 + 1, "h")
+    )
     answers = [
         bench.node.answer(lat, lon, kinds, site)
-        for lat, lon, _, kinds, site in samples.edge_arguments(model, table)
+        for lat, lon, _, kinds, site, _ in samples.edge_arguments(model, table)
     ]
     np.testing.assert_allclose(answers, model.predict(table)[["mean", "lower", "upper"]])
     assert bench.node.answer(0, 0, ("primary",)) is None

@@ -60,7 +60,8 @@ def test_its_readings_are_all_there_and_those_on_the_broker_join_them(leafcast, 
     assert_collects(leafcast, "drained.csv")
 
 
-def test_they_join_them_from_rabbitmq_too(leafcast, port):
+def test_they_join_them_from_rabbitmq_too(leafcast, port, monkeypatch):
+    monkeypatch.setattr("coordinator.fleet.version1.mailbox._SLOTS", 100)  # each is asked for
     with brokers.rabbitmq(port):
         leave(WAITING)
         assert_collects(leafcast, "drained.csv")

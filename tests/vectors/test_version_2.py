@@ -5,6 +5,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -12,9 +13,12 @@ from coordinator.fleet.collection import Collection
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.database import Database
 from coordinator.model import storage
+from edge import Expert
+from tests import samples
 from tests.bench import Bench
 
 FROZEN = Path(__file__).parent / "v2"
+ANSWERS = ["mean", "lower", "upper"]
 RUNS = {
     "mailbox": {"strategy": "surprise", "fast": 0.02},
     "silent": {"strategy": "silent"},
@@ -38,7 +42,7 @@ def played(name):
 
 
 def in_hex(bench):
-    """Of the experts and their chunks, which are at version 1, only the start."""
+    """Of the experts and their chunks, which are frozen apart, only the start."""
     prefix = bench.member.prefix
     parts = {f"file {name}": data for name, data in bench.storage.files.items()}
     parts |= {
@@ -71,8 +75,23 @@ def test_a_frozen_model_gives_the_answers_of_version_1():
     assert model.predict(table)["mean"].tolist() == pytest.approx(table["mean"].tolist())
 
 
+def test_a_frozen_model_with_every_section_gives_its_answers_on_the_host_and_by_its_experts():
+    table = pd.read_csv(FROZEN / "yearly.csv", parse_dates=["time"])
+    model = storage.load(FROZEN / "yearly.leafcast")
+    asked = zip(table["leaf"], samples.edge_arguments(model, table), strict=True)
+    for found in (
+        model.predict(table)[ANSWERS],
+        [Expert(model.experts[i]).predict(*q) for i, q in asked],
+    ):
+        np.testing.assert_allclose(found, table[ANSWERS], rtol=1e-9)
+
+
 if __name__ == "__main__":
-    FROZEN.mkdir(exist_ok=True)
+    model = samples.model("yearly")
+    storage.save(model, FROZEN / "yearly.leafcast")
+    table = samples.queries_for(model, 60)
+    table.loc[:9, "time"] = pd.date_range("2026-12-23 12:00", periods=10)
+    table.join(model.predict(table)).to_csv(FROZEN / "yearly.csv", index=False)
     storage.save(
         storage.load(FROZEN.with_name("v1") / "hourly.leafcast"), FROZEN / "hourly.leafcast"
     )

@@ -13,7 +13,7 @@ from coordinator.fleet.brokers.logins import node_login
 from coordinator.fleet.folder import SETTINGS, Fleet, make_private
 from coordinator.fleet.store import Member
 from coordinator.fleet.store.boards import Board
-from coordinator.model.readings import interval_of
+from coordinator.model.time.readings import interval_of
 from coordinator.tables.atomic import check_empty, filling
 from coordinator.tables.times import utc_seconds
 from edge.protocol.manifest import Manifest

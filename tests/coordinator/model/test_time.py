@@ -42,7 +42,7 @@ def test_dead_days_are_left_out_and_reported_but_a_weekly_closure_stays(caplog):
     dead = (counts["sensor_id"] == "S0001") & (day >= 10)
     closed = (counts["sensor_id"] == "S0002") & (day % 7 == 6)
     model = train(counts.assign(value=counts["value"].where(~dead & ~closed, 0)))
-    assert "left out 11 whole days of zeros" in caplog.text
+    assert "264 rows of zeros, taken for a dead counter (on 11 days" in caplog.text
     assert "S0001" in caplog.text
     means = model.predict(counts)["mean"]
     assert means[dead].mean() == pytest.approx(counts["value"][dead].mean(), rel=0.15)
@@ -52,7 +52,7 @@ def test_dead_days_are_left_out_and_reported_but_a_weekly_closure_stays(caplog):
 def test_missing_hours_and_a_repeated_hour_do_no_harm():
     counts = samples.history()
     gappy = counts.sample(frac=0.6, random_state=0)
-    gappy = gappy[~((gappy["sensor_id"] == "S0003") & (gappy["time"].dt.dayofweek > 3))]
+    gappy = gappy[~((gappy["sensor_id"] == "S0003") & (gappy["time"].dt.day_of_week > 3))]
     model = train(
         pd.concat([gappy, gappy[gappy["time"] == samples.FIRST_DAY + pd.Timedelta(hours=2)]])
     )
@@ -61,8 +61,8 @@ def test_missing_hours_and_a_repeated_hour_do_no_harm():
 
 def test_hours_that_were_never_counted_get_a_wide_interval():
     counts = samples.history()
-    answers = train(counts[counts["time"].dt.dayofweek < 5]).predict(counts)
-    width = (answers["upper"] - answers["lower"]).groupby(counts["time"].dt.dayofweek >= 5).mean()
+    answers = train(counts[counts["time"].dt.day_of_week < 5]).predict(counts)
+    width = (answers["upper"] - answers["lower"]).groupby(counts["time"].dt.day_of_week >= 5).mean()
     assert width[True] > 2 * width[False]
 
 

@@ -9,7 +9,8 @@ from scipy.optimize import approx_fprime
 from coordinator.errors import InputError
 from coordinator.evaluation.methods import nearest_sites
 from coordinator.evaluation.metrics import smse
-from coordinator.model import hyperparameters
+from coordinator.model.kernels import hyperparameters
+from coordinator.model.kernels.prior import Prior
 from coordinator.model.paper import train_paper
 from coordinator.model.points import Points
 from coordinator.model.spikes import without_spikes
@@ -174,13 +175,14 @@ def test_the_gradient_of_the_loss_is_right():
         np.ones(40),
     )
     blocks = [hyperparameters.Block(points[np.arange(40)], 0, rng.uniform(1, 2, 40))]
-    logs = np.log([0.3] * 8 + [100, 600, 400, 60, 0.2, 0.2, 0.2])
+    prior = Prior.start(100, has_classes=True)
+    logs = prior.logs() + rng.normal(0, 0.3, len(prior.logs()))
     numeric = [
-        approx_fprime(logs, lambda at: hyperparameters.loss(at, blocks)[0], step)
+        approx_fprime(logs, lambda at: hyperparameters.loss(prior.with_logs(at), blocks)[0], step)
         for step in (0.02, -0.02)
     ]
     np.testing.assert_allclose(
-        hyperparameters.loss(logs, blocks)[1], np.mean(numeric, 0), atol=2e-5
+        hyperparameters.loss(prior.with_logs(logs), blocks)[1], np.mean(numeric, 0), atol=2e-5
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 from coordinator.errors import InputError
 from coordinator.evaluation.metrics import smse
 from coordinator.model.area import metres
-from coordinator.model.prior import Pairs, street_bearing
+from coordinator.model.kernels.pairs import Pairs, street_bearing
 from coordinator.model.training import train
 from coordinator.placement import ranking
 from sim.city import GeneratedCity

@@ -1,12 +1,13 @@
-"""Counts with time, as arrays, without the days on which a counter was dead."""
+"""Counts with time, as arrays."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.errors import InputError, some
+from coordinator.errors import InputError
 from coordinator.model.area import to_e6
 from coordinator.progress import log
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
@@ -31,17 +32,23 @@ class Readings:
     def __getitem__(self, rows: Ints | Bools) -> "Readings":
         return replace(self, site=self.site[rows], minute=self.minute[rows], value=self.value[rows])
 
-    @property
+    @cached_property
     def day(self) -> Ints:
         return self.minute // DAY_MINUTES
 
-    @property
+    @cached_property
     def slot(self) -> Ints:
         return self.minute % WEEK_MINUTES // self.interval_minutes
 
     @property
     def slots(self) -> int:
         return WEEK_MINUTES // self.interval_minutes
+
+    def last_days(self) -> Ints:
+        """By site; 0 for one with no reading."""
+        last = np.zeros(self.sites, int)
+        np.maximum.at(last, self.site, self.day)
+        return last
 
 
 def local_minutes(times: "pd.Series") -> Ints:
@@ -95,24 +102,13 @@ def interval_of(counts: pd.DataFrame) -> int | None:
 
 
 def gather(counts: pd.DataFrame, interval_minutes: int) -> tuple[pd.DataFrame, Readings]:
-    """Return each site's latest row, with its `name`, and the readings of live counters."""
+    """Each site's latest row, by its name, and the readings in order of site and time."""
     site, names = pd.factorize(site_names(counts, "sensor_id" not in counts), sort=True)
     minute, value = local_minutes(counts["time"]), counts["value"].to_numpy(float)
     order = np.lexsort((value, minute, site))
     readings = Readings(site, minute, value, len(names), interval_minutes)[order]
-    dead = dead_rows(readings)
-    if dead.any():
-        days = len(np.unique(readings.site[dead] * 2**20 + readings.day[dead]))
-        log.warning(
-            f"left out {days:,} whole days of zeros, taken for a dead counter "
-            f"({dead.sum():,} rows; at {some(names[np.unique(readings.site[dead])])})"
-        )
-    readings, order = readings[~dead], order[~dead]
-    alive, site = np.unique(readings.site, return_inverse=True)
-    latest = order[np.append(np.diff(site) > 0, True)]
-    sites = counts.iloc[latest].reset_index(drop=True)
-    sites.index = pd.Index(names[alive].astype("str").str.strip())
-    return sites, replace(readings, site=site, sites=len(alive))
+    sites = counts.iloc[order[np.append(np.diff(readings.site) > 0, True)]]
+    return sites.set_axis(pd.Index(names.astype("str").str.strip())), readings
 
 
 def dead_rows(readings: Readings) -> Bools:

@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.model.calibration import fit_bounds, indicator, relative_sizes
-from coordinator.model.covariates import is_proportional
 from coordinator.model.encoding import Bounds, pack_week
-from coordinator.model.readings import Readings
-from coordinator.model.weekly import backtest, usual_weeks
+from coordinator.model.time.forecast import Forecast
+from coordinator.model.time.history import History
+from coordinator.model.time.readings import Readings
 from edge.units import DAY_MINUTES
 from edge.week import PROFILE_BITS
 
@@ -19,9 +17,8 @@ WEEK_SHARE = 0.75  # of an expert's bytes, at most
 _FEWEST_PROFILES = 7  # knots are thinned until this many fit
 _SHAPE_FIELDS = 2
 _SITES_PER_SHAPE_FIELD = 20
-_SITE_BYTES = 6  # key and width; then 2 for each profile
+_SITE_BYTES = 13  # key, width, level and its share of the year; then 2 for each profile
 _CLOSE_ENOUGH = 0.004  # of a site's root mean square
-_PRIOR_READINGS = 50
 _ONE = 2**PROFILE_BITS
 
 
@@ -35,10 +32,10 @@ class LeafWeek:
 class Profiles:
     """Field 0 is a site's level. Further fields say how its week departs from the common one."""
 
-    def __init__(self, readings: Readings, names: pd.Index, by_position: bool, max_bytes: int):
-        self.readings, self.names, self.by_position = readings, names, by_position
-        self.proportional = is_proportional(readings.value)
-        self.weeks = usual_weeks(readings, self.proportional)
+    def __init__(self, history: History, forecast: Forecast, max_bytes: int):
+        self.readings = readings = history.readings
+        self.names, self.by_position = history.sites.index, history.by_position
+        self.proportional, self.weeks = forecast.scale.is_proportional, forecast.weeks
         self.stride = _stride(readings, max_bytes)
         self._expand = _interpolation(readings.slots, self.stride)
         seen = np.bincount(readings.slot // self.stride, minlength=readings.slots // self.stride)
@@ -62,10 +59,15 @@ class Profiles:
         self.shared: Ints = np.rint(knotted / peaks[:, None] * 127).astype(int)
         self.field_values: Floats = np.column_stack(columns) * peaks * _ONE / 127
 
-    def at(self, field_values: Floats, slots: Ints) -> Floats:
-        """Row by row, the value that the fields give in a slot."""
-        values: Floats = (field_values * self._in_slots(self.shared).T[slots]).sum(1)
-        return values
+    def from_fields(self, field_values: Floats) -> Floats:
+        """The weeks that these fields give."""
+        return field_values @ self._in_slots(self.shared)
+
+    def shipped(self, leaves: list[LeafWeek]) -> Floats:
+        weeks = self.weeks.copy()
+        for leaf in leaves:
+            weeks[leaf.sites] = leaf.weights @ self._in_slots(leaf.profiles)
+        return weeks
 
     def of_leaf(self, sites: Ints, room: int) -> LeafWeek:
         """Add profiles while they fit and help. Where not all sites fit, the oddest stay."""
@@ -94,24 +96,6 @@ class Profiles:
             added = self._at_knots(_directions(rest / np.sqrt(sizes), 1))
             peak = np.abs(added).max() + 1e-30
             profiles = np.vstack([profiles, np.rint(added / peak * 127).astype(int)])
-
-    def calibrate(self, leaves: list[LeafWeek]) -> tuple[Ints, Bounds]:
-        """Each site's width, and the bounds, from forecasts of later days."""
-        shipped = self.weeks.copy()
-        for leaf in leaves:
-            shipped[leaf.sites] = leaf.weights @ self._in_slots(leaf.profiles)
-        asked, predicted = backtest(self.readings, self.proportional)
-        if not len(asked):
-            asked, predicted = self.readings, np.zeros(len(self.readings))
-        predicted = predicted + (shipped - self.weeks)[asked.site, asked.slot]
-        error, level = asked.value - predicted, np.maximum(predicted, 0)
-        member = indicator(asked.site, asked.sites)
-        widths: Floats = np.ones(asked.sites)
-        for _ in range(2):
-            slope = fit_bounds(error, level, widths[asked.site]).slope
-            widths = relative_sizes(member, error / (1 + slope * level), _PRIOR_READINGS)
-        whole = np.ceil(widths / widths.max() * 16383).astype(int)
-        return whole, fit_bounds(error, level, whole[asked.site] * 1.0)
 
     def pack(self, leaf: LeafWeek, unit: float, widths: Ints, bounds: Bounds) -> bytes:
         return pack_week(

@@ -6,15 +6,15 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats
 from coordinator.model.area import metres
+from coordinator.model.kernels.pairs import Pairs, street_bearing
+from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.points import Points
-from coordinator.model.prior import PARTS, Pairs, Prior, invert, street_bearing
 
 BLOCK_POINTS = 100
 MAX_BLOCKS = 48
 _EVALUATIONS = 24
 _LIKELIHOOD_SHARE = 0.1
 _PULL = 2  # toward the starting values, for each squared log ratio
-_SHARED, _WITHIN, _LENGTHS, _EFFECT, _PLACE, _ROW = 0, 4, 8, 12, 13, 14
 
 
 class Block:
@@ -34,37 +34,30 @@ def fit_prior(points: Points, index: KDTree, field: int, weight: Floats) -> Prio
     size = min(BLOCK_POINTS, len(points))
     members = index.query(index.data[centres], size)[1].reshape(count, size)
     blocks = [Block(points[rows], field, weight[rows]) for rows in members]
-    start = _start(blocks)
+    first = _start(blocks)
+    start = first.logs()
     if len(points) < 5 or not any(block.z.any() for block in blocks):
-        return to_prior(start, blocks)
+        return first
     distinct = len(np.unique(members))
 
     def objective(logs: Floats) -> tuple[float, Floats]:
-        value, gradient = loss(logs, blocks)
+        value, gradient = loss(first.with_logs(logs), blocks)
         away = logs - start
         return distinct * value + _PULL * float(away @ away) / 2, distinct * gradient + _PULL * away
 
     bounds = np.column_stack([start - 6, start + 6])
     options = {"maxfun": _EVALUATIONS, "maxiter": _EVALUATIONS}
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return to_prior(best.x, blocks)
+    return first.with_logs(best.x)
 
 
-def to_prior(logs: Floats, blocks: list[Block]) -> Prior:
-    values = np.exp(logs).tolist()
-    has_classes = blocks[0].pairs.same is not None
-    within = [value * has_classes for value in values[_WITHIN:_LENGTHS]]
-    return Prior(tuple(values[:_WITHIN]), tuple(within), *values[_LENGTHS:])
-
-
-def loss(logs: Floats, blocks: list[Block]) -> tuple[float, Floats]:
+def loss(prior: Prior, blocks: list[Block]) -> tuple[float, Floats]:
     """Per point: half the log of the leave-one-out error, plus a share of the likelihood.
 
     The error is what users are scored on, and it is robust to a wrong model of the noise. The
     likelihood, with the overall scale profiled out, settles what the error leaves free.
     See Rasmussen and Williams (2006), equations 5.9, 5.12 and 5.13.
     """
-    prior = to_prior(logs, blocks)
     solved = []
     error = fit = log_determinant = 1e-12
     for block in blocks:
@@ -78,45 +71,22 @@ def loss(logs: Floats, blocks: list[Block]) -> tuple[float, Floats]:
         solved.append((inverse, alpha, left_out))
     count = sum(len(block.z) for block in blocks)
     value = np.log(error) + _LIKELIHOOD_SHARE * (np.log(fit) + log_determinant / count)
-    gradient = np.zeros(len(logs))
+    gradient = np.zeros(len(prior.logs()))
     for block, (inverse, alpha, left_out) in zip(blocks, solved, strict=True):
         pull = 2 * block.weight * left_out / inverse.diagonal() / error
         by_covariance = (inverse * (pull * left_out)) @ inverse
         by_covariance -= np.outer(inverse @ pull + _LIKELIHOOD_SHARE / fit * alpha, alpha)
         by_covariance += _LIKELIHOOD_SHARE / count * inverse
-        gradient += _by_logs(prior, block, by_covariance.astype(np.float32))
+        gradient += prior.gradient(
+            block.pairs, block.effects, block.rows, by_covariance.astype(np.float32)
+        )
     return float(value) / 2, gradient / 2
 
 
-def _by_logs(prior: Prior, block: Block, by_covariance: Floats) -> Floats:
-    """The chain rule, from the covariance matrix to the logs of the hyperparameters."""
-    pairs = block.pairs
-    gradient = np.zeros(_ROW + 1)
-    weighted = [by_covariance * part for part in prior.parts(pairs)]
-    for i in range(len(PARTS)):
-        gradient[_SHARED + i] = prior.shared[i] * weighted[i].sum()
-        if pairs.same is not None:
-            gradient[_WITHIN + i] = prior.within_class[i] * np.vdot(weighted[i], pairs.same)
-    variances = [pairs.variance(prior.shared[i], prior.within_class[i]) for i in range(3)]
-    for i, length in enumerate((prior.short_metres, prior.long_metres)):
-        gradient[_LENGTHS + i] = np.vdot(weighted[i] * variances[i], pairs.distance) / length
-    for along, across, r in prior.street_distances(pairs):
-        common = by_covariance * variances[2] * np.exp(-r) / (r + np.float32(1e-9))
-        gradient[_LENGTHS + 2 : _EFFECT] += np.vdot(common, along), np.vdot(common, across)
-    gradient[_EFFECT] = prior.effect * np.vdot(by_covariance, block.effects)
-    gradient[_PLACE] = prior.place_noise * by_covariance.trace()
-    gradient[_ROW] = prior.row_noise * (by_covariance.diagonal() / block.rows).sum()
-    return gradient
-
-
-def _start(blocks: list[Block]) -> Floats:
+def _start(blocks: list[Block]) -> Prior:
     """Length scales start from the usual distance between neighbours."""
     distances = [block.pairs.distance for block in blocks]
     nearest = np.concatenate([np.where(each > 0, each, np.inf).min(1) for each in distances])
     known = nearest[np.isfinite(nearest)]
     spacing = max(float(np.median(known)), 1.0) if len(known) else 100.0
-    variances = np.array([0.15, 0.15, 0.03, 0.15])
-    # A road resembles its own class more than it does its neighbour of another.
-    shared, within = (1, 1) if blocks[0].pairs.same is None else (0.4, 1.2)
-    lengths = spacing * np.array([1.5, 15, 8, 0.2])
-    return np.log([*variances * shared, *variances * within, *lengths, 0.03, 0.2, 0.1])
+    return Prior.start(spacing, blocks[0].pairs.same is not None)

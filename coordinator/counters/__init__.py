@@ -1,0 +1,1 @@
+"""What counts with time say without a model: annual averages, faults, and changes."""

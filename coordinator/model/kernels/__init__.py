@@ -1,0 +1,1 @@
+"""The covariance of the default model, as a list of parts."""

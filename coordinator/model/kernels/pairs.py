@@ -1,0 +1,42 @@
+"""What kernel parts see of two sets of points."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import KDTree
+
+from coordinator.arrays import Floats, Ints
+
+
+class Pairs:
+    """The geometry of all pairs from two sets of points, each (n, 2) in metres."""
+
+    def __init__(self, a: Floats, a_tag: Ints, b: Floats, b_tag: Ints, bearing: float) -> None:
+        a, b = ((each @ rotation(bearing)).astype(np.float32) for each in (a, b))
+        self.u2: Floats = np.square(a[:, :1] - b[:, 0])
+        self.v2: Floats = np.square(a[:, 1:] - b[:, 1])
+        self.distance: Floats = np.sqrt(self.u2 + self.v2)
+        self.same = (a_tag[:, None] == b_tag).astype(np.float32) if b_tag.any() else None
+
+    def variance(self, shared: float, within_class: float) -> Floats | np.float32:
+        if self.same is None:
+            return np.float32(shared)
+        return np.float32(shared) + np.float32(within_class) * self.same
+
+
+def rotation(bearing: float) -> Floats:
+    return np.array([[np.cos(bearing), -np.sin(bearing)], [np.sin(bearing), np.cos(bearing)]])
+
+
+def street_bearing(x: Floats) -> float:
+    """The direction, modulo a right angle, in which neighbouring sites most often line up.
+
+    It uses no values, so leave-one-out errors stay honest where there is no grid.
+    """
+    if len(x) < 3:
+        return 0.0
+    _, index = KDTree(x).query(x, min(13, len(x)))
+    steps = (x[index] - x[:, None]).reshape(-1, 2)
+    steps = steps[steps.any(1)]
+    half_degrees = np.floor(np.degrees(np.arctan2(steps[:, 1], steps[:, 0])) * 2).astype(int) % 180
+    smooth = gaussian_filter1d(np.bincount(half_degrees, minlength=180) * 1.0, 2.5, mode="wrap")
+    return float(np.radians((smooth.argmax() + 0.5) / 2))

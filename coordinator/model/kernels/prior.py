@@ -1,0 +1,81 @@
+"""A kernel's parts, with the covariates' effects and the noise."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.linalg import lapack
+
+from coordinator.arrays import Floats
+from coordinator.model.kernels.pairs import Pairs
+from coordinator.model.kernels.parts import AnyPart, starting_parts
+
+
+@dataclass(frozen=True)
+class Prior:
+    parts: tuple[AnyPart, ...]
+    effect: float  # of a leaf's departure from each covariate's overall effect
+    place_noise: float  # what is particular to a place
+    row_noise: float  # between rows at one place
+
+    @classmethod
+    def start(cls, spacing_metres: float, has_classes: bool) -> Self:
+        return cls(starting_parts(spacing_metres, has_classes), 0.03, 0.2, 0.1)
+
+    def logs(self) -> Floats:
+        """Of all that is fitted: each part's, and then its own."""
+        values = [value for part in self.parts for value in part.fitted().values()]
+        return np.log([*values, self.effect, self.place_noise, self.row_noise])
+
+    def with_logs(self, logs: Floats) -> "Prior":
+        values = iter(np.exp(logs).tolist())
+        parts = [
+            replace(part, **{name: next(values) for name in part.fitted()}) for part in self.parts
+        ]
+        return Prior(tuple(parts), *values)
+
+    def covariance(self, pairs: Pairs) -> Floats:
+        """Without the covariates' effects."""
+        total = np.zeros(pairs.distance.shape, np.float32)
+        for part in self.parts:
+            total += part.correlation(pairs) * pairs.variance(part.shared, part.within_class)
+        return total
+
+    def noise(self, rows: Floats, places: Floats | float = 1) -> Floats:
+        return self.place_noise / places + self.row_noise / rows
+
+    def gradient(
+        self, pairs: Pairs, effects: Floats, rows: Floats, by_covariance: Floats
+    ) -> Floats:
+        """The chain rule, from the whole covariance matrix to `logs`."""
+        return np.array(
+            [
+                *(value for part in self.parts for value in part.gradient(pairs, by_covariance)),
+                self.effect * np.vdot(by_covariance, effects),
+                self.place_noise * by_covariance.trace(),
+                self.row_noise * (by_covariance.diagonal() / rows).sum(),
+            ]
+        )
+
+    @property
+    def variance(self) -> float:
+        """Of a noise-free value, covariates aside."""
+        return sum(part.variance for part in self.parts)
+
+    def lengths(self) -> dict[str, float]:
+        return {name: metres for part in self.parts for name, metres in part.lengths().items()}
+
+
+def invert(covariance: Floats, noise: Floats) -> tuple[Floats, float]:
+    """(K + noise)^-1 and its log determinant."""
+    matrix = covariance.astype(float)
+    # The jitter outweighs the rounding of float32 kernels, so the factor exists.
+    matrix[np.diag_indices(len(matrix))] += noise + 1e-5 * matrix.diagonal().max()
+    factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("a covariance matrix is not positive definite")
+    log_determinant = 2 * float(np.log(factor.diagonal()).sum())
+    lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
+    inverse: Floats = lower + lower.T
+    inverse[np.diag_indices(len(inverse))] /= 2
+    return inverse, log_determinant

@@ -1,0 +1,145 @@
+"""Each site's days as one number each, on a scale where seasons, weather and holidays add up."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import gaussian_filter1d
+
+from coordinator.arrays import Floats, Ints
+from coordinator.model.covariates import is_proportional
+from coordinator.model.encoding import spread_of
+from coordinator.model.time.readings import Readings
+from coordinator.model.time.weekly import pooled_weeks
+from edge.time import ONE
+from edge.units import DAY_MINUTES
+
+SHIFTS = ONE / np.log(2)  # of an expert, to 1 on this scale
+EPOCH_DAY = 3  # readings count their days from the Monday before 1970
+LONGEST_HISTORY_DAYS = 1100
+_LEAST_SHARE = 0.3  # of a day's usual total, that its readings must stand for
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Logarithms, for what varies in proportion to its size. Otherwise the values over `unit`."""
+
+    unit: float  # 0 for logarithms
+    floor: float  # keeps a day of zeros finite
+
+    @classmethod
+    def of(cls, readings: Readings, is_count: bool = False) -> "Scale":
+        values = readings.value
+        if not ((is_count and values.any()) or is_proportional(values)):
+            return cls(3 * spread_of(values), 0)
+        one_a_day = readings.interval_minutes / DAY_MINUTES
+        return cls(0, min(one_a_day, 0.01 * float(values.mean())))
+
+    @property
+    def is_proportional(self) -> bool:
+        return not self.unit
+
+    def measure(self, values: Floats) -> Floats:
+        return values / self.unit if self.unit else np.log(np.maximum(values, 0) + self.floor)
+
+    def value(self, measure: Floats) -> Floats:
+        return measure * self.unit if self.unit else np.maximum(np.exp(measure) - self.floor, 0)
+
+    def change(self, by: Floats) -> Floats:
+        """As a share, or in the values' unit."""
+        return by * self.unit if self.unit else np.expm1(by)
+
+    def shifted(self, values: Floats, by: Floats) -> Floats:
+        return values + by * self.unit if self.unit else values * np.exp(by)
+
+
+@dataclass(frozen=True)
+class Days:
+    first: int
+    levels: Floats  # (sites, days); NaN where too little was counted
+    shares: Floats  # of each day that was counted
+    scale: Scale
+
+    @classmethod
+    def of(cls, readings: Readings, scale: Scale, longest: int = LONGEST_HISTORY_DAYS) -> "Days":
+        """Missing hours are made up by the site's usual day. Earlier days are left out."""
+        first = max(int(readings.day.min()), int(readings.day.max()) - longest + 1)
+        shape = readings.sites, int(readings.day.max()) - first + 1
+        levels, shares = day_levels(readings, scale)
+        rows = readings.day >= first
+        table = np.full((2, *shape), np.nan)
+        table[:, readings.site[rows], readings.day[rows] - first] = levels[rows], shares[rows]
+        most = np.fmax.reduce(table[1], axis=1, keepdims=True)
+        table[0][~(table[1] >= _LEAST_SHARE * most)] = np.nan
+        return cls(first, table[0], np.nan_to_num(table[1]), scale)
+
+    @property
+    def days(self) -> Ints:
+        return self.first + np.arange(self.levels.shape[1])
+
+
+def day_levels(readings: Readings, scale: Scale) -> tuple[Floats, Floats]:
+    """For each reading: the level of its site's day, and the share of that day that was counted."""
+    per_day = readings.slots // 7
+    weeks = pooled_weeks(readings, np.ones(len(readings)), scale.is_proportional)
+    whole = weeks.reshape(readings.sites, 7, per_day).mean(2)[readings.site, readings.day % 7]
+    group = pd.factorize(readings.site * 2**20 + readings.day)[0]
+    rows = np.bincount(group)
+    seen, usual = (
+        (np.bincount(group, each) / rows)[group]
+        for each in (readings.value, weeks[readings.site, readings.slot])
+    )
+    shares = np.minimum(rows[group] / per_day, 1)
+    if not scale.is_proportional:
+        return scale.measure(seen - usual + whole), shares
+    part = (np.maximum(usual, 0) + scale.floor) / (np.maximum(whole, 0) + scale.floor)
+    return scale.measure(seen / part), np.minimum(shares * part, 1)
+
+
+def date_of(day: Ints) -> pd.DatetimeIndex:
+    return pd.to_datetime(day - EPOCH_DAY, unit="D")
+
+
+def median(values: Floats, axis: int | None = None) -> Floats:
+    """Of those that are known; NaN if none is."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        found: Floats = np.nanmedian(values, axis)
+    return found
+
+
+def scatter(values: Floats, axis: int | None = None) -> Floats:
+    """The standard deviation about 0 that their middle half shows."""
+    return np.nan_to_num(1.4826 * median(np.abs(values), axis))
+
+
+def common(levels: Floats) -> Floats:
+    """By day, what the sites share, apart from each one's own size (a median polish)."""
+    shared = np.zeros(levels.shape[1])
+    for _ in range(3):
+        own = levels - median(levels - shared, 1)[:, None]
+        shared = median(own, 0)
+    rest = own - shared
+    limit = 1.5 * scatter(rest, 0)
+    clipped = np.clip(rest, -limit, limit)
+    found: Floats = shared + np.nansum(clipped, 0) / np.maximum(np.isfinite(rest).sum(0), 1)
+    return found
+
+
+def smoothed(levels: Floats, days: float) -> Floats:
+    """Along the last axis, across gaps, and with little regard for outliers."""
+    known = np.isfinite(levels)
+    weight, values = known * 1.0, np.nan_to_num(levels)
+    for _ in range(2):
+        total, mass = (
+            gaussian_filter1d(each, days, mode="constant") for each in (weight * values, weight)
+        )
+        found: Floats = np.divide(total, mass, out=np.full(mass.shape, np.nan), where=mass > 1e-9)
+        weight = huber(levels - found)
+    return found
+
+
+def huber(errors: Floats) -> Floats:
+    """Weights, by the last axis; 0 where the error is not known."""
+    limit = 1.5 * scatter(errors, -1)[..., None] + 1e-9
+    return np.nan_to_num(np.minimum(1, limit / (np.abs(errors) + 1e-12)))

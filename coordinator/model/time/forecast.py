@@ -1,0 +1,175 @@
+"""Each site's future, as its usual week times the year's curve, the level and the kind of day."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from coordinator.arrays import Floats, Ints
+from coordinator.model.time.days import Days, Scale, common, day_levels, median, scatter, smoothed
+from coordinator.model.time.holidays import RESTS, Holidays
+from coordinator.model.time.level import Level
+from coordinator.model.time.readings import Readings
+from coordinator.model.time.weekdays import weekday_effects
+from coordinator.model.time.weekly import day_shapes
+from coordinator.model.time.year import Year
+from edge.time.holidays import FIRST_LISTED, ORDINARY
+
+_REFIT_DAYS = 300
+_MISFIT_EVIDENCE = 25  # a day's worth, for each share by which the fit gets worse
+
+
+@dataclass(frozen=True)
+class Forecast:
+    scale: Scale
+    weeks: Floats  # (sites, slots), at the normal level
+    year: Year | None
+    level: Level
+    holidays: Holidays
+
+    @classmethod
+    def fit(
+        cls,
+        readings: Readings,
+        scale: Scale,
+        holidays: Holidays,
+        like: "Forecast | None" = None,
+        with_year: bool = True,
+    ) -> "Forecast":
+        """`like` lends its curves, holidays and memory, for a trial on part of its readings."""
+        days = Days.of(readings, scale, *[_REFIT_DAYS] * bool(like))
+        kinds = holidays.kinds(days.days)
+        is_usual = _is_usual(holidays, kinds)
+        usual = np.where(is_usual, days.levels, np.nan)
+        # A site that was counted only on holidays has nothing better.
+        usual = np.where(np.isfinite(usual).any(1, keepdims=True), usual, days.levels)
+        then, now = weekday_effects(usual, days.days, holidays.rest_day)
+        year = like.year if like else Year.fit(usual - then, days.days) if with_year else None
+        known = then + (year.at(days.days) if year else 0)
+        shapes = _shapes(readings, scale, holidays)
+        if not like and (kinds != ORDINARY).any():
+            normal = smoothed(usual - known, 6) + known - then
+            noise = float(np.nanquantile(np.abs(common(usual - normal - then)), 0.95)) / 2
+            evidence = _Evidence(readings, days, shapes, normal, then, holidays.rest_day)
+            holidays = holidays.learnt(days.days, evidence, noise)
+        known += holidays.shifts[kinds] * is_usual
+        swings = year.swing(np.r_[days.days, days.days[-1] + 7]) if year else None
+        level = Level.fit(
+            usual - known, int(days.days[-1]), swings, like.level.memory if like else None
+        )
+        normal = np.where(np.isfinite(usual).any(1), level.normal[1:], _long_ago(readings, scale))
+        weeks = _weeks(scale, shapes, normal[:, None] + now)
+        return cls(scale, weeks.reshape(readings.sites, -1), year, level, holidays)
+
+    def shifts(self, sites: Ints, days: Ints) -> Floats:
+        """A site of -1 is the city."""
+        distinct, which = np.unique(days, return_inverse=True)
+        found = self.level.at(sites + 1, days) + self.holidays.shifts[self.holidays.kinds(days)]
+        if self.year:
+            found += self.year.at(distinct, with_city=True)[sites + 1, which]
+        return found
+
+    def predict(self, asked: Readings, weeks: Floats | None = None, own: bool = True) -> Floats:
+        """From other `weeks` if given; and unless `own`, as for places with no count."""
+        weeks, per_day = self.weeks if weeks is None else weeks, asked.slots // 7
+        at_rest = weeks[asked.site, self.holidays.rest_day * per_day + asked.slot % per_day]
+        rest = self.holidays.rests[self.holidays.kinds(asked.day)]
+        usual = (1 - rest) * weeks[asked.site, asked.slot] + rest * at_rest
+        return self.scale.shifted(usual, self.shifts(np.where(own, asked.site, -1), asked.day))
+
+
+def explained(readings: Readings, scale: Scale) -> Floats:
+    """Each reading as its site's usual shape gives it, at the level of its own day."""
+    shapes = _shapes(readings, scale).reshape(readings.sites, -1)[readings.site, readings.slot]
+    return _weeks(scale, shapes[:, None], day_levels(readings, scale)[0])[:, 0]
+
+
+def _is_usual(holidays: Holidays, kinds: Ints) -> Floats:
+    """Days beside a holiday still tell the level. All do, if there are no others."""
+    is_usual = kinds < FIRST_LISTED
+    return is_usual | ~is_usual.any()
+
+
+def _weeks(scale: Scale, shapes: Floats, levels: Floats) -> Floats:
+    means = scale.value(levels)[..., None]
+    return shapes * means if scale.is_proportional else shapes + means
+
+
+def _shapes(readings: Readings, scale: Scale, holidays: Holidays | None = None) -> Floats:
+    levels, shares = day_levels(readings, scale)
+    weight = np.minimum(2 * shares, 1) + 1e-6
+    if holidays:
+        weight *= np.where(holidays.kinds(readings.day) < FIRST_LISTED, 1, 1e-3)
+    if not scale.is_proportional:
+        return day_shapes(
+            replace(readings, value=readings.value - scale.value(levels)), weight, False
+        )
+    # A quiet day shows little of the shape.
+    means = np.exp(levels)
+    usual = (
+        np.bincount(readings.site, means)[readings.site] / np.bincount(readings.site)[readings.site]
+    )
+    weight *= np.sqrt(np.minimum(means / usual, 1))
+    return day_shapes(replace(readings, value=readings.value / means), weight, True)
+
+
+def _long_ago(readings: Readings, scale: Scale) -> Floats:
+    """The level of a site whose counts all lie before the history."""
+    counts = np.maximum(np.bincount(readings.site, minlength=readings.sites), 1)
+    return scale.measure(np.bincount(readings.site, readings.value, readings.sites) / counts)
+
+
+class _Evidence:
+    """How well each share of the rest day explains a day's readings."""
+
+    def __init__(
+        self,
+        readings: Readings,
+        days: Days,
+        shapes: Floats,
+        normal: Floats,
+        weekdays: Floats,
+        rest_day: int,
+    ) -> None:
+        self._readings = readings[np.argsort(readings.day, kind="stable")]
+        self._days, self._shapes, self._rest_day = days, shapes, rest_day
+        self._normal, self._weekdays = normal, weekdays
+        self._usual_scatter = scatter(
+            days.levels - normal - weekdays - common(days.levels - normal - weekdays)
+        )
+
+    def __call__(self, day: int) -> Floats | None:
+        days, scale, at = self._days, self._days.scale, day - self._days.first
+        rows = self._readings[np.arange(*np.searchsorted(self._readings.day, [day, day + 1]))]
+        rows = rows[np.isfinite(days.levels[rows.site, at] + self._normal[rows.site, at])]
+        rests = np.flatnonzero(days.days % 7 == self._rest_day)
+        if not len(rows) or not len(rests):
+            return None
+        slot, site = rows.slot % self._shapes.shape[2], pd.factorize(rows.site)[0]
+        own, at_rest = (
+            _weeks(
+                scale,
+                self._shapes[rows.site, weekday, slot][:, None],
+                self._normal[rows.site, at] + self._weekdays[rows.site, column],
+            )[:, 0]
+            for weekday, column in (
+                (day % 7, at),
+                (self._rest_day, rests[np.abs(rests - at).argmin()]),
+            )
+        )
+
+        def by_site(values: Floats) -> Floats:
+            return np.bincount(site, values) / np.bincount(site)
+
+        found = []
+        for rest in RESTS:
+            expected = (1 - rest) * own + rest * at_rest
+            shifts = scale.measure(by_site(rows.value)) - scale.measure(by_site(expected))
+            shift = median(shifts)
+            misses = by_site(np.abs(rows.value - scale.shifted(expected, shift)))
+            misfit = np.log(
+                misses + 0.01 * (scale.unit or by_site(rows.value) + scale.floor)
+            ).mean()
+            extra = np.sqrt(max(scatter(shifts - shift) ** 2 - self._usual_scatter**2, 0))
+            found.append((misfit * _MISFIT_EVIDENCE * min(len(rows) / 50, 1), shift, extra))
+        return np.array(found).T

@@ -1,0 +1,36 @@
+"""A list of dates, such as a city's own holidays: a date in each row, and perhaps a name."""
+
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from coordinator.errors import InputError
+from coordinator.tables import names
+from coordinator.tables.layout import Layout
+from coordinator.tables.sources import Opener
+from coordinator.tables.times import read_times
+
+MAX_DATES = 10_000
+
+
+def read_dates(path: Path, day_first: bool | None = None) -> list[tuple[date, str]]:
+    """Dates with one name are taken to be alike."""
+    layout = Layout(day_first=day_first)
+    sheet = Opener(layout).sheet(path)
+    if len(sheet) > MAX_DATES:
+        raise InputError(f"{path} has over {MAX_DATES:,} dates, the limit")
+    column = sheet.find([*names.DATE, *names.TIME]) or sheet.columns[0]
+    if sum(map(str.isdigit, column)) >= 4:  # there is no header
+        sheet = sheet.with_frame(
+            pd.concat([sheet.frame.columns.to_frame().T, sheet.frame], ignore_index=True)
+        )
+        label = next(iter(sheet.columns[1:]), None)
+    else:
+        label = sheet.find(["name", "holiday", "description"])
+    days = read_times(sheet, [column], layout, lambda: "UTC")
+    labels = sheet.text(label) if label else [""] * len(sheet)
+    found = [(day.date(), name) for day, name in zip(days, labels, strict=True) if pd.notna(day)]
+    if not found:
+        raise InputError(f"{path} holds no date; write one in each row, such as 2025-12-25")
+    return sorted(found)

@@ -1,0 +1,112 @@
+"""annual, check and compare."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coordinator.tables.layout import Layout
+from leafcast.commands.options import (
+    READS_COUNTS,
+    CountsFiles,
+    Holidays,
+    option,
+    output,
+    with_layout,
+)
+from leafcast.terminal import print_table
+
+app = typer.Typer()
+_SHOWN = 20
+
+
+@app.command(epilog="Example: leafcast annual counts.csv --year 2024 -o annual.csv")
+@with_layout(READS_COUNTS)
+def annual(
+    layout: Layout,
+    files: CountsFiles,
+    target: Annotated[Path, output("OUT.csv", "A counts table. Or .geojson, .parquet.")],
+    year: Annotated[
+        int | None,
+        typer.Option(
+            min=1900, max=2200, metavar="N", help="Default: the twelve months up to the last count."
+        ),
+    ] = None,
+) -> None:
+    """Give each site its annual average daily traffic, with a 90% interval."""
+    from coordinator.counters import annual as averaging
+    from coordinator.tables.counts import read_counts
+    from coordinator.tables.writing import check_writable, write_table
+
+    check_writable(target, [*files, layout.locations, layout.roads])
+    table = averaging.annual(read_counts(files, layout), year)
+    write_table(table, target)
+    methods = ", ".join(
+        f"{count:,} {name}" for name, count in table["method"].value_counts().items()
+    )
+    print(
+        f"{target}: the average day of {table.attrs['period']} at {len(table):,} sites ({methods})"
+    )
+
+
+@app.command(epilog="Example: leafcast check counts.csv -o faults")
+@with_layout(READS_COUNTS)
+def check(
+    layout: Layout,
+    files: CountsFiles,
+    target: Annotated[
+        Path, output("DIR", "Gets faults.csv and report.html. Default: check.")
+    ] = Path("check"),
+    holidays: Holidays = None,
+) -> None:
+    """List each counter's outages, stuck runs, and steps that its neighbours do not share."""
+    from coordinator.counters import checking
+    from coordinator.tables.atomic import check_not_input
+    from coordinator.tables.counts import read_counts
+    from leafcast.pages.faults import summary, write_faults
+
+    check_not_input(target / "faults.csv", [*files, layout.locations])
+    checked = checking.check(read_counts(files, layout), holidays)
+    write_faults(checked, target)
+    print(summary(checked))
+    if len(checked.faults):
+        print(f"\nThe longest {min(len(checked.faults), _SHOWN)}:")
+        print_table(checked.faults.nlargest(_SHOWN, "days"))
+    print(f"\nReport: {target / 'report.html'}")
+
+
+@app.command(
+    epilog="Example: leafcast compare counts.csv --before 2024-03-01:2024-03-28 "
+    "--after 2024-06-01:2024-06-28 --sites A,B"
+)
+@with_layout(READS_COUNTS)
+def compare(
+    layout: Layout,
+    files: CountsFiles,
+    before: Annotated[str, option("Its first and last date.", metavar="DATE:DATE")],
+    after: Annotated[str, option("Likewise.", metavar="DATE:DATE")],
+    sites: Annotated[
+        str | None, option("Where something was done. Default: each in turn.", metavar="ID,...")
+    ] = None,
+    target: Annotated[Path | None, output("OUT.csv", "Or .geojson, .parquet.")] = None,
+    holidays: Holidays = None,
+) -> None:
+    """Find the change at some sites, net of the season and of the other sites."""
+    from coordinator.counters import comparison
+    from coordinator.tables.counts import read_counts
+    from coordinator.tables.writing import check_writable, write_table
+
+    if target:
+        check_writable(target, [*files, layout.locations, layout.roads])
+    periods = comparison.read_period(before, "--before"), comparison.read_period(after, "--after")
+    names = [name.strip() for name in sites.split(",")] if sites else None
+    table = comparison.compare(read_counts(files, layout), *periods, names, holidays)
+    if target:
+        write_table(table, target)
+    print_table(table.drop(columns=["lat", "lon"]).head(_SHOWN if target else len(table)))
+    unit = "0.1 is 10% more" if table.attrs["is_share"] else "Changes are in the values' unit"
+    sure = ((table["lower"] > 0) | (table["upper"] < 0)).sum()
+    print(
+        f"\n{unit}, net of {table.attrs['controls']:,} other sites. At {sure:,} of {len(table):,} "
+        "the 90% interval leaves out 0; by chance, one in ten does."
+    )

@@ -1,0 +1,66 @@
+"""The page of `check`."""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from coordinator.counters.checking import Checked
+from coordinator.model.time.faults import OUTAGE, STEP, STUCK
+from coordinator.tables.atomic import filling
+from coordinator.tables.writing import write_table
+from leafcast.pages.maps import ACCENT, FAINT, INK
+from leafcast.pages.page import Page
+
+_PLOTTED, _LISTED = 40, 500
+_ORDER = {STUCK: 0, STEP: 1, OUTAGE: 2}
+
+
+def write_faults(checked: Checked, folder: Path) -> None:
+    faults = checked.faults
+    worst = faults.assign(order=faults["kind"].map(_ORDER), brevity=-faults["days"])
+    names = worst.sort_values(["order", "brevity"])["sensor_id"].unique()
+    plotted = [name for name in names if name in checked.own][:_PLOTTED]
+    page = Page.render(
+        "faults",
+        summary=summary(checked),
+        plots=[(name, _plot(checked, name)) for name in plotted],
+        unplotted=len(names) - len(plotted),
+        listed=faults.head(_LISTED),
+        unlisted=max(len(faults) - _LISTED, 0),
+    )
+    with filling(folder) as staged:
+        write_table(faults, staged / "faults.csv")
+        page.write(staged / "report.html")
+
+
+def summary(checked: Checked) -> str:
+    faults = checked.faults
+    if faults.empty:
+        return f"No fault was found at {checked.sites:,} sites."
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in faults["kind"].value_counts().items())
+    return f"{faults['sensor_id'].nunique():,} of {checked.sites:,} sites have faults: {kinds}."
+
+
+def _plot(checked: Checked, name: str) -> Figure:
+    figure = Figure((8, 2), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(checked.like_the_others[name], color=FAINT, label="as the other sites went")
+    axes.plot(checked.own[name], ".-", color=INK, linewidth=0.7, markersize=2, label="counted")
+    for fault in checked.faults[checked.faults["sensor_id"] == name].itertuples():
+        if fault.kind == STEP:
+            axes.axvline(fault.start, color=ACCENT)
+        else:
+            end = max(fault.end, fault.start + pd.Timedelta(days=1))
+            axes.axvspan(
+                fault.start,
+                end,
+                color=ACCENT,
+                alpha=0.5 if fault.kind == STUCK else 0.15,
+                linewidth=0,
+            )
+    axes.tick_params(labelsize=8)
+    axes.set(ylabel="Mean reading")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    return figure
