@@ -8,6 +8,7 @@ import numpy as np
 import simpy
 
 from benchmarks.measuring import counts, show, timed
+from coordinator.progress import quietly
 from sim.scenario import Scenario
 from sim.study import Study, study
 
@@ -78,5 +79,19 @@ def strategies() -> None:
         )
 
 
+def year() -> None:
+    keys = {
+        "strategies": ["surprise"],
+        "city": {"days": 365},
+        "nodes": {"held_out": 0},
+        "model": {"retrain_days": 7},
+    }
+    with quietly():
+        [row] = study(
+            Scenario.model_validate(keys), counts("berlin_hourly_two_years")
+        ).summary.itertuples()
+    show("a year with weekly retraining: share sent", row.readings_sent / row.readings, "<= 0.08")
+
+
 if __name__ == "__main__":
-    {"speed": speed, "strategies": strategies}[sys.argv[1]]()
+    {"speed": speed, "strategies": strategies, "year": year}[sys.argv[1]]()

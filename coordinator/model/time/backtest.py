@@ -49,7 +49,7 @@ class Widths:
             if forecast.year:
                 sizes = relative_sizes(of_season, relative / sites[asked.site], len(error) / 60)
                 seasons = np.clip(gaussian_filter1d(sizes, 0.8, mode="wrap"), 0.25, 7)
-        cases = 2 * len(days) + 20  # the weather of a day is the same at every site
+        cases = len(days) + 25  # the weather of a day is the same at every site
         whole = np.ceil(sites / sites.max() * 16383).astype(int)
         return cls(
             whole,

@@ -20,7 +20,7 @@ LEAST_STEP_DAYS = 2 * FEWEST_DAYS
 _BY_CHANCE = np.log(1e-9)
 _SHORTEST_MINUTES = 360
 _MISSED_COUNT = 200  # that part of a day would have had, for its zeros to be an outage
-_PERMANENT_DAYS = 21
+_PERMANENT_DAYS, _LASTING_DAYS = 21, 14
 
 
 @dataclass(frozen=True)
@@ -130,12 +130,16 @@ def steps(readings: Readings, scale: Scale, holidays: Holidays, places: Floats) 
 
 
 def later_steps(readings: Readings, found: list[Fault]) -> Floats:
-    """For each reading, the sum of its site's steps since."""
+    """For each reading, the sum of its site's steps since. A young one may yet be a festival."""
     shifts: Floats = np.zeros(len(readings))
     bounds: Ints = np.searchsorted(readings.site, np.arange(readings.sites + 1))
+    last_days = readings.last_days()
     for step in found:
+        trust = min((last_days[step.site] + 1 - step.start // DAY_MINUTES) / _LASTING_DAYS, 1) ** 2
         first, end = bounds[step.site : step.site + 2]
-        shifts[first : first + np.searchsorted(readings.minute[first:end], step.start)] += step.size
+        shifts[first : first + np.searchsorted(readings.minute[first:end], step.start)] += (
+            trust * step.size
+        )
     return shifts
 
 

@@ -140,17 +140,16 @@ def _estimate(
     """The share of the rest day, the shift and its doubt, from a prior and the days seen."""
     if not seen:
         return rest, shift, doubt
-    # One day's weather has long tails, and tells on a day off more than on others.
     misfits, shifts, scatters = np.array(seen).transpose(1, 0, 2)
-    variance = (2 * noise) ** 2 / len(seen) + 1e-6
+    variance = noise**2 / len(seen) + 1e-6
     expected = shift * np.minimum(RESTS / max(rest, 0.1), 1)
     surprise = np.median(shifts, 0) - expected
     spread = _SHIFT_SPREAD * (0.5 + RESTS)
     cost = weight * misfits.sum(0) + ((RESTS - rest) / _REST_SPREAD) ** 2 / 2
     best = int((cost + np.log1p(surprise**2 / (variance + spread**2) / 2)).argmin())
-    prior = max(spread[best] ** 2, surprise[best] ** 2 - 8 * variance)  # else it may be rain
+    prior = max(spread[best] ** 2, surprise[best] ** 2 - 30 * variance)  # else it may be rain
     trust = prior / (prior + variance)
-    unsure = trust * variance / 2 + np.mean(scatters[:, best] ** 2) + (0.1 * RESTS[best]) ** 2
+    unsure = trust * variance + np.mean(scatters[:, best] ** 2) + (0.1 * RESTS[best]) ** 2
     return (
         float(RESTS[best]),
         float(expected[best] + trust * surprise[best]),

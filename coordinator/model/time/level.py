@@ -13,12 +13,12 @@ from coordinator.model.time.days import SHIFTS, common, scatter
 from edge.time.level import DOUBT_DAYS
 from edge.wire import pack_ints
 
-SLOW_DAYS = 60  # half-lives
+SLOW_DAYS = 45  # half-lives
 _FAST_DAYS = (2, 6, 15)
 _NORMAL_DAYS = 250
 _SLOW_GAINS, _FAST_GAINS = (0, 0.01, 0.03, 0.06, 0.12, 0.22), (0, 0.05, 0.12, 0.25, 0.45)
-_USUAL = 0.03, 0.12, 6  # for a history too short to tell
-_PRIOR_DAYS = 30
+_USUAL = 0.06, 0.12, 6  # for a history too short to tell
+_PRIOR_DAYS = 15
 _HORIZONS = (1, 2, 4, 6, 8, 10, 12, 14)
 _TUNED_DAYS, _TUNED_SITES = 500, 60
 _CLIP = 2.5  # times the recent mean error
@@ -132,14 +132,17 @@ def _best_memory(city: Floats, own: Floats) -> Memory:
         states, total, count = _follow(series, settings), np.full(len(settings), 1e-9), 1
         for horizon in (each for each in _HORIZONS if each < series.shape[1] - 7):
             errors = np.abs(_errors(series, states, settings[:, 2, None, None], horizon)[..., 7:])
-            total, count = total + np.nansum(errors, (1, 2)), count + np.isfinite(errors[0]).sum()
+            total, count = (
+                total + np.nansum(np.minimum(errors, 1) ** 2, (1, 2)),
+                count + np.isfinite(errors[0]).sum(),
+            )
         evidence = count / len(_HORIZONS) / len(series) ** 0.5
         costs.append(
             total / total.min() + 0.1 * strangeness * _PRIOR_DAYS / (evidence + _PRIOR_DAYS)
         )
         sizes.append(total.min() / count)
     by_fade = [each.reshape(-1, len(_FAST_DAYS)) for each in costs]
-    fade = int((np.square(sizes) @ [each.min(0) for each in by_fade]).argmin())
+    fade = int((np.array(sizes) @ [each.min(0) for each in by_fade]).argmin())
     best = [settings[each[:, fade].argmin() * len(_FAST_DAYS)][:2].tolist() for each in by_fade]
     return Memory(tuple(best[0]), tuple(best[1]), _FAST_DAYS[fade])
 

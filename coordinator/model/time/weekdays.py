@@ -6,10 +6,10 @@ import pandas as pd
 from coordinator.arrays import Floats, Ints
 from coordinator.model.time.days import common, huber, median, scatter
 
-_HALF_LIFE_DAYS = 60
+_HALF_LIFE_DAYS = 80
 _BLOCK_DAYS = 28
 # Prior standard deviations: between the two kinds of day, and between days of one kind.
-_CITY_SPREADS, _SITE_SPREADS = (0.5, 0.05), (0.2, 0.03)
+_CITY_SPREADS, _SITE_SPREADS = (0.5, 0.07), (0.3, 0.05)
 _LEAST_NOISE = 0.02
 
 

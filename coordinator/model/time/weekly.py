@@ -7,10 +7,10 @@ from coordinator.arrays import Floats, Ints
 from coordinator.model.time.readings import Readings
 from edge.units import DAY_MINUTES
 
-_HALF_LIFE_DAYS = 14
+_HALF_LIFE_DAYS = 18
 _POOL_READINGS = 3  # how much the other weekdays count toward one weekday
 _HUBER = 1.5
-_MAX_HISTORY_DAYS = 84  # older readings weigh under 2%
+_MAX_HISTORY_DAYS = 98  # older readings weigh under 3%
 _DAY_KIND = np.array([0, 0, 0, 0, 0, 1, 2])
 
 
