@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from coordinator.errors import InputError
 from coordinator.fleet.assignment import as_table, assign, posts_at_leaves
@@ -11,6 +12,7 @@ from coordinator.fleet.settings import Reporting
 from coordinator.fleet.store import Post, Store, Target
 from coordinator.model.covariates import level_matrix
 from coordinator.model.model import Model
+from coordinator.progress import log
 from coordinator.tables.times import zone_at
 from edge import Expert
 from edge.protocol.manifest import Manifest
@@ -18,6 +20,7 @@ from edge.protocol.reports import release_field
 from edge.protocol.signing import digest
 from edge.strategies import strategy_class
 
+_YEAR_SECONDS = 365 * 86400
 _HIGHEST_NUMBER = 2**24  # an offer is not signed, and must not use up the numbers
 
 
@@ -55,6 +58,11 @@ def issue(
     ):
         raise InputError(
             f"`{reporting.strategy}` needs a model trained without --paper; choose another strategy"
+        )
+    until = model.timing.holidays_until if model.timing else None
+    if until and datetime.fromisoformat(until).timestamp() < utc + _YEAR_SECONDS:
+        log.warning(
+            f"the model's holidays end on {until}; train on newer counts, or with more --max-bytes"
         )
     with store.transaction():
         enrol_at_leaves(store, model)
