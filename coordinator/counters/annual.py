@@ -13,11 +13,12 @@ from coordinator.model.time.history import History
 from coordinator.model.time.weekly import pooled_weeks
 from coordinator.progress import log, track
 
-PERMANENT, FACTORED, UNFACTORED = "permanent", "factored", "unfactored"
+PERMANENT, PARTIAL, FACTORED, UNFACTORED = "permanent", "partial", "factored", "unfactored"
 WEEKDAYS = [name.lower() for name in calendar.day_name]
 _LEAST_MONTHS = 8
 _WHOLE_DAY = 0.9
 _SEASON_DOUBT, _DAY_DOUBT = 0.2, 0.15  # where nothing tells what the other months or days are like
+_YEAR_DOUBT = 0.03
 _REACH = 1.645
 
 
@@ -45,16 +46,25 @@ def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
             f"no site has {_LEAST_MONTHS} months of counts, so these are averages of the "
             "months that were counted, with a wide interval"
         )
+    readings = history.readings
+    if (unseen_slots := 1 - len(np.unique(readings.slot)) / readings.slots) > 0:
+        log.warning(
+            f"{unseen_slots:.0%} of the week's hours were never counted, and are guessed from the others"
+        )
     permanents = Permanents(history, daily, np.flatnonzero(is_permanent), weekdays, first)
     doubts, methods = (
         np.zeros(len(names)),
-        np.where(is_permanent, PERMANENT, FACTORED).astype(object),
+        np.where(
+            is_permanent, np.where(count < _LEAST_MONTHS, PARTIAL, PERMANENT), FACTORED
+        ).astype(object),
     )
+    season, used = _season_doubt(history, cells[is_permanent]), np.zeros((len(names), 2), int)
     for site, days in track(daily.groupby("site"), "Averaging", len(names)):
         if len(inside := days[days["date"].between(first, last)]):
             days = inside
         days = days[days["share"] >= min(_WHOLE_DAY, days["share"].max())]
         factored = permanents.factor(site, days)
+        used[site] = len(days), days["date"].max().year
         if is_permanent[site]:
             # Its missing months would have moved it about as far as factoring does.
             own = scale.measure(weekdays[site].mean())
@@ -64,9 +74,11 @@ def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
             weekdays[site], doubts[site] = factored.weekdays, factored.doubt
         else:
             by_weekday = days["mean"].groupby(days["day"] % 7).mean().reindex(range(7))
-            weekdays[site], methods[site] = by_weekday.fillna(by_weekday.mean()), UNFACTORED
-            doubts[site] = np.hypot(_DAY_DOUBT, _SEASON_DOUBT * (1 - unseen))
-    reach = _REACH * np.hypot(doubts, _SEASON_DOUBT * unseen)
+            weekdays[site], methods[site] = by_weekday, UNFACTORED
+            doubts[site] = np.linalg.norm(
+                [_DAY_DOUBT, season * (1 - unseen), _YEAR_DOUBT * (last.year - used[site, 1])]
+            )
+    reach = _REACH * np.hypot(doubts, season * unseen)
     missing = [
         " ".join(calendar.month_abbr[month + 1] for month in np.flatnonzero(~each).tolist())
         * bool(kept)
@@ -79,25 +91,38 @@ def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
     if (methods == UNFACTORED).any():
         log.warning(f"no permanent site tells the factors for {some(names[methods == UNFACTORED])}")
     per_day = history.readings.slots // 7 if quantity.is_count else 1  # levels are not summed
-    value = weekdays.mean(1)
+    by_weekday = pd.DataFrame(weekdays)
+    value, working_day = (
+        by_weekday.mean(axis=1).to_numpy(),
+        by_weekday.iloc[:, :5].mean(axis=1).to_numpy(),
+    )
     figures = {
         "value": value,
         "lower": scale.shifted(value, -reach),
         "upper": scale.shifted(value, reach),
-        "weekday_average": weekdays[:, :5].mean(1),
+        "weekday_average": working_day,
     } | dict(zip(WEEKDAYS, weekdays.T, strict=True))
     digits = 1 if quantity.is_count else quantity.decimals + 1
     table = history.sites[["lat", "lon"]].rename_axis("sensor_id").reset_index()
     table = table.assign(**{name: (per_day * each).round(digits) for name, each in figures.items()})
-    table = table.assign(**_peak_hours(history, weekdays[:, :5].mean(1), quantity.is_count, digits))
     table = table.assign(
-        method=methods, days_counted=np.bincount(daily["site"]), missing_months=missing
+        **_peak_hours(history, within["day"], working_day, quantity.is_count, digits)
+    )
+    table = table.assign(
+        method=methods, days_counted=used[:, 0], counted_in=used[:, 1], missing_months=missing
     )
     table = table.join(
         _constant_columns(counts, history).drop(columns=table.columns, errors="ignore")
     )
     table.attrs["period"] = f"{first:%Y-%m-%d} to {last:%Y-%m-%d}"
     return table
+
+
+def _season_doubt(history: History, cells: Floats) -> float:
+    """How far a month that nobody counted may lie from the others."""
+    means = pd.DataFrame(cells.mean(2)).apply(history.scale.measure)
+    least = _SEASON_DOUBT if history.scale.is_proportional else 4 * _SEASON_DOUBT
+    return float(np.fmax(least, means.std(axis=1).median()))
 
 
 def _cells(days: pd.DataFrame, sites: int) -> Floats:
@@ -109,14 +134,16 @@ def _cells(days: pd.DataFrame, sites: int) -> Floats:
 
 
 def _peak_hours(
-    history: History, working_day: Floats, is_count: bool, digits: int
+    history: History, days: "pd.Series", working_day: Floats, is_count: bool, digits: int
 ) -> dict[str, object]:
     """The busiest 60 minutes of an average working day."""
     readings, scale = history.readings, history.scale
     if 60 % readings.interval_minutes:
         return {"peak_hour": "", "peak_hour_value": np.nan}
     slots = 60 // readings.interval_minutes
-    weeks = pooled_weeks(readings, np.ones(len(readings)), scale.is_proportional)
+    is_within = (readings.day >= days.min()) & (readings.day <= days.max())
+    has_any = np.bincount(readings.site, is_within)[readings.site] > 0
+    weeks = pooled_weeks(readings, 1.0 * (is_within | ~has_any), scale.is_proportional)
     day = weeks.reshape(readings.sites, 7, -1)[:, :5].mean(1)
     hours = np.lib.stride_tricks.sliding_window_view(day, slots, 1).mean(2)
     peak = scale.shifted(hours.max(1), scale.measure(working_day) - scale.measure(day.mean(1)))

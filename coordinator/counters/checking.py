@@ -9,6 +9,7 @@ from coordinator.counters.daily import history_of
 from coordinator.model.time.days import Days, common, date_of, median
 from coordinator.model.time.faults import LEAST_STEP_DAYS, STEP, STUCK, Fault
 from coordinator.model.time.history import History
+from coordinator.model.time.region import Calendar
 from coordinator.progress import log, quietly
 from edge.units import EPOCH_MINUTE_OF_WEEK
 
@@ -23,7 +24,7 @@ class Checked:
     like_the_others: pd.DataFrame  # what it would be, had it gone as the other sites did
 
 
-def check(counts: pd.DataFrame, holidays: str | None = None) -> Checked:
+def check(counts: pd.DataFrame, holidays: str | Calendar | None = None) -> Checked:
     with quietly():
         history, _ = history_of(counts, holidays)
     names, scale = history.sites.index, history.scale

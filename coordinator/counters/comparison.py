@@ -11,6 +11,7 @@ from coordinator.counters.daily import daily_means, history_of
 from coordinator.errors import InputError, closest, some
 from coordinator.model.time.days import common, huber, median, scatter
 from coordinator.model.time.history import History
+from coordinator.model.time.region import Calendar
 from coordinator.progress import log
 from edge.time.holidays import FIRST_LISTED
 
@@ -38,7 +39,7 @@ def compare(
     before: Period,
     after: Period,
     sites: Sequence[str] | None = None,
-    holidays: str | None = None,
+    holidays: str | Calendar | None = None,
 ) -> pd.DataFrame:
     """Without `sites`, each is compared with all the others."""
     if before[1] >= after[0]:
@@ -56,7 +57,9 @@ def compare(
     for name, days in (("--before", ~is_after), ("--after", is_after)):
         if not np.isfinite(levels[np.ix_(chosen, days)]).any():
             span = f"{daily['date'].min():%Y-%m-%d} to {daily['date'].max():%Y-%m-%d}"
-            raise InputError(f"these sites have no count in {name}; the counts are from {span}")
+            raise InputError(
+                f"these sites have no count but zeros in {name}; the counts are from {span}"
+            )
     raw, _ = _changes(levels, is_after, before, after)
     controls = np.isfinite(raw) & (~chosen if sites else True)
     is_alone = controls.sum() < (1 if sites else 2)
@@ -73,7 +76,9 @@ def compare(
         change -= _recurring(change[controls], earlier[controls]) * np.nan_to_num(earlier)
         reach = _reach(change, noise, controls)
     if (lacking := chosen & np.isnan(change)).any():
-        log.warning(f"{lacking.sum():,} sites lack counts in a period: {some(names[lacking])}")
+        log.warning(
+            f"{lacking.sum():,} sites lack counts in a period, or have only zeros: {some(names[lacking])}"
+        )
     figures = {
         "change": change,
         "lower": change - reach,

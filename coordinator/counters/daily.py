@@ -13,7 +13,9 @@ from coordinator.model.time.region import Calendar
 from coordinator.progress import quietly
 
 
-def history_of(counts: pd.DataFrame, holidays: str | None = None) -> tuple[History, Quantity]:
+def history_of(
+    counts: pd.DataFrame, holidays: str | Calendar | None = None
+) -> tuple[History, Quantity]:
     counts = with_implied_drawn(counts)
     with quietly():
         interval = interval_of(counts)
@@ -21,7 +23,7 @@ def history_of(counts: pd.DataFrame, holidays: str | None = None) -> tuple[Histo
         raise InputError(
             "these counts are no time series; they need a time, and a row a day or more for a site"
         )
-    calendar, quantity = Calendar.named(holidays) if holidays else None, Quantity.of(counts)
+    calendar, quantity = Calendar.chosen(holidays), Quantity.of(counts)
     return History.of(counts, interval, calendar, quantity.is_count), quantity
 
 

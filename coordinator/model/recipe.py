@@ -28,7 +28,7 @@ class Recipe:
     tau: int | None = None
     kernel: str | None = None
     length_scale: float | None = None
-    holidays: str | None = None
+    holidays: str | Calendar | None = None
 
     def __post_init__(self) -> None:
         if self._paper_options and not self.paper:
@@ -54,7 +54,7 @@ class Recipe:
             if "time" in counts:
                 log.warning("the published algorithm knows no time, so it learns each site's mean")
             return train_paper(counts, **self._paper_options)
-        calendar = Calendar.named(self.holidays) if self.holidays else None
+        calendar = Calendar.chosen(self.holidays)
         if self.earlier:
             return retrain(self.earlier, counts, self.max_bytes, self.workers, calendar)
         return train(

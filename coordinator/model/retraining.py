@@ -9,7 +9,7 @@ import pandas as pd
 from coordinator.arrays import Bools, Floats
 from coordinator.errors import InputError
 from coordinator.model.censoring import with_implied_drawn
-from coordinator.model.model import Model, Sites
+from coordinator.model.model import Model, Sites, Timing
 from coordinator.model.points import group_rows
 from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
@@ -43,16 +43,18 @@ def retrain(
         return train(rows, None, size, old.covariates, zone, workers, old, calendar)
 
     new = fit(counts)
+    if old.timing and new.timing and old.timing.has_year and not new.timing.has_year:
+        raise InputError(
+            "the --from model knows the seasons, and these counts would lose them; "
+            "give the earlier counts too"
+        )
     leaves = len(old.experts)
     old_error, new_error = np.zeros(leaves), np.zeros(leaves)
     with quietly():
         for rival, rows in _trials(old, new, counts, fit):
             old_error += _squared_errors(old, rows)
             new_error += _squared_errors(rival, rows)
-    # Every expert must keep the holidays that the model says it has.
-    better = (new_error < _WORTH_SENDING * old_error) | bool(
-        new.timing and new.timing.calendar != kept
-    )
+    better = (new_error < _WORTH_SENDING * old_error) | _has_outgrown(old.timing, new.timing)
     old_leaf, new_leaf = (old.tree.route(model.sites.positions) for model in (old, new))
     lost = ~_among(old.sites, new.sites)
     thinned = np.bincount(old_leaf, lost, leaves) > _MOST_SITES_LOST * np.bincount(
@@ -69,7 +71,17 @@ def retrain(
     sites = Sites(
         *(np.concatenate([a[~replaced[old_leaf]], b[replaced[new_leaf]]]) for a, b in pairs)
     )
+    if old.timing and new.timing and old.timing.holidays_until and not replaced.all():
+        new = replace(new, timing=replace(new.timing, holidays_until=old.timing.holidays_until))
     return replace(new, experts=experts, sites=sites) if replaced.any() else old
+
+
+def _has_outgrown(old: Timing | None, new: Timing | None) -> bool:
+    """Whether the new experts know what a trial of some days cannot show."""
+    if not (old and new):
+        return False
+    years = [int((each.holidays_until or "0")[:4]) for each in (old, new)]
+    return (old.calendar, old.has_year) != (new.calendar, new.has_year) or years[1] > years[0] + 1
 
 
 def _usable(old: Model, counts: pd.DataFrame) -> pd.DataFrame:

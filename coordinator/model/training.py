@@ -92,7 +92,7 @@ def train(
             time.history.readings.interval_minutes,
             zone_at(data.table["lat"], data.table["lon"], timezone),
             time.history.by_position,
-            counts["time"].max().isoformat(),
+            time.history.last_time.isoformat(),
             time.history.calendar,
             time.holidays_until,
             time.forecast.year is not None,

@@ -14,9 +14,9 @@ from coordinator.tables.times import read_times
 MAX_DATES = 10_000
 
 
-def read_dates(path: Path, day_first: bool | None = None) -> list[tuple[date, str]]:
+def read_dates(path: Path, given: Layout) -> list[tuple[date, str]]:
     """Dates with one name are taken to be alike."""
-    layout = Layout(day_first=day_first)
+    layout = Layout(day_first=given.day_first, encoding=given.encoding)
     sheet = Opener(layout).sheet(path)
     if len(sheet) > MAX_DATES:
         raise InputError(f"{path} has over {MAX_DATES:,} dates, the limit")
@@ -28,7 +28,10 @@ def read_dates(path: Path, day_first: bool | None = None) -> list[tuple[date, st
         label = next(iter(sheet.columns[1:]), None)
     else:
         label = sheet.find(["name", "holiday", "description"])
-    days = read_times(sheet, [column], layout, lambda: "UTC")
+    try:
+        days = read_times(sheet, [column], layout, lambda: "UTC")
+    except InputError as error:
+        raise InputError(str(error).replace(" 08:00, or give --time none", "")) from None
     labels = sheet.text(label) if label else [""] * len(sheet)
     found = [(day.date(), name) for day, name in zip(days, labels, strict=True) if pd.notna(day)]
     if not found:

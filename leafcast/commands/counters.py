@@ -61,12 +61,13 @@ def check(
 ) -> None:
     """List each counter's outages, stuck runs, and steps that its neighbours do not share."""
     from coordinator.counters import checking
+    from coordinator.model.time.region import Calendar
     from coordinator.tables.atomic import check_not_input
     from coordinator.tables.counts import read_counts
     from leafcast.pages.faults import summary, write_faults
 
     check_not_input(target / "faults.csv", [*files, layout.locations])
-    checked = checking.check(read_counts(files, layout), holidays)
+    checked = checking.check(read_counts(files, layout), Calendar.chosen(holidays, layout))
     write_faults(checked, target)
     print(summary(checked))
     if len(checked.faults):
@@ -93,6 +94,7 @@ def compare(
 ) -> None:
     """Find the change at some sites, net of the season and of the other sites."""
     from coordinator.counters import comparison
+    from coordinator.model.time.region import Calendar
     from coordinator.tables.counts import read_counts
     from coordinator.tables.writing import check_writable, write_table
 
@@ -100,13 +102,15 @@ def compare(
         check_writable(target, [*files, layout.locations, layout.roads])
     periods = comparison.read_period(before, "--before"), comparison.read_period(after, "--after")
     names = [name.strip() for name in sites.split(",")] if sites else None
-    table = comparison.compare(read_counts(files, layout), *periods, names, holidays)
+    table = comparison.compare(
+        read_counts(files, layout), *periods, names, Calendar.chosen(holidays, layout)
+    )
     if target:
         write_table(table, target)
     print_table(table.drop(columns=["lat", "lon"]).head(_SHOWN if target else len(table)))
     unit = "0.1 is 10% more" if table.attrs["is_share"] else "Changes are in the values' unit"
     sure = ((table["lower"] > 0) | (table["upper"] < 0)).sum()
     print(
-        f"\n{unit}, net of {table.attrs['controls']:,} other sites. At {sure:,} of {len(table):,} "
+        f"\n{unit}, net of {table.attrs['controls']:,} other sites. At {sure:,} of {table['change'].count():,} "
         "the 90% interval leaves out 0; by chance, one in ten does."
     )

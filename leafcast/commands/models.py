@@ -88,6 +88,7 @@ def train(
     from coordinator.model import storage
     from coordinator.model.recipe import Recipe
     from coordinator.model.summary import one_line
+    from coordinator.model.time.region import Calendar
     from coordinator.tables.atomic import check_not_input
     from coordinator.tables.counts import covariate_names, read_counts
 
@@ -106,7 +107,7 @@ def train(
         tau,
         kernel,
         length_scale,
-        holidays,
+        Calendar.chosen(holidays, layout),
     )
     model = recipe.fit(read_counts(files, layout, old.covariates if old else names))
     storage.save(model, target)

@@ -34,7 +34,7 @@ class Scale:
         if not ((is_count and values.any()) or is_proportional(values)):
             return cls(3 * spread_of(values), 0)
         one_a_day = readings.interval_minutes / DAY_MINUTES
-        return cls(0, min(one_a_day, 0.01 * float(values.mean())))
+        return cls(0, one_a_day if is_count else 0.01 * float(values.mean()))
 
     @property
     def is_proportional(self) -> bool:

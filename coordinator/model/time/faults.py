@@ -20,7 +20,7 @@ LEAST_STEP_DAYS = 2 * FEWEST_DAYS
 _BY_CHANCE = np.log(1e-9)
 _SHORTEST_MINUTES = 360
 _MISSED_COUNT = 200  # that part of a day would have had, for its zeros to be an outage
-_PERMANENT_DAYS, _LASTING_DAYS = 21, 14
+_PERMANENT_DAYS, _LASTING_DAYS = 21, 12
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Fault:
     start: int  # minutes, as in the readings
     end: int
     size: float = np.nan  # the value that it stuck at, or the step on the days' scale
+    is_clear: bool = True  # False for a step that the season may have caused
 
 
 def broken_rows(readings: Readings) -> tuple[Bools, Bools]:
@@ -124,6 +125,7 @@ def steps(readings: Readings, scale: Scale, holidays: Holidays, places: Floats) 
                 (days.first + step.at) * DAY_MINUTES,
                 int(end) * DAY_MINUTES,
                 step.size,
+                step.is_clear,
             )
         )
     return faults

@@ -16,6 +16,7 @@ from coordinator.model.time.year import Year
 from edge.time.holidays import FIRST_LISTED, ORDINARY
 
 _REFIT_DAYS = 300
+_UNSEEN_SEASONS = np.array([1, 2, 4, 4, 2, 1])
 _MISFIT_EVIDENCE = 25  # a day's worth, for each share by which the fit gets worse
 
 
@@ -57,6 +58,8 @@ class Forecast:
         level = Level.fit(
             usual - known, int(days.days[-1]), swings, like.level.memory if like else None
         )
+        if not (year or scale.is_proportional):  # a summer's spread says little of the winter
+            level = replace(level, doubts=level.doubts * _UNSEEN_SEASONS)
         normal = np.where(np.isfinite(usual).any(1), level.normal[1:], _long_ago(readings, scale))
         weeks = _weeks(scale, shapes, normal[:, None] + now)
         return cls(scale, weeks.reshape(readings.sites, -1), year, level, holidays)

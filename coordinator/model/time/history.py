@@ -20,6 +20,7 @@ from coordinator.progress import log
 from coordinator.tables.journeys import NAMED_WEEK
 
 _BLIP = 3
+_STRAY_GAP, _MOST_STRAYS = pd.Timedelta(days=183), 10
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class History:
     def of(
         cls, counts: pd.DataFrame, interval_minutes: int, calendar: Calendar | None, is_count: bool
     ) -> "History":
-        sites, readings = gather(counts, interval_minutes)
+        sites, readings = gather(_without_strays(counts), interval_minutes)
         dead, stuck = faults.broken_rows(readings)
         found = faults.stretches(readings, dead, OUTAGE) + faults.stretches(readings, stuck, STUCK)
         broken = [(sites.index[each.site], each) for each in found + faults.silences(readings)]
@@ -57,6 +58,10 @@ class History:
         scale = Scale.of(readings, is_count)
         return cls(sites.iloc[alive], readings, "sensor_id" not in counts, calendar, scale, broken)
 
+    @property
+    def last_time(self) -> pd.Timestamp:
+        return self.sites["time"].max()
+
     @cached_property
     def holidays(self) -> Holidays:
         days = self.readings.day
@@ -74,13 +79,13 @@ class History:
 
     @cached_property
     def later_steps(self) -> Floats:
-        return faults.later_steps(self.readings, self.steps)
+        return faults.later_steps(self.readings, [each for each in self.steps if each.is_clear])
 
     def at_present_levels(self) -> Readings:
         """As if each counter that stepped had been at its new level all along."""
-        if self.steps:
-            names = self.sites.index[[each.site for each in self.steps]].unique()
-            latest = date_of(np.array([max(each.start for each in self.steps) // 1440]))[0]
+        if steps := [each for each in self.steps if each.is_clear]:
+            names = self.sites.index[[each.site for each in steps]].unique()
+            latest = date_of(np.array([max(each.start for each in steps) // 1440]))[0]
             log.warning(
                 f"{len(names):,} sites stepped to another level, the last on {latest:%Y-%m-%d}, "
                 f"and are learnt at their new one ({some(names)}); `leafcast check` lists the steps"
@@ -88,6 +93,20 @@ class History:
         return replace(
             self.readings, value=self.scale.shifted(_without_blips(self.readings), self.later_steps)
         )
+
+
+def _without_strays(counts: pd.DataFrame) -> pd.DataFrame:
+    """A few rows long after all the others have a wrong date, and would pass for the present."""
+    times = counts["time"]
+    latest = times.nlargest(len(times) // 1000 + 1)
+    gaps = np.flatnonzero(latest.diff(-1) > _STRAY_GAP)
+    if not len(gaps) or gaps[-1] >= _MOST_STRAYS:
+        return counts
+    log.warning(
+        f"left out {gaps[-1] + 1:,} rows dated up to {times.max():%Y-%m-%d}, "
+        "over half a year after all the others"
+    )
+    return counts[times <= latest.iloc[gaps[-1] + 1]]
 
 
 def _tamed(readings: Readings) -> Floats:

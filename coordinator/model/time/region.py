@@ -13,6 +13,7 @@ import pandas as pd
 
 from coordinator.errors import InputError, closest
 from coordinator.tables.dates import read_dates
+from coordinator.tables.layout import Layout
 
 NONE = "none"
 _SAMPLE = 200
@@ -51,11 +52,17 @@ class Calendar:
     dates: tuple[tuple[date, str], ...] = ()
 
     @classmethod
-    def named(cls, choice: str) -> "Calendar":
+    def chosen(
+        cls, choice: "str | Calendar | None", layout: Layout | None = None
+    ) -> "Calendar | None":
+        return cls.named(choice, layout) if isinstance(choice, str) else choice
+
+    @classmethod
+    def named(cls, choice: str, layout: Layout | None = None) -> "Calendar":
         if choice.lower() == NONE:
             return cls()
         if (path := Path(choice)).is_file() or path.suffix:
-            return cls(path.name, tuple(read_dates(path)))
+            return cls(path.name, tuple(read_dates(path, layout or Layout())))
         country, _, region = choice.partition("-")
         country = {"UK": "GB"}.get(country.upper(), country.upper())
         if country not in holidays.list_supported_countries():

@@ -14,6 +14,7 @@ from coordinator.model.time.readings import Readings
 from coordinator.model.time.region import Calendar
 from coordinator.progress import log
 from edge.expert import HOLIDAYS, LEVEL, WEEK, YEAR
+from edge.time.holidays import FIRST_LISTED
 from edge.time.year import WIDTH_KNOTS
 
 _HOLIDAYS_SHARE, _YEAR_SHARE = 0.1, 0.08  # of an expert's bytes
@@ -39,15 +40,22 @@ class TimeModel:
             log.warning(
                 "some weekdays were never counted; they follow the others, with a wide interval"
             )
+        if (holidays.kinds(readings.day) >= FIRST_LISTED).all():
+            log.warning("every counted day is a holiday, so working days are a guess")
         if not self.forecast.year:
-            cause = "that takes a year of counts" if with_year else "--max-bytes leaves no room"
+            cause = "that takes a year of counts, with four months missing at most"
+            cause = "--max-bytes leaves no room" if last - first > 330 and not with_year else cause
             log.warning(
                 f"the seasons are not learnt, as {cause}; the interval widens with time instead"
             )
 
     @property
     def holidays_until(self) -> str | None:
-        return f"{date_of(np.array(self._reach))[1]:%Y-%m-%d}" if self._reach else None
+        if not self._reach:
+            return None
+        until = f"{date_of(np.array(self._reach))[1]:%Y-%m-%d}"
+        dates = self.history.calendar.dates
+        return min(until, f"{dates[-1][0].year}-12-31") if dates else until
 
     def sections(
         self, sites: dict[int, Ints], rooms: list[int], unit: float

@@ -1,6 +1,7 @@
 """Sudden, lasting changes of one site's level that its neighbours do not share."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,11 +10,12 @@ from scipy.spatial import KDTree
 from coordinator.arrays import Floats
 from coordinator.model.time.days import common, median, scatter
 
-_WINDOWS = (9, 25)  # counted days on each side; a festival of up to four does not move either
+_WINDOWS = (9, 25)  # counted days on each side
 FEWEST_DAYS = 7
 _LEAST_STEP = np.log(1.35)
 _SURE = 4.5  # standard deviations
 _NEIGHBOURS = 3
+_CALM = 0.25
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Step:
     site: int
     at: int  # the first day at the new level, as a column
     size: float
+    is_clear: bool  # the city was calm and not in its low season, so no season can be the cause
 
 
 def find_steps(levels: Floats, places: Floats) -> list[Step]:
@@ -28,16 +31,31 @@ def find_steps(levels: Floats, places: Floats) -> list[Step]:
     own = beside_the_others(levels)
     count = min(_NEIGHBOURS + 1, len(places))
     nearest = KDTree(places).query(places, range(1, count + 1))[1]
-    found = []
+    city, found = common(levels), []
+    high = np.nanquantile(city, 0.75) if np.isfinite(city).any() else 0
     for site, series in enumerate(own):
         days = np.flatnonzero(np.isfinite(series))
         for index, size in _steps(series[days]):
             at, others = int(days[index]), nearest[site][nearest[site] != site]
             before, after = own[others, max(at - 9, 0) : at], own[others, at : at + 9]
             theirs = np.nan_to_num(median(after, 1) - median(before, 1)) / size
-            if len(others) < _NEIGHBOURS or theirs.min() < 0.5:
-                found.append(Step(site, at, size))
-    return found
+            was, became = median(city[max(at - 21, 0) : at]), median(city[at : at + 21])
+            is_calm = len(levels) < 3 or (
+                abs(became - was) < _CALM and min(was, became) > high - 2 * _CALM
+            )
+            # A site may take a turn of the season harder than the others, as a path that shuts.
+            is_shared = not is_calm and (became - was) / size > 0.7
+            if not is_shared and (len(others) < _NEIGHBOURS or theirs.min() < 0.5):
+                found.append(Step(site, at, size, bool(is_calm)))
+    by_site = {site: list(steps) for site, steps in groupby(found, lambda step: step.site)}
+    return [step for step in found if not _recurs(step, by_site[step.site])]
+
+
+def _recurs(step: Step, others: list[Step]) -> bool:
+    """What happens each year at that time is a season."""
+    return any(
+        abs(abs(each.at - step.at) - 365) <= 14 and each.size * step.size > 0 for each in others
+    )
 
 
 def beside_the_others(levels: Floats) -> Floats:
@@ -78,12 +96,11 @@ def _steps(series: Floats) -> list[tuple[int, float]]:
     while score.max() > _SURE:
         peak = int(score.argmax())
         at = _sharpest(series, peak, float(sizes[0][peak]))
-        if FEWEST_DAYS <= at <= len(series) - FEWEST_DAYS and all(
-            abs(at - each) > 4 for each in found
-        ):
+        if FEWEST_DAYS <= at <= len(series) - FEWEST_DAYS and at not in found:
             found.append(at)
         near = slice(max(peak - 8, 0), peak + 9)
         score[near] *= sizes[0][near] * sizes[0][peak] < 0
+    found = [at for at in found if not any(0 < abs(at - each) < FEWEST_DAYS for each in found)]
     edges = [0, *sorted(found), len(series)]
     steps = [
         (

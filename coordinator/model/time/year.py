@@ -15,11 +15,12 @@ from coordinator.model.time.days import EPOCH_DAY, SHIFTS, common, huber, scatte
 from edge.time.year import FOUR_YEARS, KNOTS, WEIGHT_BITS, place_in_year
 from edge.wire import pack_ints
 
-_LEAST_KNOTS, _LEAST_WEEKS = 42, 48
+_LEAST_KNOTS, _LEAST_WEEKS = 34, 48
 _FITTED_SITES = 40
 _ROUNDS = 12
 _PRIOR_WEEKS = 3
 _MOST_OWN_CURVES = 4
+_LARGEST_WEIGHT = 3.5
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,14 @@ class Year:
             left, sizes, right = np.linalg.svd(rest, full_matrices=False)
             reach = sizes * np.abs(left).max(0) / 3
             curves += [each for each in (right * reach[:, None])[:count] if np.ptp(each) > 0.003]
+        wanted = np.vstack([self.city, own]).T
+        # A site may swing many times as far as the city, and a weight is only a byte.
+        largest = np.abs(np.linalg.lstsq(np.transpose(curves), wanted, rcond=1e-6)[0]).max(1)
+        curves = list(curves * np.maximum(largest / _LARGEST_WEIGHT, 1)[:, None])
         steps = np.maximum(np.ceil(16 * SHIFTS * np.abs(curves).max(1) / 127), 1).astype(int)
         knots = np.rint(16 * SHIFTS * np.array(curves) / steps[:, None])
         shipped = knots * steps[:, None] / (16 * SHIFTS)
-        weights = np.linalg.lstsq(shipped.T, np.vstack([self.city, own]).T, rcond=1e-6)[0].T
+        weights = np.linalg.lstsq(shipped.T, wanted, rcond=1e-6)[0].T
         return b"".join(
             [
                 pack_ints([len(curves)]),

@@ -60,7 +60,7 @@ def test_two_days_are_factored_even_from_another_year(year, first):
     assert set(table["method"]) == {"factored"}
 
 
-@pytest.mark.parametrize(("days", "method"), [(2, "unfactored"), (40, "permanent")])
+@pytest.mark.parametrize(("days", "method"), [(2, "unfactored"), (40, "partial")])
 def test_with_no_whole_year_it_gives_what_was_counted_and_says_so(days, method, caplog):
     counts = samples.until(samples.hourly(days=70, minutes=15), days)
     table = annual(counts).set_index("sensor_id")
@@ -94,7 +94,7 @@ def faulty():
     ):
         counts = changed(counts, site, "2025-07-07", last, change)
     counts = changed(
-        counts, "S0006", "2025-08-01", "2025-08-04", lambda value: value * 40
+        counts, "S0006", "2025-08-01", "2025-08-06", lambda value: value * 40
     )  # a festival
     return counts[
         (counts["sensor_id"] != "S0005")
@@ -180,7 +180,10 @@ def test_a_lone_site_is_set_against_its_own_last_year(caplog):
     [
         ("--before 2025-05-05 --after 2025-05-20:2025-05-25", "first and last date"),
         ("--before 2025-05-05:2025-05-21 --after 2025-05-20:2025-05-25", "must end before"),
-        ("--before 2024-05-05:2024-05-10 --after 2025-05-20:2025-05-25", "no count in --before"),
+        (
+            "--before 2024-05-05:2024-05-10 --after 2025-05-20:2025-05-25",
+            "no count but zeros in --before",
+        ),
         ("--before 2025-05-05:2025-05-10 --after 2025-05-20:2025-05-25 --sites s0001", "S0001"),
     ],
 )

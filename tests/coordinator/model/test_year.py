@@ -220,3 +220,44 @@ def test_an_unknown_section_is_skipped_only_if_it_is_optional():
     )
     with pytest.raises(UnknownVersion):
         Expert(resealed(blob[:-4] + b"\x40\x02?"))
+
+
+@pytest.mark.parametrize("days", [380, 600])
+def test_a_path_that_shuts_each_winter_is_back_in_summer(days):
+    counts = samples.yearly()
+    is_shut = (counts["sensor_id"] == "S0003") & counts["time"].dt.month.isin([12, 1, 2, 3])
+    counts = counts.assign(value=(counts["value"] / np.where(is_shut, 8, 1)).round())
+    july = after(counts[counts["sensor_id"] == "S0003"], 785)
+    assert error(train(samples.until(counts, days)), july) < 0.3
+
+
+def test_retraining_on_a_few_weeks_alone_may_not_lose_the_seasons():
+    with pytest.raises(InputError, match="earlier counts too"):
+        retrain(samples.model("yearly"), after(samples.yearly(), 420, 440))
+
+
+def test_one_site_may_swing_far_more_than_its_city():
+    counts = samples.hourly(sites=8, days=800, minutes=360)
+    season = -np.cos(2 * np.pi * (counts["time"].dt.day_of_year - 15) / 365.25)
+    is_beach = counts["sensor_id"] == "S0001"
+    counts = counts.assign(
+        value=(counts["value"] * np.exp(np.where(is_beach, 1, 0.08) * season)).round()
+    )
+    assert error(train(samples.until(counts, 600)), after(counts[is_beach], 600)) < 0.15
+
+
+def test_one_misdated_row_is_not_the_present(caplog):
+    counts = samples.until(samples.yearly(), 420)
+    model = train(
+        pd.concat([counts, counts[:1].assign(time=pd.Timestamp("2032-01-01"))]), experts=2
+    )
+    assert (model.experts, model.timing) == (
+        samples.model("yearly").experts,
+        samples.model("yearly").timing,
+    )
+    assert "2032-01-01" in caplog.text
+
+
+def test_retraining_gives_every_expert_the_seasons_once_there_is_a_year():
+    old = train(samples.until(samples.yearly(), 150), experts=2)
+    assert not set(retrain(old, samples.until(samples.yearly(), 420)).experts) & set(old.experts)
