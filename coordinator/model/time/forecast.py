@@ -16,6 +16,7 @@ from coordinator.model.time.year import Year
 from edge.time.holidays import FIRST_LISTED, ORDINARY
 
 _REFIT_DAYS = 300
+_TELLING_ROWS, _TELLING_COUNT = 50, 10_000
 _UNSEEN_SEASONS = np.array([1, 2, 4, 4, 2, 1])
 _MISFIT_EVIDENCE = 25  # a day's worth, for each share by which the fit gets worse
 
@@ -164,6 +165,9 @@ class _Evidence:
         def by_site(values: Floats) -> Floats:
             return np.bincount(site, values) / np.bincount(site)
 
+        weight = min(len(rows) / _TELLING_ROWS, 1)
+        if scale.is_proportional and not (rows.value % 1).any():  # few vehicles show no shape
+            weight = min(weight, rows.value.sum() / _TELLING_COUNT)
         found = []
         for rest in RESTS:
             expected = (1 - rest) * own + rest * at_rest
@@ -174,5 +178,5 @@ class _Evidence:
                 misses + 0.01 * (scale.unit or by_site(rows.value) + scale.floor)
             ).mean()
             extra = np.sqrt(max(scatter(shifts - shift) ** 2 - self._usual_scatter**2, 0))
-            found.append((misfit * _MISFIT_EVIDENCE * min(len(rows) / 50, 1), shift, extra))
+            found.append((misfit * _MISFIT_EVIDENCE * weight, shift, extra))
         return np.array(found).T

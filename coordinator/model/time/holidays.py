@@ -21,6 +21,7 @@ _YEAR_END = ((12, 20, 4, 0.0), (12, 24, 1, 0.6), (12, 27, 4, 0.5), (12, 31, 1, 0
 _MOST_KINDS = 60
 _SHIFT_SPREAD, _REST_SPREAD = 0.12, 0.3  # of the priors
 _UNSEEN_DOUBT = 0.2
+_YEAR_END_SHIFT = -0.2
 # For one day and each of RESTS: the misfit, the shift that goes with it, and the sites' scatter.
 Evidence = Callable[[int], Floats | None]
 
@@ -58,7 +59,11 @@ class Holidays:
             )
             listed.append((when, kinds.setdefault(name, len(flags) + len(kinds))))
         flags += [HOLIDAY] * len(kinds)
-        rests += [0.9] * len(kinds)
+        # Christmas and New Year are kept more fully than any other.
+        at_year_end = {
+            kind for when, kind in listed if (when + timedelta(8)).timetuple().tm_yday < 13
+        }
+        rests += [1 if kind in at_year_end else 0.9 for kind in kinds.values()]
         doubts = _UNSEEN_DOUBT * np.sqrt(rests)
         days = sorted(((when - _EPOCH).days, kind) for when, kind in listed)
         return cls(
@@ -85,12 +90,15 @@ class Holidays:
             if kind != ORDINARY and (found := evidence(day)) is not None:
                 seen.setdefault(kind, []).append(found)
         is_holiday = self.flags == HOLIDAY
-        pooled = [each for kind, found in seen.items() if is_holiday[kind] for each in found]
-        # Holidays differ, so one says less of the next than of itself.
-        usual = _estimate(pooled, 0.9, 0, np.hypot(noise, _SHIFT_SPREAD), _UNSEEN_DOUBT, 0.3)
         found_kinds = []
         for kind, rest in enumerate(self.rests.tolist()):
-            rest, shift, doubt = usual if is_holiday[kind] else (rest, 0, self.doubts[kind])
+            shift, doubt = 0.0, self.doubts[kind]
+            if is_holiday[kind]:
+                alike = is_holiday & (self.rests == rest)
+                pooled = [each for other, found in seen.items() if alike[other] for each in found]
+                # Holidays differ, so one says less of the next than of itself.
+                spread, shift = np.hypot(noise, _SHIFT_SPREAD), _YEAR_END_SHIFT * (rest == 1)
+                rest, shift, doubt = _estimate(pooled, rest, shift, spread, _UNSEEN_DOUBT, 0.3)
             found_kinds.append(_estimate(seen.get(kind, []), rest, shift, noise, doubt, 1))
         rests, shifts, doubts = np.array(found_kinds).T
         return replace(self, rests=rests, shifts=shifts, doubts=doubts)
@@ -141,15 +149,16 @@ def _estimate(
     if not seen:
         return rest, shift, doubt
     misfits, shifts, scatters = np.array(seen).transpose(1, 0, 2)
-    variance = noise**2 / len(seen) + 1e-6
+    # One day's weather has long tails, and tells more on a day off.
+    variance = (2 * noise) ** 2 / len(seen) + 1e-6
     expected = shift * np.minimum(RESTS / max(rest, 0.1), 1)
     surprise = np.median(shifts, 0) - expected
     spread = _SHIFT_SPREAD * (0.5 + RESTS)
     cost = weight * misfits.sum(0) + ((RESTS - rest) / _REST_SPREAD) ** 2 / 2
     best = int((cost + np.log1p(surprise**2 / (variance + spread**2) / 2)).argmin())
-    prior = max(spread[best] ** 2, surprise[best] ** 2 - 30 * variance)  # else it may be rain
+    prior = max(spread[best] ** 2, surprise[best] ** 2 - 8 * variance)  # else it may be rain
     trust = prior / (prior + variance)
-    unsure = trust * variance + np.mean(scatters[:, best] ** 2) + (0.1 * RESTS[best]) ** 2
+    unsure = trust * variance / 2 + np.mean(scatters[:, best] ** 2) + (0.1 * RESTS[best]) ** 2
     return (
         float(RESTS[best]),
         float(expected[best] + trust * surprise[best]),
