@@ -48,9 +48,7 @@ def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
         )
     readings = history.readings
     if (unseen_slots := 1 - len(np.unique(readings.slot)) / readings.slots) > 0:
-        log.warning(
-            f"{unseen_slots:.0%} of the week's hours were never counted, and are guessed from the others"
-        )
+        log.warning(f"{unseen_slots:.0%} of the week's hours were never counted, and are guessed")
     permanents = Permanents(history, daily, np.flatnonzero(is_permanent), weekdays, first)
     doubts, methods = (
         np.zeros(len(names)),

@@ -77,7 +77,7 @@ def compare(
         reach = _reach(change, noise, controls)
     if (lacking := chosen & np.isnan(change)).any():
         log.warning(
-            f"{lacking.sum():,} sites lack counts in a period, or have only zeros: {some(names[lacking])}"
+            f"{lacking.sum():,} sites have no count but zeros in a period: {some(names[lacking])}"
         )
     figures = {
         "change": change,

@@ -111,6 +111,6 @@ def compare(
     unit = "0.1 is 10% more" if table.attrs["is_share"] else "Changes are in the values' unit"
     sure = ((table["lower"] > 0) | (table["upper"] < 0)).sum()
     print(
-        f"\n{unit}, net of {table.attrs['controls']:,} other sites. At {sure:,} of {table['change'].count():,} "
-        "the 90% interval leaves out 0; by chance, one in ten does."
+        f"\n{unit}, net of {table.attrs['controls']:,} other sites. At {sure:,} of "
+        f"{table['change'].count():,} the 90% interval leaves out 0; by chance, one in ten does."
     )
