@@ -9,6 +9,7 @@ FRACTION_BITS = 14
 ONE = 1 << 14
 FRACTION = (1 << 14) - 1
 WIDTH_BITS = 8
+NUMERIC, OPTIONAL = 1, 2  # the bits of a covariate's kind
 _REMEMBERED_CLASSES = 16
 
 TYPE_CHECKING = False
@@ -34,10 +35,11 @@ def look_up(table: "Sequence[int]", level: int) -> int:
 
 
 class Covariate:
-    """Tables have an entry for each class or knot, then one for what was never seen."""
+    """Tables have an entry for each class or knot, then one for no number or a new class."""
 
     def __init__(self, reader: Reader) -> None:
-        numeric, self.count = reader.integers(2)
+        kind, self.count = reader.integers(2)
+        numeric, self.is_optional = kind & NUMERIC, bool(kind & OPTIONAL)
         self.knots = reader.floats(self.count) if numeric else ()
         self.classes = {} if numeric else read_keys(reader, self.count)
         self.widths = reader.shorts(self.count + 1)

@@ -53,7 +53,7 @@ class ExactField:
     def passes_check(self) -> bool:
         return abs(self.value(0, 0, []) - self._check) <= self._slack
 
-    def value(self, north: int, east: int, levels: list[int]) -> float:
+    def value(self, north: int, east: int, levels: list[int], terms: int = 0) -> float:
         total, nearest = 0.0, FAR * self.step
         for at in range(0, len(self.points), POINT_BYTES):
             point_north, point_east, weight = struct.unpack_from(POINT_FORMAT, self.points, at)

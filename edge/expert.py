@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from edge.exact import ExactField
+    from edge.square import Square
+    from edge.terms import Terms
     from edge.time import Timing
     from edge.week import Week
 
@@ -24,6 +26,7 @@ VERSION = 2
 NON_NEGATIVE, EXACT = 1, 4
 # The tags of sections. One that is unknown may be skipped if it is OPTIONAL or more.
 CELL, COVARIATES, FIELDS, INTERVAL, WEEK, LEVEL, YEAR, HOLIDAYS = 1, 2, 3, 4, 5, 6, 7, 8
+TERMS, SQUARE = 9, 10
 OPTIONAL = 128
 _TIME_PARTS = {YEAR: "Year", HOLIDAYS: "Holidays"}
 _NO_LEVELS: list[int] = []
@@ -53,6 +56,8 @@ class Expert:
         self.fields: list[Field | ExactField] = []
         self.week: Week | None = None
         self.timing: Timing | None = None
+        self.terms: Terms | None = None
+        self.square: Square | None = None
         reader, end, tag = Reader(blob, 4), len(blob) - 4, 0
         while reader.at < end:
             before, until = tag, 0
@@ -104,6 +109,15 @@ class Expert:
             self.timing = time.Timing(reader, len(self.week.site_widths) + 1)
         elif tag in _TIME_PARTS and self.timing:
             self.timing.add_part(_TIME_PARTS[tag], reader)
+        elif tag == TERMS:
+            from edge import terms
+
+            sizes = [each.count + 1 for each in self.covariates]
+            self.terms = terms.Terms(reader, [sum(sizes[:i]) for i in range(len(sizes))])
+        elif tag == SQUARE and not (self.week or self.exact):
+            from edge import square
+
+            self.square = square.Square(reader)
         else:
             raise UnknownVersion("expert has a section %d that this code does not know" % tag)
 
@@ -119,6 +133,7 @@ class Expert:
         covariates: "Sequence[str | float | None]" = (),
         site: str | None = None,
         day: int | None = None,
+        street: str | None = None,
     ) -> tuple[float, float, float]:
         """Return the mean and the 90% interval. A position outside the cell is a ValueError.
 
@@ -128,20 +143,27 @@ class Expert:
         north, east = lat_e6 - cell.lat_e6, cell.east(lon_e6)
         if not cell.holds(north, east):
             raise ValueError("position is outside this expert's cell")
-        levels = self.levels(covariates) if covariates or self.covariates else _NO_LEVELS
+        is_plain = not (covariates or self.covariates or street)
+        levels = _NO_LEVELS if is_plain else self.levels(covariates, street)
         if self.week is None:
-            mean = self.fields[0].value(north, east, levels) * self.unit
+            mean = self._first_field(north, east, levels) * self.unit
             return self._bounded(mean, self.interval, self._width(levels))
         if minute_of_week is None:
             raise ValueError("this expert needs minute_of_week")
         return self.predict_at(self.place(lat_e6, lon_e6, levels, site), minute_of_week, day)
 
-    def levels(self, covariates: "Sequence[str | float | None]") -> list[int]:
-        if len(covariates) != len(self.covariates):
-            raise ValueError("this expert needs %d covariates" % len(self.covariates))
-        levels = [0] * len(covariates)
-        for i in range(len(levels)):
-            levels[i] = self.covariates[i].level(covariates[i])
+    def levels(
+        self, covariates: "Sequence[str | float | None]", street: str | None = None
+    ) -> list[int]:
+        """A level for each covariate, and then the street's key if it has a name."""
+        own, given = self.covariates, len(covariates)
+        if given != len(own) and not (own[given:] and all(c.is_optional for c in own[given:])):
+            raise ValueError("this expert needs %d covariates" % len(own))
+        levels = [0] * len(own)
+        for i in range(len(own)):
+            levels[i] = own[i].level(covariates[i] if i < given else None)
+        if street and self.terms:
+            levels.append(self.terms.street_key(street))
         return levels
 
     def place(self, lat_e6: int, lon_e6: int, levels: list[int], site: str | None) -> list[int]:
@@ -151,7 +173,8 @@ class Expert:
         if week and row >= 0:
             return [row + 1, week.site_widths[row]] + week.weights_of(row)
         north, east = lat_e6 - self.cell.lat_e6, self.cell.east(lon_e6)
-        weights = [int(field.value(north, east, levels)) for field in self.fields]
+        weights = [int(self._first_field(north, east, levels))]
+        weights += [int(field.value(north, east, levels)) for field in self.fields[1:]]
         return [0, self._width(levels)] + weights
 
     def units_at(self, place: list[int], minute_of_week: int, day: int | None = None) -> int:
@@ -192,15 +215,25 @@ class Expert:
         upper = mean + ((upper - mean) ** 2 + above**2) ** 0.5
         return mean, 0.0 if self.non_negative and lower < 0 else lower, upper
 
+    def _first_field(self, north: int, east: int, levels: list[int]) -> float:
+        terms, square = self.terms, self.square
+        value = self.fields[0].value(north, east, levels, terms.total(levels) if terms else 0)
+        return square.of(int(value)) if square else value
+
     def _bounded(self, mean: float, interval: Interval, width: float) -> tuple[float, float, float]:
         if self.non_negative and mean < 0:
             mean = 0.0
+        if self.square:
+            root = mean**0.5
+            size = width * (1 + interval.slope * root)
+            lower, upper = max(root - interval.below * size, 0.0), root + interval.above * size
+            return mean, min(lower * lower, mean), max(upper * upper, mean)
         size = width * (1 + interval.slope * mean) if mean > 0 else width
         lower = mean - interval.below * size
         return mean, 0.0 if self.non_negative and lower < 0 else lower, mean + interval.above * size
 
     def _width(self, levels: list[int]) -> int:
         width = spread_at(self.spread, self.fields[0].nearest)
-        for i in range(len(levels)):
+        for i in range(len(self.covariates)):
             width = width * look_up(self.covariates[i].widths, levels[i]) >> WIDTH_BITS
         return width

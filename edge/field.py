@@ -13,7 +13,7 @@ _CHECK_SLACK = 8  # of 16,384 to a standard deviation; only ulab's float32 needs
 
 
 class Field:
-    """value = centre + gain * (base + offsets + kernel sum), all in integers."""
+    """value = centre + gain * (base + offsets + terms + kernel sum), all in integers."""
 
     def __init__(self, reader: Reader, covariates: list[Covariate], backend: str) -> None:
         self.lat_step, self.lon_step, self.centre, self.gain = reader.integers(4)
@@ -42,7 +42,7 @@ class Field:
         total = self._sum.total(CHECK_X, CHECK_Y, CHECK_TAG)
         return abs(total - self._check) >> self.shift <= _CHECK_SLACK
 
-    def value(self, north: int, east: int, levels: list[int]) -> int:
+    def value(self, north: int, east: int, levels: list[int], terms: int = 0) -> int:
         # Each call costs an RP2040 some 50 microseconds, so this path makes few.
         x, y = east // self.lon_step, north // self.lat_step
         if not (-QUERY_REACH <= x <= QUERY_REACH and -QUERY_REACH <= y <= QUERY_REACH):
@@ -50,14 +50,14 @@ class Field:
         summer, tagged = self._sum, self.tagged
         total = summer.total(x, y, (levels[tagged] >> FRACTION_BITS) + 1 if tagged >= 0 else 0)
         self.nearest = summer.nearest
-        standard = self.base + (total >> self.shift)
-        gain, i = self.gain, 0
-        for level in levels:
+        standard = self.base + terms + (total >> self.shift)
+        gain = self.gain
+        for i in range(len(self.offsets)):
+            level = levels[i]
             if level & FRACTION:
                 standard += look_up(self.offsets[i], level)
                 gain = gain * look_up(self.gains[i], level) >> GAIN_BITS
             else:
                 standard += self.offsets[i][level >> FRACTION_BITS]
                 gain = gain * self.gains[i][level >> FRACTION_BITS] >> GAIN_BITS
-            i += 1  # noqa: SIM113 (enumerate would allocate)
         return self.centre + (standard * gain >> GAIN_BITS)

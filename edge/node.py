@@ -106,12 +106,13 @@ class Node:
         lon_e6: int,
         covariates: "Sequence[str | float | None]" = (),
         site: str | None = None,
+        street: str | None = None,
     ) -> tuple[float, float, float] | None:
         """The mean and 90% interval for a place, now; None outside the node's cells."""
         release = self.release
         if release is None or (release.site.expert.week and not self.keeper.is_set()):
             return None
-        return release.answer(lat_e6, lon_e6, self.keeper.now(), covariates, site)
+        return release.answer(lat_e6, lon_e6, self.keeper.now(), covariates, site, street)
 
     def load_release(self) -> None:
         """Run the stored release, or else the last good one."""

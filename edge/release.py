@@ -80,8 +80,9 @@ class Release:
         utc: int,
         covariates: "Sequence[str | float | None]",
         site: str | None,
+        street: str | None,
     ) -> tuple[float, float, float] | None:
-        key = (lat_e6, lon_e6, tuple(covariates), site)
+        key = (lat_e6, lon_e6, tuple(covariates), site, street)
         if key not in self._places:
             expert = self._covering(lat_e6, lon_e6)
             if expert is None:
@@ -90,7 +91,7 @@ class Release:
                 self._places = {}
             self._places[key] = (
                 expert,
-                expert.place(lat_e6, lon_e6, expert.levels(covariates), site),
+                expert.place(lat_e6, lon_e6, expert.levels(covariates, street), site),
             )
         expert, place = self._places[key]
         return expert.predict_at(place, *self.site.local_time(utc))

@@ -16,6 +16,8 @@ from sklearn.utils.validation import (
 
 from coordinator.arrays import Floats
 from coordinator.errors import InputError
+from coordinator.mapping.counted import answer_roads, read_road_queries
+from coordinator.mapping.totals import totals
 from coordinator.model import storage
 from coordinator.model.recipe import Recipe
 from coordinator.placement.ranking import place
@@ -23,6 +25,7 @@ from coordinator.tables import names
 from coordinator.tables.counts import read_counts
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries, read_queries
+from coordinator.tables.roads import Roads
 
 
 class GaussianModelTree(RegressorMixin, BaseEstimator):
@@ -100,10 +103,31 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         answers = self.model_.predict(queries.table)
         return answers.set_axis(X.index) if isinstance(X, pd.DataFrame) else answers
 
+    def map_roads(self, path: str | Path, at: str | None = None, **options: Any) -> pd.DataFrame:
+        """The table of `leafcast predict --roads`, with each road's `geometry`."""
+        check_is_fitted(self)
+        queries, roads = read_road_queries(self.model_, Layout.of({"roads": path, **options}), at)
+        answers = answer_roads(self.model_, roads, queries.table)
+        return queries.with_answers(answers).assign(geometry=queries.shapes)
+
+    def totals(
+        self,
+        path: str | Path,
+        by: str | None = None,
+        zones: str | Path | None = None,
+        at: str | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """The table of `leafcast totals`."""
+        check_is_fitted(self)
+        layout = Layout.of({"roads": path, **options})
+        return totals(self.model_, layout, by, Path(zones) if zones else None, at).table
+
     def place(self, candidates: Any, count: int, relative: bool = False) -> pd.DataFrame:
         """The candidates at which sensors would help most, best first, with their gains."""
         queries = self._queries(candidates, timed=False)
-        chosen = queries.with_answers(place(self.model_, queries.table, count, relative))
+        roads = Roads.of(queries.table, queries.original.get("geometry"))
+        chosen = queries.with_answers(place(self.model_, queries.table, count, relative, roads))
         return chosen.set_axis(candidates.index[chosen.index]) if _is_table(candidates) else chosen
 
     def save(self, path: str | Path) -> None:

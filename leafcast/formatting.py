@@ -4,6 +4,8 @@ import pandas as pd
 
 _FORMS = {
     "smse": "{:.3f}",
+    "percent_rmse": "{:.0f}%",
+    "counted_share": "{:.0%}",
     "coverage": "{:.1%}",
     "within_geh_5": "{:.1%}",
     "gain": "{:.2%}",

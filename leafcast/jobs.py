@@ -10,9 +10,9 @@ from coordinator.counters import annual as averaging
 from coordinator.counters import checking, comparison
 from coordinator.evaluation import cross_validation
 from coordinator.tables import counts as counts_tables
+from coordinator.tables.attributes import ROAD_CLASS
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import read_queries
-from coordinator.tables.roads import ROAD_CLASS
 from coordinator.tables.sources import Table, as_source
 from coordinator.tables.toml import checked
 from sim.scenario import Scenario, read_scenario
@@ -29,9 +29,11 @@ def read_counts(*sources: Table, **options: Any) -> pd.DataFrame:
 
 
 def read_roads(path: File, **options: Any) -> pd.DataFrame:
-    """A row for each road: its own columns, `road_class`, its middle and its `geometry`."""
+    """A row for each road: its columns, its attributes as read, its middle and `geometry`."""
     roads = read_queries(None, Layout.of({"roads": path, **options}), {ROAD_CLASS: False})
-    return roads.original.assign(**roads.table[["lat", "lon", ROAD_CLASS]], geometry=roads.shapes)
+    return roads.original.assign(
+        **roads.table.drop(columns="sensor_id", errors="ignore"), geometry=roads.shapes
+    )
 
 
 def evaluate(

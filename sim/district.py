@@ -18,6 +18,7 @@ from coordinator.fleet.transports.mailbox import Broker, MailboxTransport
 from coordinator.model.area import to_e6
 from coordinator.model.retraining import retrain
 from coordinator.progress import quietly
+from coordinator.tables.attributes import STREET
 from edge.units import DAY_SECONDS
 from sim.battery import Battery
 from sim.broker import MemoryBroker
@@ -143,6 +144,7 @@ class _Play:
             to_e6(queries["lon"]).tolist(),
         )
         covariates = queries[self.model.covariates].to_numpy(object).tolist()
+        streets = queries.reindex(columns=[STREET])[STREET].fillna("").tolist()
         for utc, rows in sorted(queries.groupby("utc").indices.items()):
             yield env.timeout(max(0, int(utc) - self.clock.now()))
             if self.district.scenario.queries.origin == "centre":
@@ -150,7 +152,8 @@ class _Play:
                 continue
             for row in rows.tolist():
                 alive = (each for each in carriers[leaves[row]] if each.is_alive(utc))
-                answers = (each.node.answer(lat[row], lon[row], covariates[row]) for each in alive)
+                query = lat[row], lon[row], covariates[row], None, streets[row]
+                answers = (each.node.answer(*query) for each in alive)
                 self.answers[row] = next(filter(None, answers), (np.nan,))[0]
 
     def _retrain(self, env: simpy.Environment, seconds: int) -> Process:

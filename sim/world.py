@@ -21,6 +21,7 @@ from coordinator.model.quantity import Quantity
 from coordinator.model.time.readings import interval_of, site_names
 from coordinator.model.training import train
 from coordinator.progress import quietly
+from coordinator.tables.attributes import STREET
 from coordinator.tables.counts import read_counts
 from coordinator.tables.times import utc_seconds, zone_at
 from edge.units import DAY_SECONDS, MAX_READING
@@ -198,11 +199,10 @@ def _posts(at: str, model: Model, sites: pd.DataFrame, usable: Bools) -> tuple[l
     nearest = rows[index.query(metres(model.positions(as_table(posts)), centre))[1]]
     named = pd.Index(sites["name"]).get_indexer([post.site for post in posts])
     watched = np.where(named >= 0, named, nearest)
-    described = sites[model.covariates].astype("str").fillna("").to_numpy()
+    columns = list(dict.fromkeys([*model.covariates, *[STREET] * model.has_streets]))
+    described = sites[columns].astype("str").fillna("").to_numpy()
     return [
-        replace(
-            post, site=names, covariates=dict(zip(model.covariates, described[row], strict=True))
-        )
+        replace(post, site=names, covariates=dict(zip(columns, described[row], strict=True)))
         for post, row, names in zip(posts, watched, sites["name"].to_numpy()[watched], strict=True)
     ], watched
 

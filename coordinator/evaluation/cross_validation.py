@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from coordinator.errors import InputError
+from coordinator.evaluation.bands import by_band
 from coordinator.evaluation.methods import LEAFCAST, Answers, all_methods, leafcast
-from coordinator.evaluation.metrics import geh, smse
+from coordinator.evaluation.metrics import geh, percent_rmse, smse
 from coordinator.evaluation.splits import NEW_SITES, site_groups, splits
 from coordinator.model.censoring import is_fair
 from coordinator.model.covariates import MAX_CLASSES
@@ -17,6 +18,7 @@ from coordinator.model.model import Model
 from coordinator.model.time.readings import interval_of
 from coordinator.model.training import train
 from coordinator.progress import log, quietly, track
+from coordinator.tables.attributes import STREET
 
 FOLDS, MAX_FOLDS = 5, 20
 MIN_SITES = 5
@@ -29,6 +31,8 @@ class Evaluation:
     sizes: pd.DataFrame  # method, bytes_per_node and smse, on the first fold of new sites
     cells: pd.DataFrame  # for each leaf of `model`: held-out rows, mae and smse at new sites
     classes: pd.DataFrame  # the same for each class of each covariate
+    bands: pd.DataFrame  # for counts: by case, and by the size of what was observed
+    sites: pd.DataFrame  # each held-out site's mean `observed` and `predicted`, and their `miss`
     model: Model  # trained on all the counts
 
 
@@ -76,17 +80,22 @@ def evaluate(
             if turn == 0 and name == LEAFCAST:
                 sizes += _other_sizes(model, known, hidden, asked, experts)
     table = pd.concat(answered)
-    hourly = interval if counts["value"].min() >= 0 and interval and interval <= 60 else None
+    is_count = model.quantity.is_count
+    hourly = interval if is_count and interval and interval <= 60 else None
     scores = [
-        {"case": case, "method": name} | _scores(rows, hourly)
+        {"case": case, "method": name} | _scores(rows, hourly, is_count)
         for (case, name), rows in table.groupby(["case", "method"], sort=False)
     ]
     ours = table[(table["method"] == LEAFCAST) & (table["case"] == NEW_SITES)]
+    by_case = table[table["method"] == LEAFCAST].groupby("case", sort=False)
+    bands = pd.concat({case: by_band(rows, hourly) for case, rows in by_case}, names=["case"])
     return Evaluation(
         pd.DataFrame(scores).dropna(axis=1, how="all"),
         pd.DataFrame(sizes, columns=["method", "bytes_per_node", "smse"]),
         _by_cell(model, counts.loc[ours.index], ours),
         _by_class(model, counts.loc[ours.index], ours),
+        bands.reset_index("case").reset_index(drop=True) if is_count else pd.DataFrame(),
+        _by_site(model, counts.loc[ours.index], ours),
         model,
     )
 
@@ -102,11 +111,12 @@ def _rows(answers: Answers, known: pd.DataFrame, asked: pd.DataFrame) -> pd.Data
     return pd.DataFrame(columns, asked.index)
 
 
-def _scores(rows: pd.DataFrame, interval_minutes: int | None) -> dict[str, float]:
+def _scores(rows: pd.DataFrame, interval_minutes: int | None, is_count: bool) -> dict[str, float]:
     mean, value = rows["mean"], rows["value"]
     return {
         "smse": smse(mean, value),
         "mae": (mean - value).abs().mean(),
+        "percent_rmse": percent_rmse(mean, value) if is_count else np.nan,
         "within_geh_5": float((geh(mean, value, interval_minutes) < 5).mean())
         if interval_minutes
         else np.nan,
@@ -151,6 +161,15 @@ def _by_class(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataF
         if coding.classes
     ]
     return pd.concat(tables).rename_axis("class").reset_index() if tables else pd.DataFrame()
+
+
+def _by_site(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    described = dict.fromkeys(["sensor_id", "lat", "lon", STREET, *model.covariates])
+    keys = [asked[name] for name in described if name in asked]
+    means = rows[["value", "mean"]].groupby(keys, dropna=False).mean()
+    sites = means.set_axis(["observed", "predicted"], axis=1)
+    sites["miss"] = sites["predicted"] - sites["observed"]
+    return sites.sort_values("miss", key=abs, ascending=False).reset_index(allow_duplicates=True)
 
 
 def _by_cell(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:

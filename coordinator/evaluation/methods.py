@@ -13,6 +13,7 @@ from coordinator.evaluation import gps
 from coordinator.evaluation.levels import Levels, minute_of_week, places_of
 from coordinator.model.paper import train_paper
 from coordinator.model.training import train
+from coordinator.tables.attributes import STREET
 
 LEAFCAST = "Leafcast"
 NEIGHBOURS = 20
@@ -120,7 +121,9 @@ def all_methods(
     ours = partial(leafcast, experts=experts, max_bytes=max_bytes)
     methods: dict[str, Method] = {LEAFCAST: partial(ours, covariates=covariates)}
     if covariates:
-        methods[f"{LEAFCAST}, positions only"] = partial(ours, covariates=())
+        methods[f"{LEAFCAST}, positions only"] = lambda known, asked: ours(
+            known.drop(columns=STREET, errors="ignore"), asked, covariates=()
+        )
     return methods | {
         "Paper's tree": paper_tree,
         "Distributed GP": partial(gaussian_process, kind="distributed"),

@@ -19,3 +19,10 @@ def geh(a: ArrayLike, b: ArrayLike, interval_minutes: int = 60) -> Floats:
     a, b = (np.maximum(np.asarray(each, float), 0) * 60 / interval_minutes for each in (a, b))
     distance: Floats = np.sqrt(2 * (a - b) ** 2 / np.maximum(a + b, 1e-12))
     return distance
+
+
+def percent_rmse(predicted: ArrayLike, actual: ArrayLike) -> float:
+    """The root mean squared error over the mean count, by which travel models are validated."""
+    predicted, actual = np.asarray(predicted, float), np.asarray(actual, float)
+    mean = actual.mean()
+    return float(100 * np.sqrt(np.mean((predicted - actual) ** 2)) / mean) if mean > 0 else np.nan

@@ -159,7 +159,7 @@ def _manifests(
     value_minutes = timing.interval_minutes if timing else reporting.value_minutes or interval
     phase = phase_seconds(offsets, interval)
     try:
-        levels = level_matrix(model.codings, table.reindex(columns=model.covariates)).tolist()
+        levels = level_matrix(model.codings, table).tolist()
     except ValueError:
         numeric = [coding.name for coding in model.codings if coding.knots]
         raise InputError(
@@ -172,7 +172,7 @@ def _manifests(
             node_settings(reporting, model.quantity, interval, value_minutes, phase, post.name),
             (post.lat_e6, post.lon_e6),
             post.site,
-            own_levels,
+            own_levels if own_levels[-1] and model.has_streets else own_levels[:-1],
             offsets if timing else offsets[:1],
             [(names[leaf], len(model.experts[leaf])) for leaf in leaves[post.name]],
         )

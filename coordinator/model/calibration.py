@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.encoding import Bounds
+from coordinator.model.trend import indicator
 from edge.covariates import WIDTH_BITS
 from edge.interval import SPREAD_KNOTS
 
@@ -80,6 +81,8 @@ class HeldOut:
     members: Sequence[sparse.csr_array]  # for each covariate
     z_error: float  # the mean squared held-out error, in z
     rows_per_site: float = 1
+    may_lack: Sequence[bool] = ()  # whether each covariate's last entry stands for a missing value
+    tagged: int = -1
 
 
 @dataclass(frozen=True)
@@ -117,12 +120,18 @@ def calibrate(held: HeldOut, gaps: GapErrors, step_metres: Floats) -> Calibratio
     after = np.maximum(np.searchsorted(knots, held.nearest), 1)
     part = (held.nearest - knots[after - 1]) / (knots[after] - knots[after - 1])
     width *= (1 - part) * spreads[held.leaf, after - 1] + part * spreads[held.leaf, after]
-    bounds = fit_bounds(error, level, width, len(error) / held.rows_per_site)
+    # A width has grown with each error that it was fitted to, which a new site's cannot do.
+    own = sum(member @ (1 / (member.sum(0) + prior_rows / 3)) for member in held.members)
+    own = held.rows_per_site * (own + in_leaf @ (1 / (in_leaf.sum(0) + prior_rows)))
+    relative = np.abs(error) / width / (1 + slope * level) + 1e-30
+    apart = width * np.exp(-np.minimum(own * (relative / relative.mean() - 1), 0.5))
+    bounds = fit_bounds(error, level, apart, len(error) / held.rows_per_site)
     widths = [
-        _with_unknown(table, member, held, width, bounds)
-        for table, member in zip(tables, held.members, strict=True)
+        (_with_missing if may_lack else _with_unknown)(table, member, held, width, bounds)
+        for table, member, may_lack in zip(tables, held.members, held.may_lack, strict=True)
     ]
-    return Calibration(bounds, spreads.astype(int), widths)
+    whole = [np.ceil(np.minimum(each, 255) * 2**WIDTH_BITS).astype(int) for each in widths]
+    return Calibration(bounds, spreads.astype(int), whole)
 
 
 def fit_bounds(error: Floats, level: Floats, width: Floats, cases: float | None = None) -> Bounds:
@@ -153,25 +162,45 @@ def relative_sizes(member: sparse.csr_array, error: Floats, prior_rows: float) -
     return sizes
 
 
-def indicator(group: Ints, groups: int) -> sparse.csr_array:
-    rows = len(group)
-    return sparse.csr_array((np.ones(rows), (np.arange(rows), group)), (rows, groups))
+def _with_missing(
+    table: Floats, member: sparse.csr_array, held: HeldOut, width: Floats, bounds: Bounds
+) -> Floats:
+    """A missing value costs what the covariate tells beyond the class, unless many rows lack it."""
+    classes = held.members[held.tagged] if held.tagged >= 0 else indicator(held.leaf * 0, 1)
+    beyond = held.predicted - _fitted(classes, held.predicted)
+    error = held.actual - held.predicted + _fitted(member, beyond)
+    size = width / (member @ table) * (1 + bounds.slope * np.maximum(held.predicted, 0))
+    blanked = np.quantile(_reach(error, bounds) / size, 1 - 2 * TAIL)
+    doubt = _doubt(member, held)[-1]
+    return np.append(table[:-1], doubt * max(blanked, 1) + (1 - doubt) * table[-1])
 
 
 def _with_unknown(
     table: Floats, member: sparse.csr_array, held: HeldOut, width: Floats, bounds: Bounds
-) -> Ints:
+) -> Floats:
     """An unknown class may be any: its interval holds 90% of all, and is wider than each one's."""
     mean = held.predicted.mean()
     class_means = (member.T @ held.predicted + mean) / (member.sum(0) + 1)
     size = 1 + bounds.slope * np.maximum(np.append(class_means[:-1], mean), 0)
     error = held.actual - held.predicted + member @ class_means - mean
-    needed = np.maximum(-error / (bounds.below + 1e-30), error / (bounds.above + 1e-30))
-    pooled = np.quantile(needed / (width / (member @ table)), 1 - 2 * TAIL)
+    pooled = np.quantile(_reach(error, bounds) / (width / (member @ table)), 1 - 2 * TAIL)
     widest = _UNKNOWN_CLASS_WIDENING * (table * size)[:-1].max()
     unknown = max(pooled, widest)
     # A class of a few sites is little better known: its own mean hides its held-out errors.
-    doubt = 1 / (1 + (member.sum(0) / held.rows_per_site / _FEW_SITES) ** 4)
-    entries = np.minimum(np.maximum(table, doubt * unknown / size), 255)
-    entries[-1] = min(unknown / size[-1], 255)
-    return np.ceil(entries * 2**WIDTH_BITS).astype(int)
+    entries = np.maximum(table, _doubt(member, held) * unknown / size)
+    return np.append(entries[:-1], unknown / size[-1])
+
+
+def _doubt(member: sparse.csr_array, held: HeldOut) -> Floats:
+    doubt: Floats = 1 / (1 + (member.sum(0) / held.rows_per_site / _FEW_SITES) ** 4)
+    return doubt
+
+
+def _fitted(member: sparse.csr_array, values: Floats) -> Floats:
+    means: Floats = member @ (member.T @ values / (member.sum(0) + 1e-9))
+    return means
+
+
+def _reach(error: Floats, bounds: Bounds) -> Floats:
+    """The size at which an interval would just hold each error."""
+    return np.maximum(-error / (bounds.below + 1e-30), error / (bounds.above + 1e-30))

@@ -7,7 +7,7 @@ from scipy.linalg import solve_triangular
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import METRES_PER_E6, east_scale
-from coordinator.model.encoding import STANDARD_BITS
+from coordinator.model.encoding import STANDARD_BITS, pack_terms
 from coordinator.model.support import KERNEL_VALUES, Support, kernel_steps
 from edge.kernel.table import (
     GROUP_BYTES,
@@ -17,9 +17,11 @@ from edge.kernel.table import (
     STEPS_PER_LENGTH,
     SUM_SHIFT,
 )
+from edge.terms import TERM_BYTES
 
 _RIDGE = 0.05  # keeps weights small, and so the error of 16-bit weights
 _NEGLIGIBLE = 1e-6  # of the target's sum of squares
+_TERMS_HEAD_BYTES = 6
 _UNIT_KERNEL = (KERNEL_VALUES / 32768).astype(np.float32)
 
 
@@ -52,10 +54,19 @@ class Grid:
         return np.column_stack([whole, shift]).astype(int)
 
 
-class Distillation:
-    """Orthogonal least squares: each step adds the candidate that removes the most error.
+@dataclass(frozen=True)
+class Distilled:
+    free: Floats  # the weights of the free columns
+    support: Support
+    shift: int  # of the kernel sum
+    terms: bytes  # their section, or nothing
 
-    `free` columns, such as a constant, cost no bytes and are always in.
+
+class Distillation:
+    """Orthogonal least squares: each step adds the candidate that removes most error a byte.
+
+    `free` columns, such as a constant, cost no bytes and are always in. `keys` is (probes, any):
+    the terms that each probe takes part in, which are candidates beside the support points.
     """
 
     def __init__(
@@ -64,6 +75,7 @@ class Distillation:
         free: Floats,
         xy: Ints,
         tag: Ints,
+        keys: Ints,
         target: Floats,
         weight: Floats,
         room: int,
@@ -78,6 +90,10 @@ class Distillation:
             if (own := candidates.tag[rows, None]).any():
                 values *= (own == 0) | (own == tag)
             columns.append(values)
+        self._keys, term = np.unique(keys, return_inverse=True)
+        having = np.zeros((len(self._keys), len(xy)), np.float32)
+        having[term.reshape(keys.shape), np.arange(len(xy))[:, None]] = keys > 0
+        columns.append(having)
         root = np.sqrt(weight).astype(np.float32)
         design = np.concatenate(columns)
         design *= root
@@ -90,20 +106,26 @@ class Distillation:
         norms = gram.diagonal() + ridge
         pull = (design @ target.astype(np.float32)).astype(float)
         floor = _NEGLIGIBLE * float(np.sum((target - target.mean()) ** 2)) + 1e-12
-        most = min(len(design), self._free + max(room, 0) // POINT_BYTES)
+        most = min(len(design), self._free + max(room, 0) // TERM_BYTES)
         factor = np.zeros((most, len(design)))
-        kinds = (self._candidates.shape * 256 + self._candidates.tag).tolist()
+        # The first point of each shape and tag opens a group, and the first term their section.
+        kinds = np.r_[
+            np.full(self._free, -2),
+            self._candidates.shape * 256 + self._candidates.tag,
+            np.full(len(self._keys), -1),
+        ]
+        price = np.where(kinds == -1, TERM_BYTES, POINT_BYTES)
+        costs = price + np.where(kinds == -1, _TERMS_HEAD_BYTES, GROUP_BYTES)
         order: list[int] = []
         projected: list[float] = []
-        used: set[int] = set()
         for step in range(most):
             best = step
             if step >= self._free:
                 gains = pull * pull / norms
-                best = int(gains.argmax())
-                kind = kinds[best - self._free]
-                room -= POINT_BYTES + GROUP_BYTES * (kind not in used)
-                used.add(kind)
+                best = int((gains / costs).argmax())
+                room -= costs[best]
+                if costs[best] > price[best]:
+                    costs[kinds == kinds[best]] = price[best]
                 if room < 0 or gains[best] < floor:
                     break
             size = np.sqrt(norms[best])
@@ -122,13 +144,16 @@ class Distillation:
         self._projected = np.array(projected)
         self.count = len(order) - self._free
 
-    def solve(self, count: int) -> tuple[Floats, Support, int]:
-        """With the first `count` points: the free weights, the support, and its right shift."""
+    def solve(self, count: int) -> Distilled:
+        """With the first `count` picks."""
         size = self._free + count
         solution = solve_triangular(self._triangle[:size, :size], self._projected[:size])
         chosen, weights = self._order[self._free : size] - self._free, solution[self._free :]
         in_order = np.argsort(chosen)
-        chosen, weights = chosen[in_order], weights[in_order]
+        points = int((chosen < len(self._candidates.shape)).sum())
+        chosen, terms = np.split(chosen[in_order], [points])
+        weights, term_weights = np.split(weights[in_order], [points])
+        keys = self._keys[terms - len(self._candidates.shape)]
         # A weight of 1 adds 2**(bits + 15 - SUM_SHIFT - shift) to a value of 2**STANDARD_BITS.
         least_bits = STANDARD_BITS + SUM_SHIFT - 15
         largest = max(float(np.abs(weights).max(initial=0)), 1e-3)
@@ -137,4 +162,5 @@ class Distillation:
         all_of = self._candidates
         used, shape = np.unique(all_of.shape[chosen], return_inverse=True)
         support = Support(all_of.shapes[used], shape, all_of.tag[chosen], all_of.xy[chosen], whole)
-        return solution[: self._free], support, shift
+        packed = pack_terms(keys, term_weights) if len(keys) else b""
+        return Distilled(solution[: self._free], support, shift, packed)

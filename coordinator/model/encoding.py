@@ -11,12 +11,13 @@ from coordinator.arrays import Bools, Floats, Ints
 from coordinator.model.inference import EXACT_POINT
 from coordinator.model.support import Support
 from coordinator.model.tree import LeafCell
-from edge.covariates import name_key
+from edge.covariates import NUMERIC, OPTIONAL, name_key
 from edge.exact import KERNELS, correlation
 from edge.expert import CELL, COVARIATES, EXACT, FIELDS, INTERVAL, MAGIC, NON_NEGATIVE, VERSION
 from edge.field import CHECK_TAG, CHECK_X, CHECK_Y
 from edge.interval import SPREAD_KNOTS
 from edge.kernel.table import BIAS
+from edge.terms import TERM_BYTES
 from edge.wire import pack_bytes, pack_ints
 
 STANDARD_BITS = 14  # a standard deviation is 2**14 to 2**15 units
@@ -50,9 +51,9 @@ class Frame:
         cell: LeafCell,
         fields: Sequence[bytes],
         spread: Ints | None = None,
-        time: Mapping[int, bytes] | None = None,
+        further: Mapping[int, bytes] | None = None,
     ) -> bytes:
-        """`time` holds the sections of time, by tag."""
+        """`further` holds the sections that not every expert has, by tag."""
         place = [*cell.reference.tolist(), self.seam_degrees, len(cell.edges)]
         widths = np.zeros(len(SPREAD_KNOTS), int) if spread is None else spread
         sections = {
@@ -63,7 +64,7 @@ class Frame:
             INTERVAL: _shorts(widths) + self.bounds.pack(),
         }
         flags = NON_NEGATIVE * self.non_negative | EXACT * self.exact
-        body = MAGIC + bytes([VERSION, flags]) + pack_sections(sections | dict(time or {}))
+        body = MAGIC + bytes([VERSION, flags]) + pack_sections(sections | dict(further or {}))
         return body + struct.pack("<I", crc32(body))
 
 
@@ -81,9 +82,20 @@ def spread_of(values: Floats) -> float:
     return max(float(values.std()), 1e-6 * float(np.abs(values).max()), 1e-20)
 
 
-def pack_covariate(classes: Sequence[str], knots: Sequence[float], widths: Ints) -> bytes:
+def pack_covariate(
+    classes: Sequence[str], knots: Sequence[float], is_optional: bool, widths: Ints
+) -> bytes:
     names = _keys(classes) if not knots else np.array(knots, "<f4").tobytes()
-    return pack_ints([bool(knots), len(knots or classes)]) + names + _shorts(widths)
+    kind = NUMERIC * bool(knots) | OPTIONAL * is_optional
+    return pack_ints([kind, len(knots or classes)]) + names + _shorts(widths)
+
+
+def pack_terms(keys: Ints, weights: Floats) -> bytes:
+    """`weights` are in standard deviations."""
+    whole = weights * 2**STANDARD_BITS
+    shift = (int(np.abs(whole).max()) // 127).bit_length()
+    terms = keys + (np.rint(whole / 2**shift).astype(int) % 256 << 24)
+    return pack_ints([shift, len(keys)]) + terms.astype(f"<u{TERM_BYTES}").tobytes()
 
 
 def pack_field(

@@ -1,5 +1,6 @@
 """`edge.Expert.predict` for many rows at once, from the same decoded bytes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ from edge.exact import ExactField, correlation
 from edge.field import GAIN_BITS, Field
 from edge.interval import SPREAD_KNOTS, Interval
 from edge.kernel.table import FAR
+from edge.square import FACTOR_BITS
+from edge.terms import MOST_ENTRIES, Terms
 from edge.time import Timing
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 from edge.week import PROFILE_BITS, UNSEEN_WIDENING, Week
@@ -24,7 +27,7 @@ EXACT_POINT = np.dtype([("north", "<i4"), ("east", "<i4"), ("weight", "<f8")])
 @dataclass(frozen=True)
 class Queries:
     positions: Ints  # (n, 2)
-    levels: Ints  # (n, covariates)
+    levels: Ints  # (n, covariates + 1): the last is the street's key
     minutes: Ints  # (n,), local, from a Monday at 0:00
     site_keys: Ints  # (n,), -1 for none
 
@@ -50,7 +53,7 @@ def predict(expert: Expert, queries: Queries) -> Floats:
     cell, week = expert.cell, expert.week
     offsets = queries.positions - np.array([cell.lat_e6, cell.lon_e6])
     if week is None:
-        value, nearest = _field(expert.fields[0], offsets, queries.levels)
+        value, nearest = first_field(expert, offsets, queries.levels)
         width = _width(expert, nearest, queries.levels)
         return _around(expert, expert.interval, value * expert.unit, width)
 
@@ -59,7 +62,8 @@ def predict(expert: Expert, queries: Queries) -> Floats:
     which = place.groupby(list(place.columns), sort=False).ngroup().to_numpy()
     first = np.unique(which, return_index=True)[1]
     levels = queries.levels[first]
-    fields = [_field(field, offsets[first], levels) for field in expert.fields]
+    fields = [first_field(expert, offsets[first], levels)]
+    fields += [_field(field, offsets[first], levels) for field in expert.fields[1:]]
     weights = np.zeros((len(first), week.profile_count), np.int64)
     weights[:, : len(fields)] = np.column_stack([value for value, _ in fields])
     width = _width(expert, fields[0][1], levels)
@@ -105,7 +109,33 @@ def look_up(table: Ints | list[int] | tuple[int, ...], levels: Ints) -> Ints:
     return values
 
 
-def _field(field: Field | ExactField, offsets: Ints, levels: Ints) -> tuple[Ints | Floats, Ints]:
+def term_keys(starts: Sequence[int], levels: Ints) -> Ints:
+    """(n, keys): the street's, and that of each two covariates; 0 for none."""
+    entries = (levels[:, :-1] + ONE // 2 >> FRACTION_BITS) + np.array(starts, int)
+    first, second = (entries[:, each] for each in np.triu_indices(len(starts), 1))
+    return np.column_stack([levels[:, -1], (first << 8 | second) * (second < MOST_ENTRIES)])
+
+
+def terms_total(terms: Terms, levels: Ints) -> Ints:
+    distinct, which = np.unique(term_keys(terms.starts, levels), return_inverse=True)
+    weights = np.array([terms.weights.get(key, 0) if key else 0 for key in distinct.tolist()])
+    total: Ints = weights[which].reshape(len(levels), -1).sum(1) << terms.shift
+    return total
+
+
+def first_field(expert: Expert, offsets: Ints, levels: Ints) -> tuple[Ints | Floats, Ints]:
+    terms = terms_total(expert.terms, levels) if expert.terms else 0
+    value, nearest = _field(expert.fields[0], offsets, levels, terms)
+    if square := expert.square:
+        # Floats hold more than 64-bit integers would, and agree with the board to a unit.
+        squared = np.maximum(value, square.floor).astype(float) ** 2
+        value = np.floor(squared * square.factor / 2**FACTOR_BITS) + square.lift
+    return value, nearest
+
+
+def _field(
+    field: Field | ExactField, offsets: Ints, levels: Ints, terms: Ints | int = 0
+) -> tuple[Ints | Floats, Ints]:
     """The field's value in units, and the distance that sets the interval."""
     if isinstance(field, ExactField):
         return _exact_field(field, offsets)
@@ -114,9 +144,9 @@ def _field(field: Field | ExactField, offsets: Ints, levels: Ints) -> tuple[Ints
     tag = np.zeros(len(xy), int)
     if field.tagged >= 0:
         tag = (levels[:, field.tagged] >> FRACTION_BITS) + 1
-    standard = field.base + (support.total(xy, tag) >> field.shift)
+    standard = field.base + terms + (support.total(xy, tag) >> field.shift)
     gain: Ints = np.full(len(xy), field.gain)
-    for i, level in enumerate(levels.T):
+    for i, level in enumerate(levels.T[:-1]):
         standard += look_up(field.offsets[i], level)
         gain = gain * look_up(field.gains[i], level) >> GAIN_BITS
     return field.centre + (standard * gain >> GAIN_BITS), support.nearest(xy, tag)
@@ -138,7 +168,7 @@ def _width(expert: Expert, nearest: Ints, levels: Ints) -> Ints:
     i = np.maximum(np.searchsorted(knots, nearest), 1)
     rise = (spread[i] - spread[i - 1]) * (nearest - knots[i - 1])
     width: Ints = spread[i - 1] + rise // (knots[i] - knots[i - 1])
-    for covariate, level in zip(expert.covariates, levels.T, strict=True):
+    for covariate, level in zip(expert.covariates, levels.T[:-1], strict=True):
         width = width * look_up(covariate.widths, level) >> WIDTH_BITS
     return width
 
@@ -165,8 +195,11 @@ def _widening(week: Week, minutes: Ints) -> Ints:
 def _around(expert: Expert, interval: Interval, mean: Floats, width: Ints) -> Floats:
     if expert.non_negative:
         mean = np.maximum(mean, 0)
-    size = width * (1 + interval.slope * np.maximum(mean, 0))
-    lower = mean - interval.below * size
+    middle = np.sqrt(mean) if expert.square else mean
+    size = width * (1 + interval.slope * np.maximum(middle, 0))
+    lower, upper = middle - interval.below * size, middle + interval.above * size
     if expert.non_negative:
         lower = np.maximum(lower, 0)
-    return np.column_stack([mean, lower, mean + interval.above * size])
+    if expert.square:
+        lower, upper = np.minimum(lower**2, mean), np.maximum(upper**2, mean)
+    return np.column_stack([mean, lower, upper])

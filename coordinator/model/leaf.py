@@ -7,22 +7,29 @@ import numpy as np
 from coordinator.arrays import Floats, Ints
 from coordinator.model import probes as probing
 from coordinator.model.area import metres
-from coordinator.model.covariates import Effects, pool
-from coordinator.model.distillation import Distillation, Grid
-from coordinator.model.encoding import STANDARD_BITS, pack_field
-from coordinator.model.kernels.pairs import Pairs, street_bearing
+from coordinator.model.covariates import all_memberships, side_by_side, tags
+from coordinator.model.distillation import Distillation, Distilled, Grid
+from coordinator.model.effects import Effects, pool
+from coordinator.model.encoding import STANDARD_BITS, pack_field, pack_sections
+from coordinator.model.inference import term_keys, terms_total
+from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.points import Points, thinning_groups
 from coordinator.model.support import Support
 from coordinator.model.tree import LeafCell
+from edge.expert import TERMS
 from edge.field import GAIN_BITS
 from edge.kernel.table import POINT_BYTES
+from edge.terms import Terms
+from edge.wire import Reader
 
 MAX_OWN_POINTS = 500
 _CANDIDATE_NEIGHBOURS = 60  # points outside the cell that may become support points
 _FAINT = 0.01  # a part of the prior with less than this share of its variance gets no points
 _LEVEL_FIELD_SHARE = 0.6  # of the bytes, where there are further fields
 _FIELD_BYTES = 20  # that a field needs at the least, besides its points
+_DEGREES = 6  # of freedom of the noise, as for Student's t
+_TWIN_METRES, _TWIN_SHARE = 30, 0.2  # and of the distance to the fifth nearest point
 _ONE = 2**STANDARD_BITS
 
 
@@ -34,31 +41,34 @@ class FieldPlan:
     prior: Prior
     tagged: int  # the covariate whose classes the kernel tells apart, or -1
     unit: float
+    usual_levels: Ints  # of a sample of all the sites
+    are_roots: bool
 
-    def pack(
-        self, grid: Grid, base: float, offsets: list[Floats], support: Support, shift: int
-    ) -> bytes:
-        """`base` and `offsets` are the leaf's departures from the overall effects."""
-        effects = self.effects
-        tables = zip(effects.offsets, offsets, effects.gains, effects.shares, strict=True)
-        pooled = [pool(overall + own, gains, shares) for overall, own, gains, shares in tables]
+    def pack(self, grid: Grid, offsets: Floats, distilled: Distilled) -> bytes:
+        """`offsets` are the leaf's departures from the overall effects, for all tables in a row."""
+        effects, base = self.effects, distilled.free[0]
+        own = np.split(offsets + distilled.free[1:], effects.starts[1:])
+        tables = [overall + each for overall, each in zip(effects.offsets, own, strict=False)]
+        if (i := self.tagged) >= 0:
+            tables[i] = pool(tables[i], effects.gains[i], effects.shares[i])
         # The base counts in the pool too, which holds because the pooled gain is the mean gain.
         return pack_field(
             (grid.lat_step, grid.lon_step),
             round(effects.centre / self.unit),
             round(effects.scale / self.unit / _ONE * 2**GAIN_BITS),
             round((effects.base + base) * _ONE),
-            shift,
+            distilled.shift,
             self.tagged,
-            [np.rint(table * _ONE).astype(int) for table in pooled],
+            [np.rint(table * _ONE).astype(int) for table in tables],
             [np.rint(table * 2**GAIN_BITS).astype(int) for table in effects.gains],
-            support,
+            distilled.support,
         )
 
 
 @dataclass(frozen=True)
 class LeafFit:
     fields: list[bytes]
+    sections: dict[int, bytes]  # its terms, if it has any
     held_out: Floats  # (own points, fields): z as predicted without the point itself
     nearest: Ints  # (own points,): grid steps to a support point other than itself
     step_metres: float
@@ -79,73 +89,98 @@ def fit_leaf(
         own = int(stands_for.max()) + 1
         outside = own + np.arange(len(points) - len(stands_for))
         points = points.merged(np.r_[stands_for, outside], one_place=False)
-    leaf = _Leaf(cell, points, own)
-    fits: list[tuple[bytes, Floats, Ints]] = []
+    leaf = _Leaf(cell, points, own, plans[0])
+    fits: list[_FieldFit] = []
     for field in reversed(range(len(plans))):  # the level comes last, and takes what is left
         share = room if field == 0 else int(room * (1 - _LEVEL_FIELD_SHARE) / field)
         fits.insert(0, leaf.fit(field, plans[field], share))
-        room -= len(fits[0][0])
-    held_out = np.column_stack([predicted for _, predicted, _ in fits])
+        room -= len(fits[0].packed)
     return LeafFit(
-        [packed for packed, _, _ in fits],
-        held_out[stands_for],
-        fits[0][2][stands_for],
+        [fit.packed for fit in fits],
+        fits[0].sections,
+        np.column_stack([fit.held_out for fit in fits])[stands_for],
+        fits[0].nearest[stands_for],
         float(leaf.grid.metres.mean()),
     )
 
 
+@dataclass(frozen=True)
+class _FieldFit:
+    packed: bytes
+    sections: dict[int, bytes]
+    held_out: Floats
+    nearest: Ints
+
+
 class _Leaf:
-    def __init__(self, cell: LeafCell, points: Points, own: int) -> None:
+    def __init__(self, cell: LeafCell, points: Points, own: int, plan: FieldPlan) -> None:
         self.points, self.own = points, own
-        x, outline = metres(points.positions, cell.reference), metres(cell.outline, cell.reference)
+        spots, outline = points.spots(cell.reference), metres(cell.outline, cell.reference)
+        x, codings = spots.x, plan.effects.codings
         self.bearing = street_bearing(x[: max(own, 120)])
         self.grid = Grid.covering(x, outline, int(cell.reference[0]))
-        self.probes = probing.scatter(x, own, outline, self.bearing)
-        self.probe_tag = points.tag[self.probes.like]
+        has_terms = len(codings) > 1 or spots.street.any()
+        fewest = probing.FEWEST_WITH_TERMS if has_terms else probing.FEWEST
+        self.probes = probing.scatter(x, own, outline, self.bearing, fewest)
+        self.levels = levels = probing.levels_at(
+            self.probes, own, points.levels, plan.usual_levels, codings, plan.tagged
+        )
+        self.probe_tag = tags(levels, plan.tagged)
+        self.probe_members = side_by_side(all_memberships(codings, levels), len(levels)).toarray()
         self.xy, self.probe_xy = self.grid.round(x), self.grid.round(self.probes.x)
-        self.among_points = Pairs(x, points.tag, x, points.tag, self.bearing)
-        self.to_probes = Pairs(self.probes.x, self.probe_tag, x, points.tag, self.bearing)
+        self.among_points = Pairs(spots, spots, self.bearing)
+        self._twins = _twins(self.among_points.distance, own)
+        probes = Spots(self.probes.x, self.probe_tag, levels[:, -1])
+        self.to_probes = Pairs(probes, spots, self.bearing)
 
-    def fit(self, field: int, plan: FieldPlan, room: int) -> tuple[bytes, Floats, Ints]:
-        points, prior, own = self.points, plan.prior, self.own
+    def fit(self, field: int, plan: FieldPlan, room: int) -> _FieldFit:
+        points, prior, own, effects = self.points, plan.prior, self.own, plan.effects
         members, z = points.members, points.z[:, field]
         covariance = prior.covariance(self.among_points) + prior.effect * members @ members.T
-        inverse, _ = invert(covariance, prior.noise(points.rows, points.places))
+        noise = prior.noise(points.rows, points.places)
+        inverse, _ = invert(covariance, noise)
+        if plan.are_roots:  # an odd count may be on another road than the map says: trust it less
+            surprise = (inverse @ z) ** 2 / inverse.diagonal()
+            surprise /= surprise.mean() + 1e-30
+            inverse, _ = invert(covariance, noise * (_DEGREES + surprise) / (_DEGREES + 1))
         alpha = inverse @ z
-        target = (prior.covariance(self.to_probes) @ alpha).astype(float)
+        target = prior.covariance(self.to_probes) @ alpha + effects.together(self.levels)
 
-        sizes = [len(table) for table in plan.effects.offsets]
-        offsets = np.split(prior.effect * members.T @ alpha, np.cumsum(sizes))[:-1]
-        classes = np.arange(sizes[plan.tagged] if plan.tagged >= 0 else 0)
-        free = np.column_stack([np.ones(len(target)), self.probe_tag[:, None] == classes + 1])
+        free = np.column_stack([np.ones(len(target)), self.probe_members])
         weight = self.probes.weight.copy()
         if plan.tagged >= 0:  # an error costs more in a class with large values
-            weight *= plan.effects.gains[plan.tagged][self.probe_tag - 1]
-        distilled = Distillation(
-            self._candidates(prior),
+            weight *= effects.gains[plan.tagged][self.probe_tag - 1]
+        keys = term_keys(effects.starts, self.levels) * (field == 0)  # only the first has terms
+        candidates = self._candidates(prior)
+        distillation = Distillation(
+            candidates,
             free,
             self.probe_xy,
             self.probe_tag,
+            keys,
             target,
             weight,
             room - _FIELD_BYTES,
         )
-        count = distilled.count
+        count = distillation.count
         while True:
-            levels, support, shift = distilled.solve(count)
-            tables = [
-                each + levels[1:] if i == plan.tagged else each for i, each in enumerate(offsets)
-            ]
-            packed = plan.pack(self.grid, float(levels[0]), tables, support, shift)
-            if len(packed) <= room or not count:
+            distilled = distillation.solve(count)
+            packed = plan.pack(self.grid, prior.effect * members.T @ alpha, distilled)
+            sections = {TERMS: distilled.terms} if distilled.terms else {}
+            if (excess := len(packed) + len(pack_sections(sections)) - room) <= 0 or not count:
                 break
-            count = max(0, count - -(-(len(packed) - room) // POINT_BYTES))
+            count = max(0, count + -excess // POINT_BYTES)
 
         # What distillation loses beside each point counts toward that point's held-out error.
-        total = support.total(self.probe_xy[:own], self.probe_tag[:own]) / 2**shift / _ONE
-        lost = free[:own] @ levels + total - target[:own]
-        held_out = (z - alpha / inverse.diagonal())[:own] + lost
-        return packed, held_out, support.nearest(self.xy[:own], points.tag[:own], beyond=0)
+        support = distilled.support
+        total = support.total(self.probe_xy[:own], self.probe_tag[:own]) / 2**distilled.shift
+        if distilled.terms:
+            decoded = Terms(Reader(distilled.terms), effects.starts)
+            total += terms_total(decoded, self.levels[:own])
+        lost = free[:own] @ distilled.free + total / _ONE - target[:own]
+        held_out = (z - _left_out(inverse, alpha, self._twins))[:own] + lost
+        nearest = support.nearest(self.xy[:own], points.tag[:own], beyond=0)
+        return _FieldFit(packed, sections, held_out, nearest)
 
     def _candidates(self, prior: Prior) -> Support:
         count = min(len(self.points), self.own + _CANDIDATE_NEIGHBOURS)
@@ -168,3 +203,18 @@ class _Leaf:
             self.xy[chosen],
             chosen * 0,
         )
+
+
+def _twins(distance: Floats, own: int) -> dict[int, Ints]:
+    """For each point that has any, those so near that they count the same road, and itself."""
+    fifth = np.sort(distance[:own], axis=1)[:, min(5, len(distance) - 1), None]
+    near = distance[:own] < np.minimum(_TWIN_METRES, _TWIN_SHARE * fifth)
+    return {int(i): np.flatnonzero(near[i]) for i in np.flatnonzero(near.sum(1) > 1)}
+
+
+def _left_out(inverse: Floats, alpha: Floats, twins: dict[int, Ints]) -> Floats:
+    """Each point's error when it is predicted without itself and its twins."""
+    errors: Floats = alpha / inverse.diagonal()
+    for i, rows in twins.items():
+        errors[i] = np.linalg.solve(inverse[np.ix_(rows, rows)], alpha[rows])[rows == i][0]
+    return errors

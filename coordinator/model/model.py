@@ -16,6 +16,7 @@ from coordinator.model.area import degrees
 from coordinator.model.covariates import Coding, level_matrix
 from coordinator.model.kernels.prior import Prior
 from coordinator.model.quantity import Quantity
+from coordinator.model.sites import Sites
 from coordinator.model.time.readings import local_minutes, site_names
 from coordinator.model.time.region import Calendar
 from coordinator.model.tree import Tree
@@ -37,16 +38,6 @@ class Timing:
     calendar: Calendar | None = None  # version 1 had none of these three
     holidays_until: str | None = None  # the last date whose holidays the experts hold
     has_year: bool = False
-
-
-@dataclass(frozen=True)
-class Sites:
-    """Where the model has counts. `place` and `train --from` need them; predictions do not."""
-
-    positions: Ints  # (n, 2)
-    levels: Ints  # (n, covariates)
-    rows: Ints  # (n,)
-    values: Floats  # (n,), means
 
 
 @dataclass(frozen=True)
@@ -73,6 +64,10 @@ class Model:
         """Whether each covariate holds numbers."""
         return {coding.name: bool(coding.knots) for coding in self.codings}
 
+    @property
+    def has_streets(self) -> bool:
+        return bool(self.sites.levels[:, -1].any())
+
     def cells(self) -> Any:
         """Each leaf's cell as a polygon. Across the 180th meridian, longitudes run past 180."""
         turn = np.array([360 * (self.tree.area.west >= 180_000_000), 0])
@@ -88,9 +83,9 @@ class Model:
         return self.tree.area.positions(table["lat"].fillna(999), table["lon"].fillna(0))
 
     def levels(self, table: pd.DataFrame) -> Ints:
-        for name in self.covariates:
-            if name not in table:
-                raise InputError(f"the model was trained with '{name}'; add that column")
+        for coding in self.codings:
+            if not (coding.name in table or coding.is_optional):
+                raise InputError(f"the model was trained with '{coding.name}'; add that column")
         return level_matrix(self.codings, table)
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -112,6 +107,22 @@ class Model:
         frame = pd.DataFrame(answers, table.index, ANSWERS[:3])
         return frame.assign(leaf=pd.arrays.IntegerArray(leaves, leaves < 0))
 
+    def at_sites(self, sites: Ints, times: "pd.Series") -> Floats:
+        """With time: what counted sites' own weeks say; NaN for one that has none."""
+        own, found = self.sites, np.full((len(sites), 3), np.nan)
+        queries = inference.Queries(
+            own.positions[sites], own.levels[sites], self._minutes(times), own.keys[sites]
+        )
+        for leaf, rows in self.tree.members(queries.positions).items():
+            week = Expert(self.experts[leaf], trusted=True).week
+            if week and len(rows := rows[np.isin(queries.site_keys[rows], list(week.sites))]):
+                found[rows] = self._answer(leaf, queries[rows])
+        return found
+
+    def _minutes(self, times: "pd.Series") -> Ints:
+        assert self.timing
+        return local_minutes(times.fillna(pd.Timestamp(self.timing.last_time)))
+
     def _answer(self, leaf: int, queries: inference.Queries) -> Floats:
         return inference.predict(Expert(self.experts[leaf]), queries)
 
@@ -121,7 +132,7 @@ class Model:
         if self.timing:
             if "time" not in table:
                 raise InputError("the model predicts by time; add a 'time' column, or give --at")
-            minutes = local_minutes(table["time"].fillna(pd.Timestamp(self.timing.last_time)))
+            minutes = self._minutes(table["time"])
             if self.timing.sites_by_position or "sensor_id" in table:
                 keys = inference.keys_of(site_names(table, self.timing.sites_by_position))
         return inference.Queries(self.positions(table), self.levels(table), minutes, keys)
@@ -140,12 +151,19 @@ class Model:
             )
         if self.timing:
             self._tell_of_times_and_sites(self.timing, table, queries, leaves)
-        for coding, levels in zip(self.codings, queries.levels.T, strict=True):
-            if (unknown := levels >> FRACTION_BITS == coding.count).any():
-                values = table[coding.name][unknown].astype("str").fillna("(empty)").unique()
+        if absent := [name for name in self.covariates if name not in table]:
+            log.warning(f"the model also knows {some(absent)}; these rows do without")
+        for i, coding in enumerate(self.codings):
+            if coding.knots or coding.name in absent:
+                continue
+            values = table[coding.name].astype("str").fillna("")
+            unknown = ~np.isin(queries.levels[:, i], self.sites.levels[:, i])
+            unknown |= queries.levels[:, i] >> FRACTION_BITS == coding.count
+            if (unknown := unknown & ((values != "") | (not coding.is_optional))).any():
                 log.warning(
                     f"{unknown.sum():,} rows have a {coding.name} that the model has not seen "
-                    f"({some(values)}); they get the pooled answer and a wider interval"
+                    f"({some(values[unknown].replace('', '(empty)').unique())}); "
+                    "their answer rests on the other classes, and has a wider interval"
                 )
 
     def _tell_of_times_and_sites(

@@ -15,10 +15,11 @@ from coordinator.model.area import METRES_PER_E6, Area, east_scale
 from coordinator.model.calibration import GapErrors, HeldOut, calibrate
 from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.encoding import Frame, pack_exact_field, spread_of, unit_exponent
-from coordinator.model.model import Model, Sites
+from coordinator.model.model import Model
 from coordinator.model.points import group_rows
 from coordinator.model.quantity import Quantity
 from coordinator.model.references import greedy_log_det, most_central
+from coordinator.model.sites import Sites
 from coordinator.model.tree import Tree, best_child
 from coordinator.progress import track
 from edge.exact import KERNELS, correlation
@@ -101,7 +102,7 @@ def train_paper(
         frame.expert(tree.cell(leaf), [field], calibration.spreads[leaf])
         for leaf, field in enumerate(fields)
     ]
-    sites = Sites(positions, np.zeros((len(x), 0), int), rows, means)
+    sites = Sites.plain(positions, np.zeros((len(x), 0), int), rows, means)
     options: dict[str, int | float | str] = {
         "children": children,
         "tau": tau,

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import metres
+from coordinator.model.kernels.pairs import Spots
 
 _TWIN_SHARE = 0.01  # of the distance to the fifth nearest site
 
@@ -17,6 +18,7 @@ _TWIN_SHARE = 0.01  # of the distance to the fifth nearest site
 @dataclass(frozen=True)
 class Points:
     positions: Ints  # (n, 2)
+    levels: Ints  # (n, covariates + 1)
     tag: Ints  # (n,): class + 1 of the covariate that the kernel tells apart, else 0
     members: sparse.csr_array | Floats  # (n, table entries of all covariates)
     z: Floats  # (n, fields): standardised values
@@ -30,6 +32,7 @@ class Points:
         members = self.members[which]
         return Points(
             self.positions[which],
+            self.levels[which],
             self.tag[which],
             members.toarray() if isinstance(members, sparse.csr_array) else members,
             self.z[which],
@@ -37,16 +40,22 @@ class Points:
             self.places[which],
         )
 
+    def spots(self, origin: Ints) -> Spots:
+        return Spots(metres(self.positions, origin), self.tag, self.levels[:, -1])
+
     def merged(self, group: Ints, one_place: bool) -> "Points":
-        """A point for each group, at its mean. A group has one tag."""
+        """A point for each group, at its mean. A group has one tag, and its first levels."""
         count = len(group)
         rows = np.bincount(group, self.rows)
         mean = sparse.csr_array((self.rows / rows[group], (group, np.arange(count))))
-        tag = np.zeros(len(rows), int)
-        tag[group] = self.tag
+        first = np.unique(group, return_index=True)[1]
+        levels = self.levels[first]
+        levels[group[self.levels[:, -1] != levels[group, -1]], -1] = 0  # on several streets
         places = np.ones(len(rows)) if one_place else np.bincount(group, self.places)
         positions = np.rint(mean @ self.positions).astype(np.int64)
-        return Points(positions, tag, mean @ self.members, mean @ self.z, rows, places)
+        return Points(
+            positions, levels, self.tag[first], mean @ self.members, mean @ self.z, rows, places
+        )
 
 
 def group_rows(*columns: Ints) -> Ints:

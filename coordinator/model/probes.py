@@ -1,19 +1,25 @@
 """The places at which an expert is made to agree with its leaf's full GP."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Floats, Ints
+from coordinator.model.covariates import Coding
 from coordinator.model.kernels.pairs import rotation
+from edge.covariates import FRACTION_BITS
 
 PER_POINT = 8
-_FEWEST, _MOST = 320, 2400
+FEWEST, FEWEST_WITH_TERMS, _MOST = 320, 1200, 2400
 _OPEN_GROUND = 48  # spread evenly over the cell
 _OPEN_GROUND_WEIGHT = 0.3
 _OUTSIDE_WEIGHT = 0.05
 _STRANGER_SHARE = 0.25  # probes with the class of some other point
+_FOREIGN_SHARE = 0.15  # with the covariates of a site anywhere
+_UNNAMED_SHARE = 0.4  # on a street that has no count
+_BLANK_SHARE = 0.04  # that lack any one covariate
 
 
 @dataclass(frozen=True)
@@ -25,10 +31,10 @@ class Probes:
     weight: Floats  # (n,)
 
 
-def scatter(x: Floats, own: int, outline: Floats, bearing: float) -> Probes:
+def scatter(x: Floats, own: int, outline: Floats, bearing: float, fewest: int) -> Probes:
     """Queries come from where sites are: between them, along their streets and around them."""
     rng = np.random.default_rng(0)
-    count = max(own, int(np.clip(PER_POINT * own, _FEWEST, _MOST)))
+    count = max(own, int(np.clip(PER_POINT * own, fewest, _MOST)))
     home, lap = np.arange(count) % own, np.arange(count) // own
     neighbours = min(8, len(x))
     near = KDTree(x).query(x[:own], neighbours)[1].reshape(own, neighbours)
@@ -52,6 +58,21 @@ def scatter(x: Floats, own: int, outline: Floats, bearing: float) -> Probes:
         np.r_[like, rng.integers(0, len(x), _OPEN_GROUND)],
         np.r_[weight, np.full(_OPEN_GROUND, _OPEN_GROUND_WEIGHT)],
     )
+
+
+def levels_at(
+    probes: Probes, own: int, levels: Ints, foreign: Ints, codings: Sequence[Coding], tagged: int
+) -> Ints:
+    """Those of the points that the probes are like, varied as queries will vary them."""
+    rng, found = np.random.default_rng(0), levels[probes.like]
+    varied = found[own:]
+    is_foreign = rng.random(len(varied)) < _FOREIGN_SHARE
+    varied[is_foreign] = rng.choice(foreign, is_foreign.sum())
+    varied[is_foreign | (rng.random(len(varied)) < _UNNAMED_SHARE), -1] = 0
+    for i, coding in enumerate(codings):
+        if i != tagged:
+            varied[rng.random(len(varied)) < _BLANK_SHARE, i] = coding.count << FRACTION_BITS
+    return found
 
 
 def open_ground(outline: Floats, count: int) -> Floats:

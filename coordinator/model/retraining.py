@@ -9,8 +9,9 @@ import pandas as pd
 from coordinator.arrays import Bools, Floats
 from coordinator.errors import InputError
 from coordinator.model.censoring import with_implied_drawn
-from coordinator.model.model import Model, Sites, Timing
+from coordinator.model.model import Model, Timing
 from coordinator.model.points import group_rows
+from coordinator.model.sites import Sites
 from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
 from coordinator.model.training import train

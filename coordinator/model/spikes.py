@@ -1,13 +1,43 @@
 """A few values far beyond all others, such as a counter's overflow or a slipped decimal point."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Floats
 from coordinator.progress import log
+from coordinator.tables.attributes import STREET
 
 _FEWEST_VALUES = 50
 _SUSPECT_SHARE = 0.01  # of the values, at each end
 _JUMP = 10  # times as far from the median as the next value is
+_ALIKE = 3  # two values that differ by less than this factor bear each other out
+_NEIGHBOURS = 5
+_PLAUSIBLE = 1000  # times the median, for a class's only site
+
+
+def borne_out(table: pd.DataFrame, classes: Sequence[str]) -> Bools:
+    """The highest values that are real: usual for their class, or like one nearby or on the street.
+
+    An equal value proves nothing, as that is what two overflows give.
+    """
+    values, spared = table["value"].to_numpy(float), np.zeros(len(table), bool)
+    high = np.argsort(values)[-int(_SUSPECT_SHARE * len(values)) - 1 :]
+    high = high[values[high] > 0]
+    own = values[high, None]
+    places = table[["lat", "lon"]].to_numpy() * [1, np.cos(np.radians(table["lat"].mean()))]
+    near = KDTree(places).query(places[high], range(1, min(_NEIGHBOURS + 1, len(values)) + 1))[1]
+    spared[high] = ((values[near] != own) & (_ALIKE * values[near] > own)).any(1)
+    for name in classes:
+        usual = table["value"].groupby(table[name], dropna=False).transform("median")
+        spared[high] |= (_JUMP * usual.to_numpy() > values)[high]
+    if STREET in table:
+        named = table["value"].iloc[high].groupby(table[STREET].iloc[high].replace("", None))
+        alike = (named.transform("nunique") > 1) & (_ALIKE * named.transform("min") > own[:, 0])
+        spared[high] |= alike.to_numpy()
+    return spared & (values < _PLAUSIBLE * np.abs(np.median(values)))
 
 
 def without_spikes(values: Floats, spared: Bools | bool = False) -> Floats:

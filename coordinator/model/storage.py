@@ -11,8 +11,9 @@ from coordinator.model.area import Area
 from coordinator.model.covariates import Coding
 from coordinator.model.kernels.parts import Constant, Space, StreetGrid
 from coordinator.model.kernels.prior import Prior
-from coordinator.model.model import Model, Sites, Timing
+from coordinator.model.model import Model, Timing
 from coordinator.model.quantity import Quantity
+from coordinator.model.sites import Sites
 from coordinator.model.tree import Tree
 from coordinator.tables.atomic import filling
 from coordinator.tables.bundle import read_bundle, write_bundle
@@ -80,9 +81,8 @@ def load(path: Path) -> Model:
             raise ValueError("leaves and experts differ")
         for blob in experts:
             Expert(blob, trusted=True)
-        sites = Sites(
-            *(arrays[f"site_{name}"] for name in ("positions", "levels", "rows", "values"))
-        )
+        stored = {name[5:]: arrays[name] for name in arrays if name.startswith("site_")}
+        sites = Sites(**stored) if "latest" in stored else Sites.plain(**stored)
         quantity = header.quantity or Quantity.of_expert(Expert(experts[0]), sites.values)
         return Model(
             tree,

@@ -1,42 +1,42 @@
 """The default model, from a counts table to the experts' bytes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
-from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from coordinator.arrays import Floats, Ints
-from coordinator.errors import InputError, closest
+from coordinator.arrays import Ints
+from coordinator.errors import InputError
+from coordinator.model import roots
 from coordinator.model.area import Area
 from coordinator.model.calibration import Calibration, GapErrors, HeldOut, calibrate
 from coordinator.model.censoring import with_implied_drawn
-from coordinator.model.covariates import Coding, Effects, choose_codings, level_matrix, memberships
+from coordinator.model.covariates import all_memberships, level_matrix, side_by_side, tags
+from coordinator.model.effects import Effects
 from coordinator.model.encoding import Frame, pack_sections, unit_exponent
 from coordinator.model.kernels.hyperparameters import fit_prior
 from coordinator.model.leaf import FieldPlan, LeafFit, fit_leaf, is_ready
-from coordinator.model.model import Model, Sites, Timing
+from coordinator.model.model import Model, Timing
 from coordinator.model.neighbourhoods import Neighbourhoods
-from coordinator.model.points import Points, group_rows, twin_groups
+from coordinator.model.observations import Observations
+from coordinator.model.points import Points, twin_groups
 from coordinator.model.quantity import Quantity
-from coordinator.model.spikes import without_spikes
 from coordinator.model.splitting import distinct, lay_out
-from coordinator.model.time.history import History
-from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
-from coordinator.model.time.sections import TimeModel
 from coordinator.model.tree import LeafCell, Tree
+from coordinator.model.trend import Trend
 from coordinator.progress import log, track
 from coordinator.tables.times import zone_at
-from edge.covariates import FRACTION_BITS
+from edge.expert import SQUARE
 
-BYTES, BYTES_WITH_TIME = 1024, 4096
 MIN_BYTES, MAX_BYTES = 192, 16_384
 SITES_PER_EXPERT, SITES_PER_EXPERT_WITH_TIME = 50, 8
 _PARALLEL_FIELDS = 200  # fewer are done before worker processes have started
+_USUAL_SITES = 300
+_MOST_LEVERAGE = 0.5
 
 
 def train(
@@ -61,7 +61,7 @@ def train(
         counts = with_implied_drawn(counts)
         quantity = like.quantity if like else Quantity.of(counts)
         names, codings = list(dict.fromkeys(covariates)), like.codings if like else None
-        data = _Data.of(counts, names, max_bytes, codings, quantity, calendar)
+        data = Observations.of(counts, names, max_bytes, codings, quantity, calendar)
         tree = like.tree if like else None
         if not np.ptp(data.raw):
             log.warning(
@@ -98,132 +98,69 @@ def train(
             time.forecast.year is not None,
         )
     options: dict[str, int | float | str] = {"max_bytes": data.max_bytes}
-    sites = summarise(fit.positions, fit.levels, data.means)
+    sites = data.sites(fit.positions, fit.levels)
     return Model(tree, blobs, sites, quantity, options, data.codings, timing, plans[0].prior)
 
 
-def summarise(positions: Ints, levels: Ints, values: Floats) -> Sites:
-    group = group_rows(positions, levels)
-    first, rows = np.unique(group, return_index=True, return_counts=True)[1:]
-    return Sites(positions[first], levels[first], rows, np.bincount(group, values) / rows)
-
-
-@dataclass(frozen=True)
-class _Data:
-    """What the GPs are fitted to: the rows themselves, or with time one row for each site."""
-
-    table: pd.DataFrame
-    values: Floats  # (rows, fields)
-    raw: Floats  # every value that was counted
-    codings: tuple[Coding, ...]
-    time: TimeModel | None
-    max_bytes: int
-
-    @classmethod
-    def of(
-        cls,
-        counts: pd.DataFrame,
-        covariates: list[str],
-        max_bytes: int | None,
-        codings: Sequence[Coding] | None,
-        quantity: Quantity,
-        calendar: Calendar | None,
-    ) -> "_Data":
-        for name in covariates:
-            if name in ("value", "time"):
-                raise InputError(f"'{name}' cannot be a covariate; leave it out")
-            if name not in counts:
-                hint = closest(name, map(str, counts.columns))[0]
-                raise InputError(f"no column '{name}' for --covariate; the closest is '{hint}'")
-        interval = interval_of(counts)
-        max_bytes = max_bytes or (BYTES_WITH_TIME if interval else BYTES)
-        if interval is None:
-            # Sorted, so that the order of a file's rows changes nothing.
-            table = counts[list(dict.fromkeys(["lat", "lon", "value", *covariates]))]
-            table = table.sort_values(list(table.columns), kind="stable")
-            raw = without_spikes(table["value"].to_numpy(float))
-            codings = codings or choose_codings(table, covariates, max_bytes)
-            return cls(table, raw[:, None], raw, tuple(codings), None, max_bytes)
-        by_position = "sensor_id" not in counts
-        for name in covariates:
-            by_site = counts.groupby(["lat", "lon"] if by_position else "sensor_id")[name]
-            if (varies := by_site.nunique() > 1).any():
-                raise InputError(
-                    f"'{name}' changes over time at site {varies.idxmax()}; with time, a "
-                    "covariate must describe the site, so leave it out"
-                )
-        time = TimeModel(History.of(counts, interval, calendar, quantity.is_count), max_bytes)
-        table, values = time.history.sites, time.history.readings.value
-        codings = codings or choose_codings(table, covariates, max_bytes // 6)
-        return cls(table, time.profiles.field_values, values, tuple(codings), time, max_bytes)
-
-    @property
-    def means(self) -> Floats:
-        return self.time.forecast.weeks.mean(1) if self.time else self.raw
-
-
 class _Fit:
-    def __init__(self, data: _Data, area: Area, positions: Ints) -> None:
-        self.data = data
-        self.positions = positions
-        self.levels = level_matrix(data.codings, data.table)
-        self.members = [
-            memberships(*each) for each in zip(data.codings, self.levels.T, strict=True)
-        ]
+    def __init__(self, data: Observations, area: Area, positions: Ints) -> None:
+        self.data, self.positions, count = data, positions, len(positions)
+        self.levels = levels = level_matrix(data.codings, data.table)
+        self.members = all_memberships(data.codings, levels)
         self.frame = Frame(
             area.seam_degrees,
             unit_exponent(data.raw),
             non_negative=bool(data.raw.min() >= 0),
             covariates=[coding.pack() for coding in data.codings],
         )
-        count = len(self.positions)
-        self.effects = [Effects.fit(values, self.members) for values in data.values.T]
-        lines = np.array([each.line(self.members, count) for each in self.effects])
-        self.intercept, self.slope = lines[:, 0].T, lines[:, 1].T
+        self.unit = 2.0 ** unit_exponent(data.values if data.are_roots else data.raw)
         self.tagged = tagged = self._most_telling_classes()
+        trend = Trend(data.codings, levels, tagged)
+        fitted = [Effects.fit(each, trend, data.are_roots) for each in data.values.T]
+        self.effects = [effects for effects, _ in fitted]
+        self.leverage = np.column_stack([leverage for _, leverage in fitted])
+        lines = np.array([each.line(levels) for each in self.effects])
+        self.intercept, self.slope = lines[:, 0].T, lines[:, 1].T
         self.z = (data.values - self.intercept) / self.slope
-        self.point_of = twin_groups(self.positions, self.levels, area.centre)
-        self.points = Points(
-            self.positions,
-            (self.levels[:, tagged] >> FRACTION_BITS) + 1 if tagged >= 0 else np.zeros(count, int),
-            sparse.hstack([sparse.csr_array((count, 0)), *self.members], format="csr"),
-            self.z,
-            np.ones(count),
-            np.ones(count),
-        ).merged(self.point_of, one_place=True)
+        self.point_of = twin_groups(positions, levels, area.centre)
+        members, ones = side_by_side(self.members, count), np.ones(count)
+        rows = Points(positions, levels, tags(levels, tagged), members, self.z, ones, ones)
+        self.points = rows.merged(self.point_of, one_place=True)
         self.neighbourhoods = Neighbourhoods(self.points, area.centre)
 
     def plans(self) -> list[FieldPlan]:
-        plans, effects = [], self.effects
+        plans, effects, are_roots = [], self.effects, self.data.are_roots
+        usual = self.levels[:: len(self.levels) // _USUAL_SITES + 1]
         for field, each in enumerate(track(effects, "Fitting length scales", len(effects))):
             cost = np.bincount(self.point_of, (self.slope[:, field] / each.scale) ** 2)
-            prior = fit_prior(self.points, self.neighbourhoods.index, field, cost)
-            plans.append(FieldPlan(each, prior, self.tagged, 2.0**self.frame.exponent))
+            prior = fit_prior(self.points, self.neighbourhoods.index, field, cost, are_roots)
+            plans.append(FieldPlan(each, prior, self.tagged, self.unit, usual, are_roots))
         return plans
 
     def experts(self, tree: Tree, cells: list[LeafCell], plans: list[FieldPlan]) -> list[bytes]:
-        data, leaves = self.data, range(len(cells))
+        data = self.data
         # The size of the fields' section takes a byte or two more once they are in it.
-        rooms = [
-            data.max_bytes - len(self.frame.expert(cell, [])) - 1 - (data.max_bytes > 8192)
-            for cell in cells
-        ]
-        times: list[dict[int, bytes]] = [{} for _ in cells]
+        room = data.max_bytes - 1 - (data.max_bytes > 8192) - roots.SECTION_BYTES * data.are_roots
+        rooms = [room - len(self.frame.expert(cell, [])) for cell in cells]
+        further: list[dict[int, bytes]] = [{} for _ in cells]
         if data.time:
-            times = data.time.sections(tree.members(self.positions), rooms, plans[0].unit)
+            further = data.time.sections(tree.members(self.positions), rooms, self.unit)
             rooms = [
-                room - len(pack_sections(each)) for room, each in zip(rooms, times, strict=True)
+                room - len(pack_sections(each)) for room, each in zip(rooms, further, strict=True)
             ]
         own = tree.members(self.points.positions)
         results = Parallel(return_as="generator")(self._jobs(cells, own, plans, rooms))
         fits: list[LeafFit] = list(track(results, "Training experts", len(cells)))
-        calibration = self._calibrate(fits, own)
+        calibration, shared = self._calibrate(fits, own)
         covariates = [
             each.pack(w) for each, w in zip(data.codings, calibration.widths, strict=True)
         ]
         frame = replace(self.frame, covariates=covariates, bounds=calibration.bounds)
         blobs = [
-            frame.expert(cells[i], fits[i].fields, calibration.spreads[i], times[i]) for i in leaves
+            frame.expert(cell, fit.fields, spread, sections | shared | fit.sections)
+            for cell, fit, spread, sections in zip(
+                cells, fits, calibration.spreads, further, strict=True
+            )
         ]
         if (largest := max(map(len, blobs))) > data.max_bytes:
             raise InputError(
@@ -241,7 +178,10 @@ class _Fit:
             rows = np.r_[inside, self.neighbourhoods.outside(cell, inside)]
             yield delayed(fit_leaf)(cell, self.points[rows], len(inside), plans, rooms[leaf])
 
-    def _calibrate(self, fits: list[LeafFit], own: dict[int, Ints]) -> Calibration:
+    def _calibrate(
+        self, fits: list[LeafFit], own: dict[int, Ints]
+    ) -> tuple[Calibration, dict[int, bytes]]:
+        """The interval, and the sections that held-out errors settle."""
         data, points = self.data, self.points
         z, nearest, leaf_of = (
             np.zeros(points.z.shape),
@@ -250,13 +190,20 @@ class _Fit:
         )
         for leaf, rows in own.items():
             z[rows], nearest[rows], leaf_of[rows] = fits[leaf].held_out, fits[leaf].nearest, leaf
-        fields = self.intercept + self.slope * z[self.point_of]
+        # The trend was fitted with each site in, so its errors seem smaller than they are.
+        error = (self.z - z[self.point_of]) / (1 - np.minimum(self.leverage, _MOST_LEVERAGE))
+        fields = data.values - self.slope * error
         if len(points) == 1:
             fields *= 0  # nothing is known of any other place, so the error is the value itself
         rows, actual, predicted = np.arange(len(fields)), data.raw, fields[:, 0]
         if data.time:
             sample, predicted = data.time.elsewhere(fields)
             rows, actual = sample.site, sample.value
+        sections = {}
+        if data.are_roots:
+            squaring = roots.Squaring.fit(predicted, actual)
+            sections[SQUARE] = squaring.pack(self.unit, 2.0**self.frame.exponent)
+            actual, predicted = np.sqrt(actual), np.sqrt(squaring.of(predicted))
         point = self.point_of[rows]
         held = HeldOut(
             actual,
@@ -264,11 +211,13 @@ class _Fit:
             leaf_of[point],
             nearest[point],
             [member[rows] for member in self.members],
-            float(np.mean((z[self.point_of, 0] - self.z[:, 0]) ** 2)),
+            float(np.mean(error[:, 0] ** 2)),
             len(rows) / len(points),
+            [bool(coding.knots) or coding.is_optional for coding in data.codings],
+            self.tagged,
         )
         gaps = GapErrors.measure(self.neighbourhoods.index, points.z[:, 0])
-        return calibrate(held, gaps, np.array([fit.step_metres for fit in fits]))
+        return calibrate(held, gaps, np.array([fit.step_metres for fit in fits])), sections
 
     def _most_telling_classes(self) -> int:
         """The categorical covariate that explains most, or -1."""

@@ -2,88 +2,73 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.spatial import KDTree
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
-from coordinator.model.area import metres
-from coordinator.model.covariates import MAX_CLASSES, memberships
-from coordinator.model.inference import look_up
-from coordinator.model.kernels.pairs import Pairs, street_bearing
-from coordinator.model.kernels.prior import Prior, invert
+from coordinator.mapping.counted import counted_roads
+from coordinator.model import posterior
+from coordinator.model.covariates import MAX_CLASSES, side_by_side
+from coordinator.model.kernels.pairs import Spots
+from coordinator.model.kernels.prior import Prior
 from coordinator.model.model import Model
+from coordinator.model.posterior import Places
+from coordinator.placement.stakes import stakes
 from coordinator.progress import log, track
-from edge import Expert
+from coordinator.tables.roads import Roads, lengths_km
 from edge.covariates import FRACTION_BITS
-from edge.field import GAIN_BITS, Field
 
 MAX_COUNT = 10_000
 REGION_CANDIDATES, REGION_SENSORS = 5000, 2500
-# In units of z. Training takes each class's mean as known; with few sensors it is not.
-_EFFECT_VARIANCE = 1.0
+APART_METRES, APART_ON_A_STREET_METRES = 100, 800
 _UNSEEN_SPREAD = 3.0
 
 
-@dataclass(frozen=True)
-class _Places:
-    x: Floats  # (n, 2), metres
-    tag: Ints
-    members: Floats  # (n, table entries)
-    cost: Floats  # of a squared error in z
-
-    def __getitem__(self, rows: Ints) -> "_Places":
-        return _Places(self.x[rows], self.tag[rows], self.members[rows], self.cost[rows])
-
-    def covariance(self, other: "_Places", prior: Prior, bearing: float) -> Floats:
-        blocks = []
-        for rows in np.array_split(np.arange(len(self.x)), len(self.x) // 256 + 1):
-            pairs = Pairs(self.x[rows], self.tag[rows], other.x, other.tag, bearing)
-            blocks.append(
-                prior.covariance(pairs) + _EFFECT_VARIANCE * self.members[rows] @ other.members.T
-            )
-        return np.concatenate(blocks)
-
-
 def place(
-    model: Model, candidates: pd.DataFrame, count: int, relative: bool = False
+    model: Model,
+    candidates: pd.DataFrame,
+    count: int,
+    relative: bool = False,
+    roads: Roads | None = None,
 ) -> pd.DataFrame:
-    """The chosen rows' index, best first, with `rank`, `gain` and `total_gain`.
+    """The chosen rows' index, best first, with `rank`, `gain`, `total_gain` and `error`.
 
-    A gain is the share of the expected squared error that the sensor removes, given all before it.
-    `relative` measures each error against its class's own spread, so quiet roads count as much.
+    A gain is the share of the expected squared error that the sensor removes, given all before it;
+    `error` is the usual miss that is then left. `roads` are the candidates, if lines.
     """
-    if model.prior is None:
-        raise InputError("placing sensors needs a default model; train without --paper")
+    prior = posterior.prior_of(model, "placing sensors")
     if not 1 <= count <= MAX_COUNT:
         raise InputError(f"--count is {count}; use 1 to {MAX_COUNT:,}")
     positions = model.positions(candidates)
-    inside = np.flatnonzero(model.tree.area.holds(positions))
-    if not len(inside):
+    holds = model.tree.area.holds(positions)
+    if not holds.any():
         raise InputError("no candidate lies in the model's area; check their positions")
-    if len(inside) < len(candidates):
-        log.warning(
-            f"left out {len(candidates) - len(inside):,} candidates outside the model's area"
-        )
+    if not holds.all():
+        log.warning(f"left out {(~holds).sum():,} candidates outside the model's area")
+    length = np.ones(len(candidates))
+    if roads:
+        length, holds = lengths_km(roads.shapes), holds & _are_open(model, roads, candidates)
+    inside = np.flatnonzero(holds)
     if len(inside) < count:
         log.warning(f"there are only {len(inside):,} candidates, so all are ranked")
-    levels = model.levels(candidates)[inside]
+    levels, known = model.levels(candidates)[inside], model.sites
     strangers = _unseen_classes(model, candidates.iloc[inside], levels)
-    options = _places(model, positions[inside], levels, strangers)
-    if relative:
-        options = replace(options, cost=np.ones(len(inside)))
-    known = model.sites
-    sensors = _places(
-        model, known.positions, known.levels, np.zeros((len(known.rows), strangers.shape[1]))
-    )
+    options = _with_effects(Places.of(model, positions[inside], levels), strangers)
+    none = np.zeros((len(known.rows), strangers.shape[1]))
+    sensors = _with_effects(Places.of(model, known.positions, known.levels), none)
+    weight, size = stakes(model, positions[inside], levels, relative)
+    weight = weight * length[inside] / (weight @ length[inside] or 1)
     best: list[tuple[float, int, int, float]] = []  # a heap of the picks so far, the weakest on top
     error = 0.0
-    regions = list(_regions(options.x, sensors.x))
+    regions = list(_regions(options.spots.x, sensors.spots.x))
     for rows, near in track(regions, "Ranking sites", len(regions)):
-        region = _Region(options[rows], sensors[near], model.sites.rows[near], model.prior)
+        among = posterior.covariance(options[rows], sensors[near], known.rows[near], prior)
+        region = _Region(among, options.spots[rows], (weight * size**2)[rows], prior)
         error += region.error
         # A pick can raise the gain of a later one, which must still come after it.
         priority = np.inf
@@ -95,31 +80,28 @@ def place(
             push = heapq.heappush if len(best) < count else heapq.heapreplace
             push(best, (priority, -step, int(inside[rows[row]]), gain))
     picks = sorted(best, reverse=True)
-    gains = np.array([gain for *_, gain in picks]) / error
+    gains = np.array([gain for *_, gain in picks]) / (error or 1)
     columns = {"rank": range(1, len(picks) + 1), "gain": gains, "total_gain": gains.cumsum()}
+    columns["error"] = np.sqrt(error * np.maximum(1 - gains.cumsum(), 0))
     return pd.DataFrame(columns, candidates.index[[row for _, _, row, _ in picks]])
 
 
 class _Region:
     """Greedy variance reduction. The posterior covariance is `_start` less the picks' factor."""
 
-    def __init__(self, options: _Places, sensors: _Places, rows: Ints, prior: Prior) -> None:
-        bearing = street_bearing(sensors.x)
-        inverse, _ = invert(sensors.covariance(sensors, prior, bearing), prior.noise(rows * 1.0))
-        across = options.covariance(sensors, prior, bearing)
-        self._start = options.covariance(options, prior, bearing)
-        self._start -= across @ inverse @ across.T
-        self._cost = options.cost
+    def __init__(self, among: Floats, spots: Spots, cost: Floats, prior: Prior) -> None:
+        self._start, self._spots, self._cost = among, spots, cost
         self._noise = prior.place_noise + prior.row_noise
         self._variance = self._start.diagonal().copy()
         self._benefit = np.einsum("t,tc,tc->c", self._cost, self._start, self._start)
         self._factor = np.zeros((0, len(self._cost)))
-        self._taken = np.zeros(len(self._cost), bool)
+        self._taken, self._crowded = np.zeros((2, len(self._cost)), bool)
         self.error = float(self._cost @ (self._variance + self._noise))
 
     def pick(self) -> tuple[int, float]:
-        gains = np.where(self._taken, -np.inf, self._benefit / (self._variance + self._noise))
-        best = int(gains.argmax())
+        gains = self._benefit / (self._variance + self._noise)
+        barred = self._taken if self._crowded.all() else self._crowded
+        best = int(np.where(barred, -np.inf, gains).argmax())
         factor = self._factor
         column = self._start[best] - factor[:, best] @ factor
         column /= np.sqrt(self._variance[best] + self._noise)
@@ -129,32 +111,37 @@ class _Region:
         self._variance = np.maximum(self._variance - column**2, 0)
         self._factor = np.vstack([factor, column])
         self._taken[best] = True
+        x, street = self._spots.x, self._spots.street
+        apart = np.where(
+            (street == street[best]) & (street > 0), APART_ON_A_STREET_METRES, APART_METRES
+        )
+        self._crowded |= np.hypot(*(x - x[best]).T) <= apart + 1
         return best, max(float(gains[best]), 0)
 
 
-def _places(model: Model, positions: Ints, levels: Ints, strangers: Floats) -> _Places:
-    field = Expert(model.experts[0]).fields[0]  # gains and tags are the same in every expert
-    assert isinstance(field, Field)
-    count = len(positions)
-    gain = np.ones(count)
-    members = [strangers]
-    for coding, gains, level in zip(model.codings, field.gains, levels.T, strict=True):
-        gain *= look_up(gains, level) / 2**GAIN_BITS
-        members.append(memberships(coding, level).toarray())
-    tag = (
-        (levels[:, field.tagged] >> FRACTION_BITS) + 1
-        if field.tagged >= 0
-        else np.zeros(count, int)
+def _are_open(model: Model, roads: Roads, candidates: pd.DataFrame) -> Bools:
+    """Roads that have no count yet, each line once."""
+    rows = np.arange(len(candidates))
+    is_open: Bools = (roads.originals == rows) & ~np.isin(
+        rows, counted_roads(model, roads, candidates)[1]
     )
-    return _Places(metres(positions, model.tree.area.centre), tag, np.hstack(members), gain**2)
+    if not is_open.any():
+        raise InputError("every road has a count already; name other sites with --candidates")
+    return is_open
+
+
+def _with_effects(places: Places, columns: Floats) -> Places:
+    return replace(
+        places, effects=side_by_side([places.effects, sparse.csr_array(columns)], len(places))
+    )
 
 
 def _unseen_classes(model: Model, candidates: pd.DataFrame, levels: Ints) -> Floats:
-    """A column for each class that no sensor has: its first sensor is worth much."""
+    """A column for each class that the model has no entry for: its first sensor is worth much."""
     columns = [np.zeros((len(candidates), 0))]
-    for coding, level in zip(model.codings, levels.T, strict=True):
-        if coding.classes:
-            unseen = candidates[coding.name].where(level >> FRACTION_BITS == coding.count)
+    for i, coding in enumerate(model.codings):
+        if coding.classes and not coding.is_optional:
+            unseen = candidates[coding.name].where(levels[:, i] >> FRACTION_BITS == coding.count)
             commonest = unseen.value_counts().index[:MAX_CLASSES]
             columns.append(
                 _UNSEEN_SPREAD * (unseen.to_numpy(object)[:, None] == commonest.to_numpy(object))

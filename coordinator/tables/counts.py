@@ -8,14 +8,16 @@ import pandas as pd
 from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names, reshaping
+from coordinator.tables.attributes import DETAILS, ROAD_CLASS
 from coordinator.tables.collected import IMPLIED, SOURCE
 from coordinator.tables.delimited import Undecodable
+from coordinator.tables.joining import LINE_BEARING, join, site_labels
 from coordinator.tables.layout import Layout
 from coordinator.tables.locations import Locations
 from coordinator.tables.numbers import missing_marks, read_numbers
 from coordinator.tables.places import Places
 from coordinator.tables.repeats import settle_repeats, sum_per
-from coordinator.tables.roads import ROAD_CLASS, read_roads, site_labels
+from coordinator.tables.roads import read_roads
 from coordinator.tables.sheet import Sheet
 from coordinator.tables.sources import Opener, Source
 from coordinator.tables.times import time_columns, zone_at
@@ -25,11 +27,6 @@ _FAR_KM = 50
 _FAR_RATIO = 5  # times the reach of the other sites
 
 
-def covariate_names(covariates: Sequence[str], layout: Layout) -> list[str]:
-    """--roads brings a covariate of its own."""
-    return list(dict.fromkeys([*covariates, *[ROAD_CLASS] * bool(layout.roads)]))
-
-
 def read_counts(
     sources: Sequence[Source], layout: Layout | None = None, covariates: Sequence[str] = ()
 ) -> pd.DataFrame:
@@ -37,7 +34,15 @@ def read_counts(
 
     Covariates get the names given and become numbers where they are; the rest stay as they were.
     """
-    layout = layout or Layout()
+    return read_matched(sources, layout or Layout(), covariates)[0]
+
+
+def read_matched(
+    sources: Sequence[Source], layout: Layout, covariates: Sequence[str] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The counts, and those whose road is in doubt."""
+    if (layout.matches or layout.roads_crs) and not layout.roads:
+        raise InputError("--matches and --roads-crs belong to --roads; give that too")
     if layout.wide and not layout.locations:
         raise InputError("--wide needs --locations FILE, which says where each column's site is")
     locations = Locations(layout.locations, layout) if layout.locations else None
@@ -66,16 +71,15 @@ def read_counts(
         counts = sum_per(counts, layout.per, source)
     if counts.empty:
         raise InputError(f"{source} has no usable rows; each needs a position and a value")
+    doubtful = pd.DataFrame()
     if layout.roads:
-        classes, on_a_road = read_roads(layout.roads, layout).classes_at(counts)
-        counts = counts.rename(columns={ROAD_CLASS: f"{ROAD_CLASS}_input"}).assign(
-            **{ROAD_CLASS: classes}
-        )
+        joined = join(counts, read_roads(layout.roads, layout), layout, set(wanted) & set(DETAILS))
+        counts, on_a_road, doubtful = joined.table, joined.on_a_road, joined.doubtful
         if layout.on_roads and not on_a_road.all():
             log.warning(f"{source}: left out {(~on_a_road).sum():,} rows that lie on no road")
             counts = counts[on_a_road]
     _point_out_far_sites(counts, source)
-    return counts.reset_index(drop=True)
+    return counts.reset_index(drop=True), doubtful
 
 
 def describe(counts: pd.DataFrame) -> str:
@@ -159,6 +163,8 @@ def _read_sheet(
                 places.sheet.frame[name].array
             )
 
+    if layout.roads and places.shapes is not None:
+        table[LINE_BEARING] = places.line_bearings()
     no_site = (
         (table["sensor_id"] == "").to_numpy(bool)
         if "sensor_id" in table

@@ -11,7 +11,7 @@ from shapely.geometry import shape
 
 from coordinator.errors import InputError, some
 from coordinator.tables.numbers import unambiguous
-from coordinator.tables.sheet import GEOMETRY, Sheet, check_width
+from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, with_lists_as_text
 
 # GDAL picks its driver by content, and some drivers follow links to other files and hosts.
 _SIGNATURES = {
@@ -85,7 +85,7 @@ def read_gdal(source: str, path: Path, layer: str | None, encoding: str | None) 
         raise InputError(f"{source} is not UTF-8 text; name its encoding with --encoding") from None
     except (RuntimeError, OSError, shapely.errors.ShapelyError):
         raise damaged from None
-    return Sheet(source, _numbered(frame), crs=meta["crs"])
+    return Sheet(source, _numbered(with_lists_as_text(frame)), crs=meta["crs"])
 
 
 def _only_layer(source: str, layers: dict[str, str]) -> str:
@@ -108,7 +108,9 @@ def _column(values: list[Any]) -> "pd.Series":
 def _text(value: object) -> str | None:
     if isinstance(value, float):
         return unambiguous(value)
-    return value if value is None or isinstance(value, str) else json.dumps(value)
+    return (
+        value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    )
 
 
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:

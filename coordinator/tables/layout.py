@@ -31,6 +31,8 @@ class Layout:
     encoding: str | None = None
     sheet: str | None = None
     roads: Path | None = None
+    roads_crs: str | None = None
+    matches: Path | None = None
     road_class: str | None = None
     on_roads: bool = False
     # Of journeys:
@@ -59,10 +61,14 @@ class Layout:
                 value = list(map(str, value if isinstance(value, list | tuple) else [value]))
             elif isinstance(value, list | tuple):
                 value = ",".join(value)
-            elif name in ("locations", "roads", "aliases") and value:
+            elif name in ("locations", "roads", "matches", "aliases") and value:
                 value = Path(value)
             given[name] = value
         return cls(**given)
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.locations, self.roads, self.matches]
 
     def named_columns(self) -> list[str]:
         given = [self.value, self.site, self.location_site, self.time, self.position]

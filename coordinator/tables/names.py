@@ -74,6 +74,14 @@ ROAD_CLASS = (
     "class",
     "frc",
 )
+STREET = ("street", "streetname", "roadname", "strasse", "strassenname", "rue", "calle")
+DESCRIPTION = ("locationname", "sitename", "road", "location", "name", "description")
+LANES = ("lanes", "numlanes", "lanecount", "numberoflanes")
+MAXSPEED = ("maxspeed", "speedlimit", "postedspeed")
+ONEWAY = ("oneway",)
+BEARING = ("bearing", "heading", "azimuth")
+DIRECTION = ("direction", "dir", "directionoftravel", "traveldirection")
+YEAR = ("year", "countyear", "aadtyear", "jahr", "annee")
 KNOWN = (*LAT, *LON, *EAST, *NORTH, *POSITION, *VALUE, *SITE, *TIME, *DATE, *HOUR, "nodeid")
 
 _UNITS = re.compile(r"\(.*\)|\[.*\]|wgs[ _]?84|[ _]deg(rees)?$")

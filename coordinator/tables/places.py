@@ -4,8 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import shapely
+from numpy.typing import ArrayLike
 
-from coordinator.tables import names, reshaping
+from coordinator.arrays import Floats
+from coordinator.tables import attributes, names, reshaping
+from coordinator.tables.attributes import DETAILS, NUMBERS, ROAD_CLASS, STREET
 from coordinator.tables.layout import Layout
 from coordinator.tables.locations import Locations
 from coordinator.tables.numbers import is_missing, is_numeric, read_numbers
@@ -51,19 +55,42 @@ class Places:
 
     def add_covariates(self, numeric: Mapping[str, bool | None]) -> None:
         """`numeric` says of each name whether it holds numbers; None leaves that to the cells."""
-        sheet, layout = self.sheet, self._layout
+        sheet = self.sheet
         for name, is_number in numeric.items():
-            if name in self.table or name == "value":
+            if (
+                name in self.table
+                or name == "value"
+                or (name in DETAILS and not sheet.find([name]))
+            ):
                 continue
             column = sheet.need(name, "--covariate" if is_number is None else "the model")
-            if is_numeric(sheet, column, layout) if is_number is None else is_number:
-                self.table[name] = read_numbers(sheet, column, layout, self.decimal)
-            else:
-                text = sheet.text(column)
-                self.table[name] = text.where(
-                    ~is_missing(text, Layout()) | (text.str.lower() == "none"), ""
-                ).array
+            self.table[name] = self.covariate(name, column, is_number)
             self.used.append(column)
+        if STREET not in self.table and (street := sheet.find([STREET])):
+            self.table[STREET] = attributes.read(STREET, self._text(street)).array
+            self.used.append(street)
+
+    def covariate(self, name: str, column: str, is_number: bool | None) -> ArrayLike:
+        has_numbers = is_numeric(self.sheet, column, self._layout)
+        if name in NUMBERS and is_number is not False and not has_numbers:
+            return attributes.read(name, self.sheet.text(column)).to_numpy()
+        if has_numbers if is_number is None else is_number:
+            return read_numbers(self.sheet, column, self._layout, self.decimal)
+        if names.plain(name) in names.ROAD_CLASS:
+            return attributes.read(ROAD_CLASS, self._text(column)).array
+        return self._text(column).array
+
+    def _text(self, column: str) -> "pd.Series":
+        text = self.sheet.text(column)
+        return text.where(~is_missing(text, Layout()) | (text.str.lower() == "none"), "")
+
+    def line_bearings(self) -> Floats:
+        """Degrees from north, from end to end of each row's line."""
+        xy, row = shapely.get_coordinates(self.shapes, return_index=True)
+        ends = pd.DataFrame(xy).groupby(row)
+        east, north = (ends.last() - ends.first()).reindex(range(len(self.table))).to_numpy().T
+        degrees = np.degrees(np.arctan2(east * np.cos(np.radians(self.table["lat"])), north))
+        return np.where((east == 0) & (north == 0), np.nan, degrees)
 
     @property
     def nowhere(self) -> "np.ndarray":

@@ -1,7 +1,7 @@
 """Rows to be answered: queries, candidate sites, or roads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,12 @@ import pandas as pd
 
 from coordinator.errors import InputError
 from coordinator.tables import names, reshaping
+from coordinator.tables.attributes import DETAILS, NUMBERS, ROAD_CLASS
+from coordinator.tables.joining import join
 from coordinator.tables.layout import Layout
 from coordinator.tables.locations import Locations
 from coordinator.tables.places import Places
-from coordinator.tables.roads import ROAD_CLASS, read_roads
+from coordinator.tables.roads import Roads, read_roads
 from coordinator.tables.sheet import GEOMETRY, Sheet
 from coordinator.tables.sources import Opener, Source
 from coordinator.tables.times import read_times
@@ -26,6 +28,7 @@ class Queries:
     original: pd.DataFrame  # the user's columns, and lat and lon if they had none
     table: pd.DataFrame  # as a model takes them
     shapes: Any  # geometry in degrees, or None
+    roads: Roads | None = None  # if the rows are roads
 
     def with_answers(self, answers: pd.DataFrame) -> pd.DataFrame:
         """The user's columns, then the answers; a column of theirs by the same name is renamed."""
@@ -63,11 +66,8 @@ def read_queries(
     if source is not None:
         sheet = reshaping.select(Opener(layout).sheet(source), list(layout.where))
     elif roads:
-        sheet, where, layout = roads.sheet, list(layout.where), Layout(timezone=layout.timezone)
-        sheet = replace(
-            sheet, frame=sheet.frame.assign(**{GEOMETRY: roads.positions.shapes}), crs=None
-        )
-        sheet = reshaping.select(sheet, where)
+        roads, layout = roads.selected(list(layout.where)), Layout(timezone=layout.timezone)
+        sheet = roads.sheet
     else:
         raise InputError("name a file of places, or give --roads FILE")
     if not len(sheet):
@@ -76,15 +76,19 @@ def read_queries(
     places = Places(sheet, layout, locations, timed and not at)
     table = places.table
     table.loc[places.nowhere, ["lat", "lon"]] = np.nan
-    if ROAD_CLASS in numeric and not sheet.find([ROAD_CLASS]) and not roads:
-        if column := sheet.find([layout.road_class] if layout.road_class else names.ROAD_CLASS):
-            table[ROAD_CLASS] = sheet.text(column).array
-    elif ROAD_CLASS in numeric and roads:
-        if source is None and roads.classes is not None:
-            table[ROAD_CLASS] = roads.classes[sheet.frame.index].array
-        else:
-            table[ROAD_CLASS] = roads.classes_at(table)[0].array
-    places.add_covariates(numeric)
+    if roads and source is None:
+        _add_own_attributes(table, roads, numeric)
+        places.add_covariates(numeric)
+    elif roads and ROAD_CLASS in numeric:
+        places.add_covariates({name: kind for name, kind in numeric.items() if name != ROAD_CLASS})
+        hints = sheet.frame.drop(columns=[*table, "value", GEOMETRY], errors="ignore")
+        joined = join(table.join(hints), roads, layout, set(table) & set(DETAILS)).table
+        table = table.assign(**joined[list(roads.attributes)])
+    else:
+        titles = [layout.road_class] if layout.road_class else names.ROAD_CLASS
+        if ROAD_CLASS in numeric and (column := sheet.find([ROAD_CLASS, *titles])):
+            table[ROAD_CLASS] = places.covariate(ROAD_CLASS, column, numeric[ROAD_CLASS])
+        places.add_covariates(numeric)
     if at:
         moment = Sheet("--at", pd.DataFrame({"time": [at]}, index=[1]))
         table["time"] = read_times(moment, ["time"], layout, lambda: layout.timezone or "UTC").iloc[
@@ -98,4 +102,13 @@ def read_queries(
     original = sheet.frame[sheet.columns]
     if not (sheet.find(names.LAT) and sheet.find(names.LON)):
         original = original.assign(lat=table["lat"].round(6).array, lon=table["lon"].round(6).array)
-    return Queries(original.reset_index(drop=True), table.reset_index(drop=True), places.shapes)
+    original, table = original.reset_index(drop=True), table.reset_index(drop=True)
+    return Queries(original, table, places.shapes, roads if source is None else None)
+
+
+def _add_own_attributes(table: pd.DataFrame, roads: Roads, numeric: Mapping[str, bool]) -> None:
+    if ROAD_CLASS in numeric:
+        roads.need_classes()
+    for name in roads.attributes:
+        if name not in NUMBERS or numeric.get(name, True):  # else the model has its text as classes
+            table[name] = roads.attributes[name].array

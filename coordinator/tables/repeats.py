@@ -26,7 +26,7 @@ def settle_repeats(
     keys = _site_keys(counts) + ["time"] * ("time" in counts)
     if not counts.duplicated(keys).any():
         return counts
-    extras = [name for name in counts if name not in _OURS]
+    extras = [name for name in counts if name not in _OURS and not name.startswith("\0")]
     if "time" in counts:
         # The hour that a clock change repeats is two hours, told apart by their order.
         counts = counts.assign(

@@ -1,6 +1,7 @@
-"""A road network, and the class that it gives each counted site."""
+"""A road network: its lines, and what the map says of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,93 +9,155 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from coordinator.arrays import Bools
+from coordinator.arrays import Bools, Floats
 from coordinator.errors import InputError, some
-from coordinator.progress import log
-from coordinator.tables import names
+from coordinator.tables import attributes, names, reshaping
+from coordinator.tables.attributes import ROAD_CLASS, STREET
 from coordinator.tables.layout import Layout
+from coordinator.tables.numbers import is_missing
 from coordinator.tables.positions import Positions, read_positions
-from coordinator.tables.sheet import Sheet
+from coordinator.tables.sheet import GEOMETRY, Sheet, as_text
 from coordinator.tables.sources import Opener
 
-ROAD_CLASS = "road_class"
-REACH_METRES = 25
-_DOUBT_METRES = 3  # a road of another class that is nearly as close
 _METRES_PER_DEGREE = 111_195
+_TANGENT_METRES = 10
 # OpenStreetMap's ways that carry no motor traffic.
 _NO_ROADS = {"footway", "path", "cycleway", "steps", "pedestrian", "bridleway", "corridor"}
 _NO_ROADS |= {"platform", "elevator", "proposed", "construction", "abandoned", "razed"}
+_COLUMNS = {
+    attributes.LANES: names.LANES,
+    attributes.MAXSPEED: names.MAXSPEED,
+    attributes.ONEWAY: names.ONEWAY,
+    STREET: (*names.STREET, "name", "fullname"),
+}
 
 
 @dataclass(frozen=True)
 class Roads:
-    sheet: Sheet
-    positions: Positions  # the lines and their middles
-    classes: "pd.Series | None"
+    sheet: Sheet  # its geometry is in degrees
+    attributes: pd.DataFrame  # those that the file has, under Leafcast's names; by position
 
-    def classes_at(self, table: pd.DataFrame) -> tuple["pd.Series", Bools]:
-        """For each row, the class of the nearest road, and whether one is within reach."""
-        if self.classes is None:
+    @classmethod
+    def of(cls, table: pd.DataFrame, geometry: "pd.Series | None") -> "Roads | None":
+        """From a table that was read already, if its rows are lines."""
+        if geometry is None or not shapely.is_geometry(shapes := geometry.to_numpy(object)).all():
+            return None
+        roads = cls(Sheet("the roads", pd.DataFrame({GEOMETRY: shapes})), table)
+        return roads if _is_line(shapes, len(shapes)).all() else None
+
+    @property
+    def shapes(self) -> Any:
+        return self.sheet.frame[GEOMETRY].to_numpy()
+
+    def selected(self, where: list[str]) -> "Roads":
+        sheet = reshaping.select(self.sheet, where)
+        rows = self.sheet.frame.index.get_indexer(sheet.frame.index)
+        return Roads(sheet, self.attributes.iloc[rows].reset_index(drop=True))
+
+    def need_classes(self) -> None:
+        if ROAD_CLASS not in self.attributes:
             raise InputError(
                 f"{self.sheet.source} has no road class among {some(self.sheet.columns, 8)}; "
                 "name its column with --road-class"
             )
-        which = table.groupby(["lat", "lon"], sort=False, dropna=False).ngroup().to_numpy()
-        places = table.iloc[np.unique(which, return_index=True)[1]]
-        scale = (
-            np.array([np.cos(np.radians(np.median(self.positions.lat))), 1]) * _METRES_PER_DEGREE
+
+    def text(self, name: str) -> "np.ndarray":
+        return self.attributes.reindex(columns=[name])[name].fillna("").to_numpy(object)
+
+    def column(self, name: str, option: str) -> "np.ndarray":
+        """As text: an attribute as it was read, or any other column."""
+        if names.plain(name) in ("highway", "fclass") and self.sheet.find([name]):
+            return attributes.read(
+                ROAD_CLASS, self.sheet.text(self.sheet.need(name, option))
+            ).to_numpy()
+        if name in self.attributes:
+            return as_text(self.attributes[name]).to_numpy()
+        return self.sheet.text(self.sheet.need(name, option)).to_numpy()
+
+    def near(self, lat: Floats, lon: Floats, reach_metres: float) -> pd.DataFrame:
+        """place, road, metres and the road's bearing there, for every road within reach."""
+        points = shapely.points(np.nan_to_num(np.column_stack([lon, lat])) * self._scale)
+        place, road = shapely.STRtree(self.lines).query(points, "dwithin", reach_metres)
+        lines, points = self.lines[road], points[place]
+        along = shapely.line_locate_point(lines, points)
+        before, after = (
+            shapely.get_coordinates(shapely.line_interpolate_point(lines, np.maximum(at, 0)))
+            for at in (along - _TANGENT_METRES, along + _TANGENT_METRES)
         )
-        lines = shapely.transform(self.positions.shapes, lambda xy: xy * scale)
-        points = shapely.points(places[["lon", "lat"]].fillna(0).to_numpy() * scale)
-        place, road = shapely.STRtree(lines).query(points, "dwithin", REACH_METRES)
-        near = pd.DataFrame({"place": place, "class": self.classes.to_numpy()[road]})
-        near["metres"] = shapely.distance(points[place], lines[road])
-        near = near.sort_values(["place", "metres", "class"]).drop_duplicates(["place", "class"])
-        behind = near["metres"] - near.groupby("place")["metres"].transform("first")
-        doubtful = near["place"][near["place"].duplicated() & (behind < _DOUBT_METRES)].unique()
-        best = near.drop_duplicates("place").set_index("place")["class"].reindex(range(len(places)))
-        if best.isna().all():
-            raise InputError(
-                f"no site lies within {REACH_METRES} m of a road in {self.sheet.source}; "
-                "check that both files show the same place"
-            )
-        _tell(
-            places,
-            np.flatnonzero(best.isna()),
-            f"have no road within {REACH_METRES} m, and so no class",
-        )
-        _tell(places, doubtful, "have a doubtful class, as a road of another is nearly as close")
-        found = best.take(which).set_axis(table.index)
-        return found.fillna("").astype("str"), found.notna().to_numpy()
+        foot = shapely.get_coordinates(shapely.line_interpolate_point(lines, along)) / self._scale
+        found = {"place": place, "road": road, "metres": shapely.distance(points, lines)}
+        bearing = np.degrees(np.arctan2(*(after - before).T))
+        return pd.DataFrame(found).assign(bearing=bearing, lat=foot[:, 1], lon=foot[:, 0])
+
+    @cached_property
+    def lines(self) -> Any:
+        """In metres, near enough for distances within a city."""
+        return shapely.transform(self.shapes, lambda xy: xy * self._scale)
+
+    @cached_property
+    def originals(self) -> "np.ndarray":
+        """For each road, the first with the same line: osmnx lists a two-way street twice."""
+        lines = shapely.to_wkb(shapely.normalize(shapely.force_2d(self.shapes)))
+        codes = pd.factorize(lines)[0]
+        return np.unique(codes, return_index=True)[1][codes]
+
+    @cached_property
+    def _scale(self) -> Floats:
+        _, south, _, north = shapely.total_bounds(self.shapes)
+        return np.array([np.cos(np.radians((south + north) / 2)), 1]) * _METRES_PER_DEGREE
 
 
 def read_roads(path: Path, layout: Layout) -> Roads:
-    """The options for the counts' file do not apply, but for those that a road file lacks."""
-    sheet = (
-        Opener(Layout(), names.KNOWN + names.ROAD_CLASS).sheet(path)
-        if path.suffix != ".shp"
-        else (Opener(Layout(encoding=layout.encoding)).sheet(path))
-    )
+    """The options for the counts' file do not apply, but for those that a Shapefile may lack."""
+    encoding = layout.encoding if path.suffix == ".shp" else None
+    sheet = Opener(Layout(encoding=encoding), names.KNOWN + names.ROAD_CLASS).sheet(path)
     column = (
         sheet.need(layout.road_class, "--road-class")
         if layout.road_class
         else sheet.find(names.ROAD_CLASS)
     )
     if column and names.plain(column) in ("highway", "fclass"):
-        kinds = sheet.text(column)
+        kinds = attributes.read(ROAD_CLASS, sheet.text(column))
         if not (unused := (kinds.isin(_NO_ROADS) | (kinds == "")).to_numpy(bool)).all():
             sheet = sheet.without(unused, "no road for motor traffic")
     if not len(sheet):
         raise InputError(f"{path} has no roads; check the file")
-    own = Layout(crs=layout.crs if not sheet.crs and path.suffix in (".shp", ".zip") else None)
-    positions = read_positions(sheet, own)
-    is_line = _is_line(positions.shapes, len(sheet))
+    has_no_system = not sheet.crs and path.suffix in (".shp", ".zip")
+    shapes = _positions(sheet, layout.roads_crs or (layout.crs if has_no_system else None)).shapes
+    is_line = _is_line(shapes, len(sheet))
     if not is_line.any():
         raise InputError(f"{path} has no lines; --roads takes a file of roads")
-    if not is_line.all():
-        sheet = sheet.without(~is_line, "no line")
-        positions = read_positions(sheet, own)
-    return Roads(sheet, positions, sheet.text(column) if column else None)
+    sheet = replace(sheet, frame=sheet.frame.assign(**{GEOMETRY: shapes}), crs=None)
+    sheet = sheet.without(~is_line, "no line")
+    texts = {ROAD_CLASS: sheet.text(column) if column else None}
+    texts |= {name: _attribute(sheet, name) for name in _COLUMNS}
+    found = {name: attributes.read(name, text) for name, text in texts.items() if text is not None}
+    return Roads(sheet, pd.DataFrame(found, sheet.frame.index).reset_index(drop=True))
+
+
+def lengths_km(shapes: Any) -> Floats:
+    import pyproj
+
+    parts, owner = shapely.get_parts(shapes, return_index=True)
+    xy, part = shapely.get_coordinates(parts, return_index=True)
+    steps = np.array(pyproj.Geod(ellps="WGS84").line_lengths(*xy.T) if len(xy) else [])
+    return np.bincount(owner[part[1:]], steps * (np.diff(part) == 0), len(shapes)) / 1000
+
+
+def _positions(sheet: Sheet, crs: str | None) -> Positions:
+    try:
+        return read_positions(sheet, Layout(crs=crs))
+    except InputError as error:
+        raise InputError(str(error).replace("--crs", "--roads-crs")) from None
+
+
+def _attribute(sheet: Sheet, name: str) -> "pd.Series | None":
+    if column := sheet.find(_COLUMNS[name]):
+        text = sheet.text(column)
+        return text.where(~is_missing(text, Layout()), "")
+    if column := sheet.find(["other_tags"]):  # where GDAL leaves the rest of OpenStreetMap's tags
+        return sheet.text(column).str.extract(f'"{name}"=>"([^"]*)"')[0]
+    return None
 
 
 def _is_line(shapes: Any, count: int) -> Bools:
@@ -102,19 +165,3 @@ def _is_line(shapes: Any, count: int) -> Bools:
         return np.zeros(count, bool)
     lines: Bools = np.isin(shapely.get_type_id(shapes), (1, 5)) & ~shapely.is_empty(shapes)
     return lines
-
-
-def _tell(places: pd.DataFrame, which: Any, what: str) -> None:
-    if len(which):
-        log.warning(
-            f"{len(which):,} of {len(places):,} positions {what} "
-            f"({site_labels(places.iloc[which])})"
-        )
-
-
-def site_labels(rows: pd.DataFrame) -> str:
-    if "sensor_id" in rows:
-        return some(rows["sensor_id"], 3)
-    return some(
-        (f"{lat:.5f} {lon:.5f}" for lat, lon in zip(rows["lat"], rows["lon"], strict=True)), 3
-    )

@@ -120,6 +120,16 @@ def as_text(values: "pd.Series") -> "pd.Series":
     return values.astype("str").fillna("")
 
 
+def with_lists_as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """As osmnx saves them to a file that has no lists."""
+
+    def plain(cell: object) -> object:
+        return str(np.asarray(cell).tolist()) if isinstance(cell, list | np.ndarray) else cell
+
+    mixed = [name for name in frame if name != GEOMETRY and frame[name].dtype == object]
+    return frame.assign(**{name: frame[name].map(plain).astype(object) for name in mixed})
+
+
 def header_row(rows: Sequence[Sequence[str]], wanted: Iterable[str]) -> tuple[int, tuple[int, int]]:
     """Which of a file's first rows is the header, and how convincing it is."""
     known = {names.plain(name) for name in wanted}

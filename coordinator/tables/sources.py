@@ -14,7 +14,7 @@ from coordinator.tables import archives, names
 from coordinator.tables.delimited import decode, read_delimited
 from coordinator.tables.geodata import GDAL_SUFFIXES, read_gdal, read_geojson
 from coordinator.tables.layout import Layout
-from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, unique_names
+from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, unique_names, with_lists_as_text
 
 Source: TypeAlias = Path | pd.DataFrame
 Table: TypeAlias = str | Source  # as Python users give one
@@ -141,4 +141,4 @@ def _read_parquet(source: str, path: Path) -> Sheet:
 def _typed(source: str, frame: pd.DataFrame, crs: str | None = None) -> Sheet:
     titles = unique_names(name if name == GEOMETRY else str(name).strip() for name in frame.columns)
     frame = frame.set_axis(titles, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    return Sheet(source, frame, crs=crs)
+    return Sheet(source, with_lists_as_text(frame), crs=crs)

@@ -78,7 +78,7 @@ class Manifest:
         self.settings = settings
         self.position = position  # latitude and longitude, in millionths of a degree
         self.site = site
-        self.levels = levels  # of the node's own covariates
+        self.levels = levels  # of the node's own covariates, and its street's key if it has one
         # Minutes ahead of UTC; then pairs of minutes until the next change, and the new offset.
         self.offsets = offsets
         self.experts = experts  # digest and size

@@ -38,7 +38,7 @@ def annual(
     from coordinator.tables.counts import read_counts
     from coordinator.tables.writing import check_writable, write_table
 
-    check_writable(target, [*files, layout.locations, layout.roads])
+    check_writable(target, [*files, *layout.files])
     table = averaging.annual(read_counts(files, layout), year)
     write_table(table, target)
     methods = ", ".join(
@@ -99,7 +99,7 @@ def compare(
     from coordinator.tables.writing import check_writable, write_table
 
     if target:
-        check_writable(target, [*files, layout.locations, layout.roads])
+        check_writable(target, [*files, *layout.files])
     periods = comparison.read_period(before, "--before"), comparison.read_period(after, "--after")
     names = [name.strip() for name in sites.split(",")] if sites else None
     table = comparison.compare(

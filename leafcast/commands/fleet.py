@@ -86,7 +86,7 @@ def init(
     nodes: Annotated[
         Path | None,
         option(
-            "node_id, lat, lon; optionally sensor_id and covariates. Default: "
+            "node_id, lat, lon; optionally sensor_id, street and covariates. Default: "
             "a node for each leaf.",
             metavar="NODES.csv",
         ),

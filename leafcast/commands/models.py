@@ -11,6 +11,7 @@ from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
     READS_COUNTS,
     READS_PLACES,
+    READS_ROADS,
     At,
     CountsFiles,
     Covariates,
@@ -26,6 +27,7 @@ from leafcast.commands.options import (
 )
 
 app = typer.Typer()
+_SHOWN_GROUPS = 20
 
 
 @app.command("import", epilog="Example: leafcast import portal.xlsx --value AADT -o counts.csv")
@@ -39,12 +41,14 @@ def import_files(
     target: Annotated[Path, output("COUNTS.csv", "Or .csv.gz, .parquet, .geojson.")],
 ) -> None:
     """Turn published files into one counts table."""
-    from coordinator.tables.counts import describe, read_counts
+    from coordinator.tables import corrections
+    from coordinator.tables.counts import describe, read_matched
     from coordinator.tables.writing import check_writable, write_table
 
-    check_writable(target, [*files, layout.locations, layout.roads])
-    counts = read_counts(files, layout)
+    check_writable(target, [*files, *layout.files])
+    counts, doubtful = read_matched(files, layout)
     write_table(counts.round({"lat": 6, "lon": 6}), target)
+    corrections.write(doubtful, target, layout)
     print(describe(counts))
 
 
@@ -86,15 +90,18 @@ def train(
 ) -> None:
     """Learn a tree of small experts from counts."""
     from coordinator.model import storage
+    from coordinator.model.covariates import with_road_attributes
     from coordinator.model.recipe import Recipe
     from coordinator.model.summary import one_line
     from coordinator.model.time.region import Calendar
+    from coordinator.tables import corrections
     from coordinator.tables.atomic import check_not_input
-    from coordinator.tables.counts import covariate_names, read_counts
+    from coordinator.tables.attributes import ROAD_CLASS
+    from coordinator.tables.counts import read_matched
 
-    check_not_input(target, [*files, layout.locations, layout.roads])
+    check_not_input(target, [*files, *layout.files])
     old = storage.load(earlier) if earlier else None
-    names = covariate_names(covariates or [], layout)
+    names = [*(covariates or []), *[ROAD_CLASS] * bool(layout.roads)]
     recipe = Recipe(
         experts,
         max_bytes,
@@ -109,8 +116,12 @@ def train(
         length_scale,
         Calendar.chosen(holidays, layout),
     )
-    model = recipe.fit(read_counts(files, layout, old.covariates if old else names))
+    counts, doubtful = read_matched(files, layout, old.covariates if old else names)
+    if layout.roads and not old:
+        recipe = replace(recipe, covariates=with_road_attributes(names, counts, max_bytes))
+    model = recipe.fit(counts)
     storage.save(model, target)
+    corrections.write(doubtful, target, layout)
     print(f"{target}: {one_line(model)}")
     if old:
         replaced = sum(
@@ -134,17 +145,19 @@ def predict(
     ] = None,
     at: At = None,
 ) -> None:
-    """Give each row its mean, its 90% interval and its leaf."""
+    """Give each row its mean, its 90% interval and its leaf. A counted road shows its count."""
+    from coordinator.mapping.counted import COUNTED, answer_roads
     from coordinator.model import storage
     from coordinator.tables.queries import read_queries
     from coordinator.tables.writing import check_writable, write_table
 
-    check_writable(target, [model_file, layout.locations, layout.roads])
+    check_writable(target, [model_file, source, *layout.files])
     model = storage.load(model_file)
     if model.timing:
         layout = replace(layout, timezone=model.timing.timezone)
     queries = read_queries(source, layout, model.covariate_kinds, bool(model.timing), at)
-    answers = model.predict(queries.table)
+    roads, table = queries.roads, queries.table
+    answers = answer_roads(model, roads, table) if roads else model.predict(table)
     written = [] if target.suffix == ".html" else [target]
     page = None
     if source is None or not written:
@@ -155,9 +168,46 @@ def predict(
         write_table(queries.with_answers(answers), target, queries.geometry)
     if page:
         written.append(page.write(target.with_suffix(".html")))
+    counted = f", {(answers['source'] == COUNTED).sum():,} of them counted" if roads else ""
     print(
-        f"{answers['mean'].count():,} of {len(answers):,} rows predicted: "
+        f"{answers['mean'].count():,} of {len(answers):,} rows predicted{counted}: "
         f"{', '.join(map(str, written))}"
+    )
+
+
+@app.command(
+    epilog="Example: leafcast totals city.leafcast --roads roads.geojson --by highway -o totals.csv"
+)
+@with_layout(READS_ROADS)
+def totals(
+    layout: Layout,
+    model_file: ModelFile,
+    target: Annotated[
+        Path | None, output("OUT.csv", "Or .parquet; with --zones, .geojson.")
+    ] = None,
+    by: Annotated[str | None, option("A sum for each value of this column.", metavar="COL")] = None,
+    zones: Annotated[Path | None, option("A sum for each polygon.", metavar="FILE")] = None,
+    at: At = None,
+) -> None:
+    """Sum the vehicle-kilometres on the roads, with a 90% interval."""
+    from coordinator.errors import InputError
+    from coordinator.mapping.totals import totals as summed
+    from coordinator.model import storage
+    from coordinator.tables.writing import check_writable, write_table
+    from leafcast.terminal import print_table
+
+    if target:
+        check_writable(target, [model_file, zones, *layout.files])
+        if target.suffix.lower() in (".geojson", ".json") and not zones:
+            raise InputError(f"only sums for --zones have a place; name {target} .csv")
+    sums = summed(storage.load(model_file), layout, by, zones, at)
+    if target:
+        write_table(sums.table, target, lambda: sums.shapes)
+    if by or zones:
+        print_table(sums.table.nlargest(_SHOWN_GROUPS, "vehicle_km"))
+    print(
+        "All roads: {vehicle_km:,.0f} vehicle-km, 90% from {lower:,.0f} to {upper:,.0f}, on "
+        "{km:,.1f} km; {counted_share:.0%} of it on counted roads".format(**sums.whole)
     )
 
 

@@ -96,14 +96,21 @@ _LAYOUT: dict[str, Any] = {
         _Text, option("The sheet of a workbook, or the layer of a GeoPackage.", metavar="NAME")
     ],
     "roads": Annotated[
-        Path | None, option("Roads, which give each site its road_class.", metavar="FILE")
+        Path | None, option("Roads, with their class, lanes, speed and name.", metavar="FILE")
+    ],
+    "roads_crs": Annotated[
+        _Text, option("The system of roads that are not in WGS84 degrees.", metavar="EPSG:N")
+    ],
+    "matches": Annotated[
+        Path | None, option("The list of doubtful roads, with your corrections.", metavar="FILE")
     ],
     "road_class": Annotated[_Text, option("The column of the roads' class.", metavar="COL")],
     "on_roads": Annotated[bool, option("Leave out the counts that lie on no road.", "--on-roads")],
 }
-_COUNTS_ONLY = ("value", "wide", "intervals", "sum", "mean", "per", "on_roads")
+_COUNTS_ONLY = ("value", "wide", "intervals", "sum", "mean", "per", "on_roads", "matches")
 READS_COUNTS = tuple(_LAYOUT)
 READS_PLACES = tuple(name for name in _LAYOUT if name not in _COUNTS_ONLY)
+READS_ROADS = ("roads", "roads_crs", "road_class", "where", "encoding")
 _JOURNEYS: dict[str, Any] = {
     "origin": Annotated[_Text, option("The column of the first station.", metavar="COL")],
     "destination": Annotated[_Text, option("The column of the last station.", metavar="COL")],

@@ -1,7 +1,7 @@
 """demo, examples, evaluate, place and simulate."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,6 +21,9 @@ from leafcast.commands.options import (
     with_layout,
 )
 from leafcast.terminal import note, print_table, printable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MISSED = 1
 app = typer.Typer()
@@ -42,12 +45,10 @@ def demo(
     ] = True,
 ) -> None:
     """Train, deploy through a real broker, simulate, and score on held-out sites."""
-    from coordinator.tables.counts import covariate_names, read_counts
     from leafcast.pages.simulation import MAIN_COLUMNS, write_demo
     from sim.demo import run_demo
 
-    names = covariate_names(covariates or [], layout)
-    counts = read_counts([source], layout, names) if source else None
+    counts, names = _counts([source], layout, covariates) if source else (None, covariates or [])
     result = run_demo(counts, names, use_broker, source.name if source else None, note)
     write_demo(result, target)
     print(*result.lines(), "", sep="\n")
@@ -69,7 +70,7 @@ def evaluate(
     layout: Layout,
     files: CountsFiles,
     target: Annotated[
-        Path, output("DIR", "Gets report.html, scores.csv and cells.geojson. Default: evaluation.")
+        Path, output("DIR", "Gets report.html, and its tables. Default: evaluation.")
     ] = Path("evaluation"),
     experts: Experts = None,
     max_bytes: MaxBytes = None,
@@ -78,18 +79,16 @@ def evaluate(
 ) -> None:
     """Cross-validate Leafcast and its rivals on your own counts."""
     from coordinator.evaluation import cross_validation
-    from coordinator.tables.counts import covariate_names, read_counts
     from leafcast.pages.evaluation import write_evaluation
 
-    names = covariate_names(covariates or [], layout)
-    result = cross_validation.evaluate(
-        read_counts(files, layout, names), names, experts, max_bytes, folds
-    )
+    counts, names = _counts(files, layout, covariates, max_bytes)
+    result = cross_validation.evaluate(counts, names, experts, max_bytes, folds)
     write_evaluation(result, target)
     print_table(result.scores)
-    if len(result.classes):
-        print()
-        print_table(result.classes)
+    for table in (result.bands, result.classes):
+        if len(table):
+            print()
+            print_table(table)
     print(f"\nReport: {target / 'report.html'}")
 
 
@@ -109,7 +108,7 @@ def place(
         option("Sites to choose from; without it, the --roads.", "--candidates", metavar="FILE"),
     ] = None,
     relative: Annotated[
-        bool, option("Count errors on quiet classes as much as on busy ones.", "--relative")
+        bool, option("Let a quiet road matter as much as a busy one.", "--relative")
     ] = False,
 ) -> None:
     """Rank candidate sites by how much a sensor there would cut the error."""
@@ -117,20 +116,19 @@ def place(
     from coordinator.placement import ranking
     from coordinator.tables.queries import read_queries
     from coordinator.tables.writing import check_writable, write_table
-    from leafcast.pages.placement import placement_page
+    from leafcast.pages.placement import benefit, placement_page
 
-    check_writable(target, [model_file, source, layout.locations, layout.roads])
+    check_writable(target, [model_file, source, *layout.files])
     model = storage.load(model_file)
     candidates = read_queries(source, layout, model.covariate_kinds)
-    chosen = ranking.place(model, candidates.table, count, relative)
+    chosen = ranking.place(model, candidates.table, count, relative, candidates.roads)
     page = placement_page(model, candidates, chosen)
     if target.suffix != ".html":
         write_table(
             candidates.with_answers(chosen), target, lambda: candidates.as_points(chosen.index)
         )
     print_table(chosen.assign(name=candidates.labels()).join(candidates.table).head(10))
-    gain = chosen["total_gain"].iloc[-1]
-    print(f"\n{len(chosen):,} sensors are expected to cut the squared error by {gain:.1%}.")
+    print(f"\n{benefit(model, chosen)}")
     print(f"Sites: {target}\nMap: {page.write(target.with_suffix('.html'))}")
 
 
@@ -162,3 +160,15 @@ def simulate(
                 print(printable(f"Budget missed by {label}: {miss}"))
     print(f"\nReport: {target / 'report.html'}")
     return 0 if verdict.passed else MISSED
+
+
+def _counts(
+    files: list[Path], layout: Layout, covariates: list[str] | None, max_bytes: int | None = None
+) -> tuple["pd.DataFrame", list[str]]:
+    """With the covariates that `train` would use."""
+    from coordinator.model.covariates import with_road_attributes
+    from coordinator.tables.counts import read_counts
+
+    names = covariates or []
+    counts = read_counts(files, layout, names)
+    return counts, with_road_attributes(names, counts, max_bytes) if layout.roads else names

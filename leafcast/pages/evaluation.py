@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -12,6 +13,9 @@ from coordinator.tables.atomic import filling
 from coordinator.tables.writing import write_table
 from leafcast.pages.maps import ACCENT, INK, Map, new_figure, sites_of
 from leafcast.pages.page import Page
+
+_WORST = 10
+_WIDE = 30  # counts that differ by more than this factor get logarithmic axes
 
 
 def write_evaluation(result: Evaluation, folder: Path) -> None:
@@ -30,12 +34,42 @@ def write_evaluation(result: Evaluation, folder: Path) -> None:
         .cells(model, result.cells["mae"], "Mean absolute error")
         .dots(sites, INK)
         .figure,
+        bands=result.bands,
+        against=_observed_against_predicted(result.sites, model.quantity.is_count),
+        misses=_misses(result.sites, model.quantity.is_count),
+        worst=result.sites.head(_WORST),
         sizes=_accuracy_by_bytes(result.sizes),
     )
-    with filling(folder) as staged:
+    with filling(folder, stale="bands.csv") as staged:
         page.write(staged / "report.html")
         write_table(scores, staged / "scores.csv")
+        write_table(result.sites, staged / "sites.csv")
+        if len(result.bands):
+            write_table(result.bands, staged / "bands.csv")
         write_table(result.cells, staged / "cells.geojson", model.cells)
+
+
+def _observed_against_predicted(sites: pd.DataFrame, is_count: bool) -> Figure:
+    figure, axes = new_figure(4.8)
+    observed, predicted = sites["observed"], sites["predicted"]
+    size = float(np.clip(8000 / len(sites), 2, 20))
+    axes.scatter(observed, predicted, size, INK, alpha=0.5, linewidths=0)
+    ends = np.array([min(observed.min(), predicted.min()), max(observed.max(), predicted.max())])
+    axes.plot(ends, ends, color=ACCENT)
+    if is_count and ends[1] > _WIDE * (low := max(observed.quantile(0.01), 1)):
+        axes.set(xscale="log", yscale="log", xlim=(low / 2, None), ylim=(low / 2, None))
+    axes.set(xlabel="Observed", ylabel="Predicted")
+    return figure
+
+
+def _misses(sites: pd.DataFrame, is_count: bool) -> Figure:
+    """The largest are drawn last."""
+    miss, label = sites["miss"], "Predicted less observed"
+    if is_count:  # a share of their mean has no outliers, where one of a tiny count would
+        miss = 200 * miss / (sites["predicted"] + sites["observed"]).clip(lower=1e-9)
+        label += ", % of their mean"
+    order = miss.abs().sort_values().index
+    return Map(sites).values(sites.loc[order], miss[order], label, signed=True).figure
 
 
 def _accuracy_by_bytes(sizes: pd.DataFrame) -> Figure:

@@ -10,6 +10,17 @@ from leafcast.pages.page import Page
 _NUMBERED, _LISTED = 10, 200
 
 
+def benefit(model: Model, chosen: pd.DataFrame) -> str:
+    gain, error = chosen[["total_gain", "error"]].iloc[-1]
+    before = chosen["error"].iloc[0] / max(1 - chosen["gain"].iloc[0], 1e-9) ** 0.5
+    form = "{:.1%}" if model.quantity.is_count else "{:.3g}"
+    return (
+        f"{len(chosen):,} sensors are expected to cut the squared error by {gain:.1%}, and the "
+        f"usual miss where nothing is counted from {form.format(before)} to {form.format(error)}. "
+        f"The first buys {chosen['gain'].iloc[0]:.2%}, and the last {chosen['gain'].iloc[-1]:.2%}."
+    )
+
+
 def placement_page(model: Model, candidates: Queries, chosen: pd.DataFrame) -> Page:
     table = candidates.table
     picked = table.loc[chosen.index]
@@ -29,8 +40,7 @@ def placement_page(model: Model, candidates: Queries, chosen: pd.DataFrame) -> P
     listed = candidates.with_answers(chosen).head(_LISTED)
     return Page.render(
         "placement",
-        count=len(chosen),
-        gain=chosen["total_gain"].iloc[-1],
+        benefit=benefit(model, chosen),
         candidates=len(table),
         where=where.figure,
         gains=gains,

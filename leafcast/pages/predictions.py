@@ -5,6 +5,7 @@ import pandas as pd
 import shapely
 
 from coordinator.errors import InputError
+from coordinator.mapping.counted import COUNTED
 from coordinator.model.model import Model
 from coordinator.model.summary import one_line
 from coordinator.tables.queries import Queries
@@ -33,15 +34,17 @@ def predictions_page(model: Model, queries: Queries, answers: pd.DataFrame, at: 
     shown = answers.loc[order]
     scale, canvas = scale_of(shown["mean"]), Canvas(shapes[answered.to_numpy()])
     labels = queries.labels()
-    for name in model.covariates:
-        labels = labels + " (" + queries.table[name].astype("str").fillna("") + ")"
+    for coding in model.codings:
+        if not coding.is_optional:
+            labels = labels + " (" + queries.table[coding.name].astype("str").fillna("") + ")"
+    told = labels + (", " + answers["source"].fillna("") + ":" if queries.roads else "")
     digits = 0 if shown["mean"].std() > 20 else 2
     tips = [
         f"{label.strip()} {mean:,.{digits}f}, 90% from {lower:,.{digits}f} to {upper:,.{digits}f}"
         if mean == mean
         else f"{label.strip()} outside the model's area"
         for label, mean, lower, upper in zip(
-            labels[order], shown["mean"], shown["lower"], shown["upper"], strict=True
+            told[order], shown["mean"], shown["lower"], shown["upper"], strict=True
         )
     ]
     is_point = shapely.get_dimensions(shapes[order]) == 0
@@ -56,7 +59,7 @@ def predictions_page(model: Model, queries: Queries, answers: pd.DataFrame, at: 
         + queries.table["lon"].round(4).astype("str")
     )
     listed = pd.DataFrame({"place": labels.where(queries.labels() != "", where + labels)}).join(
-        answers[["mean", "lower", "upper"]]
+        answers.filter(["mean", "lower", "upper", "source"])
     )
     width = answers["upper"] - answers["lower"]
     return Page.render(
@@ -65,6 +68,7 @@ def predictions_page(model: Model, queries: Queries, answers: pd.DataFrame, at: 
         at=at,
         answered=int(answered.sum()),
         rows=len(answers),
+        counted_roads=int((answers["source"] == COUNTED).sum()) if queries.roads else 0,
         drawn=len(order),
         view_box=canvas.view_box,
         lines=zip(

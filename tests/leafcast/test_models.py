@@ -172,6 +172,7 @@ def test_evaluate_writes_one_table_and_one_page(leafcast, browse):
         "method",
         "smse",
         "mae",
+        "percent_rmse",
         "coverage",
         "bytes_per_node",
         "seconds",
@@ -186,7 +187,14 @@ def test_evaluate_writes_one_table_and_one_page(leafcast, browse):
     assert all(
         method in ran.out and method in page.inner_text("table") for method in scores["method"]
     )
-    assert page.locator("img").count() == 2
+    assert page.locator("img").count() == 4
+    sites, bands = pd.read_csv("out/sites.csv"), pd.read_csv("out/bands.csv")
+    assert sorted(sites["observed"]) == sorted(samples.city_sites()["value"][:200])
+    assert bands["rows"][:-1].sum() == 200
+    band = sites[sites["observed"].between(250, 499)]
+    by_hand = 100 * np.sqrt(np.mean(band["miss"] ** 2)) / band["observed"].mean()
+    assert bands.set_index("observed")["percent_rmse"]["250 to 500"] == pytest.approx(by_hand)
+    assert bands["percent_rmse"].iloc[-1] == pytest.approx(scores["percent_rmse"][0])
 
 
 def test_help_loads_no_numeric_library():

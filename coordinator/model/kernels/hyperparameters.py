@@ -5,43 +5,43 @@ from scipy.optimize import minimize
 from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats
-from coordinator.model.area import metres
 from coordinator.model.kernels.pairs import Pairs, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.points import Points
 
-BLOCK_POINTS = 100
-MAX_BLOCKS = 48
+_BLOCKS, _BLOCKS_OF_ROOTS = (48, 100), (16, 250)  # how many at most, and their points
 _EVALUATIONS = 24
-_LIKELIHOOD_SHARE = 0.1
+_LIKELIHOOD_SHARE, _LIKELIHOOD_SHARE_OF_ROOTS = 0.1, 0.5  # roots are nearer to normal
 _PULL = 2  # toward the starting values, for each squared log ratio
 
 
 class Block:
     def __init__(self, points: Points, field: int, weight: Floats) -> None:
-        x = metres(points.positions, points.positions[0])
-        self.pairs = Pairs(x, points.tag, x, points.tag, street_bearing(x))
+        spots = points.spots(points.positions[0])
+        self.pairs = Pairs(spots, spots, street_bearing(spots.x))
         self.effects: Floats = points.members @ points.members.T
         self.z = points.z[:, field]
         self.rows = points.rows
         self.weight = weight
 
 
-def fit_prior(points: Points, index: KDTree, field: int, weight: Floats) -> Prior:
+def fit_prior(points: Points, index: KDTree, field: int, weight: Floats, are_roots: bool) -> Prior:
     """`weight` is what a squared error in z costs at each point."""
-    count = min(MAX_BLOCKS, -(-3 * len(points) // (2 * BLOCK_POINTS)))
+    most, size = _BLOCKS_OF_ROOTS if are_roots else _BLOCKS
+    share = _LIKELIHOOD_SHARE_OF_ROOTS if are_roots else _LIKELIHOOD_SHARE
+    count = min(most, -(-3 * len(points) // (2 * size)))
     centres = np.random.default_rng(0).choice(len(points), count, replace=False)
-    size = min(BLOCK_POINTS, len(points))
+    size = min(size, len(points))
     members = index.query(index.data[centres], size)[1].reshape(count, size)
     blocks = [Block(points[rows], field, weight[rows]) for rows in members]
-    first = _start(blocks)
+    first = _start(blocks, bool(points.levels[:, -1].any()))
     start = first.logs()
     if len(points) < 5 or not any(block.z.any() for block in blocks):
         return first
     distinct = len(np.unique(members))
 
     def objective(logs: Floats) -> tuple[float, Floats]:
-        value, gradient = loss(first.with_logs(logs), blocks)
+        value, gradient = loss(first.with_logs(logs), blocks, share)
         away = logs - start
         return distinct * value + _PULL * float(away @ away) / 2, distinct * gradient + _PULL * away
 
@@ -51,7 +51,7 @@ def fit_prior(points: Points, index: KDTree, field: int, weight: Floats) -> Prio
     return first.with_logs(best.x)
 
 
-def loss(prior: Prior, blocks: list[Block]) -> tuple[float, Floats]:
+def loss(prior: Prior, blocks: list[Block], share: float) -> tuple[float, Floats]:
     """Per point: half the log of the leave-one-out error, plus a share of the likelihood.
 
     The error is what users are scored on, and it is robust to a wrong model of the noise. The
@@ -70,23 +70,23 @@ def loss(prior: Prior, blocks: list[Block]) -> tuple[float, Floats]:
         log_determinant += block_determinant
         solved.append((inverse, alpha, left_out))
     count = sum(len(block.z) for block in blocks)
-    value = np.log(error) + _LIKELIHOOD_SHARE * (np.log(fit) + log_determinant / count)
+    value = np.log(error) + share * (np.log(fit) + log_determinant / count)
     gradient = np.zeros(len(prior.logs()))
     for block, (inverse, alpha, left_out) in zip(blocks, solved, strict=True):
         pull = 2 * block.weight * left_out / inverse.diagonal() / error
         by_covariance = (inverse * (pull * left_out)) @ inverse
-        by_covariance -= np.outer(inverse @ pull + _LIKELIHOOD_SHARE / fit * alpha, alpha)
-        by_covariance += _LIKELIHOOD_SHARE / count * inverse
+        by_covariance -= np.outer(inverse @ pull + share / fit * alpha, alpha)
+        by_covariance += share / count * inverse
         gradient += prior.gradient(
             block.pairs, block.effects, block.rows, by_covariance.astype(np.float32)
         )
     return float(value) / 2, gradient / 2
 
 
-def _start(blocks: list[Block]) -> Prior:
+def _start(blocks: list[Block], has_streets: bool) -> Prior:
     """Length scales start from the usual distance between neighbours."""
     distances = [block.pairs.distance for block in blocks]
     nearest = np.concatenate([np.where(each > 0, each, np.inf).min(1) for each in distances])
     known = nearest[np.isfinite(nearest)]
     spacing = max(float(np.median(known)), 1.0) if len(known) else 100.0
-    return Prior.start(spacing, blocks[0].pairs.same is not None)
+    return Prior.start(spacing, blocks[0].pairs.same is not None, has_streets)

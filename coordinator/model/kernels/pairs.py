@@ -1,5 +1,8 @@
 """What kernel parts see of two sets of points."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
@@ -7,15 +10,31 @@ from scipy.spatial import KDTree
 from coordinator.arrays import Floats, Ints
 
 
-class Pairs:
-    """The geometry of all pairs from two sets of points, each (n, 2) in metres."""
+@dataclass(frozen=True)
+class Spots:
+    x: Floats  # (n, 2), metres
+    tag: Ints
+    street: Ints  # 0 for none
 
-    def __init__(self, a: Floats, a_tag: Ints, b: Floats, b_tag: Ints, bearing: float) -> None:
-        a, b = ((each @ rotation(bearing)).astype(np.float32) for each in (a, b))
-        self.u2: Floats = np.square(a[:, :1] - b[:, 0])
-        self.v2: Floats = np.square(a[:, 1:] - b[:, 1])
+    def __getitem__(self, rows: Ints) -> "Spots":
+        return Spots(self.x[rows], self.tag[rows], self.street[rows])
+
+
+class Pairs:
+    """All pairs from two sets of spots."""
+
+    def __init__(self, a: Spots, b: Spots, bearing: float) -> None:
+        ours, theirs = ((each.x @ rotation(bearing)).astype(np.float32) for each in (a, b))
+        self.u2: Floats = np.square(ours[:, :1] - theirs[:, 0])
+        self.v2: Floats = np.square(ours[:, 1:] - theirs[:, 1])
         self.distance: Floats = np.sqrt(self.u2 + self.v2)
-        self.same = (a_tag[:, None] == b_tag).astype(np.float32) if b_tag.any() else None
+        self.same = (a.tag[:, None] == b.tag).astype(np.float32) if b.tag.any() else None
+        self._streets = a.street, b.street
+
+    @cached_property
+    def on_one_street(self) -> Floats:
+        ours, theirs = self._streets
+        return (ours[:, None] == np.where(theirs, theirs, -1)).astype(np.float32)
 
     def variance(self, shared: float, within_class: float) -> Floats | np.float32:
         if self.same is None:

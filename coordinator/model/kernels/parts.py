@@ -129,10 +129,29 @@ class Constant(Part):
         return np.float32(1)
 
 
-AnyPart = Annotated[Space | StreetGrid | Constant, Field(discriminator="kind")]
+@dataclass(frozen=True)
+class SameStreet(Part):
+    """What the pieces of a named street share. It fades, as a name may recur across a country."""
+
+    metres: float
+    kind: Literal["street"] = "street"
+
+    def correlation(self, pairs: Pairs) -> Floats:
+        return pairs.on_one_street * np.exp(pairs.distance * np.float32(-1 / self.metres))
+
+    def by_lengths(self, pairs: Pairs, by_correlation: Floats) -> list[float]:
+        return [np.vdot(by_correlation * self.correlation(pairs), pairs.distance) / self.metres]
+
+    def lengths(self) -> dict[str, float]:
+        return {self.kind: self.metres}
 
 
-def starting_parts(spacing_metres: float, has_classes: bool) -> tuple[AnyPart, ...]:
+AnyPart = Annotated[Space | StreetGrid | SameStreet | Constant, Field(discriminator="kind")]
+
+
+def starting_parts(
+    spacing_metres: float, has_classes: bool, has_streets: bool
+) -> tuple[AnyPart, ...]:
     """Fitting starts here, and is drawn back here."""
     # A road resembles its own class more than it does its neighbour of another.
     shared, within = (0.4, 1.2) if has_classes else (1, 0)
@@ -140,5 +159,6 @@ def starting_parts(spacing_metres: float, has_classes: bool) -> tuple[AnyPart, .
         Space(0.15 * shared, 0.15 * within, 1.5 * spacing_metres, "short"),
         Space(0.15 * shared, 0.15 * within, 15 * spacing_metres, "long"),
         StreetGrid(0.03 * shared, 0.03 * within, 8 * spacing_metres, 0.2 * spacing_metres),
+        *[SameStreet(0.25, 0, 40 * spacing_metres)] * has_streets,
         Constant(0.15 * shared, 0.15 * within),
     )

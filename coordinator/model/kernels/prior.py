@@ -19,8 +19,8 @@ class Prior:
     row_noise: float  # between rows at one place
 
     @classmethod
-    def start(cls, spacing_metres: float, has_classes: bool) -> Self:
-        return cls(starting_parts(spacing_metres, has_classes), 0.03, 0.2, 0.1)
+    def start(cls, spacing_metres: float, has_classes: bool, has_streets: bool = False) -> Self:
+        return cls(starting_parts(spacing_metres, has_classes, has_streets), 0.03, 0.2, 0.1)
 
     def logs(self) -> Floats:
         """Of all that is fitted: each part's, and then its own."""

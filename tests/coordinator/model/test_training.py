@@ -168,6 +168,7 @@ def test_the_gradient_of_the_loss_is_right():
     members = sparse.csr_array((tag[:, None] == [1, 2]) * 1.0)
     points = Points(
         rng.integers(0, 9000, (40, 2)),
+        rng.integers(0, 5, (40, 1)),
         tag,
         members,
         rng.normal(size=(40, 1)),
@@ -175,14 +176,16 @@ def test_the_gradient_of_the_loss_is_right():
         np.ones(40),
     )
     blocks = [hyperparameters.Block(points[np.arange(40)], 0, rng.uniform(1, 2, 40))]
-    prior = Prior.start(100, has_classes=True)
+    prior = Prior.start(100, has_classes=True, has_streets=True)
     logs = prior.logs() + rng.normal(0, 0.3, len(prior.logs()))
     numeric = [
-        approx_fprime(logs, lambda at: hyperparameters.loss(prior.with_logs(at), blocks)[0], step)
+        approx_fprime(
+            logs, lambda at: hyperparameters.loss(prior.with_logs(at), blocks, 0.3)[0], step
+        )
         for step in (0.02, -0.02)
     ]
     np.testing.assert_allclose(
-        hyperparameters.loss(prior.with_logs(logs), blocks)[1], np.mean(numeric, 0), atol=2e-5
+        hyperparameters.loss(prior.with_logs(logs), blocks, 0.3)[1], np.mean(numeric, 0), atol=2e-5
     )
 
 

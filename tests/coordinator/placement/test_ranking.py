@@ -5,7 +5,7 @@ import pytest
 from coordinator.errors import InputError
 from coordinator.evaluation.metrics import smse
 from coordinator.model.area import metres
-from coordinator.model.kernels.pairs import Pairs, street_bearing
+from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.training import train
 from coordinator.placement import ranking
 from sim.city import GeneratedCity
@@ -18,8 +18,8 @@ def test_each_pick_is_the_brute_force_best_and_its_gain_is_right():
     x = metres(
         np.vstack([model.sites.positions, model.positions(candidates)]), model.tree.area.centre
     )
-    tag, noise = np.zeros(55, int), model.prior.noise(1)
-    covariance = model.prior.covariance(Pairs(x, tag, x, tag, street_bearing(x[:30]))).astype(float)
+    spots, noise = Spots(x, *np.zeros((2, 55), int)), model.prior.noise(1)
+    covariance = model.prior.covariance(Pairs(spots, spots, street_bearing(x[:30]))).astype(float)
 
     def error(rows):
         known = covariance[np.ix_(rows, rows)] + noise * np.eye(len(rows))

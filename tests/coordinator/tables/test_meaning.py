@@ -174,7 +174,7 @@ def test_roads_give_their_class_and_doubts_are_reported(caplog):
         "",
     ]
     assert "no road within 25 m, and so no class (field)" in caplog.text
-    assert "nearly as close (crossing)" in caplog.text
+    assert "that they were given (crossing)" in caplog.text
     assert len(read(text, roads=Path("roads.osm"), on_roads=True)) == 3
 
 

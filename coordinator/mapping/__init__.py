@@ -1,0 +1,1 @@
+"""A figure for every road, and sums over them."""

@@ -1,0 +1,105 @@
+"""What the GPs are fitted to: a counts table's rows, or with time one row for each site."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from coordinator.arrays import Floats, Ints
+from coordinator.errors import InputError, closest
+from coordinator.model.covariates import Coding, choose_codings, street_keys
+from coordinator.model.effects import is_proportional
+from coordinator.model.inference import keys_of
+from coordinator.model.quantity import Quantity
+from coordinator.model.sites import Sites
+from coordinator.model.spikes import borne_out, without_spikes
+from coordinator.model.time.history import History
+from coordinator.model.time.readings import interval_of
+from coordinator.model.time.region import Calendar
+from coordinator.model.time.sections import TimeModel
+from coordinator.tables import names
+from coordinator.tables.attributes import STREET
+from coordinator.tables.sheet import Sheet
+
+BYTES, BYTES_WITH_TIME = 1024, 4096
+_DETAILED = 2  # covariates, with the street as one
+_YEAR = "\0year"
+
+
+@dataclass(frozen=True)
+class Observations:
+    table: pd.DataFrame
+    values: Floats  # (rows, fields)
+    raw: Floats  # every value that was counted
+    codings: tuple[Coding, ...]
+    time: TimeModel | None
+    max_bytes: int
+    are_roots: bool = False  # `values`, of the counts
+
+    @classmethod
+    def of(
+        cls,
+        counts: pd.DataFrame,
+        covariates: list[str],
+        max_bytes: int | None,
+        codings: Sequence[Coding] | None,
+        quantity: Quantity,
+        calendar: Calendar | None,
+    ) -> "Observations":
+        for name in covariates:
+            if name in ("value", "time"):
+                raise InputError(f"'{name}' cannot be a covariate; leave it out")
+            if name not in counts:
+                hint = closest(name, map(str, counts.columns))[0]
+                raise InputError(f"no column '{name}' for --covariate; the closest is '{hint}'")
+        interval = interval_of(counts)
+        max_bytes = max_bytes or (BYTES_WITH_TIME if interval else BYTES)
+        if interval is None:
+            counts = counts.assign(**{_YEAR: _years(counts)})
+            # Sorted, so that the order of a file's rows changes nothing.
+            used = ["lat", "lon", "value", *covariates, STREET, _YEAR]
+            table = counts[[name for name in dict.fromkeys(used) if name in counts]]
+            table = table.sort_values(list(table.columns), kind="stable")
+            codings = tuple(codings or choose_codings(table, covariates, max_bytes))
+            kinds = [each.name for each in codings if each.classes]
+            raw = without_spikes(table["value"].to_numpy(float), borne_out(table, kinds))
+            # With less to tell a lane from a motorway, plain counts have the smaller squared error.
+            is_detailed = len(codings) + bool(street_keys(table).any()) >= _DETAILED
+            are_roots = is_detailed and quantity.is_count and is_proportional(raw)
+            values = np.sqrt(raw) if are_roots else raw
+            return cls(table, values[:, None], raw, codings, None, max_bytes, are_roots)
+        by_position = "sensor_id" not in counts
+        for name in covariates:
+            by_site = counts.groupby(["lat", "lon"] if by_position else "sensor_id")[name]
+            if (varies := by_site.nunique() > 1).any():
+                raise InputError(
+                    f"'{name}' changes over time at site {varies.idxmax()}; with time, a "
+                    "covariate must describe the site, so leave it out"
+                )
+        time = TimeModel(History.of(counts, interval, calendar, quantity.is_count), max_bytes)
+        table, values = time.history.sites, time.history.readings.value
+        codings = codings or choose_codings(
+            table, covariates, max_bytes // (6 if len(covariates) < 2 else 4)
+        )
+        return cls(table, time.profiles.field_values, values, tuple(codings), time, max_bytes)
+
+    def sites(self, positions: Ints, levels: Ints) -> Sites:
+        table, ones = self.table, np.ones(len(self.table), int)
+        if self.time:
+            means, keys = self.time.forecast.weeks.mean(1), keys_of(table.index.to_series())
+            years = table["time"].dt.year.to_numpy()
+            return Sites(positions, levels, ones, means, means, years, keys).merged()
+        latest = np.where(self.raw == table["value"], self.raw, np.nan)
+        years = table[_YEAR].to_numpy()
+        return Sites(positions, levels, ones, self.raw, latest, years, -ones).merged()
+
+
+def _years(counts: pd.DataFrame) -> "pd.Series | int":
+    """When each row was counted; 0 where the table does not say."""
+    if "time" in counts:
+        return counts["time"].dt.year.astype(int)
+    if not (column := Sheet("the counts", counts).find(names.YEAR)):
+        return 0
+    years = pd.to_numeric(counts[column], errors="coerce").astype(float)
+    return years.where(years.between(1900, 2200), 0).astype(int)

@@ -1,0 +1,41 @@
+"""Where a model has counts. Maps, totals, `place` and `train --from` need them; experts do not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coordinator.arrays import Floats, Ints
+from coordinator.model.points import group_rows
+
+
+@dataclass(frozen=True)
+class Sites:
+    positions: Ints  # (n, 2)
+    levels: Ints  # (n, covariates + 1)
+    rows: Ints  # (n,)
+    values: Floats  # (n,), means
+    latest: Floats  # (n,), the mean in the last year with a count; NaN if that is a spike
+    years: Ints  # (n,), that year; 0 if unknown
+    keys: Ints  # (n,), by which an expert with time knows the site; else -1
+
+    @classmethod
+    def plain(cls, positions: Ints, levels: Ints, rows: Ints, values: Floats) -> "Sites":
+        """With no street, year or name."""
+        none = np.zeros(len(rows), int)
+        return cls(positions, np.column_stack([levels, none]), rows, values, values, none, none - 1)
+
+    def merged(self) -> "Sites":
+        """One for all the rows of a place."""
+        group = group_rows(self.positions, self.levels, self.keys)
+        first, rows = np.unique(group, return_index=True, return_counts=True)[1:]
+        years = np.zeros(len(rows), int)
+        np.maximum.at(years, group, self.years)
+        counts = (self.years == years[group]) & ~np.isnan(self.latest)
+        with np.errstate(invalid="ignore"):
+            latest = np.bincount(group, np.where(counts, self.latest, 0)) / np.bincount(
+                group, counts
+            )
+        values = np.bincount(group, self.values) / rows
+        return Sites(
+            self.positions[first], self.levels[first], rows, values, latest, years, self.keys[first]
+        )

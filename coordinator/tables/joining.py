@@ -1,0 +1,121 @@
+"""Gives each row of a table the attributes of its road, and lists the matches that are in doubt."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from coordinator.arrays import Bools, Ints
+from coordinator.errors import InputError, some
+from coordinator.progress import log
+from coordinator.tables import corrections, matching, names
+from coordinator.tables.attributes import ONEWAY, ROAD_CLASS, STREET
+from coordinator.tables.layout import Layout
+from coordinator.tables.matching import REACH_METRES, SAME_NAME
+from coordinator.tables.numbers import to_floats
+from coordinator.tables.roads import Roads
+from coordinator.tables.sheet import Sheet
+
+LINE_BEARING = "\0bearing"  # of a count that is a line
+_COMPASS = {"n": 0, "ne": 45, "e": 90, "se": 135, "s": 180, "sw": 225, "w": 270, "nw": 315}
+
+
+@dataclass(frozen=True)
+class Joined:
+    table: pd.DataFrame
+    on_a_road: Bools
+    doubtful: pd.DataFrame  # as `corrections` writes them
+
+
+def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str] = ()) -> Joined:
+    """A column of the table's own gets the suffix _input, unless it is to be `kept`."""
+    roads.need_classes()
+    places, which = _places(table)
+    near = matching.candidates(roads, places)
+    near = near[(near["metres"] <= REACH_METRES) | (near["likeness"] >= SAME_NAME)]
+    options = matching.ranked(roads, near, places["value"].to_numpy(float))
+    best = options.drop_duplicates("place").set_index("place").reindex(places.index)
+    if best["road"].isna().all():
+        raise InputError(
+            f"no site lies within {REACH_METRES} m of a road in {roads.sheet.source}; "
+            "check that both files show the same place"
+        )
+    is_doubtful = _is_doubtful(best, places)
+    # On the road, a model's site tells by its position alone which piece it counted.
+    moved = best[best["is_nearest_piece"].eq(False)][["road", "lat", "lon"]]
+    if layout.matches:
+        chosen = corrections.read(layout.matches, places, roads)
+        best.loc[chosen.index, "road"], is_doubtful[chosen.index] = chosen["road"], False
+        moved = chosen[chosen["is_changed"]].dropna().combine_first(moved)
+    _tell(places, best["road"].isna(), f"have no road within {REACH_METRES} m, and so no class")
+    _tell(places, is_doubtful, "may be on another road than the one that they were given")
+    found = roads.attributes.reindex(best["road"].to_numpy()[which]).set_axis(table.index)
+    found = found.fillna(dict.fromkeys((ROAD_CLASS, ONEWAY, STREET), ""))
+    found = found.drop(columns=[name for name in kept if name in table], errors="ignore")
+    for name in set(found) & set(table):
+        if not table[name].equals(found[name]):
+            table = table.assign(**{_free_name(name, table): table[name]})
+    position = moved[["lat", "lon"]].combine_first(places[["lat", "lon"]]).iloc[which]
+    table = table.assign(**found, **position.set_axis(table.index))
+    doubtful = corrections.listed(options[is_doubtful[options["place"]]], places, roads)
+    on_a_road = best["road"].notna().to_numpy()[which]
+    return Joined(table.drop(columns=LINE_BEARING, errors="ignore"), on_a_road, doubtful)
+
+
+def site_labels(rows: pd.DataFrame) -> str:
+    if "sensor_id" in rows:
+        return some(rows["sensor_id"], 3)
+    return some(
+        (f"{lat:.5f} {lon:.5f}" for lat, lon in zip(rows["lat"], rows["lon"], strict=True)), 3
+    )
+
+
+def _places(table: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:
+    """A row for each site, with all that tells of its road; and each row's site."""
+    sheet = Sheet("the counts", table)
+    street = sheet.find((f"{STREET}_input", *names.STREET, *names.DESCRIPTION))
+    keys = [name for name in ("sensor_id", "lat", "lon") if name in table]
+    apart = [street] if street and "sensor_id" not in table else []
+    which = table.groupby(keys + apart, sort=False, dropna=False).ngroup().to_numpy()
+    sheet = sheet.with_frame(table.iloc[np.unique(which, return_index=True)[1]])
+    places = sheet.frame[keys].assign(name=sheet.text(street) if street else "")
+    places["value"] = table["value"].groupby(which).mean().array if "value" in table else np.nan
+    places["bearing"] = _directions(sheet)
+    places["is_directed"] = places["bearing"].notna()
+    if LINE_BEARING in table:
+        places["bearing"] = places["bearing"].fillna(sheet.frame[LINE_BEARING])
+    return places.reset_index(drop=True), which
+
+
+def _directions(sheet: Sheet) -> "pd.Series | float":
+    """Degrees from north, from numbers or from such words as NB and Eastbound."""
+    if not (column := sheet.find((*names.BEARING, *names.DIRECTION))):
+        return np.nan
+    text = sheet.text(column).str.lower()
+    short = text.str.replace(r"[\W_]|bound|(?<=[nsew])(orth|outh|ast|est|/?b$)", "", regex=True)
+    degrees = short.map(_COMPASS).astype(float)
+    if names.without_units(column) in names.BEARING:  # a direction of 1 or 2 is no angle
+        degrees = degrees.fillna(pd.Series(to_floats(text), text.index))
+    return degrees
+
+
+def _is_doubtful(best: pd.DataFrame, places: pd.DataFrame) -> Bools:
+    named = (places["name"] != "") & (best["street"].fillna("") != "")
+    agrees = best["likeness"] >= SAME_NAME
+    # A name that differs says something only in a file whose names mostly agree.
+    differs = named & (best["likeness"] < SAME_NAME / 2) & (2 * agrees.sum() > named.sum())
+    return ((best["chance"] < matching.SURE) | differs).to_numpy(bool, copy=True)
+
+
+def _free_name(name: str, table: pd.DataFrame) -> str:
+    while name in table:
+        name += "_input"
+    return name
+
+
+def _tell(places: pd.DataFrame, which: "Bools | pd.Series", what: str) -> None:
+    if which.any():
+        log.warning(
+            f"{which.sum():,} of {len(places):,} sites {what} ({site_labels(places[which])})"
+        )

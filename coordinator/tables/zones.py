@@ -1,0 +1,36 @@
+"""Districts, as polygons."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from coordinator.errors import InputError
+from coordinator.tables.layout import Layout
+from coordinator.tables.positions import read_positions
+from coordinator.tables.sources import Opener
+
+MAX_ZONES = 20_000
+
+
+def read_zones(path: Path) -> tuple[pd.DataFrame, Any]:
+    """The file's own columns, and each row's polygon in degrees."""
+    sheet = Opener(Layout()).sheet(path)
+    if not 0 < len(sheet) <= MAX_ZONES:
+        raise InputError(f"{path} has {len(sheet):,} zones; give 1 to {MAX_ZONES:,}")
+    try:
+        found = read_positions(sheet, Layout())
+    except InputError as error:
+        cause = str(error).partition("; ")[0]
+        raise InputError(
+            f"{cause}; --zones takes polygons in degrees, or with their system"
+        ) from None
+    is_area = np.zeros(len(sheet), bool) if found.shapes is None else shapely.area(found.shapes) > 0
+    if not is_area.any():
+        raise InputError(f"{path} has no polygons; --zones takes a file of districts")
+    sheet = sheet.without(~is_area, "no polygon")
+    shapes = shapely.buffer(shapely.make_valid(found.shapes[is_area]), 0)
+    own = sheet.frame[[name for name in sheet.columns if name not in found.columns]]
+    return own if own.shape[1] else own.assign(zone=own.index), shapes
