@@ -9,6 +9,7 @@ from benchmarks.measuring import DATA, counts, show
 from coordinator.evaluation.cross_validation import evaluate
 from coordinator.evaluation.metrics import smse
 from coordinator.evaluation.splits import splits
+from coordinator.model.covariates import with_road_attributes
 from coordinator.model.paper import train_paper
 from coordinator.model.training import train
 from coordinator.placement.ranking import place
@@ -18,7 +19,7 @@ from coordinator.tables.layout import Layout
 from leafcast.terminal import print_table
 
 WITH_CLASS = ("uk_dft_aadf_2015_counted", "madrid_aadt_2024")
-REPLAYS = range(100, 116)
+REPLAYS = range(1000, 1024)
 
 
 def rivals() -> None:
@@ -31,7 +32,7 @@ def roads() -> None:
     layout = Layout(roads=DATA / "roads" / "toronto_downtown.geojson", on_roads=True)
     table = read_counts([DATA / "counts" / "toronto_midblock_volume.csv.gz"], layout)
     print(f"{len(table):,} counts on roads")
-    print_table(evaluate(table, ["road_class"]).scores)
+    print_table(evaluate(table, with_road_attributes([], table, None)).scores)
 
 
 def paper() -> None:

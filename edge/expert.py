@@ -236,4 +236,4 @@ class Expert:
         width = spread_at(self.spread, self.fields[0].nearest)
         for i in range(len(self.covariates)):
             width = width * look_up(self.covariates[i].widths, levels[i]) >> WIDTH_BITS
-        return width
+        return self.terms.widened(width, levels) if self.terms else width

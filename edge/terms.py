@@ -7,6 +7,7 @@ from edge.covariates import FRACTION_BITS, ONE
 from edge.wire import Reader
 
 TERM_BYTES = 4
+WIDENING_BITS = 5
 FIRST_STREET = 1 << 16  # lower keys name two table entries, a byte each
 MOST_ENTRIES = 256
 _STREET_KEYS = (1 << 24) - FIRST_STREET
@@ -23,6 +24,7 @@ class Terms:
 
     def __init__(self, reader: Reader, starts: list[int]) -> None:
         """`starts` has each covariate's first entry, counting through all their tables."""
+        self.widening = reader.take(1)[0]  # of the interval, on a street that has no term
         self.shift, count = reader.integers(2)
         if not 0 <= self.shift < 24:
             raise ValueError("damaged")
@@ -32,6 +34,10 @@ class Terms:
             self.weights[high << 16 | low] = weight
         self.starts = starts
         self._entries = [0] * len(starts)
+
+    def widened(self, width: int, levels: list[int]) -> int:
+        is_known = len(levels) > len(self.starts) and levels[-1] in self.weights
+        return width if is_known else width * self.widening >> WIDENING_BITS
 
     def total(self, levels: list[int]) -> int:
         """`levels` may end in a street's key."""

@@ -8,6 +8,7 @@ import pandas as pd
 from coordinator.model.paper import train_paper
 from coordinator.model.training import train
 from sim.city import FIRST_DAY, GeneratedCity
+from tests import avenues
 
 MONDAY_UTC = int((FIRST_DAY + pd.Timedelta(days=21)).tz_localize("Europe/Berlin").timestamp())
 
@@ -26,6 +27,11 @@ def city_sites():
     sites = GeneratedCity(500, 1).sites
     lanes = np.random.default_rng(0).uniform(1, 3, len(sites)).round(2)
     return sites.assign(lanes=lanes, value=(sites["value"] * lanes).round())
+
+
+@cache
+def street_sites():
+    return avenues.avenues()[::2].rename(columns={"highway": "road_class", "name": "street"})
 
 
 @cache
@@ -71,6 +77,8 @@ def model(kind):
         return train(city_sites(), covariates=["road_class"])
     if kind == "covariates":
         return train(city_sites(), covariates=["road_class", "lanes"])
+    if kind == "streets":
+        return train(street_sites(), covariates=["road_class", "lanes", "oneway"])
     if kind == "signed":
         return train(field(300, lon=179.95))
     if kind == "paper":
@@ -96,6 +104,8 @@ def queries_for(trained, count, seed=0):
         table[coding.name] = np.where(
             rng.random(count) < 0.9, known, np.nan if coding.knots else "track"
         )
+    if trained.has_streets:
+        table["street"] = [f"AVENUE {i}" if i else "" for i in rng.integers(0, 30, count)]
     if trained.timing:
         table["time"] = FIRST_DAY + pd.to_timedelta(rng.integers(0, 10080 * 104, count), "min")
         table["sensor_id"] = [f"S{i:04}" for i in rng.integers(0, 12, count)]
@@ -114,6 +124,7 @@ def edge_arguments(trained, table):
             [None if row[name] != row[name] else row[name] for name in trained.covariates],
             row.get("sensor_id"),
             (row["time"] - pd.Timestamp(0)).days if trained.timing else None,
+            row["street"] if isinstance(row.get("street"), str) else None,
         ]
         for row in table.to_dict("records")
     ]

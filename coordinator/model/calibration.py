@@ -83,6 +83,7 @@ class HeldOut:
     rows_per_site: float = 1
     may_lack: Sequence[bool] = ()  # whether each covariate's last entry stands for a missing value
     tagged: int = -1
+    widening: Floats | float = 1  # that each row's interval has in any case
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Calibration:
 def calibrate(held: HeldOut, gaps: GapErrors, step_metres: Floats) -> Calibration:
     error, level = held.actual - held.predicted, np.maximum(held.predicted, 0)
     prior_rows = _PRIOR_ROWS * held.rows_per_site
-    width = np.ones(len(error))
+    width = np.ones(len(error)) * held.widening
     tables: list[Floats] = [np.ones(member.shape[1]) for member in held.members]
     for _ in range(2):
         slope = fit_bounds(error, level, width).slope

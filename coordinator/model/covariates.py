@@ -7,13 +7,21 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from coordinator.arrays import Ints
+from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError, some
 from coordinator.model.encoding import pack_covariate
 from coordinator.model.inference import levels_of
 from coordinator.progress import log
 from coordinator.tables import attributes
-from coordinator.tables.attributes import CLASS_RANKS, DETAILS, NUMBERS, ONEWAY, ROAD_CLASS, STREET
+from coordinator.tables.attributes import (
+    CLASS_RANKS,
+    DETAILS,
+    NUMBERS,
+    ONEWAY,
+    ONEWAY_WORDS,
+    ROAD_CLASS,
+    STREET,
+)
 from edge.covariates import FRACTION_BITS, ONE, Covariate
 from edge.terms import street_key
 from edge.wire import Reader
@@ -40,6 +48,12 @@ class Coding:
     def count(self) -> int:
         return len(self.knots or self.classes)
 
+    @property
+    def ranks(self) -> Floats:
+        """For each table entry, OpenStreetMap's rank of its class; else NaN."""
+        known = [CLASS_RANKS.get(name, np.nan) for name in self.classes]
+        return np.pad(np.array(known), (0, self.count + 1 - len(known)), constant_values=np.nan)
+
     def pack(self, widths: Ints | None = None) -> bytes:
         widths = np.zeros(self.count + 1, int) if widths is None else widths
         return pack_covariate(self.classes, self.knots, self.is_optional, widths)
@@ -51,7 +65,9 @@ class Coding:
             text = values.astype("str").fillna("")
             spelt = {attributes.oneway(each): each for each in reversed(self.classes) if each}
             meant = attributes.read(ONEWAY, text).map(spelt).fillna(text)
-            values = text.where(text.isin([*self.classes, ""]), meant)
+            values = text.where(
+                text.isin(self.classes) | ~text.str.lower().isin(ONEWAY_WORDS), meant
+            )
         return levels_of(Covariate(Reader(self.pack())), values)
 
 

@@ -7,7 +7,7 @@ from scipy.linalg import solve_triangular
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import METRES_PER_E6, east_scale
-from coordinator.model.encoding import STANDARD_BITS, pack_terms
+from coordinator.model.encoding import STANDARD_BITS, TermTable
 from coordinator.model.support import KERNEL_VALUES, Support, kernel_steps
 from edge.kernel.table import (
     GROUP_BYTES,
@@ -21,7 +21,7 @@ from edge.terms import TERM_BYTES
 
 _RIDGE = 0.05  # keeps weights small, and so the error of 16-bit weights
 _NEGLIGIBLE = 1e-6  # of the target's sum of squares
-_TERMS_HEAD_BYTES = 6
+_TERMS_HEAD_BYTES = 7
 _UNIT_KERNEL = (KERNEL_VALUES / 32768).astype(np.float32)
 
 
@@ -59,7 +59,7 @@ class Distilled:
     free: Floats  # the weights of the free columns
     support: Support
     shift: int  # of the kernel sum
-    terms: bytes  # their section, or nothing
+    terms: TermTable
 
 
 class Distillation:
@@ -162,5 +162,4 @@ class Distillation:
         all_of = self._candidates
         used, shape = np.unique(all_of.shape[chosen], return_inverse=True)
         support = Support(all_of.shapes[used], shape, all_of.tag[chosen], all_of.xy[chosen], whole)
-        packed = pack_terms(keys, term_weights) if len(keys) else b""
-        return Distilled(solution[: self._free], support, shift, packed)
+        return Distilled(solution[: self._free], support, shift, TermTable(keys, term_weights))

@@ -13,11 +13,21 @@ from coordinator.model.support import Support
 from coordinator.model.tree import LeafCell
 from edge.covariates import NUMERIC, OPTIONAL, name_key
 from edge.exact import KERNELS, correlation
-from edge.expert import CELL, COVARIATES, EXACT, FIELDS, INTERVAL, MAGIC, NON_NEGATIVE, VERSION
+from edge.expert import (
+    CELL,
+    COVARIATES,
+    EXACT,
+    FIELDS,
+    INTERVAL,
+    MAGIC,
+    NON_NEGATIVE,
+    TERMS,
+    VERSION,
+)
 from edge.field import CHECK_TAG, CHECK_X, CHECK_Y
 from edge.interval import SPREAD_KNOTS
 from edge.kernel.table import BIAS
-from edge.terms import TERM_BYTES
+from edge.terms import TERM_BYTES, WIDENING_BITS
 from edge.wire import pack_bytes, pack_ints
 
 STANDARD_BITS = 14  # a standard deviation is 2**14 to 2**15 units
@@ -90,12 +100,23 @@ def pack_covariate(
     return pack_ints([kind, len(knots or classes)]) + names + _shorts(widths)
 
 
-def pack_terms(keys: Ints, weights: Floats) -> bytes:
-    """`weights` are in standard deviations."""
-    whole = weights * 2**STANDARD_BITS
-    shift = (int(np.abs(whole).max()) // 127).bit_length()
-    terms = keys + (np.rint(whole / 2**shift).astype(int) % 256 << 24)
-    return pack_ints([shift, len(keys)]) + terms.astype(f"<u{TERM_BYTES}").tobytes()
+@dataclass(frozen=True)
+class TermTable:
+    keys: Ints
+    weights: Floats  # in standard deviations
+
+    def section(self, widening: float = 1) -> dict[int, bytes]:
+        if not len(self.keys):
+            return {}
+        whole = self.weights * 2**STANDARD_BITS
+        shift = (int(np.abs(whole).max()) // 127).bit_length()
+        terms = self.keys + (np.rint(whole / 2**shift).astype(int) % 256 << 24)
+        head = bytes([round(widening * 2**WIDENING_BITS)]) + pack_ints([shift, len(terms)])
+        return {TERMS: head + terms.astype(f"<u{TERM_BYTES}").tobytes()}
+
+    def total(self, keys: Ints) -> Floats:
+        """For each row of keys, before rounding."""
+        return ((keys[..., None] == self.keys) @ self.weights).sum(1)
 
 
 def pack_field(

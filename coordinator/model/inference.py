@@ -16,7 +16,7 @@ from edge.field import GAIN_BITS, Field
 from edge.interval import SPREAD_KNOTS, Interval
 from edge.kernel.table import FAR
 from edge.square import FACTOR_BITS
-from edge.terms import MOST_ENTRIES, Terms
+from edge.terms import MOST_ENTRIES, WIDENING_BITS, Terms
 from edge.time import Timing
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 from edge.week import PROFILE_BITS, UNSEEN_WIDENING, Week
@@ -170,6 +170,9 @@ def _width(expert: Expert, nearest: Ints, levels: Ints) -> Ints:
     width: Ints = spread[i - 1] + rise // (knots[i] - knots[i - 1])
     for covariate, level in zip(expert.covariates, levels.T[:-1], strict=True):
         width = width * look_up(covariate.widths, level) >> WIDTH_BITS
+    if terms := expert.terms:
+        is_known = np.isin(levels[:, -1], list(terms.weights))
+        width = np.where(is_known, width, width * terms.widening >> WIDENING_BITS)
     return width
 
 

@@ -10,18 +10,16 @@ from coordinator.model.area import metres
 from coordinator.model.covariates import all_memberships, side_by_side, tags
 from coordinator.model.distillation import Distillation, Distilled, Grid
 from coordinator.model.effects import Effects, pool
-from coordinator.model.encoding import STANDARD_BITS, pack_field, pack_sections
-from coordinator.model.inference import term_keys, terms_total
+from coordinator.model.encoding import STANDARD_BITS, TermTable, pack_field, pack_sections
+from coordinator.model.hiding import Hidden
+from coordinator.model.inference import term_keys
 from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.points import Points, thinning_groups
 from coordinator.model.support import Support
 from coordinator.model.tree import LeafCell
-from edge.expert import TERMS
 from edge.field import GAIN_BITS
 from edge.kernel.table import POINT_BYTES
-from edge.terms import Terms
-from edge.wire import Reader
 
 MAX_OWN_POINTS = 500
 _CANDIDATE_NEIGHBOURS = 60  # points outside the cell that may become support points
@@ -29,7 +27,6 @@ _FAINT = 0.01  # a part of the prior with less than this share of its variance g
 _LEVEL_FIELD_SHARE = 0.6  # of the bytes, where there are further fields
 _FIELD_BYTES = 20  # that a field needs at the least, besides its points
 _DEGREES = 6  # of freedom of the noise, as for Student's t
-_TWIN_METRES, _TWIN_SHARE = 30, 0.2  # and of the distance to the fifth nearest point
 _ONE = 2**STANDARD_BITS
 
 
@@ -68,8 +65,9 @@ class FieldPlan:
 @dataclass(frozen=True)
 class LeafFit:
     fields: list[bytes]
-    sections: dict[int, bytes]  # its terms, if it has any
+    terms: TermTable
     held_out: Floats  # (own points, fields): z as predicted without the point itself
+    off_street: Floats  # (own points,): the first, without its street; NaN if that is no more
     nearest: Ints  # (own points,): grid steps to a support point other than itself
     step_metres: float
 
@@ -97,8 +95,9 @@ def fit_leaf(
         room -= len(fits[0].packed)
     return LeafFit(
         [fit.packed for fit in fits],
-        fits[0].sections,
+        fits[0].terms,
         np.column_stack([fit.held_out for fit in fits])[stands_for],
+        fits[0].off_street[stands_for],
         fits[0].nearest[stands_for],
         float(leaf.grid.metres.mean()),
     )
@@ -107,8 +106,9 @@ def fit_leaf(
 @dataclass(frozen=True)
 class _FieldFit:
     packed: bytes
-    sections: dict[int, bytes]
+    terms: TermTable
     held_out: Floats
+    off_street: Floats
     nearest: Ints
 
 
@@ -129,7 +129,7 @@ class _Leaf:
         self.probe_members = side_by_side(all_memberships(codings, levels), len(levels)).toarray()
         self.xy, self.probe_xy = self.grid.round(x), self.grid.round(self.probes.x)
         self.among_points = Pairs(spots, spots, self.bearing)
-        self._twins = _twins(self.among_points.distance, own)
+        self.hidden = Hidden(self.among_points.distance, spots.street, own)
         probes = Spots(self.probes.x, self.probe_tag, levels[:, -1])
         self.to_probes = Pairs(probes, spots, self.bearing)
 
@@ -166,21 +166,19 @@ class _Leaf:
         while True:
             distilled = distillation.solve(count)
             packed = plan.pack(self.grid, prior.effect * members.T @ alpha, distilled)
-            sections = {TERMS: distilled.terms} if distilled.terms else {}
-            if (excess := len(packed) + len(pack_sections(sections)) - room) <= 0 or not count:
+            if (
+                excess := len(packed) + len(pack_sections(distilled.terms.section())) - room
+            ) <= 0 or not count:
                 break
             count = max(0, count + -excess // POINT_BYTES)
 
         # What distillation loses beside each point counts toward that point's held-out error.
         support = distilled.support
         total = support.total(self.probe_xy[:own], self.probe_tag[:own]) / 2**distilled.shift
-        if distilled.terms:
-            decoded = Terms(Reader(distilled.terms), effects.starts)
-            total += terms_total(decoded, self.levels[:own])
-        lost = free[:own] @ distilled.free + total / _ONE - target[:own]
-        held_out = (z - _left_out(inverse, alpha, self._twins))[:own] + lost
+        total = total / _ONE + distilled.terms.total(keys[:own]) + free[:own] @ distilled.free
+        held_out, off_street = z[:own] + total - target[:own] - self.hidden.errors(inverse, alpha)
         nearest = support.nearest(self.xy[:own], points.tag[:own], beyond=0)
-        return _FieldFit(packed, sections, held_out, nearest)
+        return _FieldFit(packed, distilled.terms, held_out, off_street, nearest)
 
     def _candidates(self, prior: Prior) -> Support:
         count = min(len(self.points), self.own + _CANDIDATE_NEIGHBOURS)
@@ -203,18 +201,3 @@ class _Leaf:
             self.xy[chosen],
             chosen * 0,
         )
-
-
-def _twins(distance: Floats, own: int) -> dict[int, Ints]:
-    """For each point that has any, those so near that they count the same road, and itself."""
-    fifth = np.sort(distance[:own], axis=1)[:, min(5, len(distance) - 1), None]
-    near = distance[:own] < np.minimum(_TWIN_METRES, _TWIN_SHARE * fifth)
-    return {int(i): np.flatnonzero(near[i]) for i in np.flatnonzero(near.sum(1) > 1)}
-
-
-def _left_out(inverse: Floats, alpha: Floats, twins: dict[int, Ints]) -> Floats:
-    """Each point's error when it is predicted without itself and its twins."""
-    errors: Floats = alpha / inverse.diagonal()
-    for i, rows in twins.items():
-        errors[i] = np.linalg.solve(inverse[np.ix_(rows, rows)], alpha[rows])[rows == i][0]
-    return errors

@@ -9,7 +9,6 @@ from scipy.linalg import block_diag, cho_factor, cho_solve
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.covariates import Coding, all_memberships, side_by_side
-from coordinator.tables.attributes import CLASS_RANKS
 from edge.covariates import FRACTION_BITS, ONE
 from edge.terms import MOST_ENTRIES
 
@@ -43,17 +42,23 @@ class Trend:
         self._gram = self._factor.T @ gram @ self._factor
 
     def fit(self, y: Floats) -> tuple[float, list[Floats], Floats, Floats]:
-        """The base, each covariate's offsets, those of pairs by their entries, and leverages."""
+        """The base, each covariate's offsets, those of pairs by their entries, and leverages.
+
+        These are (2, rows): how much of a row's value, and of its street's, its own trend takes on.
+        """
         centre, variance = float(y.mean()), max(float(y.var()), 1e-12)
         pull, left = self._factor.T @ (self._design.T @ (y - centre)), 0.4
         for _ in range(2):
             solver = cho_factor(self._gram + _NOISE * left * np.eye(len(pull)))
             weights = self._factor @ cho_solve(solver, pull)
             left = max(float(np.mean((y - centre - self._design @ weights) ** 2)) / variance, 1e-3)
-        leverage = np.zeros(len(y))
+        leverage = np.zeros((2, len(y)))
         if len(y) <= _MOST_LEVERAGED:
             doubt = self._factor @ cho_solve(solver, self._factor.T)
-            leverage = (self._design * (self._design @ doubt)).sum(1)
+            _, street, rows = np.unique(self.levels[:, -1], return_inverse=True, return_counts=True)
+            sums = indicator(street, len(rows)).T @ self._design
+            own, streets = ((each * (each @ doubt)).sum(1) for each in (self._design, sums))
+            leverage = np.array([own, (streets / rows)[street]])
         base, *tables = self._split(weights)
         pairs = np.zeros((min(self._starts[-1], MOST_ENTRIES),) * 2)
         for (i, j), table in zip(self._pairs, tables[len(self._sizes) :], strict=True):
@@ -111,13 +116,11 @@ def _affordable_pairs(sizes: list[int], tagged: int) -> list[tuple[int, int]]:
 
 def _likeness(coding: Coding, member: sparse.csr_array) -> Floats:
     """The correlation between the effects of a covariate's table entries."""
-    place = np.full(coding.count + 1, np.nan)
+    place = coding.ranks / _RANK_LENGTH
     if coding.knots:
         knots = np.log(coding.knots) if coding.knots[0] > 0 else np.array(coding.knots)
         spread = np.sqrt(np.cov(knots, aweights=member.sum(0)[:-1] + 1, ddof=0))
         place[:-1] = knots / (_NUMBER_LENGTH * spread or 1)
-    else:
-        place[:-1] = [CLASS_RANKS.get(name, np.nan) / _RANK_LENGTH for name in coding.classes]
     alike: Floats = (1 - _OWN) * np.nan_to_num(np.exp(-((place[:, None] - place) ** 2) / 2))
     np.fill_diagonal(alike, 1)
     if not coding.knots:  # a rank above all that were counted goes on the way that they point

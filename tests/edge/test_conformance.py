@@ -18,6 +18,7 @@ KINDS = [
     "temperatures",
     "positions",
     "covariates",
+    "streets",
     "signed",
     "paper",
     "quarters",
@@ -80,7 +81,9 @@ def test_ulab_agrees_with_32_bit_words(kind, tmp_path):
     assert_agreement(found, "ulab", host, spread)
 
 
-@pytest.mark.parametrize("kind", ["positions", "covariates", "signed", "hourly, many sites"])
+@pytest.mark.parametrize(
+    "kind", ["positions", "covariates", "streets", "signed", "hourly, many sites"]
+)
 def test_the_ulab_path_agrees_in_float32(kind, monkeypatch):
     """A board's ulab is as wide as its float; numpy stands in for that build."""
     narrow = SimpleNamespace(

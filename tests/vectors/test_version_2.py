@@ -75,9 +75,10 @@ def test_a_frozen_model_gives_the_answers_of_version_1():
     assert model.predict(table)["mean"].tolist() == pytest.approx(table["mean"].tolist())
 
 
-def test_a_frozen_model_with_every_section_gives_its_answers_on_the_host_and_by_its_experts():
-    table = pd.read_csv(FROZEN / "yearly.csv", parse_dates=["time"])
-    model = storage.load(FROZEN / "yearly.leafcast")
+@pytest.mark.parametrize("kind", ["yearly", "streets"])
+def test_frozen_models_with_every_section_answer_alike_on_the_host_and_by_their_experts(kind):
+    model = storage.load(FROZEN / f"{kind}.leafcast")
+    table = pd.read_csv(FROZEN / f"{kind}.csv", parse_dates=["time"] if model.timing else [])
     asked = zip(table["leaf"], samples.edge_arguments(model, table), strict=True)
     for found in (
         model.predict(table)[ANSWERS],
@@ -87,11 +88,13 @@ def test_a_frozen_model_with_every_section_gives_its_answers_on_the_host_and_by_
 
 
 if __name__ == "__main__":
-    model = samples.model("yearly")
-    storage.save(model, FROZEN / "yearly.leafcast")
-    table = samples.queries_for(model, 60)
-    table.loc[:9, "time"] = pd.date_range("2026-12-23 12:00", periods=10)
-    table.join(model.predict(table)).to_csv(FROZEN / "yearly.csv", index=False)
+    for kind in ("yearly", "streets"):
+        model = samples.model(kind)
+        storage.save(model, FROZEN / f"{kind}.leafcast")
+        table = samples.queries_for(model, 60)
+        if model.timing:
+            table.loc[:9, "time"] = pd.date_range("2026-12-23 12:00", periods=10)
+        table.join(model.predict(table)).to_csv(FROZEN / f"{kind}.csv", index=False)
     storage.save(
         storage.load(FROZEN.with_name("v1") / "hourly.leafcast"), FROZEN / "hourly.leafcast"
     )

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
+from shapely import affinity
 
 from coordinator.errors import InputError
 from coordinator.evaluation.metrics import smse
@@ -8,8 +10,9 @@ from coordinator.model.area import metres
 from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.training import train
 from coordinator.placement import ranking
+from coordinator.tables.roads import Roads
 from sim.city import GeneratedCity
-from tests import samples
+from tests import avenues, samples
 
 
 def test_each_pick_is_the_brute_force_best_and_its_gain_is_right():
@@ -63,3 +66,37 @@ def test_many_candidates_are_ranked_by_region_and_fill_the_gap(monkeypatch):
 def test_candidates_from_elsewhere_are_refused():
     with pytest.raises(InputError, match="no candidate"):
         ranking.place(samples.model("positions"), samples.field(5), 1)
+
+
+def test_counters_spread_over_uncounted_roads_and_relative_ones_favour_the_quiet(leafcast):
+    town = avenues.avenues(40, 20)
+    avenues.write_roads(town)
+    avenues.write_counts(town[::11])
+    leafcast("train counts.csv --roads roads.geojson -o model")
+    quiet = []
+    for options in ([], ["--relative"]):
+        ran = leafcast("place model --roads roads.geojson --count 20 -o new.csv", *options)
+        new = pd.read_csv("new.csv")
+        chosen = town.iloc[
+            [
+                (town[["lat", "lon"]] - at).abs().sum(axis=1).argmin()
+                for at in new[["lat", "lon"]].to_numpy()
+            ]
+        ]
+        assert (chosen.index % 11 != 0).all()
+        assert (pdist(chosen[["east", "north"]])[pdist(chosen[["east"]]) == 0] > 800).all()
+        assert new["error"].is_monotonic_decreasing
+        assert f"to {new['error'].iloc[-1]:.1%}" in ran.out
+        quiet.append((chosen["highway"] == "residential").sum())
+    assert quiet[0] < 5 < quiet[1]
+
+
+def test_of_two_roads_alike_the_longer_gets_the_counter():
+    town = avenues.avenues().rename(columns={"highway": "road_class", "name": "street"})
+    model = train(town[160:224], covariates=["road_class"])
+    pair = town.loc[[0, 320]].assign(street="").reset_index(drop=True)
+    for longer in (0, 1):
+        lines = avenues.lines(pair)
+        lines[longer] = affinity.scale(lines[longer], 5, 5)
+        roads = Roads.of(pair, pd.Series(lines))
+        assert ranking.place(model, pair, 1, roads=roads).index.tolist() == [longer]

@@ -1,0 +1,37 @@
+"""A GP's errors at its own points, had it not seen them: Rasmussen and Williams (2006), 5.12."""
+
+import numpy as np
+
+from coordinator.arrays import Floats, Ints
+
+_TWIN_METRES, _TWIN_SHARE = 30, 0.2  # and of the distance to the fifth nearest point
+
+
+class Hidden:
+    """What is hidden along with each of the first `own` points."""
+
+    def __init__(self, distance: Floats, street: Ints, own: int) -> None:
+        self._own = own
+        fifth = np.sort(distance[:own], axis=1)[:, min(5, len(distance) - 1), None]
+        # Twins are so near that they count the same road, and would give it away.
+        near = distance[:own] < np.minimum(_TWIN_METRES, _TWIN_SHARE * fifth)
+        self._twins = {i: np.flatnonzero(near[i]) for i in np.flatnonzero(near.sum(1) > 1)}
+        mates = (street[:own, None] == street) & (street > 0)
+        self._has_mates = (mates & ~near & (distance[:own] > 0)).any(1)
+        self._streets = [
+            np.flatnonzero(street == key) for key in set(street[:own][self._has_mates])
+        ]
+
+    def errors(self, inverse: Floats, alpha: Floats) -> Floats:
+        """(2, own): without each point and its twins; and without its street, if that is more."""
+
+        def without(rows: Ints) -> Floats:
+            return np.linalg.solve(inverse[np.ix_(rows, rows)], alpha[rows])
+
+        alone, off_street = alpha / inverse.diagonal(), np.zeros(len(alpha))
+        for i, rows in self._twins.items():
+            alone[i] = without(rows)[rows == i][0]
+        for rows in self._streets:
+            off_street[rows] = without(rows)
+        own = self._own
+        return np.array([alone[:own], np.where(self._has_mates, off_street[:own], np.nan)])
