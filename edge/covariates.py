@@ -11,6 +11,8 @@ FRACTION = (1 << 14) - 1
 WIDTH_BITS = 8
 NUMERIC, OPTIONAL = 1, 2  # the bits of a covariate's kind
 _REMEMBERED_CLASSES = 16
+_YES, _NO = "yes Yes True true TRUE 1", "no No False false FALSE 0"
+_YES_OR_NO_CLASSES = 4  # at most: also empty, and one more word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +53,7 @@ class Covariate:
             level = self._levels.get(value)
             if level is None:
                 name = "" if value is None or value != value else str(value).strip()
-                level = self.classes.get(name_key(name), self.count) << FRACTION_BITS
+                level = self._entry(name) << FRACTION_BITS
                 if len(self._levels) < _REMEMBERED_CLASSES and isinstance(value, str):
                     self._levels[value] = level
             return level
@@ -63,3 +65,12 @@ class Covariate:
                 share = (number - knots[i]) / (knots[i + 1] - knots[i])
                 return (i << FRACTION_BITS) + int(share * ONE)
         return (self.count - 1) << FRACTION_BITS
+
+    def _entry(self, name: str) -> int:
+        """Yes and no are understood however the counts spelt them."""
+        entry = self.classes.get(name_key(name), self.count)
+        if entry == self.count <= _YES_OR_NO_CLASSES:
+            for words in (_YES.split(), _NO.split()):
+                for word in words if name in words else ():
+                    entry = min(entry, self.classes.get(name_key(word), entry))
+        return entry

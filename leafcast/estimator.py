@@ -16,7 +16,7 @@ from sklearn.utils.validation import (
 
 from coordinator.arrays import Floats
 from coordinator.errors import InputError
-from coordinator.mapping.counted import answer_roads, read_road_queries
+from coordinator.mapping.counted import answer_roads
 from coordinator.mapping.totals import totals
 from coordinator.model import storage
 from coordinator.model.recipe import Recipe
@@ -25,7 +25,7 @@ from coordinator.tables import names
 from coordinator.tables.counts import read_counts
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries, read_queries
-from coordinator.tables.roads import Roads
+from coordinator.tables.roads import Network
 
 
 class GaussianModelTree(RegressorMixin, BaseEstimator):
@@ -106,8 +106,9 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
     def map_roads(self, path: str | Path, at: str | None = None, **options: Any) -> pd.DataFrame:
         """The table of `leafcast predict --roads`, with each road's `geometry`."""
         check_is_fitted(self)
-        queries, roads = read_road_queries(self.model_, Layout.of({"roads": path, **options}), at)
-        answers = answer_roads(self.model_, roads, queries.table)
+        queries = self.model_.read_queries(None, Layout.of({"roads": path, **options}), at)
+        assert queries.network
+        answers = answer_roads(self.model_, queries.network)
         return queries.with_answers(answers).assign(geometry=queries.shapes)
 
     def totals(
@@ -126,7 +127,7 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
     def place(self, candidates: Any, count: int, relative: bool = False) -> pd.DataFrame:
         """The candidates at which sensors would help most, best first, with their gains."""
         queries = self._queries(candidates, timed=False)
-        roads = Roads.of(queries.table, queries.original.get("geometry"))
+        roads = Network.of(queries.table, queries.original.get("geometry"))
         chosen = queries.with_answers(place(self.model_, queries.table, count, relative, roads))
         return chosen.set_axis(candidates.index[chosen.index]) if _is_table(candidates) else chosen
 

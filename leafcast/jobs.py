@@ -10,7 +10,7 @@ from coordinator.counters import annual as averaging
 from coordinator.counters import checking, comparison
 from coordinator.evaluation import cross_validation
 from coordinator.tables import counts as counts_tables
-from coordinator.tables.attributes import ROAD_CLASS
+from coordinator.tables.attributes import DETAILS, ONEWAY, ROAD_CLASS, STREET
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import read_queries
 from coordinator.tables.sources import Table, as_source
@@ -29,11 +29,13 @@ def read_counts(*sources: Table, **options: Any) -> pd.DataFrame:
 
 
 def read_roads(path: File, **options: Any) -> pd.DataFrame:
-    """A row for each road: its columns, its attributes as read, its middle and `geometry`."""
+    """A row for each road: its own columns, its attributes, its middle and its `geometry`."""
     roads = read_queries(None, Layout.of({"roads": path, **options}), {ROAD_CLASS: False})
-    return roads.original.assign(
-        **roads.table.drop(columns="sensor_id", errors="ignore"), geometry=roads.shapes
-    )
+    own, read = roads.original, roads.table
+    if ONEWAY in own and own[ONEWAY].dtype == "str":  # in a map, empty means no
+        own[ONEWAY] = own[ONEWAY].replace("", None).fillna("no")
+    added = [name for name in (*DETAILS, STREET) if name in read and name not in own]
+    return own.assign(**read[["lat", "lon", ROAD_CLASS, *added]], geometry=roads.shapes)
 
 
 def evaluate(

@@ -104,6 +104,8 @@ def queries_for(trained, count, seed=0):
         table[coding.name] = np.where(
             rng.random(count) < 0.9, known, np.nan if coding.knots else "track"
         )
+    if "oneway" in table:
+        table["oneway"] = table["oneway"].mask(rng.random(count) < 0.2, "True")
     if trained.has_streets:
         table["street"] = [f"AVENUE {i}" if i else "" for i in rng.integers(0, 30, count)]
     if trained.timing:

@@ -5,6 +5,7 @@ import numpy as np
 from coordinator.errors import InputError
 from coordinator.fleet.store import Post
 from coordinator.model.area import to_e6
+from coordinator.tables.attributes import STREET
 from coordinator.tables.layout import Layout
 from coordinator.tables.places import Places
 from coordinator.tables.sources import Opener, Source
@@ -49,6 +50,8 @@ def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
         for name in sheet.columns
         if name not in (column, *places.used, *credentials)
     }
+    if street := sheet.find([STREET]):
+        others[STREET] = others.pop(street)
     lat, lon = to_e6(table["lat"]).tolist(), to_e6(table["lon"]).tolist()
     return [
         Post(

@@ -1,6 +1,5 @@
 """Answers for roads. One that was counted shows its count, and its street follows it."""
 
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -12,9 +11,7 @@ from coordinator.model.area import degrees
 from coordinator.model.model import Model
 from coordinator.tables import matching, names
 from coordinator.tables.attributes import ONEWAY, ROAD_CLASS, STREET
-from coordinator.tables.layout import Layout
-from coordinator.tables.queries import Queries, read_queries
-from coordinator.tables.roads import Roads
+from coordinator.tables.roads import Network, Roads
 
 COUNTED, ESTIMATED = "counted", "estimated"
 FIGURES = ["mean", "lower", "upper"]
@@ -24,46 +21,37 @@ _Z90 = 1.645
 # A piece beside a counted one moves this share of the way to the count, and less further off.
 _FOLLOW_SHARE, _FOLLOW_METRES = 0.65, 300
 _FAINTEST_SHARE = 0.05
+_WORLD_METRES = 1e8
 
 
-def read_road_queries(model: Model, layout: Layout, at: str | None) -> tuple[Queries, Roads]:
-    layout = replace(layout, timezone=model.timing.timezone if model.timing else None)
-    queries = read_queries(None, layout, model.covariate_kinds, bool(model.timing), at)
-    assert queries.roads
-    return queries, queries.roads
-
-
-def answer_roads(model: Model, roads: Roads, table: pd.DataFrame) -> pd.DataFrame:
-    """`Model.predict`, with `source`, and the share of each figure that is a count's."""
-    answers = model.predict(table)
-    site, road = counted_roads(model, roads, table)
-    counts = _counts(model, table, site, road)
-    counts = counts[answers["mean"].notna().to_numpy()[counts.index]]
-    figures, share = answers[FIGURES].to_numpy(copy=True), np.zeros(len(table))
+def answer_roads(model: Model, network: Network) -> pd.DataFrame:
+    """`Model.predict` for the roads asked for, with `source` and the share that is a count's."""
+    roads, table, asked = network.roads, network.table, network.asked
+    answers = model.predict(table.iloc[asked].reset_index(drop=True))
+    counts = _counts(model, table, *counted_roads(model, network))
+    # By road: what its count says, or those near it on its street, and how much that weighs.
+    led, share = np.zeros((len(table), len(FIGURES))), np.zeros(len(table))
     follower, leader, weight = _followers(roads, counts.index.to_numpy())
     np.maximum.at(share, follower, weight)
-    led = np.zeros(figures.shape)
     parts = weight**2 / np.bincount(follower, weight**2)[follower]
     np.add.at(led, follower, parts[:, None] * counts.loc[leader, FIGURES].to_numpy())
-    rows = np.unique(follower)
-    figures[rows] = _blended(figures[rows], led[rows], share[rows, None], model.quantity.is_count)
-    figures[counts.index], share[counts.index] = counts[FIGURES], 1
-    found = pd.DataFrame(figures, columns=FIGURES).assign(
-        source=np.where(answers.index.isin(counts.index), COUNTED, ESTIMATED),
-        count_share=share.round(2),
-        count_year=counts["year"].replace(0, None).astype("Int64"),
+    led[counts.index], share[counts.index] = counts[FIGURES], 1
+    line = roads.originals[asked]
+    led, share, figures = led[line], share[line, None], answers[FIGURES].to_numpy()
+    blended = _blended(figures, led, share, model.quantity.is_count)
+    answers[FIGURES] = np.select([share == 1, share > 0], [led, blended], figures)
+    source = pd.Series(np.where(share[:, 0] == 1, COUNTED, ESTIMATED))
+    answers = answers.assign(
+        source=source.where(answers["mean"].notna()), count_share=share.round(2)
     )
-    # A line that is listed again has what its first listing took from counts.
-    rows = np.where(share[roads.originals] > 0, roads.originals, np.arange(len(table)))
-    found = found.iloc[rows].set_axis(answers.index)
-    found["source"] = found["source"].where(found["mean"].notna())
-    found.insert(len(FIGURES), "leaf", answers["leaf"])
-    return found if model.sites.years.any() else found.drop(columns="count_year")
+    if model.sites.years.any():
+        answers["count_year"] = counts["year"].replace(0, None).astype("Int64").reindex(line).array
+    return answers
 
 
-def counted_roads(model: Model, roads: Roads, table: pd.DataFrame) -> tuple[Ints, Ints]:
+def counted_roads(model: Model, network: Network) -> tuple[Ints, Ints]:
     """Sites, and the road that each is on: one of its class, and of its street if that is here."""
-    sites, levels = model.sites, model.levels(table)
+    roads, sites, levels = network.roads, model.sites, model.levels(network.table)
     lat, lon = degrees(sites.positions)
     near = matching.candidates(roads, pd.DataFrame({"lat": lat, "lon": lon}))
     ours, theirs = sites.levels[near["place"]], levels[near["road"]]
@@ -103,6 +91,7 @@ def _aged(model: Model, site: Ints) -> Floats:
 
 def _blended(estimates: Floats, counts: Floats, share: Floats, are_counts: bool) -> Floats:
     """The mean moves toward the count. What the count does not tell of the piece stays in doubt."""
+    estimates = np.maximum(estimates, 0) if are_counts else estimates
     mean = estimates[:, :1] + share * (counts[:, :1] - estimates[:, :1])
     there, back = (np.sqrt, np.square) if are_counts else (np.positive, np.positive)
     own, led = (there(each[:, 1:]) - there(each[:, :1]) for each in (estimates, counts))
@@ -112,16 +101,16 @@ def _blended(estimates: Floats, counts: Floats, share: Floats, are_counts: bool)
 
 def _followers(roads: Roads, counted: Ints) -> tuple[Ints, Ints, Floats]:
     """Uncounted pieces, counted ones nearby of the same street and kind, and a weight for each."""
-    lines = roads.lines
+    kinds = pd.DataFrame({name: roads.text(name) for name in (STREET, ROAD_CLASS, ONEWAY)})
+    counted = counted[(kinds[STREET] != "").to_numpy()[counted]]
+    # Each kind is moved far from the others, so that one query finds only its own pairs.
+    apart = kinds.groupby(list(kinds)).ngroup().to_numpy() * _WORLD_METRES
+    shift = np.outer(apart.repeat(shapely.get_num_coordinates(roads.lines)), [1, 0])
+    lines = shapely.transform(roads.lines, lambda xy: xy + shift)
     middles = shapely.line_interpolate_point(lines, 0.5, normalized=True)
+    middles[counted] = None
     reach = -_FOLLOW_METRES * np.log(_FAINTEST_SHARE)
-    streets = roads.text(STREET)
-    counted = counted[streets[counted] != ""]
     leader, follower = shapely.STRtree(middles).query(lines[counted], "dwithin", reach)
     leader = counted[leader]
-    alike = ~np.isin(follower, counted)
-    for text in (streets, roads.text(ROAD_CLASS), roads.text(ONEWAY)):
-        alike &= text[leader] == text[follower]
-    follower, leader = follower[alike], leader[alike]
     metres = shapely.distance(middles[follower], lines[leader])
     return follower, leader, _FOLLOW_SHARE * np.exp(-metres / _FOLLOW_METRES)

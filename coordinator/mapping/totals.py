@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
-from coordinator.mapping.counted import COUNTED, answer_roads, read_road_queries
+from coordinator.mapping.counted import COUNTED, answer_roads
 from coordinator.model import posterior
 from coordinator.model.calibration import TAIL
 from coordinator.model.model import Model
@@ -104,21 +104,24 @@ def totals(
 ) -> Sums:
     if not layout.roads or (by and zones):
         raise InputError("totals takes --roads FILE, and at most one of --by and --zones")
-    queries, roads = read_road_queries(model, layout, at)
-    answers = answer_roads(model, roads, queries.table)
-    summing, km = Totals(model, queries.table, answers), lengths_km(roads.shapes)
-    is_first = roads.originals == np.arange(len(km))
-    if not is_first.all():
-        log.warning(f"{(~is_first).sum():,} roads repeat the line of another, which counts once")
-    rows = np.flatnonzero(is_first & answers["mean"].notna())
+    queries = model.read_queries(None, layout, at)
+    network = queries.network
+    assert network
+    answers, km = answer_roads(model, network), network.km
+    summing = Totals(model, queries.table, answers)
+    if repeats := network.is_repeat.sum():
+        log.warning(f"{repeats:,} roads repeat the line of another, which counts once")
+    rows = np.flatnonzero(~network.is_repeat & answers["mean"].notna())
     if not len(rows):
         raise InputError("no road lies in the model's area; check their positions")
     whole = summing.over(rows, km[rows])
     if zones:
         labels, shapes = read_zones(zones)
-        groups = _in_zones(roads.shapes, rows, shapes)
+        groups = _in_zones(queries.shapes, rows, shapes)
     elif by:
-        members = pd.Series(rows).groupby(roads.column(by, "--by")[rows]).indices
+        members = (
+            pd.Series(rows).groupby(network.roads.column(by, "--by")[network.asked[rows]]).indices
+        )
         if len(members) > MAX_GROUPS:
             raise InputError(f"'{by}' has {len(members):,} values; the limit is {MAX_GROUPS:,}")
         labels, shapes = pd.DataFrame({by: list(members)}), None

@@ -17,8 +17,6 @@ from coordinator.tables.attributes import (
     CLASS_RANKS,
     DETAILS,
     NUMBERS,
-    ONEWAY,
-    ONEWAY_WORDS,
     ROAD_CLASS,
     STREET,
 )
@@ -61,13 +59,6 @@ class Coding:
     def levels(self, values: "pd.Series") -> Ints:
         if self.knots and self.name in NUMBERS and values.dtype == "str":
             values = attributes.read(self.name, values)
-        elif self.classes and self.name == ONEWAY:  # yes is True, however the counts spelt it
-            text = values.astype("str").fillna("")
-            spelt = {attributes.oneway(each): each for each in reversed(self.classes) if each}
-            meant = attributes.read(ONEWAY, text).map(spelt).fillna(text)
-            values = text.where(
-                text.isin(self.classes) | ~text.str.lower().isin(ONEWAY_WORDS), meant
-            )
         return levels_of(Covariate(Reader(self.pack())), values)
 
 

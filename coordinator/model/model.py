@@ -1,6 +1,6 @@
 """A trained model: the tree, each leaf's bytes, and what is needed to ask them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,10 @@ from coordinator.model.time.readings import local_minutes, site_names
 from coordinator.model.time.region import Calendar
 from coordinator.model.tree import Tree
 from coordinator.progress import log, track
+from coordinator.tables.attributes import STREET
+from coordinator.tables.layout import Layout
+from coordinator.tables.queries import Queries, read_queries
+from coordinator.tables.sources import Source
 from edge import Expert
 from edge.covariates import FRACTION_BITS
 from edge.units import DAY_MINUTES
@@ -67,6 +71,12 @@ class Model:
     @property
     def has_streets(self) -> bool:
         return bool(self.sites.levels[:, -1].any())
+
+    def read_queries(self, source: Source | None, layout: Layout, at: str | None = None) -> Queries:
+        """Rows to predict, with what this model needs. Without a source, the roads."""
+        if self.timing:
+            layout = replace(layout, timezone=self.timing.timezone)
+        return read_queries(source, layout, self.covariate_kinds, bool(self.timing), at)
 
     def cells(self) -> Any:
         """Each leaf's cell as a polygon. Across the 180th meridian, longitudes run past 180."""
@@ -151,7 +161,9 @@ class Model:
             )
         if self.timing:
             self._tell_of_times_and_sites(self.timing, table, queries, leaves)
-        if absent := [name for name in self.covariates if name not in table]:
+        if absent := [
+            name for name in [*self.covariates, *[STREET] * self.has_streets] if name not in table
+        ]:
             log.warning(f"the model also knows {some(absent)}; these rows do without")
         for i, coding in enumerate(self.codings):
             if coding.knots or coding.name in absent:

@@ -89,10 +89,10 @@ class Observations:
         if self.time:
             means, keys = self.time.forecast.weeks.mean(1), keys_of(table.index.to_series())
             years = table["time"].dt.year.to_numpy()
-            return Sites(positions, levels, ones, means, means, years, keys).merged()
+            return Sites(positions, levels, ones, means, means, years, keys, ones > 0).merged()
         latest = np.where(self.raw == table["value"], self.raw, np.nan)
         years = table[_YEAR].to_numpy()
-        return Sites(positions, levels, ones, self.raw, latest, years, -ones).merged()
+        return Sites(positions, levels, ones, self.raw, latest, years, -ones, ones > 0).merged()
 
 
 def _years(counts: pd.DataFrame) -> "pd.Series | int":

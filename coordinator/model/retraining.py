@@ -68,13 +68,16 @@ def retrain(
         )
     replaced = (better & ~thinned) | (np.array([len(blob) for blob in old.experts]) > size)
     experts = [(new if replaced[leaf] else old).experts[leaf] for leaf in range(leaves)]
-    pairs = zip(vars(old.sites).values(), vars(new.sites).values(), strict=True)
-    sites = Sites(
-        *(np.concatenate([a[~replaced[old_leaf]], b[replaced[new_leaf]]]) for a, b in pairs)
+    # Maps show the newest counts, even where the expert stays.
+    is_learnt = replaced[new_leaf] | _among(
+        new.sites, old.sites[old.sites.is_learnt], with_values=True
     )
+    sites = old.sites[lost & ~replaced[old_leaf]] + replace(new.sites, is_learnt=is_learnt)
     if old.timing and new.timing and old.timing.holidays_until and not replaced.all():
         new = replace(new, timing=replace(new.timing, holidays_until=old.timing.holidays_until))
-    return replace(new, experts=experts, sites=sites) if replaced.any() else old
+    return (
+        replace(new, experts=experts, sites=sites) if replaced.any() else replace(old, sites=sites)
+    )
 
 
 def _has_outgrown(old: Timing | None, new: Timing | None) -> bool:
@@ -116,7 +119,7 @@ def _trials(
         )
         return
     site = group_rows(old.positions(counts), old.levels(counts))
-    fresh = ~_among(new.sites, old.sites, with_values=True)[site]
+    fresh = ~_among(new.sites, old.sites[old.sites.is_learnt], with_values=True)[site]
     for half in (0, 1):
         held = fresh & (np.random.default_rng(0).permutation(site.max() + 1)[site] % 2 == half)
         if held.any() and not held.all():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.model.points import group_rows
 
 
@@ -17,12 +17,29 @@ class Sites:
     latest: Floats  # (n,), the mean in the last year with a count; NaN if that is a spike
     years: Ints  # (n,), that year; 0 if unknown
     keys: Ints  # (n,), by which an expert with time knows the site; else -1
+    is_learnt: Bools  # (n,); not so where `train --from` kept an expert that had not seen it
+
+    def __getitem__(self, rows: Bools) -> "Sites":
+        return Sites(*(each[rows] for each in vars(self).values()))
+
+    def __add__(self, other: "Sites") -> "Sites":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Sites(*map(np.concatenate, pairs))
 
     @classmethod
     def plain(cls, positions: Ints, levels: Ints, rows: Ints, values: Floats) -> "Sites":
         """With no street, year or name."""
         none = np.zeros(len(rows), int)
-        return cls(positions, np.column_stack([levels, none]), rows, values, values, none, none - 1)
+        return cls(
+            positions,
+            np.column_stack([levels, none]),
+            rows,
+            values,
+            values,
+            none,
+            none - 1,
+            none == 0,
+        )
 
     def merged(self) -> "Sites":
         """One for all the rows of a place."""
@@ -37,5 +54,12 @@ class Sites:
             )
         values = np.bincount(group, self.values) / rows
         return Sites(
-            self.positions[first], self.levels[first], rows, values, latest, years, self.keys[first]
+            self.positions[first],
+            self.levels[first],
+            rows,
+            values,
+            latest,
+            years,
+            self.keys[first],
+            rows > 0,
         )

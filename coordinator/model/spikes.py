@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Floats
 from coordinator.progress import log
-from coordinator.tables.attributes import STREET
+from coordinator.tables.attributes import CLASS_RANKS, STREET
 
 _FEWEST_VALUES = 50
 _SUSPECT_SHARE = 0.01  # of the values, at each end
@@ -31,8 +31,11 @@ def borne_out(table: pd.DataFrame, classes: Sequence[str]) -> Bools:
     near = KDTree(places).query(places[high], range(1, min(_NEIGHBOURS + 1, len(values)) + 1))[1]
     spared[high] = ((values[near] != own) & (_ALIKE * values[near] > own)).any(1)
     for name in classes:
-        usual = table["value"].groupby(table[name], dropna=False).transform("median")
-        spared[high] |= (_JUMP * usual.to_numpy() > values)[high]
+        of_class = table["value"].groupby(table[name], dropna=False)
+        # A class's only site vouches for itself, unless the class is known to be a small one.
+        is_small = table[name].map(CLASS_RANKS).astype(float) < CLASS_RANKS["secondary"]
+        is_usual = _JUMP * of_class.transform("median") > values
+        spared[high] |= (is_usual & ((of_class.transform("size") > 2) | ~is_small)).to_numpy()[high]
     if STREET in table:
         named = table["value"].iloc[high].groupby(table[STREET].iloc[high].replace("", None))
         alike = (named.transform("nunique") > 1) & (_ALIKE * named.transform("min") > own[:, 0])

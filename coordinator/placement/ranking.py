@@ -20,7 +20,7 @@ from coordinator.model.model import Model
 from coordinator.model.posterior import Places
 from coordinator.placement.stakes import stakes
 from coordinator.progress import log, track
-from coordinator.tables.roads import Roads, lengths_km
+from coordinator.tables.roads import Network
 from edge.covariates import FRACTION_BITS
 
 MAX_COUNT = 10_000
@@ -34,12 +34,12 @@ def place(
     candidates: pd.DataFrame,
     count: int,
     relative: bool = False,
-    roads: Roads | None = None,
+    network: Network | None = None,
 ) -> pd.DataFrame:
     """The chosen rows' index, best first, with `rank`, `gain`, `total_gain` and `error`.
 
     A gain is the share of the expected squared error that the sensor removes, given all before it;
-    `error` is the usual miss that is then left. `roads` are the candidates, if lines.
+    `error` is the usual miss that is then left. With roads, give their `network`.
     """
     prior = posterior.prior_of(model, "placing sensors")
     if not 1 <= count <= MAX_COUNT:
@@ -51,8 +51,8 @@ def place(
     if not holds.all():
         log.warning(f"left out {(~holds).sum():,} candidates outside the model's area")
     length = np.ones(len(candidates))
-    if roads:
-        length, holds = lengths_km(roads.shapes), holds & _are_open(model, roads, candidates)
+    if network:
+        length, holds = network.km, holds & _are_open(model, network)
     inside = np.flatnonzero(holds)
     if len(inside) < count:
         log.warning(f"there are only {len(inside):,} candidates, so all are ranked")
@@ -69,6 +69,7 @@ def place(
     for rows, near in track(regions, "Ranking sites", len(regions)):
         among = posterior.covariance(options[rows], sensors[near], known.rows[near], prior)
         region = _Region(among, options.spots[rows], (weight * size**2)[rows], prior)
+        region.keep_from(sensors.spots[near])
         error += region.error
         # A pick can raise the gain of a later one, which must still come after it.
         priority = np.inf
@@ -98,6 +99,13 @@ class _Region:
         self._taken, self._crowded = np.zeros((2, len(self._cost)), bool)
         self.error = float(self._cost @ (self._variance + self._noise))
 
+    def keep_from(self, sensors: Spots) -> None:
+        """No pick beside a site of the same street."""
+        ours, theirs = (
+            np.column_stack([each.x, each.street * 1e3]) for each in (self._spots, sensors)
+        )
+        self._crowded |= KDTree(theirs).query(ours)[0] <= APART_METRES
+
     def pick(self) -> tuple[int, float]:
         gains = self._benefit / (self._variance + self._noise)
         barred = self._taken if self._crowded.all() else self._crowded
@@ -119,12 +127,10 @@ class _Region:
         return best, max(float(gains[best]), 0)
 
 
-def _are_open(model: Model, roads: Roads, candidates: pd.DataFrame) -> Bools:
+def _are_open(model: Model, network: Network) -> Bools:
     """Roads that have no count yet, each line once."""
-    rows = np.arange(len(candidates))
-    is_open: Bools = (roads.originals == rows) & ~np.isin(
-        rows, counted_roads(model, roads, candidates)[1]
-    )
+    lines = network.roads.originals[network.asked]
+    is_open: Bools = ~network.is_repeat & ~np.isin(lines, counted_roads(model, network)[1])
     if not is_open.any():
         raise InputError("every road has a count already; name other sites with --candidates")
     return is_open

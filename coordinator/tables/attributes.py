@@ -37,7 +37,6 @@ _NUMBER = re.compile(r"(?:([a-z]{2})[\w-]*:(?:zone:?)?)?(\d{1,3}(?:[.,]\d+)?) ?(
 _LIST_ITEM = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^\s,'"]+)""")
 # Geofabrik writes F and T for the two directions, and B for both; OpenStreetMap -1 for backwards.
 _ONE_WAY = {"yes", "true", "1", "1.0", "-1", "-1.0", "y", "f", "t", "ft", "tf", "reversible"}
-ONEWAY_WORDS = _ONE_WAY | {"no", "false", "0", "0.0", "n", "b"}
 
 
 def items(text: str) -> list[str]:

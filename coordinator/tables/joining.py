@@ -52,6 +52,8 @@ def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str
     _tell(places, is_doubtful, "may be on another road than the one that they were given")
     found = roads.attributes.reindex(best["road"].to_numpy()[which]).set_axis(table.index)
     found = found.fillna(dict.fromkeys((ROAD_CLASS, ONEWAY, STREET), ""))
+    if STREET in found and STREET in table:
+        found[STREET] = found[STREET].where(found[STREET] != "", table[STREET])
     found = found.drop(columns=[name for name in kept if name in table], errors="ignore")
     for name in set(found) & set(table):
         if not table[name].equals(found[name]):

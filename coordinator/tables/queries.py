@@ -14,7 +14,7 @@ from coordinator.tables.joining import join
 from coordinator.tables.layout import Layout
 from coordinator.tables.locations import Locations
 from coordinator.tables.places import Places
-from coordinator.tables.roads import Roads, read_roads
+from coordinator.tables.roads import Network, Roads, read_roads
 from coordinator.tables.sheet import GEOMETRY, Sheet
 from coordinator.tables.sources import Opener, Source
 from coordinator.tables.times import read_times
@@ -28,7 +28,7 @@ class Queries:
     original: pd.DataFrame  # the user's columns, and lat and lon if they had none
     table: pd.DataFrame  # as a model takes them
     shapes: Any  # geometry in degrees, or None
-    roads: Roads | None = None  # if the rows are roads
+    network: Network | None = None  # if the rows are roads
 
     def with_answers(self, answers: pd.DataFrame) -> pd.DataFrame:
         """The user's columns, then the answers; a column of theirs by the same name is renamed."""
@@ -66,8 +66,8 @@ def read_queries(
     if source is not None:
         sheet = reshaping.select(Opener(layout).sheet(source), list(layout.where))
     elif roads:
-        roads, layout = roads.selected(list(layout.where)), Layout(timezone=layout.timezone)
-        sheet = roads.sheet
+        sheet, chosen = roads.sheet, reshaping.select(roads.sheet, list(layout.where))
+        layout = Layout(timezone=layout.timezone)
     else:
         raise InputError("name a file of places, or give --roads FILE")
     if not len(sheet):
@@ -103,7 +103,11 @@ def read_queries(
     if not (sheet.find(names.LAT) and sheet.find(names.LON)):
         original = original.assign(lat=table["lat"].round(6).array, lon=table["lon"].round(6).array)
     original, table = original.reset_index(drop=True), table.reset_index(drop=True)
-    return Queries(original, table, places.shapes, roads if source is None else None)
+    if source is not None or not roads:
+        return Queries(original, table, places.shapes)
+    asked = sheet.frame.index.get_indexer(chosen.frame.index)
+    own, taken = (each.iloc[asked].reset_index(drop=True) for each in (original, table))
+    return Queries(own, taken, places.shapes[asked], Network(roads, table, asked))
 
 
 def _add_own_attributes(table: pd.DataFrame, roads: Roads, numeric: Mapping[str, bool]) -> None:

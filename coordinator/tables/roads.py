@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from coordinator.arrays import Bools, Floats
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
-from coordinator.tables import attributes, names, reshaping
+from coordinator.tables import attributes, names
 from coordinator.tables.attributes import ROAD_CLASS, STREET
 from coordinator.tables.layout import Layout
 from coordinator.tables.numbers import is_missing
@@ -37,22 +37,9 @@ class Roads:
     sheet: Sheet  # its geometry is in degrees
     attributes: pd.DataFrame  # those that the file has, under Leafcast's names; by position
 
-    @classmethod
-    def of(cls, table: pd.DataFrame, geometry: "pd.Series | None") -> "Roads | None":
-        """From a table that was read already, if its rows are lines."""
-        if geometry is None or not shapely.is_geometry(shapes := geometry.to_numpy(object)).all():
-            return None
-        roads = cls(Sheet("the roads", pd.DataFrame({GEOMETRY: shapes})), table)
-        return roads if _is_line(shapes, len(shapes)).all() else None
-
     @property
     def shapes(self) -> Any:
         return self.sheet.frame[GEOMETRY].to_numpy()
-
-    def selected(self, where: list[str]) -> "Roads":
-        sheet = reshaping.select(self.sheet, where)
-        rows = self.sheet.frame.index.get_indexer(sheet.frame.index)
-        return Roads(sheet, self.attributes.iloc[rows].reset_index(drop=True))
 
     def need_classes(self) -> None:
         if ROAD_CLASS not in self.attributes:
@@ -76,7 +63,7 @@ class Roads:
 
     def near(self, lat: Floats, lon: Floats, reach_metres: float) -> pd.DataFrame:
         """place, road, metres and the road's bearing there, for every road within reach."""
-        points = shapely.points(np.nan_to_num(np.column_stack([lon, lat])) * self._scale)
+        points = shapely.points(np.nan_to_num(self._metres(np.column_stack([lon, lat]))))
         place, road = shapely.STRtree(self.lines).query(points, "dwithin", reach_metres)
         lines, points = self.lines[road], points[place]
         along = shapely.line_locate_point(lines, points)
@@ -84,7 +71,11 @@ class Roads:
             shapely.get_coordinates(shapely.line_interpolate_point(lines, np.maximum(at, 0)))
             for at in (along - _TANGENT_METRES, along + _TANGENT_METRES)
         )
-        foot = shapely.get_coordinates(shapely.line_interpolate_point(lines, along)) / self._scale
+        origin, scale = self._frame
+        foot = (
+            shapely.get_coordinates(shapely.line_interpolate_point(lines, along)) / scale + origin
+        )
+        foot[:, 0] = (foot[:, 0] + 180) % 360 - 180
         found = {"place": place, "road": road, "metres": shapely.distance(points, lines)}
         bearing = np.degrees(np.arctan2(*(after - before).T))
         return pd.DataFrame(found).assign(bearing=bearing, lat=foot[:, 1], lon=foot[:, 0])
@@ -92,7 +83,7 @@ class Roads:
     @cached_property
     def lines(self) -> Any:
         """In metres, near enough for distances within a city."""
-        return shapely.transform(self.shapes, lambda xy: xy * self._scale)
+        return shapely.transform(self.shapes, self._metres)
 
     @cached_property
     def originals(self) -> "np.ndarray":
@@ -101,10 +92,47 @@ class Roads:
         codes = pd.factorize(lines)[0]
         return np.unique(codes, return_index=True)[1][codes]
 
+    def _metres(self, lon_lat: Floats) -> Floats:
+        origin, scale = self._frame
+        metres: Floats = ((lon_lat - origin + 180) % 360 - 180) * scale
+        return metres
+
     @cached_property
-    def _scale(self) -> Floats:
+    def _frame(self) -> tuple[Floats, Floats]:
         _, south, _, north = shapely.total_bounds(self.shapes)
-        return np.array([np.cos(np.radians((south + north) / 2)), 1]) * _METRES_PER_DEGREE
+        scale = np.array([np.cos(np.radians((south + north) / 2)), 1]) * _METRES_PER_DEGREE
+        return shapely.get_coordinates(self.shapes[0])[0], scale
+
+
+@dataclass(frozen=True)
+class Network:
+    """Roads as queries. All of them take part in matching, whichever are asked for."""
+
+    roads: Roads
+    table: pd.DataFrame  # each road, as a model takes it
+    asked: Ints
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, geometry: "pd.Series | None") -> "Network | None":
+        """From a table that was read already, if its rows are lines."""
+        if geometry is None or not shapely.is_geometry(shapes := geometry.to_numpy(object)).all():
+            return None
+        known = table[[name for name in attributes.READERS if name in table]]
+        roads = Roads(Sheet("the roads", pd.DataFrame({GEOMETRY: shapes})), known)
+        return (
+            cls(roads, table, np.arange(len(table)))
+            if _is_line(shapes, len(shapes)).all()
+            else None
+        )
+
+    @property
+    def is_repeat(self) -> Bools:
+        """For each road asked for, whether one before it has the same line."""
+        return pd.Series(self.roads.originals[self.asked]).duplicated().to_numpy()
+
+    @cached_property
+    def km(self) -> Floats:
+        return lengths_km(self.roads.shapes[self.asked])
 
 
 def read_roads(path: Path, layout: Layout) -> Roads:

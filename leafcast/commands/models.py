@@ -148,16 +148,13 @@ def predict(
     """Give each row its mean, its 90% interval and its leaf. A counted road shows its count."""
     from coordinator.mapping.counted import COUNTED, answer_roads
     from coordinator.model import storage
-    from coordinator.tables.queries import read_queries
     from coordinator.tables.writing import check_writable, write_table
 
     check_writable(target, [model_file, source, *layout.files])
     model = storage.load(model_file)
-    if model.timing:
-        layout = replace(layout, timezone=model.timing.timezone)
-    queries = read_queries(source, layout, model.covariate_kinds, bool(model.timing), at)
-    roads, table = queries.roads, queries.table
-    answers = answer_roads(model, roads, table) if roads else model.predict(table)
+    queries = model.read_queries(source, layout, at)
+    roads = queries.network
+    answers = answer_roads(model, roads) if roads else model.predict(queries.table)
     written = [] if target.suffix == ".html" else [target]
     page = None
     if source is None or not written:

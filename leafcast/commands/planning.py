@@ -121,7 +121,7 @@ def place(
     check_writable(target, [model_file, source, *layout.files])
     model = storage.load(model_file)
     candidates = read_queries(source, layout, model.covariate_kinds)
-    chosen = ranking.place(model, candidates.table, count, relative, candidates.roads)
+    chosen = ranking.place(model, candidates.table, count, relative, candidates.network)
     page = placement_page(model, candidates, chosen)
     if target.suffix != ".html":
         write_table(

@@ -37,7 +37,7 @@ def predictions_page(model: Model, queries: Queries, answers: pd.DataFrame, at: 
     for coding in model.codings:
         if not coding.is_optional:
             labels = labels + " (" + queries.table[coding.name].astype("str").fillna("") + ")"
-    told = labels + (", " + answers["source"].fillna("") + ":" if queries.roads else "")
+    told = labels + (", " + answers["source"].fillna("") + ":" if queries.network else "")
     digits = 0 if shown["mean"].std() > 20 else 2
     tips = [
         f"{label.strip()} {mean:,.{digits}f}, 90% from {lower:,.{digits}f} to {upper:,.{digits}f}"
@@ -68,7 +68,7 @@ def predictions_page(model: Model, queries: Queries, answers: pd.DataFrame, at: 
         at=at,
         answered=int(answered.sum()),
         rows=len(answers),
-        counted_roads=int((answers["source"] == COUNTED).sum()) if queries.roads else 0,
+        counted_roads=int((answers["source"] == COUNTED).sum()) if queries.network else 0,
         drawn=len(order),
         view_box=canvas.view_box,
         lines=zip(

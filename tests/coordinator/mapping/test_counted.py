@@ -94,3 +94,46 @@ def test_with_time_a_counted_road_shows_its_counters_own_week(leafcast, tmp_path
     own = model.predict(city.sites.assign(time=pd.Timestamp("2025-05-27 08:00")))["mean"]
     assert len(out) > 15
     assert np.isin(out["mean"].round(3), own.round(3)).mean() > 0.8  # the others have two counters
+
+
+def test_selecting_roads_changes_none_of_their_figures(leafcast, town):
+    town = town.assign(half=town.index % 2)
+    avenues.write_roads(town)
+    counts = town[::5].copy()  # each lies 10 m from the next piece
+    counts["lat"], counts["lon"] = avenues.degrees(counts["east"], counts["north"] + 140)
+    avenues.write_counts(counts)
+    whole = mapped(leafcast)
+    leafcast("predict model --roads roads.geojson --where half=1 -o part.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("part.csv"), whole[1::2].reset_index(drop=True))
+
+
+def test_retraining_shows_new_counts_even_where_the_expert_stays(leafcast, town):
+    leafcast("train counts.csv --roads roads.geojson -o old")
+    town.loc[BUSY, "value"] = 3600
+    avenues.write_counts(town.loc[[BUSY, BUSY + 1]])
+    ran = leafcast("train counts.csv --roads roads.geojson --from old -o model")
+    assert "0 of 1 experts" in ran.out
+    leafcast("predict model --roads roads.geojson -o map.csv")
+    shown = [BUSY, BUSY + 1, BUSY + 5]
+    assert pd.read_csv("map.csv")["mean"][shown].tolist() == town["value"][shown].tolist()
+
+
+def test_the_published_tree_maps_roads_too(leafcast, town):
+    leafcast("train counts.csv --paper -o model")
+    leafcast("predict model --roads roads.geojson -o map.csv")
+    out = pd.read_csv("map.csv")
+    assert out["mean"][BUSY] == 3500
+    assert out["lower"].notna().all()
+
+
+def test_roads_across_the_180th_meridian_are_counted(leafcast):
+    town = avenues.avenues(8, 8)
+    turn = 180 - town["lon"].median()
+
+    def moved(lon):
+        return (lon + turn + 180) % 360 - 180
+
+    lines = shapely.transform(avenues.lines(town), lambda xy: np.c_[moved(xy[:, 0]), xy[:, 1]])
+    avenues.write_roads(town, shapes=lines)
+    avenues.write_counts(town.assign(lon=moved(town["lon"]))[::2])
+    assert mapped(leafcast)["source"].tolist() == ["counted", "estimated"] * 32

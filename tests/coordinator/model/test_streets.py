@@ -4,11 +4,16 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 
 from coordinator.evaluation.metrics import smse
+from coordinator.fleet.releases import issue
+from coordinator.fleet.roster import read_posts
+from coordinator.fleet.settings import Reporting
+from coordinator.fleet.store import Store
 from coordinator.model.covariates import choose_codings, level_matrix
 from coordinator.model.retraining import retrain
 from coordinator.model.training import train
 from coordinator.model.trend import Trend
 from edge import Expert
+from edge.site import own_place
 from tests import avenues, samples
 
 COVARIATES = ["road_class", "lanes", "oneway"]
@@ -129,3 +134,27 @@ def test_retraining_keeps_streets_and_learns_from_new_counts():
     new = retrain(old, pd.concat([sites[::6], sites[3::6].assign(value=lambda t: 2 * t["value"])]))
     assert new.has_streets
     assert new.predict(sites)["mean"].mean() > 1.3 * old.predict(sites)["mean"].mean()
+
+
+def test_an_overflow_in_a_small_class_of_its_own_is_still_a_spike(caplog):
+    sites = town(count=48).query("road_class == 'residential'").reset_index(drop=True)
+    sites.loc[9, ["road_class", "value"]] = "service", 65_535
+    train(sites, covariates=["road_class"])
+    assert "such as 65,535" in caplog.text
+
+
+def test_a_node_predicts_for_its_own_street_as_the_host_does(tmp_path):
+    model, site = samples.model("streets"), samples.street_sites().iloc[[3]]
+    site.drop(columns="value").rename(columns={"street": "Street"}).assign(node_id="a").to_csv(
+        tmp_path / "nodes.csv", index=False
+    )
+    store = Store()
+    store.enrol(read_posts(tmp_path / "nodes.csv"))
+    issue(store, model, Reporting(), samples.MONDAY_UTC)
+    manifest = store.target("a").manifest
+    blob = store.expert(manifest.experts[0][0])
+    with_street, without = (
+        model.predict(site.assign(street=name))["mean"].item()
+        for name in (site["street"].item(), "")
+    )
+    assert own_place(manifest, blob)[2] * Expert(blob).unit == with_street != without

@@ -10,7 +10,7 @@ from coordinator.model.area import metres
 from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.training import train
 from coordinator.placement import ranking
-from coordinator.tables.roads import Roads
+from coordinator.tables.roads import Network
 from sim.city import GeneratedCity
 from tests import avenues, samples
 
@@ -98,5 +98,5 @@ def test_of_two_roads_alike_the_longer_gets_the_counter():
     for longer in (0, 1):
         lines = avenues.lines(pair)
         lines[longer] = affinity.scale(lines[longer], 5, 5)
-        roads = Roads.of(pair, pd.Series(lines))
-        assert ranking.place(model, pair, 1, roads=roads).index.tolist() == [longer]
+        roads = Network.of(pair, pd.Series(lines))
+        assert ranking.place(model, pair, 1, network=roads).index.tolist() == [longer]

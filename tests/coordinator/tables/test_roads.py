@@ -75,9 +75,10 @@ def test_osmnx_lists_and_tags_of_an_extract_give_plain_attributes(leafcast):
     document["features"][0]["properties"] |= lists | {"maxspeed": "30 mph", "oneway": True}
     Path("roads.geojson").write_text(json.dumps(document))
     columns = ["road_class", "lanes", "maxspeed", "oneway", "street"]
-    assert api.read_roads("roads.geojson")[columns].iloc[0].tolist() == [
+    assert api.read_counts("counts.csv", roads="roads.geojson")[columns].iloc[0].tolist() == [
         *("primary", 2.5, 48, "yes", "Zoll")
     ]
+    assert api.read_roads("roads.geojson")["maxspeed"][0] == "30 mph"
     Path("roads.osm").write_text(
         '<osm version="0.6"><node id="1" lat="52" lon="13"/><node id="2" lat="52.1" lon="13"/>'
         '<way id="1"><nd ref="1"/><nd ref="2"/><tag k="highway" v="trunk"/><tag k="name" v="Damm"/>'
