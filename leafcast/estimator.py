@@ -126,8 +126,14 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
 
     def place(self, candidates: Any, count: int, relative: bool = False) -> pd.DataFrame:
         """The candidates at which sensors would help most, best first, with their gains."""
-        queries = self._queries(candidates, timed=False)
-        roads = Network.of(queries.table, queries.original.get("geometry"))
+        check_is_fitted(self)
+        if isinstance(candidates, str | Path):
+            queries = read_queries(
+                None, Layout(roads=Path(candidates)), self.model_.covariate_kinds
+            )
+        else:
+            queries = self._queries(candidates, timed=False)
+        roads = queries.network or Network.of(queries.table, queries.original.get("geometry"))
         chosen = queries.with_answers(place(self.model_, queries.table, count, relative, roads))
         return chosen.set_axis(candidates.index[chosen.index]) if _is_table(candidates) else chosen
 

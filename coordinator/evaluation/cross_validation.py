@@ -18,6 +18,7 @@ from coordinator.model.model import Model
 from coordinator.model.time.readings import interval_of
 from coordinator.model.training import train
 from coordinator.progress import log, quietly, track
+from coordinator.tables import names
 from coordinator.tables.attributes import STREET
 
 FOLDS, MAX_FOLDS = 5, 20
@@ -164,7 +165,8 @@ def _by_class(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataF
 
 
 def _by_site(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    described = dict.fromkeys(["sensor_id", "lat", "lon", STREET, *model.covariates])
+    titles = [name for name in asked if names.plain(name) in names.DESCRIPTION][:1]
+    described = dict.fromkeys(["sensor_id", *titles, "lat", "lon", STREET, *model.covariates])
     keys = [asked[name] for name in described if name in asked]
     means = rows[["value", "mean"]].groupby(keys, dropna=False).mean()
     sites = means.set_axis(["observed", "predicted"], axis=1)

@@ -11,13 +11,13 @@ from scipy.spatial import KDTree
 from coordinator.arrays import Floats
 from coordinator.evaluation import gps
 from coordinator.evaluation.levels import Levels, minute_of_week, places_of
+from coordinator.model.calibration import Z90
 from coordinator.model.paper import train_paper
 from coordinator.model.training import train
 from coordinator.tables.attributes import STREET
 
 LEAFCAST = "Leafcast"
 NEIGHBOURS = 20
-_Z90 = 1.645
 _FOREST_ROWS = 100_000
 _FOREST_NODE_BYTES = 12  # feature, threshold and children, packed tightly
 
@@ -66,7 +66,7 @@ def gaussian_process(known: pd.DataFrame, asked: pd.DataFrame, kind: str) -> Ans
     places, which = places_of(asked)
     standard, variance = (each[which] for each in gp.predict(levels.metres(places)))
     mean = levels.centre + levels.spread * standard
-    reach = _Z90 * levels.spread * np.sqrt(gp.signal * (variance + gp.noise))
+    reach = Z90 * levels.spread * np.sqrt(gp.signal * (variance + gp.noise))
     bounds = None if levels.timed else np.array([mean - reach, mean + reach])
     return Answers(levels.in_time(mean, asked), bounds, min(points, len(x)) * gps.POINT_BYTES)
 

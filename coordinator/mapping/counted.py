@@ -8,6 +8,7 @@ import shapely
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import degrees
+from coordinator.model.calibration import Z90
 from coordinator.model.model import Model
 from coordinator.tables import matching, names
 from coordinator.tables.attributes import ONEWAY, ROAD_CLASS, STREET
@@ -17,7 +18,6 @@ COUNTED, ESTIMATED = "counted", "estimated"
 FIGURES = ["mean", "lower", "upper"]
 # Standard deviations, as shares of a count: some days are not the average day, and traffic drifts.
 _FRESH_DOUBT, _YEARLY_DRIFT = 0.08, 0.05
-_Z90 = 1.645
 # A piece beside a counted one moves this share of the way to the count, and less further off.
 _FOLLOW_SHARE, _FOLLOW_METRES = 0.65, 300
 _FAINTEST_SHARE = 0.05
@@ -81,9 +81,9 @@ def _aged(model: Model, site: Ints) -> Floats:
     years, value = model.sites.years, model.sites.latest[site]
     ages = np.maximum(date.today().year - years, 0)
     ages = np.where(years > 0, ages, ages[years > 0].mean() if years.any() else 0)[site]
-    reach = _Z90 * np.sqrt(_FRESH_DOUBT**2 + _YEARLY_DRIFT**2 * ages)
+    reach = Z90 * np.sqrt(_FRESH_DOUBT**2 + _YEARLY_DRIFT**2 * ages)
     if model.quantity.is_count:
-        reach = np.hypot(reach, _Z90 / np.sqrt(value + 1))  # few vehicles come by chance
+        reach = np.hypot(reach, Z90 / np.sqrt(value + 1))  # few vehicles come by chance
         return np.column_stack([value, value * np.exp(-reach), (value + 1) * np.exp(reach) - 1])
     reach *= model.sites.values.std()
     return np.column_stack([value, value - reach, value + reach])

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shapely
-from scipy import stats
 from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.mapping.counted import COUNTED, answer_roads
 from coordinator.model import posterior
-from coordinator.model.calibration import TAIL
+from coordinator.model.calibration import Z90
 from coordinator.model.model import Model
 from coordinator.model.posterior import Places
 from coordinator.progress import log, track
@@ -38,7 +37,7 @@ class Totals:
         self._sensors, self._rows = Places.of(model, sites.positions, sites.levels), sites.rows
         self._index = KDTree(self._sensors.spots.x)
         width = (answers["upper"] - answers["lower"]).to_numpy()
-        self._spread = _TAILS * width / (2 * stats.norm.ppf(1 - TAIL))
+        self._spread = _TAILS * width / (2 * Z90)
 
     def over(self, rows: Ints, km: Floats) -> dict[str, float]:
         """The sum over these rows of the table, each for so many kilometres."""
@@ -54,17 +53,13 @@ class Totals:
         }
         if not total > 0:
             return found | {"upper": km @ answers["upper"].to_numpy()}
-        variance = self._variance(rows, km * self._spread[rows])
-        # A gamma law: never below zero, skewed for one road, and near normal for many.
-        lower, upper = stats.gamma.ppf(
-            [TAIL, 1 - TAIL], total**2 / variance, scale=variance / total
-        )
+        width = 2 * Z90 * np.sqrt(self._variance(rows, km * self._spread[rows]))
+        # Even about the root, as for one road: never below zero, and nearly even for many.
+        root = np.sqrt(total)
+        reach = width / (4 * root) if width < 4 * total else np.sqrt(width) - root
+        lower, upper = max(root - reach, 0) ** 2, (root + reach) ** 2
         counted = traffic[answers["source"] == COUNTED].sum()
-        return found | {
-            "lower": lower,
-            "upper": max(upper, total),
-            "counted_share": counted / total,
-        }
+        return found | {"lower": lower, "upper": upper, "counted_share": counted / total}
 
     def _variance(self, rows: Ints, spread: Floats) -> float:
         """Each error has the size that its own interval gives; the GP tells their correlation."""
@@ -102,8 +97,8 @@ class Sums:
 def totals(
     model: Model, layout: Layout, by: str | None, zones: Path | None, at: str | None
 ) -> Sums:
-    if not layout.roads or (by and zones):
-        raise InputError("totals takes --roads FILE, and at most one of --by and --zones")
+    if not layout.roads or (by and zones) or not isinstance(by or "", str):
+        raise InputError("totals takes --roads FILE, and at most one --by COL or --zones FILE")
     queries = model.read_queries(None, layout, at)
     network = queries.network
     assert network
@@ -119,9 +114,9 @@ def totals(
         labels, shapes = read_zones(zones)
         groups = _in_zones(queries.shapes, rows, shapes)
     elif by:
-        members = (
-            pd.Series(rows).groupby(network.roads.column(by, "--by")[network.asked[rows]]).indices
-        )
+        sheet = network.roads.described
+        values = sheet.text(sheet.need(by, "--by")).to_numpy()[network.asked[rows]]
+        members = pd.Series(rows).groupby(values).indices
         if len(members) > MAX_GROUPS:
             raise InputError(f"'{by}' has {len(members):,} values; the limit is {MAX_GROUPS:,}")
         labels, shapes = pd.DataFrame({by: list(members)}), None

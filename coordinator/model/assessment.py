@@ -53,7 +53,7 @@ def assess(residuals: Residuals, fits: list[LeafFit], own: dict[int, Ints]) -> A
         [member[rows] for member in residuals.members],
         float(np.mean(error[:, 0] ** 2)),
         len(rows) / len(points),
-        [bool(coding.knots) or coding.is_optional for coding in data.codings],
+        data.codings,
         residuals.tagged,
         np.where(is_stranger[point], widening, 1),
     )

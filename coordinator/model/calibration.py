@@ -9,16 +9,17 @@ from scipy.optimize import isotonic_regression
 from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats, Ints
+from coordinator.model.covariates import Coding
 from coordinator.model.encoding import Bounds
 from coordinator.model.trend import indicator
 from edge.covariates import WIDTH_BITS
 from edge.interval import SPREAD_KNOTS
 
-TAIL = 0.05
+TAIL, Z90 = 0.05, 1.645
 _PRIOR_ROWS = 25  # pulls a leaf's or a class's width toward the overall one
 _FEW_SITES = 3
 _TOP_WIDTH = 16383
-_UNKNOWN_CLASS_WIDENING = 1.25
+_UNKNOWN_CLASS_WIDENING, _RANKED_CLASS_WIDENING = 1.25, 2
 _CITY_BLOCK_STRETCH = 4 / np.pi  # the mean of |x| + |y| over a circle of radius 1
 _SAMPLE = 50_000
 
@@ -81,7 +82,7 @@ class HeldOut:
     members: Sequence[sparse.csr_array]  # for each covariate
     z_error: float  # the mean squared held-out error, in z
     rows_per_site: float = 1
-    may_lack: Sequence[bool] = ()  # whether each covariate's last entry stands for a missing value
+    codings: Sequence[Coding] = ()
     tagged: int = -1
     widening: Floats | float = 1  # that each row's interval has in any case
 
@@ -128,8 +129,10 @@ def calibrate(held: HeldOut, gaps: GapErrors, step_metres: Floats) -> Calibratio
     apart = width * np.exp(-np.minimum(own * (relative / relative.mean() - 1), 0.5))
     bounds = fit_bounds(error, level, apart, len(error) / held.rows_per_site)
     widths = [
-        (_with_missing if may_lack else _with_unknown)(table, member, held, width, bounds)
-        for table, member, may_lack in zip(tables, held.members, held.may_lack, strict=True)
+        _with_missing(table, member, held, width, bounds)
+        if coding.knots or coding.is_optional
+        else _with_unknown(table, member, coding, held, width, bounds)
+        for table, member, coding in zip(tables, held.members, held.codings, strict=True)
     ]
     whole = [np.ceil(np.minimum(each, 255) * 2**WIDTH_BITS).astype(int) for each in widths]
     return Calibration(bounds, spreads.astype(int), whole)
@@ -177,7 +180,12 @@ def _with_missing(
 
 
 def _with_unknown(
-    table: Floats, member: sparse.csr_array, held: HeldOut, width: Floats, bounds: Bounds
+    table: Floats,
+    member: sparse.csr_array,
+    coding: Coding,
+    held: HeldOut,
+    width: Floats,
+    bounds: Bounds,
 ) -> Floats:
     """An unknown class may be any: its interval holds 90% of all, and is wider than each one's."""
     mean = held.predicted.mean()
@@ -188,7 +196,11 @@ def _with_unknown(
     widest = _UNKNOWN_CLASS_WIDENING * (table * size)[:-1].max()
     unknown = max(pooled, widest)
     # A class of a few sites is little better known: its own mean hides its held-out errors.
-    entries = np.maximum(table, _doubt(member, held) * unknown / size)
+    doubt = _doubt(member, held)
+    # Its rank tells more, unless it is above all that are well counted.
+    widths = _RANKED_CLASS_WIDENING * coding.by_rank(table, doubt < 0.5)
+    is_within = coding.ranks <= np.nanmax(coding.ranks[doubt < 0.5], initial=-1)
+    entries = np.maximum(table, doubt * np.where(is_within, widths, unknown / size))
     return np.append(entries[:-1], unknown / size[-1])
 
 

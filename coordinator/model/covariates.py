@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
 from coordinator.model.encoding import pack_covariate
 from coordinator.model.inference import levels_of
@@ -51,6 +51,16 @@ class Coding:
         """For each table entry, OpenStreetMap's rank of its class; else NaN."""
         known = [CLASS_RANKS.get(name, np.nan) for name in self.classes]
         return np.pad(np.array(known), (0, self.count + 1 - len(known)), constant_values=np.nan)
+
+    def by_rank(self, factors: Floats, is_known: Bools) -> Floats:
+        """A table in which a class that is not known takes after those next to it in rank."""
+        ranks = self.ranks
+        known = np.flatnonzero(is_known & ~np.isnan(ranks))
+        if not len(known):
+            return factors
+        known = known[ranks[known].argsort()]
+        between = np.exp(np.interp(ranks, ranks[known], np.log(factors[known])))
+        return np.where(is_known | np.isnan(ranks), factors, between)
 
     def pack(self, widths: Ints | None = None) -> bytes:
         widths = np.zeros(self.count + 1, int) if widths is None else widths

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from coordinator.arrays import Bools, Floats, Ints
+from coordinator.arrays import Floats, Ints
 from coordinator.model.covariates import Coding, all_memberships
 from coordinator.model.encoding import spread_of
 from coordinator.model.inference import term_keys
@@ -47,7 +47,7 @@ class Effects:
                 others = _product(members, gains, len(y)) / (members[i] @ gains[i])
                 size = np.maximum(fitted / others, 0.05 * y.mean()) if proportional else None
                 gains[i] = _gains(members[i], (y - fitted) / others, size, shares[i])
-                gains[i] = _by_rank(gains[i], trend.codings[i].ranks, members[i].sum(0) > 0)
+                gains[i] = trend.codings[i].by_rank(gains[i], members[i].sum(0) > 0)
                 gains[i] **= 0.5 if are_roots else 1
         left = max(float(((y - fitted) / gain).std()), 0.05)
         offsets, pairs = [each / left for each in offsets], pairs / left
@@ -102,16 +102,6 @@ def _gains(
     gains = np.sqrt(variance + 1e-12)
     gains = np.clip(gains / (share @ gains), 0.02, 50)
     return np.append(gains[:-1], share @ gains)
-
-
-def _by_rank(gains: Floats, ranks: Floats, is_counted: Bools) -> Floats:
-    """A class with no count varies as those next to it in rank do."""
-    known = np.flatnonzero(is_counted & ~np.isnan(ranks))
-    if not len(known):
-        return gains
-    known = known[ranks[known].argsort()]
-    between = np.exp(np.interp(ranks, ranks[known], np.log(gains[known])))
-    return np.where(is_counted | np.isnan(ranks), gains, between)
 
 
 def _product(members: Sequence[sparse.csr_array], tables: Sequence[Floats], rows: int) -> Floats:

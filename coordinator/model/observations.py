@@ -18,9 +18,9 @@ from coordinator.model.time.history import History
 from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.sections import TimeModel
-from coordinator.tables import names
+from coordinator.progress import log
 from coordinator.tables.attributes import STREET
-from coordinator.tables.sheet import Sheet
+from coordinator.tables.years import years_of
 
 BYTES, BYTES_WITH_TIME = 1024, 4096
 _DETAILED = 2  # covariates, with the street as one
@@ -56,7 +56,7 @@ class Observations:
         interval = interval_of(counts)
         max_bytes = max_bytes or (BYTES_WITH_TIME if interval else BYTES)
         if interval is None:
-            counts = counts.assign(**{_YEAR: _years(counts)})
+            counts = _newest(counts, covariates)
             # Sorted, so that the order of a file's rows changes nothing.
             used = ["lat", "lon", "value", *covariates, STREET, _YEAR]
             table = counts[[name for name in dict.fromkeys(used) if name in counts]]
@@ -95,11 +95,12 @@ class Observations:
         return Sites(positions, levels, ones, self.raw, latest, years, -ones, ones > 0).merged()
 
 
-def _years(counts: pd.DataFrame) -> "pd.Series | int":
-    """When each row was counted; 0 where the table does not say."""
-    if "time" in counts:
-        return counts["time"].dt.year.astype(int)
-    if not (column := Sheet("the counts", counts).find(names.YEAR)):
-        return 0
-    years = pd.to_numeric(counts[column], errors="coerce").astype(float)
-    return years.where(years.between(1900, 2200), 0).astype(int)
+def _newest(counts: pd.DataFrame, covariates: list[str]) -> pd.DataFrame:
+    """With each row's year, and without those of a place that was counted again in a later one."""
+    counts = counts.assign(**{_YEAR: (years := years_of(counts))})
+    if not years.any():
+        return counts
+    place = [counts[name] for name in ("lat", "lon", *covariates)]
+    if (is_old := years < years.groupby(place, dropna=False).transform("max")).any():
+        log.warning(f"left out {is_old.sum():,} rows of places that were counted in a later year")
+    return counts[~is_old]

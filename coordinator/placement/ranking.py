@@ -42,7 +42,7 @@ def place(
     `error` is the usual miss that is then left. With roads, give their `network`.
     """
     prior = posterior.prior_of(model, "placing sensors")
-    if not 1 <= count <= MAX_COUNT:
+    if count not in range(1, MAX_COUNT + 1):
         raise InputError(f"--count is {count}; use 1 to {MAX_COUNT:,}")
     positions = model.positions(candidates)
     holds = model.tree.area.holds(positions)

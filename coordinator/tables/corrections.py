@@ -1,5 +1,6 @@
 """The file of doubtful matches between counts and roads, which a user corrects and passes back."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from coordinator.errors import InputError
 from coordinator.progress import log
 from coordinator.tables.attributes import ROAD_CLASS, STREET
 from coordinator.tables.layout import Layout
-from coordinator.tables.numbers import read_numbers
+from coordinator.tables.numbers import is_missing, to_floats
 from coordinator.tables.positions import read_positions
 from coordinator.tables.roads import Roads
 from coordinator.tables.sheet import Sheet
@@ -18,21 +19,27 @@ from coordinator.tables.sources import Opener
 from coordinator.tables.writing import write_table
 
 _FARTHEST_METRES = 200  # between a count and a road that the user names
-_SAME_DEGREES = 2e-5  # a spreadsheet may round a position
+_OWN_COLUMN = re.compile(
+    r"sensor_id|lat|lon|name|value|road|chance|(guess|other)(_street|_class|_metres)?"
+)
+_SAME_DEGREES = 1e-4  # a spreadsheet may round a position
 
 
-def listed(options: pd.DataFrame, places: pd.DataFrame, roads: Roads) -> pd.DataFrame:
-    """A row for each place in `options`, the busiest first. Roads go by their row in the file."""
-    turn = options.groupby("place").cumcount()
-    first = options[turn == 0].set_index("place")
-    table = places.loc[first.index].drop(columns=["bearing", "is_directed"])
-    table["road"] = roads.sheet.frame.index[first["road"]]
-    for prefix, rows in (("guess", first), ("other", options[turn == 1].set_index("place"))):
+def listed(
+    options: pd.DataFrame, guesses: "pd.Series", places: pd.DataFrame, roads: Roads
+) -> pd.DataFrame:
+    """A row for each place in `options`, the oddest first. Roads go by their row in the file."""
+    is_guess = options["road"] == guesses[options["place"]].to_numpy()
+    first = options.drop_duplicates("place").set_index("place")
+    table = places.loc[first.index].drop(columns=["bearing", "is_directed"]).assign(road=None)
+    for prefix, rows in (("guess", options[is_guess]), ("other", options[~is_guess])):
+        rows = rows.drop_duplicates("place").set_index("place")
         table[prefix] = pd.Series(roads.sheet.frame.index[rows["road"]], rows.index, "Int64")
         table[f"{prefix}_street"], table[f"{prefix}_class"] = rows["street"], rows["kind"]
         table[f"{prefix}_metres"] = rows["metres"].round(1)
-    table = table.assign(chance=first["chance"].round(2)).round({"value": 1, "lat": 6, "lon": 6})
-    return table.sort_values("value", ascending=False, kind="stable")
+    table = table.assign(road=table["guess"], chance=first["chance"].where(table["guess"].notna()))
+    order = first["oddness"].sort_values(ascending=False, kind="stable").index
+    return table.loc[order].round({"value": 1, "lat": 6, "lon": 6, "chance": 2})
 
 
 def write(doubtful: pd.DataFrame, beside: Path, layout: Layout) -> None:
@@ -43,7 +50,7 @@ def write(doubtful: pd.DataFrame, beside: Path, layout: Layout) -> None:
     if path.is_file() and layout.matches and path.samefile(layout.matches):
         return
     if path.is_file() and not _is_untouched(path):
-        log.warning(f"{path} has corrections, which only count with --matches {path}")
+        log.warning(f"{path} has your changes, which only count with --matches {path}")
     elif len(doubtful):
         write_table(doubtful, path)
         log.warning(f"{path} lists the doubtful matches; correct `road`, and give it as --matches")
@@ -57,10 +64,13 @@ def read(path: Path, places: pd.DataFrame, roads: Roads) -> pd.DataFrame:
     column = sheet.need_usual(["road"], "--matches takes the file that import or train wrote")
     if not len(sheet):
         return pd.DataFrame({"road": [], "lat": [], "lon": [], "is_changed": np.zeros(0, bool)})
-    numbers = read_numbers(sheet, column, Layout())
+    text = sheet.text(column)
+    numbers = to_floats(text)
     road = roads.sheet.frame.index.get_indexer(numbers)
-    if (unknown := (road < 0) & ~np.isnan(numbers)).any():
-        raise sheet.error(unknown, column, f"is no road's row in {roads.sheet.source}; mend it")
+    if (unknown := (road < 0) & ~is_missing(text, Layout())).any():
+        raise sheet.error(
+            unknown, column, f"is no road's row in {roads.sheet.source}; give one, or none"
+        )
     at = read_positions(sheet, Layout())
     road = np.where(road < 0, np.nan, roads.originals[road])
     rows = pd.DataFrame({"road": road, "place": range(len(sheet))})
@@ -72,11 +82,13 @@ def read(path: Path, places: pd.DataFrame, roads: Roads) -> pd.DataFrame:
         )
     rows["is_changed"] = True
     if guess := sheet.find(["guess"]):
-        rows["is_changed"] = numbers != read_numbers(sheet, guess, Layout())
+        rows["is_changed"] = numbers != to_floats(sheet.text(guess))
         _check_same_roads(sheet, ~rows["is_changed"].to_numpy(), road, roads)
     row, place = _pairs(sheet, at.lat, at.lon, places)
-    if missing := len(sheet) - len(np.unique(row)):
-        log.warning(f"{path}: {missing:,} rows name no site of these counts")
+    if (
+        lost := rows["is_changed"].to_numpy() & ~np.isnan(road) & ~np.isin(rows["place"], row)
+    ).any():
+        raise sheet.error(lost, column, "is for no site of these counts; check its lat and lon")
     chosen = rows.drop(columns="place").iloc[row].set_axis(place)
     return chosen[~chosen.index.duplicated(keep="last")]
 
@@ -102,7 +114,13 @@ def _pairs(
         same = sheet.text(column).to_numpy(object)[row] == places[key].to_numpy(object)[place]
         keep = same | ~np.isin(row, row[same])
         row, place = row[keep], place[keep]
-    return row, place
+    gap = pd.Series(
+        np.hypot(
+            places["lat"].to_numpy()[place] - lat[row], places["lon"].to_numpy()[place] - lon[row]
+        )
+    )
+    is_nearest = (gap == gap.groupby(row).transform("min")).to_numpy()
+    return row[is_nearest], place[is_nearest]
 
 
 def _is_untouched(path: Path) -> bool:
@@ -111,4 +129,4 @@ def _is_untouched(path: Path) -> bool:
         road, guess = (sheet.text(sheet.need(name, "")) for name in ("road", "guess"))
     except InputError:
         return False
-    return road.equals(guess)
+    return road.equals(guess) and all(map(_OWN_COLUMN.fullmatch, sheet.columns))

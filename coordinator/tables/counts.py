@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names, reshaping
@@ -75,9 +76,10 @@ def read_matched(
     if layout.roads:
         joined = join(counts, read_roads(layout.roads, layout), layout, set(wanted) & set(DETAILS))
         counts, on_a_road, doubtful = joined.table, joined.on_a_road, joined.doubtful
+        counts, is_summed = _both_directions(counts, joined.opposites, layout, source)
         if layout.on_roads and not on_a_road.all():
             log.warning(f"{source}: left out {(~on_a_road).sum():,} rows that lie on no road")
-            counts = counts[on_a_road]
+        counts = counts[~is_summed & (on_a_road | (not layout.on_roads))]
     _point_out_far_sites(counts, source)
     return counts.reset_index(drop=True), doubtful
 
@@ -106,6 +108,24 @@ def describe(counts: pd.DataFrame) -> str:
         f"values  {value.min():,.10g} to {value.max():,.10g}, median {value.median():,.6g}, "
         f"sum {value.sum():,.2f}"
     )
+
+
+def _both_directions(
+    counts: pd.DataFrame, opposites: Ints, layout: Layout, source: str
+) -> tuple[pd.DataFrame, Bools]:
+    """A two-way road carries the sum. Also the rows that have gone into another."""
+    first, second = opposites.T
+    values, is_summed = counts["value"].to_numpy(copy=True), np.zeros(len(counts), bool)
+    if not len(first) or layout.mean:
+        return counts, is_summed
+    told = f"{source}: {len(first):,} pairs of sites count the two directions of a road"
+    names = site_labels(counts.iloc[first])
+    if counts.duplicated(counts.columns.intersection(["sensor_id", "lat", "lon"])).any():
+        log.warning(f"{told} ({names}); give each pair one name and --sum, or figures are for one")
+        return counts, is_summed
+    log.warning(f"{told}, and are added up ({names}); --mean keeps them apart")
+    values[first], is_summed[second] = values[first] + values[second], True
+    return counts.assign(value=values), is_summed
 
 
 def _sheets(source: Source, layout: Layout) -> list[Sheet]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
@@ -18,6 +19,8 @@ from coordinator.tables.roads import Roads
 from coordinator.tables.sheet import Sheet
 
 LINE_BEARING = "\0bearing"  # of a count that is a line
+_ODD, _ODD_FOR_ANOTHER_NAME = 5, 2.5  # standard deviations
+_FACING_METRES = 40
 _COMPASS = {"n": 0, "ne": 45, "e": 90, "se": 135, "s": 180, "sw": 225, "w": 270, "nw": 315}
 
 
@@ -26,6 +29,7 @@ class Joined:
     table: pd.DataFrame
     on_a_road: Bools
     doubtful: pd.DataFrame  # as `corrections` writes them
+    opposites: Ints  # (pairs, 2): the first rows of two sites that count a road's two directions
 
 
 def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str] = ()) -> Joined:
@@ -41,14 +45,21 @@ def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str
             f"no site lies within {REACH_METRES} m of a road in {roads.sheet.source}; "
             "check that both files show the same place"
         )
-    is_doubtful = _is_doubtful(best, places)
+    is_misnamed = _is_misnamed(best, places)
+    is_unsure = (best["chance"] < matching.SURE) | (best["oddness"] > _ODD)
+    is_doubtful = (is_unsure | is_misnamed).to_numpy(bool, copy=True)
+    _tell(places, best["road"].isna(), f"have no road within {REACH_METRES} m, and so no class")
+    # Such as a lane that the map lacks, counted beside a main road.
+    best.loc[
+        is_misnamed & (best["oddness"] > _ODD_FOR_ANOTHER_NAME), ["road", "is_nearest_piece"]
+    ] = np.nan, True
+    guesses = best["road"].copy()
     # On the road, a model's site tells by its position alone which piece it counted.
     moved = best[best["is_nearest_piece"].eq(False)][["road", "lat", "lon"]]
     if layout.matches:
         chosen = corrections.read(layout.matches, places, roads)
         best.loc[chosen.index, "road"], is_doubtful[chosen.index] = chosen["road"], False
         moved = chosen[chosen["is_changed"]].dropna().combine_first(moved)
-    _tell(places, best["road"].isna(), f"have no road within {REACH_METRES} m, and so no class")
     _tell(places, is_doubtful, "may be on another road than the one that they were given")
     found = roads.attributes.reindex(best["road"].to_numpy()[which]).set_axis(table.index)
     found = found.fillna(dict.fromkeys((ROAD_CLASS, ONEWAY, STREET), ""))
@@ -60,9 +71,10 @@ def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str
             table = table.assign(**{_free_name(name, table): table[name]})
     position = moved[["lat", "lon"]].combine_first(places[["lat", "lon"]]).iloc[which]
     table = table.assign(**found, **position.set_axis(table.index))
-    doubtful = corrections.listed(options[is_doubtful[options["place"]]], places, roads)
+    doubtful = corrections.listed(options[is_doubtful[options["place"]]], guesses, places, roads)
     on_a_road = best["road"].notna().to_numpy()[which]
-    return Joined(table.drop(columns=LINE_BEARING, errors="ignore"), on_a_road, doubtful)
+    table = table.drop(columns=LINE_BEARING, errors="ignore")
+    return Joined(table, on_a_road, doubtful, _opposites(places, best["road"], roads, which))
 
 
 def site_labels(rows: pd.DataFrame) -> str:
@@ -102,12 +114,29 @@ def _directions(sheet: Sheet) -> "pd.Series | float":
     return degrees
 
 
-def _is_doubtful(best: pd.DataFrame, places: pd.DataFrame) -> Bools:
+def _is_misnamed(best: pd.DataFrame, places: pd.DataFrame) -> "pd.Series":
     named = (places["name"] != "") & (best["street"].fillna("") != "")
     agrees = best["likeness"] >= SAME_NAME
     # A name that differs says something only in a file whose names mostly agree.
-    differs = named & (best["likeness"] < SAME_NAME / 2) & (2 * agrees.sum() > named.sum())
-    return ((best["chance"] < matching.SURE) | differs).to_numpy(bool, copy=True)
+    return named & (best["likeness"] < SAME_NAME / 2) & (2 * agrees.sum() > named.sum())
+
+
+def _opposites(places: pd.DataFrame, road: "pd.Series", roads: Roads, which: Ints) -> Ints:
+    is_two_way = roads.text(ONEWAY)[road.fillna(0).astype(int)] != "yes"
+    sites = places.assign(road=road, row=np.unique(which, return_index=True)[1])
+    sites = sites[places["is_directed"] & road.notna() & is_two_way]
+    x = roads.metres(sites[["lon", "lat"]].to_numpy())
+    a, b = KDTree(x).query_pairs(_FACING_METRES, output_type="ndarray").T
+    on, bearing, row = (sites[name].to_numpy() for name in ("road", "bearing", "row"))
+    facing = (on[a] == on[b]) & (np.cos(np.radians(bearing[a] - bearing[b])) < -0.7)
+    pairs = pd.DataFrame({"a": row[a], "b": row[b], "metres": np.hypot(*(x[a] - x[b]).T)})[facing]
+    taken: set[int] = set()
+    found = []
+    for pair in pairs.sort_values(["metres", "a", "b"])[["a", "b"]].to_numpy().tolist():
+        if taken.isdisjoint(pair):
+            taken.update(pair)
+            found.append(pair)
+    return np.array(found, int).reshape(-1, 2)
 
 
 def _free_name(name: str, table: pd.DataFrame) -> str:

@@ -32,6 +32,7 @@ class Layout:
     sheet: str | None = None
     roads: Path | None = None
     roads_crs: str | None = None
+    roads_layer: str | None = None
     matches: Path | None = None
     road_class: str | None = None
     on_roads: bool = False
@@ -55,14 +56,16 @@ class Layout:
                 raise InputError(
                     f"no option '{name}'; the closest is '{closest(name, vars(cls()))[0]}'"
                 )
+            elif name in ("locations", "roads", "matches", "aliases") and value is not None:
+                if not isinstance(value, str | Path):
+                    raise InputError(f"{name} takes a file's path, not a {type(value).__name__}")
+                value = Path(value) if value else None
             elif isinstance(value, dict):
                 value = [f"{column}={wanted}" for column, wanted in value.items()]
             elif name in ("where", "missing"):
                 value = list(map(str, value if isinstance(value, list | tuple) else [value]))
             elif isinstance(value, list | tuple):
                 value = ",".join(value)
-            elif name in ("locations", "roads", "matches", "aliases") and value:
-                value = Path(value)
             given[name] = value
         return cls(**given)
 

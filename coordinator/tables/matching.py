@@ -45,7 +45,7 @@ def candidates(roads: Roads, places: pd.DataFrame) -> pd.DataFrame:
 
 
 def ranked(roads: Roads, near: pd.DataFrame, sizes: Floats) -> pd.DataFrame:
-    """For each place its streets, the likeliest first, with their `chance`.
+    """For each place its streets, the likeliest first, with their `chance` and `oddness`.
 
     Pieces of one street and class are no rivals: the best stands for all.
     """
@@ -57,7 +57,10 @@ def ranked(roads: Roads, near: pd.DataFrame, sizes: Floats) -> pd.DataFrame:
         "metres"
     ].transform("min")
     near = near.drop_duplicates(["place", "kind", "street"])
-    near["merit"] += _by_size(near, sizes)
+    near["oddness"] = _oddness(near, sizes)
+    near["merit"] -= (
+        (_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(near["oddness"] ** 2 / _DEGREES_OF_FREEDOM)
+    )
     near = near.sort_values(["place", "merit"], ascending=[True, False], kind="stable")
     return near.assign(chance=_chances(near))
 
@@ -67,8 +70,8 @@ def _chances(near: pd.DataFrame) -> "pd.Series":
     return odds / odds.groupby(near["place"]).transform("sum")
 
 
-def _by_size(near: pd.DataFrame, sizes: Floats) -> Floats:
-    """How usual each count is for each class, going by the counts whose class is not in doubt."""
+def _oddness(near: pd.DataFrame, sizes: Floats) -> Floats:
+    """Standard deviations from the usual size for the class, among counts that are in no doubt."""
     if not len(near) or not np.nanmin(sizes, initial=0) >= 0:
         return np.zeros(len(near))
     size = pd.Series(np.log1p(sizes[near["place"]]), near.index)
@@ -87,5 +90,4 @@ def _by_size(near: pd.DataFrame, sizes: Floats) -> Floats:
     shift = near["kind"].map(own["sum"] / (own["size"] + _RANK_SITES)).astype(float).fillna(0)
     miss = size - by_rank - shift
     spread = max(1.48 * miss[sure].abs().median(), _LEAST_SPREAD)
-    fit = -(_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p((miss / spread) ** 2 / _DEGREES_OF_FREEDOM)
-    return np.nan_to_num(fit.to_numpy())
+    return np.nan_to_num((miss / spread).abs().to_numpy())

@@ -81,7 +81,6 @@ MAXSPEED = ("maxspeed", "speedlimit", "postedspeed")
 ONEWAY = ("oneway",)
 BEARING = ("bearing", "heading", "azimuth")
 DIRECTION = ("direction", "dir", "directionoftravel", "traveldirection")
-YEAR = ("year", "countyear", "aadtyear", "jahr", "annee")
 KNOWN = (*LAT, *LON, *EAST, *NORTH, *POSITION, *VALUE, *SITE, *TIME, *DATE, *HOUR, "nodeid")
 
 _UNITS = re.compile(r"\(.*\)|\[.*\]|wgs[ _]?84|[ _]deg(rees)?$")

@@ -66,8 +66,8 @@ def read_queries(
     if source is not None:
         sheet = reshaping.select(Opener(layout).sheet(source), list(layout.where))
     elif roads:
-        sheet, chosen = roads.sheet, reshaping.select(roads.sheet, list(layout.where))
-        layout = Layout(timezone=layout.timezone)
+        sheet, chosen = roads.sheet, reshaping.select(roads.described, list(layout.where))
+        layout = Layout(timezone=layout.timezone, day_first=layout.day_first)
     else:
         raise InputError("name a file of places, or give --roads FILE")
     if not len(sheet):
@@ -90,10 +90,7 @@ def read_queries(
             table[ROAD_CLASS] = places.covariate(ROAD_CLASS, column, numeric[ROAD_CLASS])
         places.add_covariates(numeric)
     if at:
-        moment = Sheet("--at", pd.DataFrame({"time": [at]}, index=[1]))
-        table["time"] = read_times(moment, ["time"], layout, lambda: layout.timezone or "UTC").iloc[
-            0
-        ]
+        table["time"] = _moment(at, layout)
     elif timed and "time" not in table:
         raise InputError(
             f"{sheet.source} has no 'time' column, and the model predicts by time; "
@@ -107,7 +104,17 @@ def read_queries(
         return Queries(original, table, places.shapes)
     asked = sheet.frame.index.get_indexer(chosen.frame.index)
     own, taken = (each.iloc[asked].reset_index(drop=True) for each in (original, table))
-    return Queries(own, taken, places.shapes[asked], Network(roads, table, asked))
+    return Queries(own, taken, roads.shapes[asked], Network(roads, table, asked))
+
+
+def _moment(at: str, layout: Layout) -> pd.Timestamp:
+    sheet = Sheet("--at", pd.DataFrame({"time": [at]}, index=[1]))
+    try:
+        return read_times(sheet, ["time"], layout, lambda: layout.timezone or "UTC").iloc[0]
+    except InputError:
+        raise InputError(
+            f"--at '{at[:40]}' is no sure time; write it as '2025-03-04 08:00'"
+        ) from None
 
 
 def _add_own_attributes(table: pd.DataFrame, roads: Roads, numeric: Mapping[str, bool]) -> None:

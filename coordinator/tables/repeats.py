@@ -10,6 +10,7 @@ from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.layout import Layout
+from coordinator.tables.years import is_year
 
 _FEW_VALUES = 24
 _A_PART = re.compile(r"^dir|direction|richtung|^sens$|sentido|^lane$|vehicle|fahrzeug|^mode$|fztyp")
@@ -123,7 +124,11 @@ def _refuse_parts(
     if "time" not in counts:
         # Repeated surveys are fine. Directions and vehicle types are parts of one count.
         systematic = "sensor_id" in counts and repeated.mean() > 0.5
-        parts = [name for name in parts if systematic or _A_PART.search(names.plain(name))]
+        parts = [
+            name
+            for name in parts
+            if (systematic and not is_year(name)) or _A_PART.search(names.plain(name))
+        ]
         if not parts:
             return
     row = counts[repeated].iloc[0]

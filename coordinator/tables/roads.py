@@ -1,5 +1,7 @@
 """A road network: its lines, and what the map says of each."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,8 +17,8 @@ from coordinator.tables import attributes, names
 from coordinator.tables.attributes import ROAD_CLASS, STREET
 from coordinator.tables.layout import Layout
 from coordinator.tables.numbers import is_missing
-from coordinator.tables.positions import Positions, read_positions
-from coordinator.tables.sheet import GEOMETRY, Sheet, as_text
+from coordinator.tables.positions import read_positions
+from coordinator.tables.sheet import GEOMETRY, Sheet
 from coordinator.tables.sources import Opener
 
 _METRES_PER_DEGREE = 111_195
@@ -51,19 +53,23 @@ class Roads:
     def text(self, name: str) -> "np.ndarray":
         return self.attributes.reindex(columns=[name])[name].fillna("").to_numpy(object)
 
-    def column(self, name: str, option: str) -> "np.ndarray":
-        """As text: an attribute as it was read, or any other column."""
-        if names.plain(name) in ("highway", "fclass") and self.sheet.find([name]):
-            return attributes.read(
-                ROAD_CLASS, self.sheet.text(self.sheet.need(name, option))
-            ).to_numpy()
-        if name in self.attributes:
-            return as_text(self.attributes[name]).to_numpy()
-        return self.sheet.text(self.sheet.need(name, option)).to_numpy()
+    @cached_property
+    def described(self) -> Sheet:
+        """To select and group by: with the attributes, and the file's classes as they were read."""
+        frame = self.sheet.frame
+        read = self.attributes.set_axis(frame.index)
+        own = {
+            name: attributes.read(ROAD_CLASS, self.sheet.text(name))
+            for name in frame
+            if names.plain(name) in names.ROAD_CLASS
+        }
+        return self.sheet.with_frame(
+            frame.assign(**read.drop(columns=frame.columns, errors="ignore")).assign(**own)
+        )
 
     def near(self, lat: Floats, lon: Floats, reach_metres: float) -> pd.DataFrame:
         """place, road, metres and the road's bearing there, for every road within reach."""
-        points = shapely.points(np.nan_to_num(self._metres(np.column_stack([lon, lat]))))
+        points = shapely.points(np.nan_to_num(self.metres(np.column_stack([lon, lat]))))
         place, road = shapely.STRtree(self.lines).query(points, "dwithin", reach_metres)
         lines, points = self.lines[road], points[place]
         along = shapely.line_locate_point(lines, points)
@@ -83,7 +89,7 @@ class Roads:
     @cached_property
     def lines(self) -> Any:
         """In metres, near enough for distances within a city."""
-        return shapely.transform(self.shapes, self._metres)
+        return shapely.transform(self.shapes, self.metres)
 
     @cached_property
     def originals(self) -> "np.ndarray":
@@ -92,7 +98,7 @@ class Roads:
         codes = pd.factorize(lines)[0]
         return np.unique(codes, return_index=True)[1][codes]
 
-    def _metres(self, lon_lat: Floats) -> Floats:
+    def metres(self, lon_lat: Floats) -> Floats:
         origin, scale = self._frame
         metres: Floats = ((lon_lat - origin + 180) % 360 - 180) * scale
         return metres
@@ -138,7 +144,11 @@ class Network:
 def read_roads(path: Path, layout: Layout) -> Roads:
     """The options for the counts' file do not apply, but for those that a Shapefile may lack."""
     encoding = layout.encoding if path.suffix == ".shp" else None
-    sheet = Opener(Layout(encoding=encoding), names.KNOWN + names.ROAD_CLASS).sheet(path)
+    with _own_options():
+        opener = Opener(
+            Layout(encoding=encoding, sheet=layout.roads_layer), names.KNOWN + names.ROAD_CLASS
+        )
+        sheet = opener.sheet(path)
     column = (
         sheet.need(layout.road_class, "--road-class")
         if layout.road_class
@@ -151,7 +161,9 @@ def read_roads(path: Path, layout: Layout) -> Roads:
     if not len(sheet):
         raise InputError(f"{path} has no roads; check the file")
     has_no_system = not sheet.crs and path.suffix in (".shp", ".zip")
-    shapes = _positions(sheet, layout.roads_crs or (layout.crs if has_no_system else None)).shapes
+    crs = layout.roads_crs or (layout.crs if has_no_system else None)
+    with _own_options():
+        shapes = read_positions(sheet, Layout(crs=crs)).shapes
     is_line = _is_line(shapes, len(sheet))
     if not is_line.any():
         raise InputError(f"{path} has no lines; --roads takes a file of roads")
@@ -172,11 +184,14 @@ def lengths_km(shapes: Any) -> Floats:
     return np.bincount(owner[part[1:]], steps * (np.diff(part) == 0), len(shapes)) / 1000
 
 
-def _positions(sheet: Sheet, crs: str | None) -> Positions:
+@contextmanager
+def _own_options() -> Iterator[None]:
+    """The reader's advice names the options for counts."""
     try:
-        return read_positions(sheet, Layout(crs=crs))
+        yield
     except InputError as error:
-        raise InputError(str(error).replace("--crs", "--roads-crs")) from None
+        advice = str(error).replace("--crs", "--roads-crs").replace("--sheet", "--roads-layer")
+        raise InputError(advice) from None
 
 
 def _attribute(sheet: Sheet, name: str) -> "pd.Series | None":

@@ -17,7 +17,10 @@ MAX_ZONES = 20_000
 
 def read_zones(path: Path) -> tuple[pd.DataFrame, Any]:
     """The file's own columns, and each row's polygon in degrees."""
-    sheet = Opener(Layout()).sheet(path)
+    try:
+        sheet = Opener(Layout()).sheet(path)
+    except InputError as error:
+        raise InputError(str(error).replace("with --sheet", "and save it alone")) from None
     if not 0 < len(sheet) <= MAX_ZONES:
         raise InputError(f"{path} has {len(sheet):,} zones; give 1 to {MAX_ZONES:,}")
     try:
@@ -27,10 +30,11 @@ def read_zones(path: Path) -> tuple[pd.DataFrame, Any]:
         raise InputError(
             f"{cause}; --zones takes polygons in degrees, or with their system"
         ) from None
-    is_area = np.zeros(len(sheet), bool) if found.shapes is None else shapely.area(found.shapes) > 0
+    shapes = shapely.make_valid(np.full(len(sheet), None) if found.shapes is None else found.shapes)
+    is_area = shapely.area(shapes) > 0
     if not is_area.any():
         raise InputError(f"{path} has no polygons; --zones takes a file of districts")
     sheet = sheet.without(~is_area, "no polygon")
-    shapes = shapely.buffer(shapely.make_valid(found.shapes[is_area]), 0)
+    shapes = shapely.buffer(shapes[is_area], 0)
     own = sheet.frame[[name for name in sheet.columns if name not in found.columns]]
     return own if own.shape[1] else own.assign(zone=own.index), shapes

@@ -25,6 +25,7 @@ from leafcast.commands.options import (
     output,
     with_layout,
 )
+from leafcast.terminal import note, print_table, printable
 
 app = typer.Typer()
 _SHOWN_GROUPS = 20
@@ -120,6 +121,10 @@ def train(
     if layout.roads and not old:
         recipe = replace(recipe, covariates=with_road_attributes(names, counts, max_bytes))
     model = recipe.fit(counts)
+    if ROAD_CLASS in counts and not (model.covariates or paper):
+        note(
+            f"note: the counts' {ROAD_CLASS} is not used; add --covariate {ROAD_CLASS}, or --roads"
+        )
     storage.save(model, target)
     corrections.write(doubtful, target, layout)
     print(f"{target}: {one_line(model)}")
@@ -191,20 +196,25 @@ def totals(
     from coordinator.mapping.totals import totals as summed
     from coordinator.model import storage
     from coordinator.tables.writing import check_writable, write_table
-    from leafcast.terminal import print_table
 
     if target:
         check_writable(target, [model_file, zones, *layout.files])
         if target.suffix.lower() in (".geojson", ".json") and not zones:
             raise InputError(f"only sums for --zones have a place; name {target} .csv")
-    sums = summed(storage.load(model_file), layout, by, zones, at)
+    model = storage.load(model_file)
+    sums = summed(model, layout, by, zones, at)
+    period = (
+        f"in {model.timing.interval_minutes} minutes" if model.timing else "in a count's period"
+    )
     if target:
         write_table(sums.table, target, lambda: sums.shapes)
     if by or zones:
         print_table(sums.table.nlargest(_SHOWN_GROUPS, "vehicle_km"))
     print(
-        "All roads: {vehicle_km:,.0f} vehicle-km, 90% from {lower:,.0f} to {upper:,.0f}, on "
-        "{km:,.1f} km; {counted_share:.0%} of it on counted roads".format(**sums.whole)
+        "In all {vehicle_km:,.0f} vehicle-km {period}, 90% from {lower:,.0f} to {upper:,.0f}, on "
+        "{km:,.1f} km; {counted_share:.0%} of it on counted roads".format(
+            **sums.whole, period=period
+        )
     )
 
 
@@ -230,7 +240,6 @@ def info(
     """Describe a model."""
     from coordinator.model import storage
     from coordinator.model.summary import facts
-    from leafcast.terminal import printable
 
     described = facts(storage.load(model_file))
     if as_json:

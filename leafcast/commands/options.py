@@ -101,6 +101,7 @@ _LAYOUT: dict[str, Any] = {
     "roads_crs": Annotated[
         _Text, option("The system of roads that are not in WGS84 degrees.", metavar="EPSG:N")
     ],
+    "roads_layer": Annotated[_Text, option("The roads' layer in a GeoPackage.", metavar="NAME")],
     "matches": Annotated[
         Path | None, option("The list of doubtful roads, with your corrections.", metavar="FILE")
     ],
@@ -110,7 +111,7 @@ _LAYOUT: dict[str, Any] = {
 _COUNTS_ONLY = ("value", "wide", "intervals", "sum", "mean", "per", "on_roads", "matches")
 READS_COUNTS = tuple(_LAYOUT)
 READS_PLACES = tuple(name for name in _LAYOUT if name not in _COUNTS_ONLY)
-READS_ROADS = ("roads", "roads_crs", "road_class", "where", "encoding")
+READS_ROADS = ("roads", "roads_crs", "roads_layer", "road_class", "where", "encoding")
 _JOURNEYS: dict[str, Any] = {
     "origin": Annotated[_Text, option("The column of the first station.", metavar="COL")],
     "destination": Annotated[_Text, option("The column of the last station.", metavar="COL")],

@@ -78,7 +78,7 @@ def interval_of(counts: pd.DataFrame) -> int | None:
     gaps = np.diff(minute)[follows]
     lengths, uses = np.unique(gaps, return_counts=True)
     if np.sum(gaps <= DAY_MINUTES) < max(1, _SERIES_SHARE * len(counts)):
-        log.warning("time is left out: too few sites are counted daily or more often")
+        log.warning("time is left out but for its year: too few sites are counted daily or more")
         return None
     usual = int(lengths[np.where(lengths <= DAY_MINUTES, uses, 0).argmax()])
     # Missing rows make longer gaps too, but they do not make all of a site's gaps longer.

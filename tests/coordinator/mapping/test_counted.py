@@ -56,13 +56,14 @@ def test_a_road_that_no_count_leads_has_the_experts_figure(leafcast, town):
     np.testing.assert_allclose(out["mean"][alone], experts, rtol=0.01)
 
 
-@pytest.mark.parametrize("column", ["year", "date"])
+@pytest.mark.parametrize("column", ["year", "date", "latest_count_date_start"])
 def test_the_latest_count_is_shown_and_an_old_one_is_less_sure(leafcast, town, column):
     now = date.today().year
     counts = town[::5].assign(year=now)
     counts.loc[5, "year"] = now - 10
     counts = pd.concat([counts, counts[:1].assign(year=now - 4, value=999)])
-    avenues.write_counts(counts.assign(date=counts["year"].astype(str) + "-01-01"), column)
+    counts[column] = counts["year"].astype(str) + "-01-01" * (column != "year")
+    avenues.write_counts(counts.assign(site=counts.index), column, "site")
     out = mapped(leafcast).loc[[0, 5]]
     assert out["mean"].tolist() == town["value"][[0, 5]].tolist()
     assert out["count_year"].tolist() == [now, now - 10]

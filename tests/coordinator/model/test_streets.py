@@ -86,7 +86,8 @@ def test_a_class_with_no_count_goes_by_its_rank(caplog):
         for each in (answers["mean"], answers["upper"] - answers["lower"])
     )
     assert (np.diff(means) > 0).all()
-    assert widths[3] > widths[4]
+    assert widths[1] < widths[0] < widths[2] < widths[3]
+    assert widths[5] > widths[4]
     assert "has not seen (living_street, secondary, trunk)" in caplog.text
 
 

@@ -156,13 +156,15 @@ def doubts(leafcast, viaduct):
     town.loc[[6, 7], "value"] = 13_000, 12_900
     avenues.write_counts(town)
     assert "out.matches.csv lists" in leafcast(IMPORT).err
-    return pd.read_csv("out.matches.csv")
+    return pd.read_csv("out.matches.csv").sort_values("value", ascending=False, ignore_index=True)
 
 
 def test_corrections_decide_the_road_of_the_count_and_of_the_map(leafcast, doubts):
     assert doubts["value"].tolist() == [13_000, 12_900]
     assert doubts["guess_street"].tolist() == ["A 100"] * 2
-    doubts.assign(road=[doubts["other"][0], "none"]).to_csv("out.matches.csv", sep=";", index=False)
+    doubts.assign(road=[doubts["other"][0], "none"]).round(4).to_csv(
+        "out.matches.csv", sep=";", index=False
+    )
     corrected = Path("out.matches.csv").read_bytes()
     assert "only count with --matches" in leafcast(IMPORT).err
     leafcast(IMPORT, "--matches", "out.matches.csv")
@@ -180,10 +182,52 @@ def test_corrections_decide_the_road_of_the_count_and_of_the_map(leafcast, doubt
     [
         ({"road": 9999}, "no road's row"),
         ({"road": 72}, "over 200 m"),
-        ({"road": "left"}, "not a number"),
+        ({"road": "left"}, "or none"),
+        ({"road": 7, "lat": 52.5206}, "no site"),
         ({"guess_street": "Elm Road"}, "not what roads.geojson has"),
     ],
 )
 def test_a_correction_that_cannot_be_right_is_refused(leafcast, doubts, change, words):
     doubts.assign(**change).to_csv("mine.csv", index=False)
     leafcast(IMPORT, "--matches", "mine.csv", code=2).refused("mine.csv, row 2", words)
+
+
+def test_a_list_with_remarks_is_kept(leafcast, doubts):
+    doubts.assign(remark="ask the district").to_csv("out.matches.csv", index=False)
+    leafcast(IMPORT)
+    assert "ask the district" in Path("out.matches.csv").read_text()
+
+
+def test_a_lane_that_the_map_lacks_is_not_the_main_road_beside_it(leafcast):
+    town = avenues.avenues(12, 6)
+    avenues.write_roads(town)
+    town.loc[2, ["name", "value"]] = "Lane E of Avenue 1", 60
+    avenues.write_counts(town, "name")
+    leafcast(IMPORT)
+    assert pd.read_csv("out.csv")["road_class"][1:4].fillna("").tolist() == [
+        "primary",
+        "",
+        "primary",
+    ]
+    listed = pd.read_csv("out.matches.csv").iloc[0]
+    assert (pd.isna(listed["road"]), listed["other"]) == (True, 3)
+
+
+def test_the_two_directions_of_a_two_way_road_are_added_up(leafcast):
+    town = avenues.avenues(2, 2).assign(oneway=["no", "no", "yes", "yes"])
+    avenues.write_roads(town)
+    both = pd.concat(
+        [town.assign(direction="NB", value=300), town.assign(direction="SB", value=400)]
+    )
+    avenues.write_counts(both.assign(site=range(8)), "site", "direction")
+    assert "2 pairs" in leafcast(IMPORT).err
+    assert pd.read_csv("out.csv")["value"].tolist() == [700, 700, 300, 300, 400, 400]
+
+
+def test_roads_are_selected_by_their_class_as_it_was_read(leafcast):
+    town = avenues.avenues(2, 2).assign(
+        highway=["['service', 'primary']", "primary", "service", "service"]
+    )
+    avenues.write_roads(town)
+    for column in ("highway", "road_class"):
+        assert len(api.read_roads("roads.geojson", where={column: "primary"})) == 2

@@ -1,0 +1,25 @@
+"""The year of a count that is no part of a time series."""
+
+import re
+from datetime import date
+
+import pandas as pd
+
+from coordinator.tables import names
+from coordinator.tables.sheet import as_text
+
+_TITLE = re.compile(r"year|jahr|annee|.*(count|survey|aad[tf])(ed)?(year|date).*")
+
+
+def is_year(title: str) -> bool:
+    return bool(_TITLE.fullmatch(names.plain(title)))
+
+
+def years_of(counts: pd.DataFrame) -> "pd.Series":
+    """0 where the table does not say."""
+    if "time" in counts:
+        return counts["time"].dt.year.astype(int)
+    if not (column := next(filter(is_year, map(str, counts.columns)), None)):
+        return pd.Series(0, counts.index)
+    years = as_text(counts[column]).str.extract(r"((?:19|20)\d\d)")[0].astype(float)
+    return years.where(years <= date.today().year, 0).astype(int)
