@@ -9,7 +9,7 @@ from benchmarks.measuring import DATA, counts, show
 from coordinator.evaluation.cross_validation import evaluate
 from coordinator.evaluation.metrics import smse
 from coordinator.evaluation.splits import splits
-from coordinator.model.covariates import with_road_attributes
+from coordinator.model.covariates.codings import with_road_attributes
 from coordinator.model.paper import train_paper
 from coordinator.model.training import train
 from coordinator.placement.ranking import place

@@ -21,6 +21,8 @@ DECODER = (
     "field",
     "interval",
     "kernel",
+    "square",
+    "terms",
     "week",
     "wire",
 )
@@ -29,13 +31,18 @@ DECODER = (
 def case_files(repeats: int) -> dict[str, bytes]:
     """Each model's largest expert, asked at its reference point."""
     files, cases = {}, []
-    for kind in ("positions", "class", "covariates", "hourly, many sites"):
+    for kind in ("positions", "class", "covariates", "streets", "hourly, many sites"):
         model = samples.model(kind)
         leaf = max(range(len(model.experts)), key=lambda each: len(model.experts[each]))
-        covariates = ["primary", 1.7][: len(model.covariates)]
+        covariates = ["primary", 1.7, "no"][: len(model.covariates)]
+        street = "Avenue 1" if model.has_streets else None
         files[kind] = model.experts[leaf]
         cases.append(
-            [kind, [*model.tree.references[leaf].tolist(), 480, covariates, None], repeats]
+            [
+                kind,
+                [*model.tree.references[leaf].tolist(), 480, covariates, None, None, street],
+                repeats,
+            ]
         )
     return files | {"cases.json": json.dumps(cases).encode()}
 

@@ -15,7 +15,7 @@ from coordinator.mapping.counted import ESTIMATED
 from coordinator.mapping.totals import Totals
 from coordinator.model.training import train
 from coordinator.progress import quietly
-from coordinator.tables.attributes import DETAILS, ROAD_CLASS
+from coordinator.tables.roads.attributes import DETAILS, ROAD_CLASS
 from leafcast.terminal import print_table
 
 CITIES = ("brno", "london", "lyon", "toulouse")

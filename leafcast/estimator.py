@@ -25,7 +25,7 @@ from coordinator.tables import names
 from coordinator.tables.counts import read_counts
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries, read_queries
-from coordinator.tables.roads import Network
+from coordinator.tables.roads.network import Network
 
 
 class GaussianModelTree(RegressorMixin, BaseEstimator):

@@ -18,7 +18,7 @@ from coordinator.fleet.transports.mailbox import Broker, MailboxTransport
 from coordinator.model.area import to_e6
 from coordinator.model.retraining import retrain
 from coordinator.progress import quietly
-from coordinator.tables.attributes import STREET
+from coordinator.tables.roads.attributes import STREET
 from edge.units import DAY_SECONDS
 from sim.battery import Battery
 from sim.broker import MemoryBroker

@@ -13,13 +13,13 @@ from coordinator.evaluation.methods import LEAFCAST, Answers, all_methods, leafc
 from coordinator.evaluation.metrics import geh, percent_rmse, smse
 from coordinator.evaluation.splits import NEW_SITES, site_groups, splits
 from coordinator.model.censoring import is_fair
-from coordinator.model.covariates import MAX_CLASSES
+from coordinator.model.covariates.codings import MAX_CLASSES
 from coordinator.model.model import Model
 from coordinator.model.time.readings import interval_of
 from coordinator.model.training import train
 from coordinator.progress import log, quietly, track
 from coordinator.tables import names
-from coordinator.tables.attributes import STREET
+from coordinator.tables.roads.attributes import STREET
 
 FOLDS, MAX_FOLDS = 5, 20
 MIN_SITES = 5

@@ -11,10 +11,10 @@ from scipy.spatial import KDTree
 from coordinator.arrays import Floats
 from coordinator.evaluation import gps
 from coordinator.evaluation.levels import Levels, minute_of_week, places_of
-from coordinator.model.calibration import Z90
+from coordinator.model.interval.calibration import Z90
 from coordinator.model.paper import train_paper
 from coordinator.model.training import train
-from coordinator.tables.attributes import STREET
+from coordinator.tables.roads.attributes import STREET
 
 LEAFCAST = "Leafcast"
 NEIGHBOURS = 20

@@ -10,7 +10,7 @@ from coordinator.fleet.offsets import coming_offsets, phase_seconds
 from coordinator.fleet.policy import node_settings
 from coordinator.fleet.settings import Reporting
 from coordinator.fleet.store import Post, Store, Target
-from coordinator.model.covariates import level_matrix
+from coordinator.model.covariates.codings import level_matrix
 from coordinator.model.model import Model
 from coordinator.progress import log
 from coordinator.tables.times import zone_at

@@ -5,9 +5,9 @@ import numpy as np
 from coordinator.errors import InputError
 from coordinator.fleet.store import Post
 from coordinator.model.area import to_e6
-from coordinator.tables.attributes import STREET
 from coordinator.tables.layout import Layout
 from coordinator.tables.places import Places
+from coordinator.tables.roads.attributes import STREET
 from coordinator.tables.sources import Opener, Source
 
 MAX_NODES = 100_000

@@ -8,11 +8,12 @@ import shapely
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import degrees
-from coordinator.model.calibration import Z90
+from coordinator.model.interval.calibration import Z90
 from coordinator.model.model import Model
-from coordinator.tables import matching, names
-from coordinator.tables.attributes import ONEWAY, ROAD_CLASS, STREET
-from coordinator.tables.roads import Network, Roads
+from coordinator.tables import names
+from coordinator.tables.roads import matching
+from coordinator.tables.roads.attributes import ONEWAY, ROAD_CLASS, STREET
+from coordinator.tables.roads.network import Network, Roads
 
 COUNTED, ESTIMATED = "counted", "estimated"
 FIGURES = ["mean", "lower", "upper"]

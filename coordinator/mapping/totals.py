@@ -13,13 +13,13 @@ from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.mapping.counted import COUNTED, answer_roads
 from coordinator.model import posterior
-from coordinator.model.calibration import Z90
+from coordinator.model.interval.calibration import Z90
 from coordinator.model.model import Model
 from coordinator.model.posterior import Places
 from coordinator.progress import log, track
 from coordinator.tables.layout import Layout
-from coordinator.tables.roads import lengths_km
-from coordinator.tables.zones import read_zones
+from coordinator.tables.roads.network import lengths_km
+from coordinator.tables.roads.zones import read_zones
 
 MAX_GROUPS = 20_000
 _SAMPLE = 1000  # roads of a group, whose pairs stand for all

@@ -7,12 +7,12 @@ import numpy as np
 from coordinator.arrays import Floats, Ints
 from coordinator.model import probes as probing
 from coordinator.model.area import metres
-from coordinator.model.covariates import all_memberships, side_by_side, tags
+from coordinator.model.covariates.codings import all_memberships, side_by_side, tags
+from coordinator.model.covariates.effects import Effects, pool
 from coordinator.model.distillation import Distillation, Distilled, Grid
-from coordinator.model.effects import Effects, pool
 from coordinator.model.encoding import STANDARD_BITS, TermTable, pack_field, pack_sections
-from coordinator.model.hiding import Hidden
 from coordinator.model.inference import term_keys
+from coordinator.model.interval.hiding import Hidden
 from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.points import Points, thinning_groups

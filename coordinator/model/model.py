@@ -13,7 +13,7 @@ from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError, some
 from coordinator.model import inference
 from coordinator.model.area import degrees
-from coordinator.model.covariates import Coding, level_matrix
+from coordinator.model.covariates.codings import Coding, level_matrix
 from coordinator.model.kernels.prior import Prior
 from coordinator.model.quantity import Quantity
 from coordinator.model.sites import Sites
@@ -21,9 +21,9 @@ from coordinator.model.time.readings import local_minutes, site_names
 from coordinator.model.time.region import Calendar
 from coordinator.model.tree import Tree
 from coordinator.progress import log, track
-from coordinator.tables.attributes import STREET
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries, read_queries
+from coordinator.tables.roads.attributes import STREET
 from coordinator.tables.sources import Source
 from edge import Expert
 from edge.covariates import FRACTION_BITS

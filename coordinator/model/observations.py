@@ -8,8 +8,8 @@ import pandas as pd
 
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError, closest
-from coordinator.model.covariates import Coding, choose_codings, street_keys
-from coordinator.model.effects import is_proportional
+from coordinator.model.covariates.codings import Coding, choose_codings, street_keys
+from coordinator.model.covariates.effects import is_proportional
 from coordinator.model.inference import keys_of
 from coordinator.model.quantity import Quantity
 from coordinator.model.sites import Sites
@@ -19,7 +19,7 @@ from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.sections import TimeModel
 from coordinator.progress import log
-from coordinator.tables.attributes import STREET
+from coordinator.tables.roads.attributes import STREET
 from coordinator.tables.years import years_of
 
 BYTES, BYTES_WITH_TIME = 1024, 4096

@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.model.area import METRES_PER_E6, Area, east_scale
-from coordinator.model.calibration import GapErrors, HeldOut, calibrate
 from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.encoding import Frame, pack_exact_field, spread_of, unit_exponent
+from coordinator.model.interval.calibration import GapErrors, HeldOut, calibrate
 from coordinator.model.model import Model
 from coordinator.model.points import group_rows
 from coordinator.model.quantity import Quantity

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.model.covariates import Coding
+from coordinator.model.covariates.codings import Coding
 from coordinator.model.kernels.pairs import rotation
 from edge.covariates import FRACTION_BITS
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from coordinator.arrays import Ints
-from coordinator.model.covariates import all_memberships, side_by_side, tags
-from coordinator.model.effects import Effects
+from coordinator.model.covariates.codings import all_memberships, side_by_side, tags
+from coordinator.model.covariates.effects import Effects
+from coordinator.model.covariates.trend import Trend
 from coordinator.model.neighbourhoods import Neighbourhoods
 from coordinator.model.observations import Observations
 from coordinator.model.points import Points, twin_groups
-from coordinator.model.trend import Trend
 
 
 class Residuals:

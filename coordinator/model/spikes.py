@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Floats
 from coordinator.progress import log
-from coordinator.tables.attributes import CLASS_RANKS, STREET
+from coordinator.tables.roads.attributes import CLASS_RANKS, STREET
 
 _FEWEST_VALUES = 50
 _SUSPECT_SHARE = 0.01  # of the values, at each end

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, field_validator
 
 from coordinator.model.area import Area
-from coordinator.model.covariates import Coding
+from coordinator.model.covariates.codings import Coding
 from coordinator.model.kernels.parts import Constant, Space, StreetGrid
 from coordinator.model.kernels.prior import Prior
 from coordinator.model.model import Model, Timing

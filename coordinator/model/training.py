@@ -12,10 +12,10 @@ from coordinator.arrays import Ints
 from coordinator.errors import InputError
 from coordinator.model import roots
 from coordinator.model.area import Area
-from coordinator.model.assessment import assess
 from coordinator.model.censoring import with_implied_drawn
-from coordinator.model.covariates import level_matrix
+from coordinator.model.covariates.codings import level_matrix
 from coordinator.model.encoding import Frame, pack_sections, unit_exponent
+from coordinator.model.interval.assessment import assess
 from coordinator.model.kernels.hyperparameters import fit_prior
 from coordinator.model.leaf import FieldPlan, LeafFit, fit_leaf, is_ready
 from coordinator.model.model import Model, Timing

@@ -13,14 +13,14 @@ from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.mapping.counted import counted_roads
 from coordinator.model import posterior
-from coordinator.model.covariates import MAX_CLASSES, side_by_side
+from coordinator.model.covariates.codings import MAX_CLASSES, side_by_side
 from coordinator.model.kernels.pairs import Spots
 from coordinator.model.kernels.prior import Prior
 from coordinator.model.model import Model
 from coordinator.model.posterior import Places
 from coordinator.placement.stakes import stakes
 from coordinator.progress import log, track
-from coordinator.tables.roads import Network
+from coordinator.tables.roads.network import Network
 from edge.covariates import FRACTION_BITS
 
 MAX_COUNT = 10_000

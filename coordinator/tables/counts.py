@@ -9,16 +9,16 @@ from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names, reshaping
-from coordinator.tables.attributes import DETAILS, ROAD_CLASS
 from coordinator.tables.collected import IMPLIED, SOURCE
 from coordinator.tables.delimited import Undecodable
-from coordinator.tables.joining import LINE_BEARING, join, site_labels
 from coordinator.tables.layout import Layout
 from coordinator.tables.locations import Locations
 from coordinator.tables.numbers import missing_marks, read_numbers
 from coordinator.tables.places import Places
 from coordinator.tables.repeats import settle_repeats, sum_per
-from coordinator.tables.roads import read_roads
+from coordinator.tables.roads.attributes import DETAILS, ROAD_CLASS
+from coordinator.tables.roads.joining import LINE_BEARING, join, site_labels
+from coordinator.tables.roads.network import read_roads
 from coordinator.tables.sheet import Sheet
 from coordinator.tables.sources import Opener, Source
 from coordinator.tables.times import time_columns, zone_at

@@ -9,12 +9,12 @@ import pandas as pd
 
 from coordinator.errors import InputError
 from coordinator.tables import names, reshaping
-from coordinator.tables.attributes import DETAILS, NUMBERS, ROAD_CLASS
-from coordinator.tables.joining import join
 from coordinator.tables.layout import Layout
 from coordinator.tables.locations import Locations
 from coordinator.tables.places import Places
-from coordinator.tables.roads import Network, Roads, read_roads
+from coordinator.tables.roads.attributes import DETAILS, NUMBERS, ROAD_CLASS
+from coordinator.tables.roads.joining import join
+from coordinator.tables.roads.network import Network, Roads, read_roads
 from coordinator.tables.sheet import GEOMETRY, Sheet
 from coordinator.tables.sources import Opener, Source
 from coordinator.tables.times import read_times

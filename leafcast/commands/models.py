@@ -42,8 +42,8 @@ def import_files(
     target: Annotated[Path, output("COUNTS.csv", "Or .csv.gz, .parquet, .geojson.")],
 ) -> None:
     """Turn published files into one counts table."""
-    from coordinator.tables import corrections
     from coordinator.tables.counts import describe, read_matched
+    from coordinator.tables.roads import corrections
     from coordinator.tables.writing import check_writable, write_table
 
     check_writable(target, [*files, *layout.files])
@@ -91,14 +91,14 @@ def train(
 ) -> None:
     """Learn a tree of small experts from counts."""
     from coordinator.model import storage
-    from coordinator.model.covariates import with_road_attributes
+    from coordinator.model.covariates.codings import with_road_attributes
     from coordinator.model.recipe import Recipe
     from coordinator.model.summary import one_line
     from coordinator.model.time.region import Calendar
-    from coordinator.tables import corrections
     from coordinator.tables.atomic import check_not_input
-    from coordinator.tables.attributes import ROAD_CLASS
     from coordinator.tables.counts import read_matched
+    from coordinator.tables.roads import corrections
+    from coordinator.tables.roads.attributes import ROAD_CLASS
 
     check_not_input(target, [*files, *layout.files])
     old = storage.load(earlier) if earlier else None

@@ -166,7 +166,7 @@ def _counts(
     files: list[Path], layout: Layout, covariates: list[str] | None, max_bytes: int | None = None
 ) -> tuple["pd.DataFrame", list[str]]:
     """With the covariates that `train` would use."""
-    from coordinator.model.covariates import with_road_attributes
+    from coordinator.model.covariates.codings import with_road_attributes
     from coordinator.tables.counts import read_counts
 
     names = covariates or []

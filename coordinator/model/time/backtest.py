@@ -8,12 +8,12 @@ from scipy import sparse
 from scipy.ndimage import gaussian_filter1d
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.model.calibration import fit_bounds, relative_sizes
+from coordinator.model.covariates.trend import indicator
 from coordinator.model.encoding import Bounds
+from coordinator.model.interval.calibration import fit_bounds, relative_sizes
 from coordinator.model.time.forecast import Forecast
 from coordinator.model.time.readings import Readings
 from coordinator.model.time.year import between_knots
-from coordinator.model.trend import indicator
 from edge.time.holidays import FIRST_LISTED
 from edge.time.year import WIDTH_KNOTS
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.effects import is_proportional
+from coordinator.model.covariates.effects import is_proportional
 from coordinator.model.encoding import spread_of
 from coordinator.model.time.readings import Readings
 from coordinator.model.time.weekly import pooled_weeks

@@ -8,10 +8,10 @@ from coordinator.fleet.releases import issue
 from coordinator.fleet.roster import read_posts
 from coordinator.fleet.settings import Reporting
 from coordinator.fleet.store import Store
-from coordinator.model.covariates import choose_codings, level_matrix
+from coordinator.model.covariates.codings import choose_codings, level_matrix
+from coordinator.model.covariates.trend import Trend
 from coordinator.model.retraining import retrain
 from coordinator.model.training import train
-from coordinator.model.trend import Trend
 from edge import Expert
 from edge.site import own_place
 from tests import avenues, samples

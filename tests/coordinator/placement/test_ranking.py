@@ -10,7 +10,7 @@ from coordinator.model.area import metres
 from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.training import train
 from coordinator.placement import ranking
-from coordinator.tables.roads import Network
+from coordinator.tables.roads.network import Network
 from sim.city import GeneratedCity
 from tests import avenues, samples
 

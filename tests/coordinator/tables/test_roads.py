@@ -7,8 +7,8 @@ import pytest
 import shapely
 
 import leafcast as api
-from coordinator.tables import attributes
-from coordinator.tables.street_names import StreetNames
+from coordinator.tables.roads import attributes
+from coordinator.tables.roads.street_names import StreetNames
 from tests import avenues
 
 IMPORT = "import counts.csv --roads roads.geojson -o out.csv"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.calibration import Calibration, GapErrors, HeldOut, calibrate
+from coordinator.model.interval.calibration import Calibration, GapErrors, HeldOut, calibrate
 from coordinator.model.leaf import LeafFit
 from coordinator.model.residuals import Residuals
 from coordinator.model.roots import Squaring

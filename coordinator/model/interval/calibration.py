@@ -9,9 +9,9 @@ from scipy.optimize import isotonic_regression
 from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.covariates import Coding
+from coordinator.model.covariates.codings import Coding
+from coordinator.model.covariates.trend import indicator
 from coordinator.model.encoding import Bounds
-from coordinator.model.trend import indicator
 from edge.covariates import WIDTH_BITS
 from edge.interval import SPREAD_KNOTS
 

@@ -10,12 +10,13 @@ from scipy.spatial import KDTree
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
-from coordinator.tables import corrections, matching, names
-from coordinator.tables.attributes import ONEWAY, ROAD_CLASS, STREET
+from coordinator.tables import names
 from coordinator.tables.layout import Layout
-from coordinator.tables.matching import REACH_METRES, SAME_NAME
 from coordinator.tables.numbers import to_floats
-from coordinator.tables.roads import Roads
+from coordinator.tables.roads import corrections, matching
+from coordinator.tables.roads.attributes import ONEWAY, ROAD_CLASS, STREET
+from coordinator.tables.roads.matching import REACH_METRES, SAME_NAME
+from coordinator.tables.roads.network import Roads
 from coordinator.tables.sheet import Sheet
 
 LINE_BEARING = "\0bearing"  # of a count that is a line

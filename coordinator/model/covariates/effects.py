@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.covariates import Coding, all_memberships
+from coordinator.model.covariates.codings import Coding, all_memberships
+from coordinator.model.covariates.trend import Trend
 from coordinator.model.encoding import spread_of
 from coordinator.model.inference import term_keys
-from coordinator.model.trend import Trend
 
 _GAIN_PRIOR_ROWS = 8
 _GAIN_ROUNDS = 3

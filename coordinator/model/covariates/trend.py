@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.linalg import block_diag, cho_factor, cho_solve
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.covariates import Coding, all_memberships, side_by_side
+from coordinator.model.covariates.codings import Coding, all_memberships, side_by_side
 from edge.covariates import FRACTION_BITS, ONE
 from edge.terms import MOST_ENTRIES
 

@@ -1,4 +1,4 @@
-"""What is known of a place besides its position, as levels: places in an expert's tables."""
+"""Covariates as levels: places in an expert's tables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +12,8 @@ from coordinator.errors import InputError, some
 from coordinator.model.encoding import pack_covariate
 from coordinator.model.inference import levels_of
 from coordinator.progress import log
-from coordinator.tables import attributes
-from coordinator.tables.attributes import (
+from coordinator.tables.roads import attributes
+from coordinator.tables.roads.attributes import (
     CLASS_RANKS,
     DETAILS,
     NUMBERS,

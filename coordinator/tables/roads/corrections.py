@@ -9,11 +9,11 @@ import shapely
 
 from coordinator.errors import InputError
 from coordinator.progress import log
-from coordinator.tables.attributes import ROAD_CLASS, STREET
 from coordinator.tables.layout import Layout
 from coordinator.tables.numbers import is_missing, to_floats
 from coordinator.tables.positions import read_positions
-from coordinator.tables.roads import Roads
+from coordinator.tables.roads.attributes import ROAD_CLASS, STREET
+from coordinator.tables.roads.network import Roads
 from coordinator.tables.sheet import Sheet
 from coordinator.tables.sources import Opener
 from coordinator.tables.writing import write_table

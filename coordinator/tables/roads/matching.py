@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Floats
-from coordinator.tables.attributes import CLASS_RANKS, ONEWAY, ROAD_CLASS, STREET
-from coordinator.tables.roads import Roads
-from coordinator.tables.street_names import StreetNames
+from coordinator.tables.roads.attributes import CLASS_RANKS, ONEWAY, ROAD_CLASS, STREET
+from coordinator.tables.roads.network import Roads
+from coordinator.tables.roads.street_names import StreetNames
 
 REACH_METRES, NAMED_REACH_METRES = 25, 50
 SAME_NAME = 0.7

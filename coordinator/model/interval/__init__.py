@@ -1,0 +1,1 @@
+"""The 90% interval, from errors at sites that were held out."""
