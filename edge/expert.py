@@ -224,10 +224,7 @@ class Expert:
         if self.non_negative and mean < 0:
             mean = 0.0
         if self.square:
-            root = mean**0.5
-            size = width * (1 + interval.slope * root)
-            lower, upper = max(root - interval.below * size, 0.0), root + interval.above * size
-            return mean, min(lower * lower, mean), max(upper * upper, mean)
+            return self.square.bounded(mean, interval, width)
         size = width * (1 + interval.slope * mean) if mean > 0 else width
         lower = mean - interval.below * size
         return mean, 0.0 if self.non_negative and lower < 0 else lower, mean + interval.above * size

@@ -20,9 +20,10 @@ def read_offer(frame: bytes) -> tuple[int, bytes, int] | None:
     reader = Reader(frame, 1)
     try:
         name = reader.take(NAME_BYTES)
-        return reader.integer(), name, reader.integer()
+        found = reader.integer(), name, reader.integer()
     except ValueError:
         return None
+    return None if reader.more() else found
 
 
 def ask(signer: Signer, number: int, released_until: int, edges: list[int]) -> bytes:

@@ -67,7 +67,7 @@ def test_unix_port_agrees_in_a_small_heap(kind, tmp_path):
     found = interpreters.on_unix(
         interpreters.lay_out(tmp_path, as_files(experts, arguments)),
         SCRIPT,
-        heap="80k" if samples.model(kind).timing else "64k",
+        heap="64k" if kind in ("positions", "signed") else "80k",
     )
     assert_agreement(found, "viper", host, spread)
 

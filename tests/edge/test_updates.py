@@ -181,7 +181,7 @@ def test_a_node_answers_for_all_its_cells_and_for_no_other_place(bench):
     )
     answers = [
         bench.node.answer(lat, lon, kinds, site)
-        for lat, lon, _, kinds, site, _ in samples.edge_arguments(model, table)
+        for lat, lon, _, kinds, site, *_ in samples.edge_arguments(model, table)
     ]
     np.testing.assert_allclose(answers, model.predict(table)[["mean", "lower", "upper"]])
     assert bench.node.answer(0, 0, ("primary",)) is None
@@ -215,3 +215,9 @@ def test_a_streaming_node_with_no_room_for_a_release_backs_off(other):
     assert "no room" in bench.standing().refusal
     assert bench.requests.count(CHECK[0]) < 25
     assert len(bench.table()) > 280
+
+
+def test_noise_that_starts_like_an_offer_is_none():
+    offer = replies.offer(4010, b"abcdef", 300)
+    assert replies.read_offer(offer) == (4010, b"abcdef", 300)
+    assert replies.read_offer(offer + b"noise") is None
