@@ -14,6 +14,7 @@ from coordinator.evaluation.metrics import geh
 from coordinator.fleet.brokers.mosquitto import Mosquitto, free_port
 from coordinator.model import storage
 from coordinator.model.training import train
+from edge import Expert
 from leafcast import Fleet
 from tests import nodes, samples
 from tests.nodes import flash, releases, second_model
@@ -198,3 +199,16 @@ def test_run_names_each_node_and_fails_when_the_broker_is_away(leafcast, fleet, 
     ]
     broker.stop()
     assert "2 of 2 nodes failed" in leafcast("run boards --once", code=1).err
+
+
+def test_a_node_with_streets_and_details_runs_in_the_usual_heap(leafcast, fleet):
+    counts = samples.history()
+    site = counts["sensor_id"].str[1:].astype(int)
+    counts = counts.assign(street="Street " + (site % 6).astype(str), lanes=site % 3 + 1)
+    counts["value"] *= 1 + site % 6
+    model = train(counts, covariates=["road_class", "lanes"])
+    assert all(Expert(blob).terms for blob in model.experts)
+    storage.save(model, Path("one"))
+    nodes.flash(leafcast)
+    nodes.wake("n0")
+    assert nodes.releases()[0] == 1
