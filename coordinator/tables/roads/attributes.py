@@ -34,6 +34,7 @@ _IMPLIED_KMH |= {"walk": 6, "bicycle_road": 30, "ru:urban": 60, "gb:urban": 48, 
 _IMPLIED_KMH |= {"nsl_restricted": 48, "nsl_single": 97, "nsl_dual": 113}
 _IMPLIED_KMH |= {"de:rural": 100, "at:rural": 100, "ch:rural": 80, "fr:rural": 80, "nl:rural": 80}
 _NUMBER = re.compile(r"(?:([a-z]{2})[\w-]*:(?:zone:?)?)?(\d{1,3}(?:[.,]\d+)?) ?(mph|km/?h|kph)?")
+_LANES = re.compile(r"\d{1,2}([.,]\d+)?([eE]\+?0+)?")
 _LIST_ITEM = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^\s,'"]+)""")
 # Geofabrik writes F and T for the two directions, and B for both; OpenStreetMap -1 for backwards.
 _ONE_WAY = {"yes", "true", "1", "1.0", "-1", "-1.0", "y", "f", "t", "ft", "tf", "reversible"}
@@ -65,7 +66,8 @@ def oneway(text: str) -> str:
 
 
 def lanes(text: str) -> float:
-    return _mean([float(item) for item in items(text) if re.fullmatch(r"\d{1,2}(\.\d+)?", item)])
+    numbers = [item.replace(",", ".") for item in items(text) if _LANES.fullmatch(item)]
+    return _mean([float(each) for each in numbers])
 
 
 def maxspeed(text: str) -> float:

@@ -9,6 +9,7 @@ import shapely
 
 from coordinator.errors import InputError
 from coordinator.progress import log
+from coordinator.tables.delimited import Undecodable
 from coordinator.tables.layout import Layout
 from coordinator.tables.numbers import is_missing, to_floats
 from coordinator.tables.positions import read_positions
@@ -60,7 +61,10 @@ def write(doubtful: pd.DataFrame, beside: Path, layout: Layout) -> None:
 
 def read(path: Path, places: pd.DataFrame, roads: Roads) -> pd.DataFrame:
     """By place: its `road` (NaN for none), the lat and lon on it, and whether it `is_changed`."""
-    sheet = Opener(Layout(), ["road", "guess", "lat", "lon"]).sheet(path)
+    try:
+        sheet = Opener(Layout(), ["road", "guess", "lat", "lon"]).sheet(path)
+    except Undecodable:
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8, or as .xlsx") from None
     column = sheet.need_usual(["road"], "--matches takes the file that import or train wrote")
     if not len(sheet):
         return pd.DataFrame({"road": [], "lat": [], "lon": [], "is_changed": np.zeros(0, bool)})
@@ -72,6 +76,8 @@ def read(path: Path, places: pd.DataFrame, roads: Roads) -> pd.DataFrame:
             unknown, column, f"is no road's row in {roads.sheet.source}; give one, or none"
         )
     at = read_positions(sheet, Layout())
+    if (nowhere := np.isnan(at.lat + at.lon)).any():
+        raise sheet.error(nowhere, column, "is for a count with no lat and lon; add them")
     road = np.where(road < 0, np.nan, roads.originals[road])
     rows = pd.DataFrame({"road": road, "place": range(len(sheet))})
     near = roads.near(at.lat, at.lon, _FARTHEST_METRES).astype({"road": float})

@@ -24,6 +24,7 @@ IMPORT = "import counts.csv --roads roads.geojson -o out.csv"
         ("lanes", "['2', '3']", 2.5),
         ("lanes", "[nan, 4]", 4),
         ("lanes", "2;4", 3),
+        ("lanes", "2,0", 2),
         ("lanes", "many", np.nan),
         ("maxspeed", "30 mph", 48),
         ("maxspeed", "['20 mph', '30 mph']", 40),
@@ -181,6 +182,7 @@ def test_corrections_decide_the_road_of_the_count_and_of_the_map(leafcast, doubt
     ("change", "words"),
     [
         ({"road": 9999}, "no road's row"),
+        ({"lat": None}, "no lat and lon"),
         ({"road": 72}, "over 200 m"),
         ({"road": "left"}, "or none"),
         ({"road": 7, "lat": 52.5206}, "no site"),
