@@ -23,6 +23,8 @@ DECODER = (
     "kernel",
     "square",
     "terms",
+    "time",
+    "units",
     "week",
     "wire",
 )

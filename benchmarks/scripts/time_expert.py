@@ -16,14 +16,14 @@ for name, query, repeats in cases:
             expert = Expert(blob, backend)
         except (ImportError, SyntaxError):
             continue
-        lat, lon, minute, covariates, site = query
+        lat, lon, minute, covariates, site, day, street = query
         gc.collect()
         before = gc.mem_alloc()
-        expert.predict(lat, lon, minute, covariates, site)
+        expert.predict(lat, lon, minute, covariates, site, day, street)
         allocated = gc.mem_alloc() - before
         gc.collect()
         start = time.ticks_us()
         for _ in range(repeats):
-            expert.predict(lat, lon, minute, covariates, site)
+            expert.predict(lat, lon, minute, covariates, site, day, street)
         spent = time.ticks_diff(time.ticks_us(), start) / repeats
         print(json.dumps([name, len(blob), backend, spent, allocated]))
