@@ -144,7 +144,7 @@ class _Play:
             to_e6(queries["lon"]).tolist(),
         )
         covariates = queries[self.model.covariates].to_numpy(object).tolist()
-        streets = queries.reindex(columns=[STREET])[STREET].fillna("").tolist()
+        streets = queries.reindex(columns=[STREET], fill_value="")[STREET].fillna("").tolist()
         for utc, rows in sorted(queries.groupby("utc").indices.items()):
             yield env.timeout(max(0, int(utc) - self.clock.now()))
             if self.district.scenario.queries.origin == "centre":

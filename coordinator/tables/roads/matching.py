@@ -27,7 +27,7 @@ def candidates(roads: Roads, places: pd.DataFrame) -> pd.DataFrame:
     near = near[roads.originals[near["road"]] == near["road"]]
     own = places.reindex(columns=["name", "bearing", "is_directed"]).iloc[near["place"]]
     streets = roads.text(STREET)
-    pairs = list(zip(own["name"].fillna(""), streets[near["road"]], strict=True))
+    pairs = list(zip(own["name"].to_numpy(object, na_value=""), streets[near["road"]], strict=True))
     spelling = StreetNames(streets)
     alike = {pair: spelling.likeness(*pair) for pair in set(pairs)}
     likeness = np.array([alike[pair] for pair in pairs])

@@ -52,7 +52,9 @@ class Roads:
             )
 
     def text(self, name: str) -> "np.ndarray":
-        return self.attributes.reindex(columns=[name])[name].fillna("").to_numpy(object)
+        return self.attributes.reindex(columns=[name], fill_value="")[name].to_numpy(
+            object, na_value=""
+        )
 
     @cached_property
     def described(self) -> Sheet:
