@@ -43,6 +43,11 @@ def levels_of(covariate: Covariate, values: "pd.Series") -> Ints:
     return np.array(levels)[codes]  # a missing value has code -1
 
 
+def tags(levels: Ints, tagged: int) -> Ints:
+    """The class + 1 of the covariate whose classes the kernel tells apart; 0 if there is none."""
+    return (levels[:, tagged] >> FRACTION_BITS) + 1 if tagged >= 0 else np.zeros(len(levels), int)
+
+
 def keys_of(names: "pd.Series") -> Ints:
     codes, distinct = pd.factorize(names)
     return np.array([*(name_key(str(name).strip()) for name in distinct), -1])[codes]
@@ -141,9 +146,7 @@ def _field(
         return _exact_field(field, offsets)
     support = Support.of(field)
     xy = on_grid(offsets, field.lat_step, field.lon_step)
-    tag = np.zeros(len(xy), int)
-    if field.tagged >= 0:
-        tag = (levels[:, field.tagged] >> FRACTION_BITS) + 1
+    tag = tags(levels, field.tagged)
     standard = field.base + terms + (support.total(xy, tag) >> field.shift)
     gain: Ints = np.full(len(xy), field.gain)
     for i, level in enumerate(levels.T[:-1]):

@@ -7,11 +7,11 @@ import numpy as np
 from coordinator.arrays import Floats, Ints
 from coordinator.model import probes as probing
 from coordinator.model.area import metres
-from coordinator.model.covariates.codings import all_memberships, side_by_side, tags
+from coordinator.model.covariates.codings import all_memberships, side_by_side
 from coordinator.model.covariates.effects import Effects, pool
 from coordinator.model.distillation import Distillation, Distilled, Grid
 from coordinator.model.encoding import STANDARD_BITS, TermTable, pack_field, pack_sections
-from coordinator.model.inference import term_keys
+from coordinator.model.inference import tags, term_keys
 from coordinator.model.interval.hiding import Hidden
 from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
@@ -126,7 +126,8 @@ class _Leaf:
             self.probes, own, points.levels, plan.usual_levels, codings, plan.tagged
         )
         self.probe_tag = tags(levels, plan.tagged)
-        self.probe_members = side_by_side(all_memberships(codings, levels), len(levels)).toarray()
+        members = side_by_side(all_memberships(codings, levels), len(levels)).toarray()
+        self.free = np.column_stack([np.ones(len(levels)), members])
         self.xy, self.probe_xy = self.grid.round(x), self.grid.round(self.probes.x)
         self.among_points = Pairs(spots, spots, self.bearing)
         self.hidden = Hidden(self.among_points.distance, spots.street, own)
@@ -146,7 +147,6 @@ class _Leaf:
         alpha = inverse @ z
         target = prior.covariance(self.to_probes) @ alpha + effects.together(self.levels)
 
-        free = np.column_stack([np.ones(len(target)), self.probe_members])
         weight = self.probes.weight.copy()
         if plan.tagged >= 0:  # an error costs more in a class with large values
             weight *= effects.gains[plan.tagged][self.probe_tag - 1]
@@ -154,7 +154,7 @@ class _Leaf:
         candidates = self._candidates(prior)
         distillation = Distillation(
             candidates,
-            free,
+            self.free,
             self.probe_xy,
             self.probe_tag,
             keys,
@@ -162,20 +162,19 @@ class _Leaf:
             weight,
             room - _FIELD_BYTES,
         )
-        count = distillation.count
+        count, offsets = distillation.count, prior.effect * members.T @ alpha
         while True:
             distilled = distillation.solve(count)
-            packed = plan.pack(self.grid, prior.effect * members.T @ alpha, distilled)
-            if (
-                excess := len(packed) + len(pack_sections(distilled.terms.section())) - room
-            ) <= 0 or not count:
+            packed = plan.pack(self.grid, offsets, distilled)
+            excess = len(packed) + len(pack_sections(distilled.terms.section())) - room
+            if excess <= 0 or not count:
                 break
             count = max(0, count + -excess // POINT_BYTES)
 
         # What distillation loses beside each point counts toward that point's held-out error.
         support = distilled.support
         total = support.total(self.probe_xy[:own], self.probe_tag[:own]) / 2**distilled.shift
-        total = total / _ONE + distilled.terms.total(keys[:own]) + free[:own] @ distilled.free
+        total = total / _ONE + distilled.terms.total(keys[:own]) + self.free[:own] @ distilled.free
         held_out, off_street = z[:own] + total - target[:own] - self.hidden.errors(inverse, alpha)
         nearest = support.nearest(self.xy[:own], points.tag[:own], beyond=0)
         return _FieldFit(packed, distilled.terms, held_out, off_street, nearest)

@@ -8,7 +8,8 @@ from scipy import sparse
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.model.area import metres
-from coordinator.model.covariates.codings import all_memberships, side_by_side, tags
+from coordinator.model.covariates.codings import all_memberships, side_by_side
+from coordinator.model.inference import tags
 from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.model import Model
@@ -27,9 +28,10 @@ class Places:
 
     @classmethod
     def of(cls, model: Model, positions: Ints, levels: Ints) -> "Places":
-        tagged = first_field(model).tagged
+        field = Expert(model.experts[0]).fields[0]  # every expert tags the same covariate
+        assert isinstance(field, Field)
         spots = Spots(
-            metres(positions, model.tree.area.centre), tags(levels, tagged), levels[:, -1]
+            metres(positions, model.tree.area.centre), tags(levels, field.tagged), levels[:, -1]
         )
         effects = [
             member * (_DETAIL_SPREAD if coding.is_optional else _EFFECT_SPREAD)
@@ -71,10 +73,3 @@ def prior_of(model: Model, purpose: str) -> Prior:
     if model.prior is None:
         raise InputError(f"{purpose} needs a default model; train without --paper")
     return model.prior
-
-
-def first_field(model: Model) -> Field:
-    """Its gains and its tagged covariate are the same in every expert."""
-    field = Expert(model.experts[0]).fields[0]
-    assert isinstance(field, Field)
-    return field

@@ -3,9 +3,10 @@
 import numpy as np
 
 from coordinator.arrays import Ints
-from coordinator.model.covariates.codings import all_memberships, side_by_side, tags
+from coordinator.model.covariates.codings import all_memberships, side_by_side
 from coordinator.model.covariates.effects import Effects
 from coordinator.model.covariates.trend import Trend
+from coordinator.model.inference import tags
 from coordinator.model.neighbourhoods import Neighbourhoods
 from coordinator.model.observations import Observations
 from coordinator.model.points import Points, twin_groups

@@ -117,11 +117,6 @@ def side_by_side(members: Sequence[sparse.csr_array], rows: int) -> sparse.csr_a
     return sparse.hstack([sparse.csr_array((rows, 0)), *members], format="csr")
 
 
-def tags(levels: Ints, tagged: int) -> Ints:
-    """The class + 1 of the covariate whose classes the kernel tells apart; 0 if there is none."""
-    return (levels[:, tagged] >> FRACTION_BITS) + 1 if tagged >= 0 else np.zeros(len(levels), int)
-
-
 def memberships(coding: Coding, levels: Ints) -> sparse.csr_array:
     """(rows, count + 1): how much of each table entry a row takes."""
     rows, index = np.arange(len(levels)), levels >> FRACTION_BITS
