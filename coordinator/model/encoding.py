@@ -28,9 +28,10 @@ from edge.field import CHECK_TAG, CHECK_X, CHECK_Y
 from edge.interval import SPREAD_KNOTS
 from edge.kernel.table import BIAS
 from edge.terms import TERM_BYTES, WIDENING_BITS
-from edge.wire import pack_bytes, pack_ints
+from edge.wire import Reader, pack_bytes, pack_ints
 
 STANDARD_BITS = 14  # a standard deviation is 2**14 to 2**15 units
+HEAD_BYTES = CRC_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,21 @@ class Frame:
             INTERVAL: _shorts(widths) + self.bounds.pack(),
         }
         flags = NON_NEGATIVE * self.non_negative | EXACT * self.exact
-        body = MAGIC + bytes([VERSION, flags]) + pack_sections(sections | dict(further or {}))
-        return body + struct.pack("<I", crc32(body))
+        return sealed(MAGIC + bytes([VERSION, flags]), sections | dict(further or {}))
+
+
+def sealed(head: bytes, sections: Mapping[int, bytes]) -> bytes:
+    body = head + pack_sections(sections)
+    return body + struct.pack("<I", crc32(body))
+
+
+def sections_of(blob: bytes) -> dict[int, bytes]:
+    """By tag. An expert of version 1 has none."""
+    reader, found = Reader(blob[:-CRC_BYTES], HEAD_BYTES), {}
+    while blob[2] == VERSION and reader.more():
+        tag = reader.take(1)[0]
+        found[tag] = reader.sized()
+    return found
 
 
 def pack_sections(sections: Mapping[int, bytes]) -> bytes:
@@ -173,18 +187,19 @@ def pack_week(
     profiles: Ints,
     unseen: Bools,
     by_position: bool,
-    names: Sequence[str],
+    keys: Sequence[int],
     widths: Ints,
     weights: Floats,
     bounds: Bounds,
+    least_shift: int = 0,
 ) -> bytes:
     """`profiles` is (profiles, knots) and `weights` is (sites, profiles), in units."""
-    shift = (int(np.abs(weights).max(initial=0)) // 32000).bit_length()
+    shift = max((int(np.abs(weights).max(initial=0)) // 32000).bit_length(), least_shift)
     parts = [
-        pack_ints([interval_minutes, stride, len(profiles), by_position, shift, len(names)]),
+        pack_ints([interval_minutes, stride, len(profiles), by_position, shift, len(keys)]),
         (profiles.T + 128).astype(np.uint8).tobytes(),
         pack_bytes(np.packbits(unseen, bitorder="little").tobytes() if unseen.any() else b""),
-        _keys(names),
+        np.array(keys, "<u4").tobytes(),
         _shorts(widths),
         np.rint(weights / 2**shift).astype("<i2").tobytes(),
         bounds.pack(),

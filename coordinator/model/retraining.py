@@ -1,4 +1,4 @@
-"""`train --from`: keeps a model's cells, and replaces only the experts that improve."""
+"""`train --from`: keeps a model's cells, and changes its experts no more than is useful."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,15 +9,18 @@ import pandas as pd
 from coordinator.arrays import Bools, Floats
 from coordinator.errors import InputError
 from coordinator.model.censoring import with_implied_drawn
+from coordinator.model.inference import Queries
 from coordinator.model.model import Model, Timing
 from coordinator.model.points import group_rows
 from coordinator.model.sites import Sites
+from coordinator.model.time.amendments import amended
 from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
 from coordinator.model.training import train
-from coordinator.progress import log, quietly
+from coordinator.progress import log, quietly, track
 
 _WORTH_SENDING = 0.98  # of the old squared error
+_NEAR = 0.3  # an amended expert within this distance of a new one is not replaced
 _LONGEST_TRIAL = pd.Timedelta(days=14)
 _MOST_SITES_LOST = 0.25  # of a leaf's
 
@@ -51,33 +54,54 @@ def retrain(
         )
     leaves = len(old.experts)
     old_error, new_error = np.zeros(leaves), np.zeros(leaves)
+    amendments = _amendments(old, new, size)
+    is_near = np.zeros(leaves, bool)
+    is_near[[leaf for leaf, (_, distance) in amendments.items() if distance <= _NEAR]] = True
     with quietly():
-        for rival, rows in _trials(old, new, counts, fit):
+        for rival, rows in () if is_near.all() else _trials(old, new, counts, fit):
             old_error += _squared_errors(old, rows)
             new_error += _squared_errors(rival, rows)
-    better = (new_error < _WORTH_SENDING * old_error) | _has_outgrown(old.timing, new.timing)
+    better = (new_error < _WORTH_SENDING * old_error) & ~is_near
+    better |= _has_outgrown(old.timing, new.timing)
     old_leaf, new_leaf = (old.tree.route(model.sites.positions) for model in (old, new))
     lost = ~_among(old.sites, new.sites)
     thinned = np.bincount(old_leaf, lost, leaves) > _MOST_SITES_LOST * np.bincount(
         old_leaf, None, leaves
     )
-    if (better & thinned).any():
+    if (held_back := (better | is_near) & thinned).any():
         log.warning(
-            f"kept {(better & thinned).sum():,} experts because these counts lack many of their "
+            f"kept {held_back.sum():,} experts because these counts lack many of their "
             "sites; give the earlier counts too"
         )
     replaced = (better & ~thinned) | (np.array([len(blob) for blob in old.experts]) > size)
     experts = [(new if replaced[leaf] else old).experts[leaf] for leaf in range(leaves)]
+    is_renewed = replaced.all()
+    for leaf, (blob, _) in amendments.items():
+        if not (replaced[leaf] or thinned[leaf]):
+            experts[leaf], replaced[leaf] = blob, True
     # Maps show the newest counts, even where the expert stays.
     is_learnt = replaced[new_leaf] | _among(
         new.sites, old.sites[old.sites.is_learnt], with_values=True
     )
     sites = old.sites[lost & ~replaced[old_leaf]] + replace(new.sites, is_learnt=is_learnt)
-    if old.timing and new.timing and old.timing.holidays_until and not replaced.all():
+    if old.timing and new.timing and old.timing.holidays_until and not is_renewed:
         new = replace(new, timing=replace(new.timing, holidays_until=old.timing.holidays_until))
     return (
         replace(new, experts=experts, sites=sites) if replaced.any() else replace(old, sites=sites)
     )
+
+
+def _amendments(old: Model, new: Model, max_bytes: int) -> dict[int, tuple[bytes, float]]:
+    """By leaf. Only later counts move the level."""
+    if not (old.timing and new.timing) or new.timing.last_time <= old.timing.last_time:
+        return {}
+    sites, found = new.sites, {}
+    places = Queries(sites.positions, sites.levels, np.zeros(len(sites.keys), int), sites.keys)
+    members = new.tree.members(sites.positions)
+    for leaf, rows in track(members.items(), "Amending experts", len(members)):
+        if result := amended(old.experts[leaf], new.experts[leaf], places[rows], max_bytes):
+            found[leaf] = result
+    return found
 
 
 def _has_outgrown(old: Timing | None, new: Timing | None) -> bool:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 ONE = 256
 _MOST_SHIFT = 15 * ONE
-_PRESENT_DAYS = 4  # after the last count: the day meant where none is given
+PRESENT_DAYS = 4  # after the last count: the day meant where none is given
 
 
 class Day:
@@ -47,7 +47,7 @@ class Timing:
         found = Day()
         for part in self._parts:
             if day is not None or not part.needs_date:
-                part.add_to(found, row, self.level.last_day + _PRESENT_DAYS if day is None else day)
+                part.add_to(found, row, self.level.last_day + PRESENT_DAYS if day is None else day)
         found.shift = max(-_MOST_SHIFT, min(found.shift, _MOST_SHIFT))
         self._last = row, day, found
         return found

@@ -132,7 +132,9 @@ def train(
         replaced = sum(
             new != before for new, before in zip(model.experts, old.experts, strict=True)
         )
-        print(f"{replaced:,} of {len(old.experts):,} experts improved and were replaced")
+        print(
+            f"{replaced:,} of {len(old.experts):,} experts improved, and were amended or replaced"
+        )
 
 
 @app.command(

@@ -10,6 +10,7 @@ from coordinator.model.encoding import Bounds, pack_week
 from coordinator.model.time.forecast import Forecast
 from coordinator.model.time.history import History
 from coordinator.model.time.readings import Readings
+from edge.covariates import name_key
 from edge.units import DAY_MINUTES
 from edge.week import PROFILE_BITS
 
@@ -104,7 +105,7 @@ class Profiles:
             leaf.profiles,
             self.unseen,
             self.by_position,
-            self.names[leaf.sites].tolist(),
+            [name_key(name) for name in self.names[leaf.sites]],
             widths[leaf.sites],
             leaf.weights / unit,
             bounds,
