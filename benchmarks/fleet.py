@@ -44,7 +44,7 @@ class Wire(Mailbox):
         super().__init__(board.key, (board.number, 0, False), 32)
         self._prefix, self.broker = member.prefix, broker
 
-    def time(self) -> int:
+    def time(self, spare_seconds: int) -> int:
         return int(time.time())
 
     def retained(self, topic: str, limit: int) -> bytes | None:

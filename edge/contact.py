@@ -3,19 +3,29 @@
 from binascii import crc32
 
 from edge.clock import LONGEST_RETRY_SECONDS, back_off
-from edge.protocol import FIRMWARE, replies, reports
+from edge.downlinks import SETTLED, Downlinks
+from edge.protocol import FIRMWARE, reports
 from edge.reporter import Reporter
 from edge.units import DAY_SECONDS, HOUR_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from edge.node import Node
     from edge.parts import Link
 
 _LONGEST_HOLD_SECONDS = 30 * 86400  # for readings that wait for the time; the log keeps 90 days
-# Asking again would change nothing for these.
-_FINAL_REFUSALS = (reports.UNKNOWN_FORMAT, reports.SELF_CHECK)
-_SETTLED = _FINAL_REFUSALS + (reports.NONE,)
+_TIME_SPARED_SECONDS = 12 * 3600  # by a check, at most
+_TURNS = 8
+# Percentages of a metered link's allowance. Reports leave room for the check, and all that can wait
+# leaves room for reports.
+FOR_REPORTS, _FOR_THE_REST = 80, 50
+_LEAST_ANSWERS = 3  # frames in a contact, so that a busy node's gaps still close
+
+
+class _Spent(Exception):
+    pass
 
 
 def status_fields(node: "Node") -> list[tuple[int, int]]:
@@ -43,34 +53,37 @@ class Contact:
         self._link = link
         self._passing = node.state.passing
         self._lasting = node.state.lasting
-        self._reporter = Reporter(node.log, self._lasting, link.frame_bytes, self._exchange)
-        self._offer: tuple[int, bytes, int] | None = None
+        self._downlinks = Downlinks(node)
+        self._answers = 0
 
     def run(self) -> None:
         node, link, passing = self._node, self._link, self._passing
         now = node.keeper.now()
         period = node.release.settings.check_seconds if node.release else LONGEST_RETRY_SECONDS
-        # With the radio on anyway, a check that is nearly due costs little.
-        retrying = self._lasting.refusal not in _SETTLED
-        checking = passing.check_due - now <= (0 if retrying else period // 4)
+        # With Wi-Fi on anyway, a check that is nearly due costs little.
+        retrying = self._lasting.refusal not in SETTLED
+        checking = passing.check_due - now <= (0 if retrying or link.is_metered else period // 4)
         # Count a failure first, so that a crash with the radio on backs off too.
         wait = min(back_off(passing.failures), period)
+        if link.is_metered:  # two nodes that have collided must not do so again
+            wait += self._own_number(b"%d" % now) % (wait // 4 + 1)
         passing.retry_at, passing.failures = now + wait, min(passing.failures + 1, 8)
         node.log.flush()
         node.state.remember()
         try:
-            link.open(self._lasting.link, node.keeper.now)
-            utc = link.time()
+            link.open(self._lasting.link, node.keeper.now, node.measure)
+            utc = link.time(self._spare_seconds(checking))
             timed = utc is not None and node.take_time(utc)
             checking = checking or abs(node.keeper.now() - now) > period // 4
             now = node.keeper.now()
             passing.retry_at = now + wait
             if checking:
                 passing.check_due = passing.retry_at
-            self._tell(checking, timed)
-            # The link works, so a check that fails must not hold back the next reading.
-            passing.report_due = passing.retry_at = 0
-            if self._check(timed) if checking else not retrying:
+            is_told = self._tell(checking, timed)
+            if not checking and (self._downlinks.has_piece or self._downlinks.has_ask):
+                checking, passing.check_due = True, now + wait
+                is_told = self._tell(True, timed)
+            if (self._check(timed) if checking else not retrying) and is_told:
                 passing.failures = 0
         except OSError:
             if passing.retry_at:
@@ -81,13 +94,23 @@ class Contact:
         self._lasting.restarts = 0
         node.state.save()
 
-    def _tell(self, closing: bool, timed: bool) -> None:
+    def _spare_seconds(self, checking: bool) -> int:
+        """For which the clock can do without the network's time."""
+        node = self._node
+        interval = node.release.settings.interval_seconds if node.release else DAY_SECONDS
+        spare = 0 if self._lasting.suspect_count else node.keeper.sure_until(interval)
+        spare -= node.keeper.now()
+        return min(spare, _TIME_SPARED_SECONDS) if checking else spare
+
+    def _tell(self, closing: bool, timed: bool) -> bool:
+        """False if the allowance has not let it finish."""
         node, passing, release = self._node, self._passing, self._node.release
+        logged, is_told = passing.logged, True
         if release and self._lasting.born:
             settings, now = release.settings, node.keeper.now()
             # A reading whose time is in doubt waits, for the next correction may still date it.
             sure = node.keeper.sure_until(settings.interval_seconds) - settings.interval_seconds
-            until = passing.logged
+            until = logged
             if closing and timed:  # a dead sensor is news too
                 until = max(
                     until,
@@ -95,67 +118,62 @@ class Contact:
                     // 60,
                 )
             held_from = settings.start_before(max(sure, now - _LONGEST_HOLD_SECONDS)) // 60
-            self._reporter.tell(release, until if timed else min(until, held_from), closing)
+            until = until if timed else min(until, held_from)
+            try:
+                self._reporter(self._report).tell(release, until, closing, self._link.is_metered)
+            except _Spent:
+                is_told = False
             if self._lasting.told >= passing.logged:
                 passing.judged = self._lasting.told_state
         self._link.flush()
         self._lasting.link = self._link.memory()  # a new release saves the state as it is now
+        if is_told:  # the link works, so a check that fails must not hold back the next reading
+            passing.retry_at = 0
+            passing.report_due *= passing.logged != logged  # one may have been taken meanwhile
+        return is_told
 
     def _check(self, timed: bool) -> bool:
         """Take the release on offer, send the status, and fill gaps. False calls for a retry."""
-        node, lasting = self._node, self._lasting
+        downlinks = self._downlinks
         self._exchange(bytes((reports.WANT_OFFER,)))
         self._exchange(bytes((reports.WANT_ASK,)))
-        if self._offer:
-            self._update(*self._offer)
-        elif lasting.refusal not in _SETTLED:
-            lasting.refusal = reports.NONE
-        self._send_status()
-        if lasting.ask != lasting.answered and not lasting.suspect_count:  # its times may move
-            self._reporter.answer()
-            self._exchange(reports.status([(reports.ANSWERED, lasting.answered)]))
+        for turn in range(_TURNS):  # a link may bring any reply after any frame
+            if not turn or downlinks.has_piece:
+                downlinks.update(self._exchange, lambda: self._link.spent() < FOR_REPORTS)
+                self._send_status(only_news=turn > 0)
+            self._answer()
+            if not (downlinks.has_piece or downlinks.has_ask):
+                break
         self._link.flush()
-        release = node.release
-        if not release or lasting.refusal not in _SETTLED:
+        return self._plan_check(timed)
+
+    def _plan_check(self, timed: bool) -> bool:
+        node, lasting, release = self._node, self._lasting, self._node.release
+        if not release or (lasting.refusal not in SETTLED and self._link.spent() < _FOR_THE_REST):
             return False
         settings, now = release.settings, node.keeper.now()
         # A clock whose rate is not known yet is set again before it can slip by an interval.
         sure = max(node.keeper.sure_until(settings.interval_seconds) - now, 0) * 3 // 4
         if not timed and (lasting.suspect_count or sure < HOUR_SECONDS):
             return False
-        wait = min(settings.check_seconds, max(sure, HOUR_SECONDS + settings.interval_seconds))
+        period = wait = settings.check_seconds
+        if self._link.is_metered:  # each node has an hour of its own, which spares the gateway
+            wait -= (now - self._own_number(b"check")) % period
+            wait += period * (16 * wait < period)
+        wait = min(wait, max(sure, HOUR_SECONDS + settings.interval_seconds))
         due = now + wait
-        if wait >= settings.interval_seconds:  # just after a reading, so that it goes along
-            due = settings.start_before(due) + settings.delay_seconds
+        if wait >= settings.interval_seconds and not self._link.is_metered:
+            due = settings.start_before(due) + settings.delay_seconds  # so a reading goes along
         self._passing.check_due = due
         return True
 
-    def _update(self, number: int, name: bytes, size: int) -> None:
-        node, lasting = self._node, self._lasting
-        if name == lasting.refused and lasting.refusal in _FINAL_REFUSALS:
-            return
-        lasting.refused, lasting.refusal = name, reports.NONE
-        running = node.release.number if node.release else 0
-        if number > running or (
-            node.release and name == node.release.name and not node.release.is_whole()
-        ):
-            from edge.update import Refused, Update
-
-            node.release = node.meter = None  # the heap may not hold both releases
-            try:
-                update = Update(node.storage, node.signer, self._exchange)
-                update.switch(update.fetch(name, size), running)
-            except Refused as refused:
-                lasting.refusal = refused.reason
-            finally:
-                node.load_release()
-
-    def _send_status(self) -> None:
+    def _send_status(self, only_news: bool) -> None:
         lasting, limit = self._lasting, self._link.frame_bytes
         fields = status_fields(self._node)
-        frames = reports.status_frames(fields, limit)
-        if len(frames) > 1:
-            news = crc32(reports.status(fields[:3]))
+        frames, news = reports.status_frames(fields, limit), crc32(reports.status(fields[:3]))
+        if only_news:
+            frames, lasting.news = reports.status_frames(fields[:3], limit), news
+        elif len(frames) > 1:
             lasting.turn = (lasting.turn + 1) % len(frames)
             frames = [frames[lasting.turn]]
             if news != lasting.news:
@@ -164,13 +182,36 @@ class Contact:
         for frame in frames:
             self._exchange(frame)
 
+    def _answer(self) -> None:
+        lasting = self._lasting
+        try:
+            if lasting.ask != lasting.answered and not lasting.suspect_count:  # its times may move
+                self._reporter(self._report_late).answer()
+                self._downlinks.has_ask = False
+                self._exchange(reports.status([(reports.ANSWERED, lasting.answered)]))
+                return
+        except _Spent:
+            pass
+        self._downlinks.has_ask = False
+
+    def _reporter(self, send: "Callable[[bytes], None]") -> Reporter:
+        return Reporter(self._node.log, self._lasting, self._link.frame_bytes, send)
+
+    def _report(self, frame: bytes) -> None:
+        if self._link.spent() >= FOR_REPORTS:
+            raise _Spent
+        self._exchange(frame)
+
+    def _report_late(self, frame: bytes) -> None:
+        self._answers += 1
+        if self._answers > _LEAST_ANSWERS and self._link.spent() >= _FOR_THE_REST:
+            raise _Spent
+        self._report(frame)
+
     def _exchange(self, frame: bytes) -> bytes | None:
-        """A link may bring any reply after any frame."""
-        reply = self._link.exchange(frame)
-        if reply and reply[0] == replies.OFFER:
-            self._offer = replies.read_offer(reply) or self._offer
-        elif reply and reply[0] == replies.ASK:
-            ask = replies.read_ask(self._node.signer, reply)
-            if ask and ask[0] not in (self._lasting.ask, self._lasting.answered):
-                self._lasting.ask, self._lasting.asked = ask
+        if reply := self._link.exchange(frame):
+            self._downlinks.take(reply)
         return reply
+
+    def _own_number(self, purpose: bytes) -> int:
+        return int.from_bytes(self._node.signer.tag(purpose, 3), "little")

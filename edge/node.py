@@ -67,19 +67,22 @@ class Node:
     def wake(self) -> int:
         """Do one wake and return the seconds to sleep, by the board's clock."""
         keeper, passing = self.keeper, self.state.passing
-        now = keeper.now()
-        if self.meter and now >= passing.read_due:
-            self.meter.measure(now)
+        now = self.measure()
         if self._link and now >= self._contact_due():
             from edge.contact import Contact  # most wakes do without it, and loading costs charge
 
             Contact(self, self._link).run()
-            now = keeper.now()
-            if self.meter and now >= passing.read_due:
-                self.meter.measure(now)
+            now = self.measure()
         self.state.remember()
         due = min(passing.read_due if self.meter else now + DAY_SECONDS, self._contact_due())
         return keeper.board_seconds(due - now) if due > now else 1
+
+    def measure(self) -> int:
+        """If a reading is due. Returns the time."""
+        now = self.keeper.now()
+        if self.meter and now >= self.state.passing.read_due:
+            self.meter.measure(now)
+        return now
 
     def check_now(self) -> None:
         """Make the next wake contact the coordinator."""

@@ -1,4 +1,4 @@
-"""The four parts that a node is handed. Boards never import this file; type checkers do."""
+"""The parts that a node is handed. Boards never import this file; type checkers do."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -41,13 +41,20 @@ class Link(Protocol):
     delivers to the coordinator.
     """
 
-    frame_bytes: int  # the longest that it can send, at least 11
+    frame_bytes: int  # the longest that it can send, at least 11; known once it is open
+    is_metered: bool  # whether each frame counts against an allowance
 
-    def open(self, memory: bytes, now: Callable[[], int]) -> None:
-        """`memory` is what the link last gave to keep, or empty. `now` is the node's time."""
+    def open(self, memory: bytes, now: Callable[[], int], meanwhile: Callable[[], object]) -> None:
+        """`memory` is what the link last gave to keep, or empty. `now` is the node's time.
 
-    def time(self) -> int | None:
-        """UTC seconds from the network, if it tells them."""
+        While it waits for its turn on the air, it calls `meanwhile` every few seconds.
+        """
+
+    def time(self, spare_seconds: int) -> int | None:
+        """UTC seconds from the network. It need not ask if it has done so within the spare time."""
+
+    def spent(self) -> int:
+        """The percentage of its allowance that the last day has used."""
 
     def exchange(self, frame: bytes) -> bytes | None: ...
 
@@ -59,6 +66,29 @@ class Link(Protocol):
 
     def close(self) -> None:
         """Switch the radio off."""
+
+
+class Modem(Protocol):
+    """A LoRaWAN device, which sleeps when idle and keeps its session. A failure raises OSError."""
+
+    def wake(self) -> None: ...
+
+    def join(self, rate: int, port: int) -> None:
+        """Set it up afresh, and try once."""
+
+    def rate(self) -> int:
+        """The data rate of the next uplink."""
+
+    def send(
+        self, port: int, frame: bytes, wants_time: bool
+    ) -> tuple[int, list[tuple[int, bytes]]]:
+        """An outcome of edge/protocol/lorawan.py, and the downlinks that came, with their ports."""
+
+    def time(self) -> int | None:
+        """UTC seconds, if the last frame asked for them and was answered."""
+
+    def pause(self, seconds: int) -> None:
+        """Let time pass, at little cost."""
 
 
 class Sensor(Protocol):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from edge.parts import Storage
 
 CURRENT, PREVIOUS = "release", "previous"
-EXPERT, PARTIAL = "x-", "p-"
+EXPERT, PARTIAL, PIECES = "x-", "p-", "d-"
 _RECORD_VERSION = 2
 _CACHED_PLACES = 16
 

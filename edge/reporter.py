@@ -60,10 +60,13 @@ class Reporter:
         self._limit = limit
         self._send = send
 
-    def tell(self, release: "Release", until: int, closing: bool) -> None:
-        """Report up to this minute, by the strategy. `closing` confirms what that implied."""
+    def tell(self, release: "Release", until: int, closing: bool, is_frugal: bool) -> None:
+        """Report up to this minute, by the strategy. `closing` confirms what that implied.
+
+        A frugal node sends all the readings of a backlog, where that takes fewer frames.
+        """
         state, settings, strategy = self._state, release.settings, release.strategy
-        if strategy.has_tolerance:
+        if strategy.has_tolerance and not (is_frugal and self._is_cheaper_whole(release, until)):
             usual = make_form(settings.interval_minutes, settings.decimals, settings.is_level)
             for reading in self._log.between(state.told, until):
                 minute, shift, length, form, value = reading
@@ -109,6 +112,13 @@ class Reporter:
                 state.asked = pack_ints([released_until] + edges)
             else:
                 state.asked = pack_ints([released_until] + edges[2:])
+
+    def _is_cheaper_whole(self, release: "Release", until: int) -> bool:
+        judged, surprises, size = self._state.told_state, 0, 0
+        for reading in self._log.between(self._state.told, until):
+            surprising, judged = release.strategy.judge(judged, reading[0], reading[4])
+            surprises, size = surprises + surprising, size + len(reports.value(reading))
+        return surprises > 2 + size // (self._limit - reports.HEAD_BYTES)
 
     def _exactly(self, until: int) -> None:
         state = self._state

@@ -23,12 +23,19 @@ if TYPE_CHECKING:
 
     from edge.parts import Storage
 
-_TRIES = 3  # a reply may come only with the next request
+_TRIES = 3
 
 
 class Refused(Exception):
     def __init__(self, reason: int) -> None:
         self.reason = reason
+
+
+def write(put: "Callable[[str, bytes], None]", name: str, data: bytes) -> None:
+    try:
+        put(name, data)
+    except OSError:
+        raise Refused(reports.NO_ROOM)
 
 
 class Update:
@@ -39,9 +46,29 @@ class Update:
         self._signer = signer
         self._exchange = exchange
 
-    def fetch(self, offered: bytes, size: int) -> Manifest:
-        """Bring the release's experts into storage and check them. Raises Refused or OSError."""
-        manifest = self._manifest(offered, size)
+    def manifest(self, name: bytes, size: int) -> Manifest:
+        """Of the release on offer. Raises Refused or OSError."""
+        if not 0 < size <= MAX_BYTES:
+            raise Refused(reports.INCOMPLETE)
+        body = self._signer.verified(self._download(name, size), TAG_BYTES)
+        if not body or name_of(body) != name:
+            self._storage.remove(PARTIAL + short_name(name))
+            raise Refused(reports.SIGNATURE)
+        try:
+            return Manifest.parse(body)
+        except ValueError:
+            raise Refused(reports.UNKNOWN_FORMAT)
+
+    def check(self, manifest: Manifest) -> None:
+        """Fetches the experts that storage lacks. Raises Refused or OSError."""
+        try:
+            strategy_class(manifest.settings.strategy)
+        except ValueError:
+            raise Refused(reports.UNKNOWN_FORMAT)
+        offered = manifest.name()
+        for kept in self._kept():
+            if (kept.number, kept.name() != offered) > (manifest.number, False):
+                raise Refused(reports.REPLAY)
         self._tidy(manifest, offered)
         for name, size in manifest.experts:
             if not 0 < size <= MAX_EXPERT_BYTES:
@@ -58,7 +85,6 @@ class Update:
                 raise Refused(reports.NO_ROOM)
             if name == manifest.experts[0][0] and not covers_node:
                 raise Refused(reports.SELF_CHECK)
-        return manifest
 
     def switch(self, manifest: Manifest, running: int) -> None:
         storage = self._storage
@@ -67,33 +93,15 @@ class Update:
         )
         current = read_record(storage, self._signer, CURRENT)
         if current and current[0].number == running != manifest.number:
-            self._write(PREVIOUS, storage.read(CURRENT) or b"")
-        self._write(CURRENT, record)
+            write(storage.write, PREVIOUS, storage.read(CURRENT) or b"")
+        write(storage.write, CURRENT, record)
         self._tidy(manifest, b"")
-
-    def _manifest(self, name: bytes, size: int) -> Manifest:
-        """A manifest is kept while its transfer lasts: on LoRa it costs a day's downlinks."""
-        if not 0 < size <= MAX_BYTES:
-            raise Refused(reports.INCOMPLETE)
-        body = self._signer.verified(self._download(name, size), TAG_BYTES)
-        if not body or name_of(body) != name:
-            self._storage.remove(PARTIAL + short_name(name))
-            raise Refused(reports.SIGNATURE)
-        try:
-            manifest = Manifest.parse(body)
-            strategy_class(manifest.settings.strategy)
-        except ValueError:
-            raise Refused(reports.UNKNOWN_FORMAT)
-        for kept in self._kept():
-            if (kept.number, kept.name() != name) > (manifest.number, False):
-                raise Refused(reports.REPLAY)
-        return manifest
 
     def _expert(self, name: bytes, size: int) -> bytes:
         blob = self._download(name[:NAME_BYTES], size)
         is_right = digest(blob) == name
         if is_right:
-            self._write(expert_file(name), blob)
+            write(self._storage.write, expert_file(name), blob)
         self._storage.remove(PARTIAL + short_name(name))
         if not is_right:
             raise Refused(reports.INCOMPLETE)
@@ -106,7 +114,7 @@ class Update:
         while have < size:
             reply = self._exchange(reports.want_chunk(name, have))
             if data := replies.read_chunk(reply, name, have):
-                self._write(partial, data, self._storage.append)
+                write(self._storage.append, partial, data)
                 have, tries = have + len(data), 0
             elif (tries := tries + 1) == _TRIES:
                 raise Refused(reports.INCOMPLETE)
@@ -123,11 +131,3 @@ class Update:
         for name in self._storage.names():
             if name[:2] in (EXPERT, PARTIAL) and name[2:] not in needed:
                 self._storage.remove(name)
-
-    def _write(
-        self, name: str, data: bytes, put: "Callable[[str, bytes], None] | None" = None
-    ) -> None:
-        try:
-            (put or self._storage.write)(name, data)
-        except OSError:
-            raise Refused(reports.NO_ROOM)

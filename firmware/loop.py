@@ -24,6 +24,7 @@ def run() -> None:
     config = read_config()
     board = this_board(config)
     sensor = Guarded(make_sensor(config["sensor"], board))
+    board.stays_awake = sensor.needs_cpu
     node = None
     try:
         board.start_watchdog()
@@ -37,7 +38,7 @@ def run() -> None:
                 sys.print_exception(error)  # type: ignore[attr-defined]
                 node, seconds = None, _AFTER_CRASH_SECONDS
             gc.collect()
-            board.sleep(seconds, sensor.needs_cpu)
+            board.sleep(seconds)
     finally:  # after Ctrl-C the board must stay up, to be read or flashed
         board.stop_watchdog()
         if node:
@@ -72,9 +73,9 @@ class _Later:
 
     def __getattr__(self, name: str) -> "Any":
         if not self._link:
-            from firmware.links.mqtt import MqttLink
-
-            self._link = MqttLink(*self._parts)
+            kind = "lorawan" if "lorawan" in self._parts[0] else "mqtt"
+            module = __import__("firmware.links." + kind, None, None, ("",))
+            self._link = module.make_link(*self._parts)
         return getattr(self._link, name)
 
 

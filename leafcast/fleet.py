@@ -34,7 +34,7 @@ class Fleet:
         broker: str | None = None,
     ) -> Self:
         posts = [] if nodes is None else read_posts(as_source(nodes))
-        on_disk.initialise(Path(folder), posts, broker)
+        operations.initialise(Path(folder), posts, broker)
         return cls(folder)
 
     def flash(self, model: ModelOrFile, node: str, port: str) -> Flashed:

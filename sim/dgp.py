@@ -55,7 +55,12 @@ def run(scenario: Scenario, world: World, hardware: Hardware, fails_after: Float
     nodes = [
         knowledge(world, readings, None)
         | energy_use(battery, radio, max(0, min(fails, battery.empty_after())), world.seconds)
-        | {"corrected_error": 0, "uncorrected_error": 0, "deploy_days": np.nan}
+        | {
+            "corrected_error": 0,
+            "uncorrected_error": 0,
+            "deploy_days": np.nan,
+            "update_days": np.nan,
+        }
         for readings, battery, radio, fails in zip(
             world.readings, batteries, radios, fails_after, strict=True
         )

@@ -11,23 +11,23 @@ import simpy
 from coordinator.arrays import Bools, Floats
 from coordinator.fleet.collection import Collection
 from coordinator.fleet.coordinator import Coordinator
+from coordinator.fleet.flashing.image import release_files
 from coordinator.fleet.releases import issue
-from coordinator.fleet.settings import Reporting
+from coordinator.fleet.settings import LORAWAN, Reporting
 from coordinator.fleet.store import Member, Store
-from coordinator.fleet.transports.mailbox import Broker, MailboxTransport
+from coordinator.fleet.transports.letters import Broker
+from coordinator.fleet.transports.mailbox import MailboxTransport
 from coordinator.model.area import to_e6
 from coordinator.model.retraining import retrain
 from coordinator.progress import quietly
 from coordinator.tables.roads.attributes import STREET
 from edge.units import DAY_SECONDS
-from sim.battery import Battery
 from sim.broker import MemoryBroker
-from sim.gateway import Gateway
 from sim.hardware import Hardware
 from sim.links import Air
-from sim.outcome import energy_use, knowledge, own_errors
+from sim.lorawan.server import Server
+from sim.outcome import energy_use, knowledge, own_errors, update_days
 from sim.parts import SimClock
-from sim.radios import make_radio
 from sim.scenario import Scenario
 from sim.station import Process, Station
 from sim.world import World
@@ -64,18 +64,22 @@ class _Play:
         self.world = world = district.world
         self.model, faults = world.model, district.scenario.faults
         store.enrol(world.posts)
-        gateway = Gateway(make_radio(district.hardware, Battery(district.hardware)).message_bytes)
-        transport = gateway if district.hardware.is_lora else MailboxTransport(store, broker)
-        self.coordinator, self.collection = Coordinator(store, transport), Collection(store)
         self.clock = SimClock(simpy.Environment(world.start_utc - _COMMISSIONING_SECONDS))
+        hardware, self.collection = district.hardware, Collection(store)
+        server = Server(store, hardware.network, self.clock.now) if hardware.is_lora else None
+        self.coordinator = (
+            server.coordinator if server else Coordinator(store, MailboxTransport(store, broker))
+        )
+        self.scarce = set(store.members()) if server else set()
+        self.issued: dict[str, list[tuple[int, int]]] = {name: [] for name in store.members()}
         outages = tuple(each.span(world.start_utc) for each in faults.outages)
         self.air = Air(
-            broker, gateway, self.clock, self._after_contact, faults.message_loss, outages
+            broker, self.clock, self._after_contact, server, faults.message_loss, outages
         )
         self.stations = [
             Station(
                 member,
-                store.new_board(member, self.clock.now()),
+                store.new_board(member, self.clock.now(), network=LORAWAN if server else ""),
                 world.readings[i],
                 world,
                 district.hardware,
@@ -89,8 +93,11 @@ class _Play:
     def play(self) -> Result:
         district, world, env = self.district, self.world, self.clock.env
         self._release(world.start_utc)
-        for station in self.stations:
-            env.process(station.commission(env))
+        for station, member in zip(self.stations, self.store.members().values(), strict=True):
+            if self.scarce and (target := self.store.target(member.post.name)):
+                station.flash(release_files(self.store, member, target.manifest))
+            else:
+                env.process(station.commission(env))
         env.run()
         env = self.clock.env = simpy.Environment(world.start_utc)
         for station, seconds in zip(self.stations, district.fails_after.tolist(), strict=True):
@@ -106,7 +113,7 @@ class _Play:
         # One more check, not charged for, lets the last reports arrive.
         env.run(
             env.now
-            + math.ceil(60 * district.reporting.check_minutes)
+            + math.ceil(60 * district.reporting.check_minutes * (1.1 if self.scarce else 1))
             + district.reporting.spread_seconds
         )
         known, nodes, predicted = dict(list(self.store.ledger.since().groupby("board"))), [], {}
@@ -121,11 +128,19 @@ class _Play:
                 | spent
                 | own_errors(readings, own, station.uncorrected())
                 | {"deploy_days": station.deploy_seconds / DAY_SECONDS}
+                | {
+                    "update_days": update_days(
+                        self.issued[post.name][1:], station.switches, env.now
+                    )
+                }
             )
         return Result(nodes, pd.Series(self.answers, world.queries.index), predicted)
 
     def _release(self, utc: int) -> None:
-        issue(self.store, self.model, self.district.reporting, utc, leaves=self.district.leaves)
+        reporting, leaves = self.district.reporting, self.district.leaves
+        issued = issue(self.store, self.model, reporting, utc, leaves=leaves, scarce=self.scarce)
+        for name in issued.changed:
+            self.issued[name].append((issued.number, utc))
         self.coordinator.publish()
 
     def _after_contact(self, member: Member) -> None:

@@ -8,6 +8,8 @@ from importlib.resources import files
 from typing import Any
 
 from coordinator.errors import InputError, closest
+from coordinator.fleet.lorawan.settings import MOST_DOWNLINKS, Network
+from edge.units import DAY_SECONDS
 
 KINDS = ("board", "sensor", "battery", "radio")
 Overrides = Mapping[str, Mapping[str, float]]
@@ -71,6 +73,16 @@ class Hardware:
     @property
     def is_lora(self) -> bool:
         return "radio.spreading_factor" in self.figures
+
+    @property
+    def network(self) -> Network:
+        """The [lorawan] section of a LoRa radio."""
+        return Network(
+            region="EU868",
+            data_rate=12 - int(self["radio.spreading_factor"]),
+            uplink_seconds_per_day=min(self["radio.uplink_seconds_per_day"], DAY_SECONDS),
+            downlinks_per_day=min(int(self["radio.downlinks_per_day"]), MOST_DOWNLINKS),
+        )
 
 
 def _profile(kind: str, entry: str) -> dict[str, Figure]:

@@ -1,4 +1,4 @@
-"""The links of simulated nodes: the firmware's mailbox on Wi-Fi, and bare frames on LoRa."""
+"""The links of simulated nodes: the firmware's own, on a simulated radio."""
 
 import random
 from collections.abc import Callable
@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from coordinator.fleet.settings import BrokerSettings
 from coordinator.fleet.store import Member
 from coordinator.fleet.store.boards import Board
-from coordinator.fleet.transports.mailbox import Broker
+from coordinator.fleet.transports.letters import Broker
+from edge.protocol.lorawan import Lorawan
 from edge.protocol.mailbox import Mailbox
-from sim.gateway import Gateway
+from sim.lorawan.device import Device
+from sim.lorawan.server import Server
 from sim.parts import SimClock
 from sim.radios import Lora, Radio
 
@@ -19,9 +21,9 @@ class Air:
     """What lies between all the nodes and the coordinator."""
 
     broker: Broker
-    gateway: Gateway
     clock: SimClock
     after_contact: Callable[[Member], None]
+    lorawan: Server | None
     loss: float = 0
     outages: tuple[tuple[float, float], ...] = ()  # from and until, UTC
 
@@ -41,13 +43,13 @@ class WifiLink(Mailbox):
         self._air, self._member, self._radio = air, member, radio
         self._random = random.Random(seed)
 
-    def open(self, memory: bytes, now: Callable[[], int]) -> None:
-        super().open(memory, now)
+    def open(self, memory: bytes, now: Callable[[], int], meanwhile: Callable[[], object]) -> None:
+        super().open(memory, now, meanwhile)
         self._radio.join(now())
         if self._air.loses(self._random):
             self._give_up()
 
-    def time(self) -> int | None:
+    def time(self, spare_seconds: int) -> int | None:
         return self._air.clock.now()
 
     def retained(self, topic: str, limit: int) -> bytes | None:
@@ -75,42 +77,22 @@ class WifiLink(Mailbox):
         raise OSError("no answer")
 
 
-class LoraLink:
-    """The sender does not learn that a frame was lost."""
+class LoraLink(Lorawan):
+    def __init__(self, server: Server, device: Device, board: Board, radio: Lora) -> None:
+        super().__init__(device, (board.number, False), *server.network.for_link())
+        self._radio = radio
 
-    def __init__(self, air: Air, member: Member, board: Board, radio: Lora, seed: str) -> None:
-        self._air, self._member, self._board, self._radio = air, member, board, radio
-        self._random = random.Random(seed)
-        self.frame_bytes = radio.message_bytes
-
-    def open(self, memory: bytes, now: Callable[[], int]) -> None:
+    def open(self, memory: bytes, now: Callable[[], int], meanwhile: Callable[[], object]) -> None:
         self._radio.join(now())
-
-    def time(self) -> int | None:
-        return None
-
-    def exchange(self, frame: bytes) -> bytes | None:
-        air, now = self._air, self._air.clock.now()
-        lost = air.loses(self._random)
-        reply = None if lost else air.gateway.reply(self._board, frame)
-        self._radio.exchange(now, len(frame), len(reply or b""))
-        if not lost:
-            air.gateway.hear(self._board, now, frame)
-        return reply
-
-    def flush(self) -> None:
-        pass
-
-    def memory(self) -> bytes:
-        return b""
-
-    def close(self) -> None:
-        self._air.after_contact(self._member)
+        super().open(memory, now, meanwhile)
 
 
 def make_link(
     air: Air, member: Member, board: Board, radio: Radio, seed: str
 ) -> LoraLink | WifiLink:
-    if isinstance(radio, Lora):
-        return LoraLink(air, member, board, radio, seed)
-    return WifiLink(air, member, board, radio, seed)
+    if not (air.lorawan and isinstance(radio, Lora)):
+        return WifiLink(air, member, board, radio, seed)
+    chance = random.Random(seed)
+    device = air.lorawan.add(member, radio.duty_cycle)
+    device.around.loses, device.around.on_air = lambda: air.loses(chance), radio.bill
+    return LoraLink(air.lorawan, device, board, radio)

@@ -47,6 +47,7 @@ class Outcome:
                 nodes["corrected_error"].sum(), nodes["uncorrected_error"].sum()
             ),
             "deploy_days": nodes["deploy_days"].max(skipna=False),
+            "update_days": nodes["update_days"].quantile(0.9, interpolation="higher"),
             "nodes_stopped": int(nodes["stopped_on_day"].notna().sum()),
         }
 
@@ -110,6 +111,17 @@ def knowledge(world: World, readings: Floats, rows: pd.DataFrame | None) -> dict
         "delay_minutes_mean": delay.mean(),
         "confirm_minutes": (known_at - start - step).max() / 60,
     }
+
+
+def update_days(
+    issued: list[tuple[int, int]], switches: list[tuple[int, int]], end: float
+) -> float:
+    """Within which a node ran 90% of its releases, or a later one. Both have (number, UTC)."""
+    waits = [
+        next((at for running, at in switches if running >= number), end) - utc
+        for number, utc in issued
+    ]
+    return float(np.quantile(waits, 0.9, method="higher")) / DAY_SECONDS if waits else np.nan
 
 
 def own_errors(readings: Floats, predicted: Floats, expert_alone: Floats) -> dict[str, float]:

@@ -1,8 +1,8 @@
-"""What each step of a contact costs on Wi-Fi and on LoRa. LoRa is simulated only."""
+"""What each step of a contact costs on Wi-Fi and on LoRa."""
 
-import math
 from collections import deque
 
+from edge.protocol.lorawan import FRAMING_BYTES
 from edge.protocol.mailbox import REPLY_BYTES
 from edge.units import DAY_SECONDS
 from sim.battery import Battery
@@ -12,7 +12,6 @@ SEGMENT_BYTES = 40  # TCP and IP headers, counted twice for the acknowledgement
 _CONNECT_BYTES = 80  # with a client id, a username and a password
 _CARD_BYTES = 16
 _DHCP_AND_NTP_BYTES = 700 + 76
-LORAWAN_BYTES = 13
 _REQUEST_BYTES = 8  # which expert and which chunk
 _WINDOWS_SECONDS = 2
 
@@ -87,9 +86,10 @@ class Lora(Radio):
 
     def __init__(self, hardware: Hardware, battery: Battery) -> None:
         super().__init__(hardware, battery)
-        self._factor = int(hardware["radio.spreading_factor"])
-        self.message_bytes = payload_limit(self._factor)
-        self._hourly = _Allowance(3600 * hardware["radio.duty_cycle"], 3600)
+        self._rate = hardware.network.rate()
+        self.message_bytes = self._rate.up_bytes
+        self.duty_cycle = hardware["radio.duty_cycle"]
+        self._hourly = _Allowance(3600 * self.duty_cycle, 3600)
         self._daily = _Allowance(hardware["radio.uplink_seconds_per_day"], DAY_SECONDS)
         self._downlinks = _Allowance(hardware["radio.downlinks_per_day"], DAY_SECONDS)
 
@@ -103,23 +103,24 @@ class Lora(Radio):
             self.exchange(now, _REQUEST_BYTES, part)
 
     def exchange(self, now: int, up: int, down: int) -> None:
-        hardware = self._hardware
+        """Within the limits. A node's link keeps to those by itself, and is only billed."""
         self._downlinks.check(now, bool(down))
-        sending = air_seconds(up + LORAWAN_BYTES, self._factor)
+        sending = self._rate.up_ms(up) / 1000
         for allowance in (self._hourly, self._daily):
             allowance.check(now, sending)
         for allowance in (self._hourly, self._daily):
             allowance.use(now, sending)
         if down:
             self._downlinks.use(now, 1)
+        self.bill(up, down)
+
+    def bill(self, up: int, down: int | None) -> None:
+        hardware, rate = self._hardware, self._rate
+        sending = rate.up_ms(up) / 1000
         # With no downlink, each of the two windows listens for a preamble.
-        hearing = (
-            air_seconds(down + LORAWAN_BYTES, self._factor)
-            if down
-            else 2 * 8 * 2**self._factor / 125e3
-        )
-        self.bytes_up += up + LORAWAN_BYTES
-        self.bytes_down += down + LORAWAN_BYTES if down else 0
+        hearing = rate.down_ms(down) / 1000 if down else 2 * 8 * 2**rate.factor / 125e3
+        self.bytes_up += up + FRAMING_BYTES
+        self.bytes_down += down + FRAMING_BYTES if down else 0
         self._battery.spend(
             "messages",
             sending * hardware["radio.transmit_ma"]
@@ -153,16 +154,3 @@ def make_radio(hardware: Hardware, battery: Battery) -> Radio:
 def packet_bytes(body: int) -> int:
     """Of an MQTT packet: its type, its length, and its body."""
     return 2 + (body > 127) + body
-
-
-def payload_limit(spreading_factor: int) -> int:
-    """EU868."""
-    return 222 if spreading_factor < 9 else 115 if spreading_factor == 9 else 51
-
-
-def air_seconds(payload: int, spreading_factor: int, khz: int = 125, coding: int = 5) -> float:
-    """Semtech AN1200.13, with 8 preamble symbols, a header and a CRC; the rate is 4/`coding`."""
-    slow = spreading_factor >= 11 and khz == 125
-    bits = 8 * payload - 4 * spreading_factor + 44
-    symbols = 8 + max(math.ceil(bits / (4 * (spreading_factor - 2 * slow))) * coding, 0)
-    return float((12.25 + symbols) * 2**spreading_factor / (1000 * khz))

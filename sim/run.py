@@ -15,7 +15,7 @@ from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.fleet.assignment import assign
 from coordinator.fleet.settings import Reporting
-from coordinator.fleet.transports.mailbox import Broker
+from coordinator.fleet.transports.letters import Broker
 from coordinator.progress import track
 from sim import dgp
 from sim.district import District, Result, play
@@ -60,7 +60,8 @@ def run(
         spread_seconds=scenario.reporting.spread_seconds,
         check_minutes=scenario.reporting.check_minutes,
     )
-    carried = list(assign(world.model, world.posts).values())
+    scarce = {post.name for post in world.posts if hardware.is_lora}
+    carried = list(assign(world.model, world.posts, scarce).values())
     queries = world.queries.assign(
         leaf=world.model.tree.route(world.model.positions(world.queries))
     )

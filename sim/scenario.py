@@ -34,6 +34,7 @@ MEASURES = (
     "centre_max_geh",
     "centre_max_error",
     "deploy_days",
+    "update_days",
 )
 
 _TOLERANT = [name for name in NAMES if strategy_class(name).has_tolerance]

@@ -45,8 +45,14 @@ class Station:
         # For each interval: what the node predicted at its start.
         self.predicted = array("f", [math.nan]) * len(readings)
         self.deploy_seconds = math.nan
+        self.switches: list[tuple[int, int]] = []  # each release that it has run, and since when
         self.stopped_after = math.inf  # seconds from the start
         self._power_up()
+
+    def flash(self, files: dict[str, bytes]) -> None:
+        """Take the first release by cable."""
+        self._storage.files |= files
+        self.deploy_seconds = 0
 
     def commission(self, env: simpy.Environment) -> Process:
         """Take the first release over the radio, before the replay starts."""
@@ -64,9 +70,11 @@ class Station:
         self._storage.scratch = None
         self._power_up()
         wake, battery, timeout = self.node.wake, self.battery, env.timeout
-        elapsed = 0
+        node, elapsed, running = self.node, 0, self.node.release
         while True:
             sleep = wake()
+            if node.release is not running and (running := node.release):
+                self.switches.append((running.number, self._start + elapsed))
             battery.wakes += 1
             if elapsed + sleep >= fails_after or not battery.lasts(elapsed + sleep):
                 self.stopped_after = max(min(fails_after, battery.empty_after()), elapsed)

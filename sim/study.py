@@ -7,7 +7,7 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
 from coordinator.errors import InputError
-from coordinator.fleet.transports.mailbox import Broker
+from coordinator.fleet.transports.letters import Broker
 from coordinator.progress import quietly, track
 from sim.outcome import Outcome
 from sim.run import run

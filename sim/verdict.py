@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from coordinator.fleet.settings import LORAWAN, section_lines
 from sim.battery import CAUSES, LIFE_RANGE
 from sim.scenario import Limit
 from sim.study import Study
@@ -76,6 +77,12 @@ def fleet_settings(study: Study, verdict: Verdict) -> str | None:
         f"interval_minutes = {row['interval_minutes']}",
         f"check_minutes = {reporting.check_minutes:g}",
     ]
+    if (hardware := study.scenario.hardware(study.settings[verdict.best])).is_lora:
+        lines += [
+            "",
+            "# Name your own server, application and modem.",
+            *section_lines(LORAWAN, hardware.network),
+        ]
     return "\n".join(lines) + "\n"
 
 

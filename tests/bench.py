@@ -4,6 +4,8 @@ from collections import namedtuple
 
 from coordinator.fleet.collection import Collection, in_units
 from coordinator.fleet.coordinator import Coordinator
+from coordinator.fleet.flashing.image import release_files
+from coordinator.fleet.lorawan.settings import Network
 from coordinator.fleet.releases import issue
 from coordinator.fleet.settings import Reporting
 from coordinator.fleet.standing import standings
@@ -12,14 +14,19 @@ from coordinator.fleet.store.ledger import Rank
 from coordinator.fleet.transports.mailbox import MailboxTransport
 from edge import Node
 from edge.protocol import reports
+from edge.protocol.lorawan import Lorawan
 from edge.protocol.mailbox import Mailbox
 from sim.broker import MemoryBroker
-from sim.gateway import Gateway
+from sim.lorawan.server import Server
 from sim.parts import MemoryStorage
 from tests import samples
 
 Entry = namedtuple("Entry", "value low high source")
 Measured = namedtuple("Measured", "began ended value withheld")
+OnAir = namedtuple("OnAir", "utc rate up down")
+SMALLEST = {"region": "US915", "data_rate": 0}  # 11 bytes up
+SF9 = {"region": "EU868", "data_rate": 3}
+UNLIMITED = {"uplink_seconds_per_day": 5000, "downlinks_per_day": 5000, "gateway_duty_cycle": 1}
 SOURCES = {Rank.IMPLIED: "implied", Rank.UNCONFIRMED: "unconfirmed"}
 
 
@@ -73,44 +80,33 @@ class Clock:
         self.fast = fast
 
 
-class Radio:
-    """What both links share. `bench.meddle` may change or drop a frame, either way."""
+class MailLink(Mailbox):
+    """`bench.meddle` may change or drop a frame, either way."""
 
     def __init__(self, bench):
+        super().__init__(bench.board.key, (bench.board.number, 0, False), bench.letters)
         self._bench = bench
 
-    def time(self):
+    def time(self, spare_seconds):
         return self._bench.network_time()
 
     def close(self):
         self._bench.is_open = False
 
-    def _switch_on(self):
+    def open(self, *arguments):
+        super().open(*arguments)
         self._bench.opened.append(self._bench.utc)
         self._bench.is_open = True
         if not self._bench.online:
             raise OSError
 
-    def _through(self, frame, deliver):
-        bench = self._bench
+    def exchange(self, frame):
+        bench, deliver = self._bench, super().exchange
         if frame[0] in reports.REQUESTS:
             bench.requests.append(frame)
             return bench.meddle(frame, deliver(frame))
         bench.sent.append((bench.utc, frame))
         return deliver(frame) if (frame := bench.meddle(frame, frame)) else None
-
-
-class MailLink(Radio, Mailbox):
-    def __init__(self, bench):
-        Radio.__init__(self, bench)
-        Mailbox.__init__(self, bench.board.key, (bench.board.number, 0, False), bench.letters)
-
-    def open(self, memory, now):
-        Mailbox.open(self, memory, now)
-        self._switch_on()
-
-    def exchange(self, frame):
-        return self._through(frame, super().exchange)
 
     def publish(self, topic, payload):
         self._bench.broker.retain({self._bench.member.prefix + topic: payload})
@@ -119,27 +115,19 @@ class MailLink(Radio, Mailbox):
         return self._bench.broker.messages.get(self._bench.member.prefix + topic)
 
 
-class FrameLink(Radio):
+class LoraLink(Lorawan):
+    """`bench.meddle` gets each uplink, and each downlink as the reply to a request."""
+
     def __init__(self, bench):
-        super().__init__(bench)
-        self.frame_bytes = bench.frame_bytes
+        super().__init__(bench.modem, (bench.board.number, False), *bench.network.for_link())
+        self._bench = bench
 
-    def open(self, memory, now):
-        self._switch_on()
+    def open(self, *arguments):
+        self._bench.opened.append(self._bench.utc)
+        super().open(*arguments)
 
-    def exchange(self, frame):
-        assert len(frame) <= self.frame_bytes
-        return self._through(frame, self._deliver)
-
-    def _deliver(self, frame):
-        self._bench.gateway.hear(self._bench.board, int(self._bench.utc), frame)
-        return self._bench.gateway.reply(self._bench.board, frame)
-
-    def flush(self):
-        pass
-
-    def memory(self):
-        return b""
+    def time(self, spare_seconds):
+        return super().time(spare_seconds) and self._bench.network_time()
 
 
 def site_post(site):
@@ -154,18 +142,18 @@ def week_of_readings(post):
 
 
 class Bench:
-    """It is the node's sensor. With `frame_bytes` the link carries bare frames, and no broker."""
+    """It is the node's sensor. With `lorawan`, the keys of that section, it has no broker."""
 
-    def __init__(
-        self, strategy="silent", frame_bytes=None, fast=0, letters=32, site=None, **reporting
-    ):
+    def __init__(self, strategy="silent", lorawan=None, fast=0, letters=32, site=None, **reporting):
         self.store, self.broker, self.storage = Store(), MemoryBroker(), Storage()
-        self.gateway, self.frame_bytes, self.letters = Gateway(51), frame_bytes, letters
+        self.network, self.letters = lorawan and Network(**lorawan), letters
         self.post = site_post(samples.hourly().iloc[0] if site is None else site)
         self.store.enrol([self.post])
         self.utc = self.start = samples.MONDAY_UTC
         self.member = self.store.member(self.post.name)
-        self.board = self.store.new_board(self.member, self.utc)
+        self.board = self.store.new_board(
+            self.member, self.utc, network="lorawan" if lorawan else ""
+        )
         self.reporting = Reporting(**{"strategy": strategy, "spread_seconds": 0} | reporting)
         self.readings = week_of_readings(self.post)  # by the hour
         self.clock, self.online, self.is_open = Clock(self, fast), True, False
@@ -173,24 +161,75 @@ class Bench:
         self.network_time = lambda: round(self.utc)
         self.opened, self.requests, self.sent, self.predictions, self.measured = [], [], [], [], []
         self._read_at, self._wakes_at = None, 0
+        if lorawan:
+            self._add_modem()
         self.start_coordinator()
         self.boot()
 
     def start_coordinator(self):
-        mailbox = MailboxTransport(self.store, self.broker)
-        self.coordinator = Coordinator(self.store, self.gateway if self.frame_bytes else mailbox)
+        if self.network:
+            self.server.restart_coordinator()
+            self.coordinator = self.server.coordinator
+        else:
+            self.coordinator = Coordinator(self.store, MailboxTransport(self.store, self.broker))
+
+    def _add_modem(self):
+        self.server = Server(self.store, self.network, lambda: int(self.utc))
+        self.modem = self.device = self.server.add(self.member)
+        self.is_heard, self.loses, self.air = True, lambda: False, []
+        around, queue = self.device.around, self.device.queue
+        around.loses = lambda: not self.online or self.loses()
+        around.on_air = lambda up, down: self.air.append(
+            OnAir(self.utc, self.device.rate(), up, down)
+        )
+        around.report, around.pause = self._report, self.pause
+
+        def meddled(port, frame):
+            self.downlinks.append(frame)
+            if frame := self.meddle(bytes([reports.WANT_OFFER]), frame):
+                queue(port, frame)
+
+        self.device.queue, self.downlinks, self.uplinks = meddled, [], []
+
+    def _report(self, uplink):
+        self.uplinks.append(uplink)
+        frame = uplink.frame
+        if frame[0] in reports.REQUESTS:
+            self.requests.append(frame)
+        else:
+            self.sent.append((self.utc, frame))
+            frame = self.meddle(frame, frame)
+        if frame and self.is_heard:
+            self.server.report(uplink.model_copy(update={"frame": frame}))
+
+    def pause(self, seconds):
+        self.utc += seconds
+
+    def flash(self, model):
+        number = self.deploy(model)
+        manifest = self.store.target(self.post.name).manifest
+        self.storage.files |= release_files(self.store, self.member, manifest)
+        self.boot(cold=True)
+        return number
 
     def deploy(self, model):
         self.coordinator.listen(int(self.utc))
         offered = self.coordinator.offered()
-        issued = issue(self.store, model, self.reporting, self.start, offered=offered)
+        issued = issue(
+            self.store,
+            model,
+            self.reporting,
+            self.start,
+            offered=offered,
+            scarce=[self.post.name] * bool(self.network),
+        )
         self.coordinator.publish()
         return issued.number
 
     def boot(self, cold=False):
         if cold:
             self.storage.scratch, self._wakes_at = None, 0
-        link = FrameLink(self) if self.frame_bytes else MailLink(self)
+        link = LoraLink(self) if self.network else MailLink(self)
         hook = lambda *prediction: self.predictions.append(prediction)  # noqa: E731
         parts = self.clock, self.storage, link, self, hook, lambda: 3700
         self.node = Node(self.board.key, *parts, self.board.number)
@@ -199,10 +238,12 @@ class Bench:
         self.utc += seconds
         self._read_at = None
         self.clock.set(0)
+        if self.network:
+            self.device.session.address = ""
         self.boot(cold=True)
 
     def run(self, hours, rebuild=False, collect=True):
-        end = self.utc + 3600 * hours
+        end, self.is_heard = self.utc + 3600 * hours, collect
         while (at := max(self._wakes_at, self.utc)) < end:
             self.utc, contacts = at, len(self.opened)
             if rebuild:
@@ -214,7 +255,7 @@ class Bench:
             assert not self.is_open
             if collect and len(self.opened) > contacts:
                 self.coordinator.tick(int(self.utc))
-        self.utc = end
+        self.utc = max(self.utc, end)
 
     def backfill(self):
         self.coordinator.want_exact(int(self.utc))

@@ -12,7 +12,7 @@ from coordinator.model.training import train
 from edge.protocol import reports
 from edge.strategies import NAMES
 from tests import samples
-from tests.bench import Bench, PowerCut
+from tests.bench import SF9, SMALLEST, UNLIMITED, Bench, PowerCut
 from tests.truth import judge
 
 HOUR, DAY = 3600, 86400
@@ -31,7 +31,7 @@ class Soak(Bench):
         self.random = rng = random.Random(seed)
         super().__init__(
             NAMES[seed % len(NAMES)],
-            frame_bytes=rng.choice([None, None, 11, 51]),
+            lorawan=rng.choice([None, None, SMALLEST | UNLIMITED, SF9]),
             fast=rng.uniform(-0.02, 0.02),
             letters=rng.choice([3, 32]),
             interval_minutes=rng.choice([15, 60, 60]),
@@ -41,7 +41,7 @@ class Soak(Bench):
         self.faults, self.found, self.cuts = Counter(), Counter(), []
         self._backup = None
         self._read_until = self.utc
-        self.deploy(models()[0])
+        (self.flash if self.network else self.deploy)(models()[0])
         self.run(2)
         self.wrap_counters()
 
@@ -98,7 +98,8 @@ class Soak(Bench):
     def _calm(self):
         self.live(49)
         for _ in range(30):
-            if not self.store.boards.get(self.board.id).asked:
+            is_coming = self.network and not self.standing().finished  # which takes days
+            if not (self.store.boards.get(self.board.id).asked or is_coming):
                 break
             self.live(25)
         self.live(25)
@@ -139,8 +140,8 @@ class Soak(Bench):
 
     def repeat(self):
         def again(request, frame):
-            if request[0] not in reports.REQUESTS:
-                self.gateway.hear(self.board, int(self.utc), frame)
+            if self.network and request[0] not in reports.REQUESTS:
+                self.server.report(self.random.choice(self.uplinks[-20:]))
             return frame
 
         saved = dict(self.broker.messages)
@@ -163,7 +164,8 @@ class Soak(Bench):
         if self.random.random() < 0.5:
             self.deploy(self.random.choice(models()))
         self.broker.messages = saved
-        self.gateway.__init__(self.gateway.reply_bytes)
+        if self.network:  # the server forgets the session
+            self.device.session.queue, self.device.session.address = [], ""
 
     def kill_coordinator(self):
         self.live(self.random.uniform(1, 72), collect=False)
@@ -212,7 +214,8 @@ class Soak(Bench):
     def wrap_counters(self):
         """Minutes wrap too, 154 days after the start."""
         lasting, board = self.node.state.lasting, self.store.boards.get(self.board.id)
-        lasting.link = lasting.link and struct.pack("<H", 65535) + lasting.link[2:]
+        if not self.network:
+            lasting.link = lasting.link and struct.pack("<H", 65535) + lasting.link[2:]
         lasting.fixes += (254 - lasting.fixes) * (not self.faults)
         board.ask, board.asked = 8190, []
         self.store.boards.save(board)

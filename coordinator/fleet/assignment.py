@@ -1,6 +1,6 @@
 """Which experts each node carries."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from coordinator.progress import log
 from edge.protocol.manifest import MAX_EXPERT_BYTES, MAX_EXPERTS
 
 ROOM_BYTES = 48 * 1024  # for one release; a node keeps two, and a third may be arriving
+SCARCE_ROOM_BYTES = 12 * 1024  # on LoRaWAN, where that takes two weeks to replace
 
 
 def posts_at_leaves(model: Model) -> list[Post]:
@@ -30,7 +31,9 @@ def as_table(posts: Sequence[Post]) -> pd.DataFrame:
     )
 
 
-def assign(model: Model, posts: Sequence[Post]) -> dict[str, list[int]]:
+def assign(
+    model: Model, posts: Sequence[Post], scarce: Collection[str] = ()
+) -> dict[str, list[int]]:
     """Each node's leaves, its own first. A leaf with no node goes to the nearest with room."""
     sizes = [len(blob) for blob in model.experts]
     if max(sizes) > MAX_EXPERT_BYTES:
@@ -47,6 +50,7 @@ def assign(model: Model, posts: Sequence[Post]) -> dict[str, list[int]]:
         )
     leaves = [[leaf] for leaf in own.tolist()]
     used = [sizes[leaf] for leaf in own]
+    rooms = [SCARCE_ROOM_BYTES if post.name in scarce else ROOM_BYTES for post in posts]
     orphans = np.setdiff1d(np.arange(len(sizes)), own)
     if len(orphans):
         centre, count = model.tree.area.centre, min(len(posts), 64)
@@ -56,7 +60,7 @@ def assign(model: Model, posts: Sequence[Post]) -> dict[str, list[int]]:
         for i in np.argsort(distance[:, 0], kind="stable"):
             leaf = int(orphans[i])
             for node in nearest[i]:
-                if len(leaves[node]) < MAX_EXPERTS and used[node] + sizes[leaf] <= ROOM_BYTES:
+                if len(leaves[node]) < MAX_EXPERTS and used[node] + sizes[leaf] <= rooms[node]:
                     leaves[node].append(leaf)
                     used[node] += sizes[leaf]
                     break

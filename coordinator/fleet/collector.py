@@ -1,22 +1,27 @@
 """`collect`: from the broker or a cable into the store, and from there into a table."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
 from coordinator.errors import InputError
+from coordinator.fleet import radios
 from coordinator.fleet.collection import Collection
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.flashing import cable
 from coordinator.fleet.flashing.device import open_device
 from coordinator.fleet.flashing.unix_port import node_folders
 from coordinator.fleet.folder import Fleet
-from coordinator.fleet.operations import connected, tell_of_ignored, utc_now
+from coordinator.fleet.intake import tell_of_ignored
+from coordinator.fleet.lorawan.listener import listening
+from coordinator.fleet.lorawan.notes import tell_if_unheard
+from coordinator.fleet.operations import connected, utc_now
 from coordinator.fleet.shortfall import shortfall
 from coordinator.fleet.transports import BrokerAway, NotKept
-from coordinator.fleet.transports.mailbox import MailboxTransport
+from coordinator.fleet.transports.letters import Letters
 from coordinator.fleet.transports.mqtt import Connection, MqttBroker
 from coordinator.fleet.version1.mailbox import drain
 from coordinator.progress import log
@@ -30,6 +35,7 @@ class Collector:
     def __init__(self, fleet: Fleet, url: str | None, rehearsal: bool = False) -> None:
         self._fleet, self._url, self._rehearsal = fleet, url, rehearsal
         self._is_connected = True
+        self._check_listener: Callable[[], None] = lambda: None
         self.collection = Collection(fleet.store, rehearsal)
 
     def fetch(
@@ -41,6 +47,7 @@ class Collector:
         if not port:
             with connected(self._fleet, self._url) as (coordinator, broker):
                 self._sweep(coordinator, broker, backfill)
+            tell_if_unheard(self._fleet)
         elif Path(port).is_dir():
             for folder in node_folders(Path(port)):
                 cable.read_log(store, cable.Folder(folder))
@@ -74,16 +81,29 @@ class Collector:
             log.warning(note)
         return table
 
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """To the LoRaWAN nodes, for as long as this lasts."""
+        with listening(self._fleet, self._url) as self._check_listener:
+            yield
+
     def follow(self) -> Iterator[pd.DataFrame]:
         """The table again whenever it has changed, for ever, and across outages of the broker."""
         while True:
             try:
-                yield from self._follow()
+                if radios.needs_broker(self._fleet):
+                    yield from self._follow()
             except BrokerAway:
                 if self._is_connected:
                     log.warning("the broker is away; trying again until it is back")
                 self._is_connected = False
-                time.sleep(_SAVE_SECONDS)
+            time.sleep(_SAVE_SECONDS)
+            yield from self._news()
+
+    def _news(self) -> Iterator[pd.DataFrame]:
+        self._check_listener()
+        if self.collection.has_news():
+            yield self.collection.table()
 
     def _follow(self) -> Iterator[pd.DataFrame]:
         fleet, store = self._fleet, self._fleet.store
@@ -107,11 +127,14 @@ class Collector:
                                 utc_now(),
                                 [each for each in members if each.prefix[:-1] in prefixes],
                             )
-                if self.collection.has_news():
-                    yield self.collection.table()
+                yield from self._news()
 
-    def _sweep(self, coordinator: Coordinator, broker: MqttBroker, backfill: bool) -> None:
+    def _sweep(self, coordinator: Coordinator, broker: MqttBroker | None, backfill: bool) -> None:
         store = self._fleet.store
+        if not broker:
+            if backfill:
+                coordinator.want_exact(utc_now())
+            return
         tell_of_ignored(drain(store, broker, utc_now()))
         if backfill or not broker.takes_more:
             coordinator.listen(utc_now())
@@ -122,7 +145,7 @@ class Collector:
                 f"the broker at {broker.url} takes no new message; check its access rules, "
                 "or raise its limit of retained messages"
             )
-            MailboxTransport(store, broker).make_room()
+            Letters(store, broker).make_room()
         try:
             coordinator.tick(utc_now())
         except NotKept as error:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coordinator.errors import InputError
+from coordinator.fleet.address import Address
 from coordinator.fleet.brokers.authority import Authority
 from coordinator.fleet.brokers.logins import COORDINATOR
-from coordinator.fleet.settings import Address, FleetSettings, as_toml
+from coordinator.fleet.settings import FleetSettings, as_toml
 from coordinator.fleet.store import Post, Store
 from coordinator.fleet.store.database import RESTORE, VERSION, Database, naming_failures
 from coordinator.fleet.transports.mqtt import Access, MqttBroker
@@ -100,6 +101,8 @@ def initialise(
                 "`leafcast revoke --retire` removes one"
             )
         fleet.store.enrol(posts)
+        for post in posts:
+            fleet.settings.network_of(post)  # refuses a radio that the settings lack
 
 
 @contextmanager

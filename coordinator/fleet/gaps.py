@@ -3,7 +3,10 @@
 from coordinator.fleet.intake import possible_minutes
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.store.ledger import Cover, Ledger, Span, joined
+from edge.protocol import replies
+from edge.protocol.signing import Signer
 
+_ASK_NUMBERS = 8191  # two bytes
 _ASK_OVERHEAD = 16  # kind, number, the minute up to which readings are released, and tag
 _SPAN_BYTES = 8
 
@@ -32,6 +35,16 @@ def gone(ledger: Ledger, board: Board, now: int, is_replaced: bool) -> list[Span
     """Measured, as far as anyone knows, but neither stored nor in a log that can be asked."""
     born, until = extent(ledger, board, now)
     return ledger.holes(board.id, Cover.BOUNDED, born, until if is_replaced else board.oldest)
+
+
+def renew_ask(board: Board, spans: list[Span], limit_bytes: int) -> None:
+    board.ask = max(board.ask, board.answered) % _ASK_NUMBERS + 1
+    board.ask += board.ask == board.answered
+    board.asked = as_edges(spans, limit_bytes)
+
+
+def signed_ask(board: Board) -> bytes:
+    return replies.ask(Signer(board.key), board.ask, board.exact_until, board.asked)
 
 
 def as_edges(spans: list[Span], limit_bytes: int) -> list[int]:

@@ -9,6 +9,7 @@ from coordinator.fleet.store import Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.store.ledger import Cover, Rank, Row, Span
 from coordinator.fleet.transports import Envelope
+from coordinator.progress import log
 from edge import Expert
 from edge.log import make_form
 from edge.protocol import reports
@@ -42,6 +43,12 @@ def possible_minutes(board: Board, now: int, by_radio: bool = True) -> Span:
     return (board.number - DAY_SECONDS) // 60, (latest + HOUR_SECONDS) // 60
 
 
+def tell_of_ignored(ignored: Counter[str]) -> None:
+    for cause, count in (+ignored).items():
+        log.warning(f"ignored {count:,} messages that {cause}")
+    ignored.clear()
+
+
 class Intake:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -49,8 +56,8 @@ class Intake:
         self._strategy = lru_cache(256)(self._load_strategy)
         self.ignored: Counter[str] = Counter()  # messages, by cause
 
-    def take(self, envelope: Envelope, now: int) -> Board:
-        """Within a transaction. Returns the board as it then stands."""
+    def take(self, envelope: Envelope, now: int) -> None:
+        """Within a transaction."""
         board, ledger = self._store.boards.get(envelope.board), self._store.ledger
         self.ignored[DAMAGED] += envelope.damaged
         rows: list[Row] = []
@@ -79,15 +86,16 @@ class Intake:
         if envelope.cursor is not None:
             board.cursor = envelope.cursor
         self._store.boards.save(board)
-        return board
 
     def _reports(self, envelope: Envelope, board: Board, now: int) -> list[Report]:
         earliest, latest = possible_minutes(board, now, envelope.by_radio)
         found: list[Report] = []
         for utc, frame in envelope.frames:
             is_timely = board.rehearsal or utc <= now + HOUR_SECONDS
-            if envelope.by_radio and is_timely:
+            if envelope.by_radio and is_timely and not envelope.is_late:
                 board.heard_at = utc
+            if frame and frame[0] in reports.REQUESTS:
+                continue
             try:
                 report = parse(frame, utc)
             except ValueError:
@@ -96,7 +104,7 @@ class Intake:
             if isinstance(report, Status):
                 if not is_timely and reports.CLOCK in report.fields:
                     report.fields[reports.CLOCK] = 0
-                found.append(report)
+                found += [report] * (not envelope.is_late)
             elif is_timely and earliest <= report.start <= _end(report) <= latest:
                 found.append(report)
             else:
@@ -111,19 +119,17 @@ class Intake:
         # A status may be older than what a cable has told.
         board.born = min(filter(None, (born, board.born)), default=0)
         board.oldest = max(oldest, board.oldest) if oldest > born else board.oldest
-        if board.release != before and (
-            known := self._store.target(board.node, board.release >> 32)
-        ):
-            manifest = known.manifest
-            if board.release == reports.release_field(manifest.number, manifest.name()):
+        if board.release != before:
+            board.earlier_release = before
+            if manifest := self._store.known(board.node, board.release):
                 board.stay(board.told, manifest.position, manifest.site)
 
     def _confirm(self, board: Board, period: Period, now: int) -> list[Span]:
         """Replay the strategy, if the check shows its release and that every surprise came."""
-        ledger, matches = self._store.ledger, []
+        ledger, matches, steps = self._store.ledger, [], []
         for number in self._store.target_numbers(board.node, _RELEASES_TRIED):
             manifest, name = self._release(board.node, number)
-            step = manifest.settings.interval_minutes
+            steps.append(step := manifest.settings.interval_minutes)
             minutes = range(period.start, period.start + period.slots * step, step)
             sent, check = (
                 ledger.surprises(board.id, minutes.start, minutes.stop),
@@ -134,6 +140,8 @@ class Intake:
             if len(sent) % 8 == period.sent and struct.pack("<I", check).startswith(period.check):
                 matches.append((manifest, minutes, sent))
         if len(matches) != 1:
+            # That it was told shows the gap, long before a status in small frames would.
+            board.told = max(board.told, period.start + period.slots * min(steps, default=0))
             return []
         manifest, minutes, sent = matches[0]
         settings, strategy = manifest.settings, self._strategy(board.node, manifest.number)

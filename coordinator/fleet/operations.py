@@ -1,23 +1,29 @@
 """What an operator does to a fleet on disk, each from start to end."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from coordinator.errors import InputError, some
 from coordinator.fleet import folder as on_disk
-from coordinator.fleet import gaps
+from coordinator.fleet import gaps, radios
+from coordinator.fleet.address import LOCAL_BROKER, Address
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.folder import Fleet, open_fleet
-from coordinator.fleet.releases import Issued, issue, roll_back
-from coordinator.fleet.settings import LOCAL_BROKER, Address
+from coordinator.fleet.intake import tell_of_ignored
+from coordinator.fleet.lorawan import notes
+from coordinator.fleet.lorawan.devices import device_of
+from coordinator.fleet.lorawan.listener import is_listening, listening
+from coordinator.fleet.releases import Issued, roll_back
 from coordinator.fleet.standing import Standing, outdated, standings
+from coordinator.fleet.store import Post
 from coordinator.fleet.transports import BrokerAway
+from coordinator.fleet.transports.letters import Letters
 from coordinator.fleet.transports.mailbox import MailboxTransport
 from coordinator.fleet.transports.mqtt import Access, Connection, MqttBroker
 from coordinator.fleet.version1.mailbox import drain
@@ -32,19 +38,28 @@ def utc_now() -> int:
 
 
 @contextmanager
-def connected(fleet: Fleet, url: str | None) -> Iterator[tuple[Coordinator, MqttBroker]]:
+def connected(fleet: Fleet, url: str | None) -> Iterator[tuple[Coordinator, MqttBroker | None]]:
+    """To the Wi-Fi nodes' broker, if there are any. A network server holds nothing to fetch."""
+    if not radios.needs_broker(fleet):
+        yield Coordinator(fleet.store), None
+        return
     with fleet.connect(url) as broker:
-        coordinator = Coordinator(fleet.store, MailboxTransport(fleet.store, broker))
+        transport = MailboxTransport(fleet.store, broker, partial(radios.uses_mailbox, fleet))
+        coordinator = Coordinator(fleet.store, transport)
         try:
             yield coordinator, broker
         finally:
             tell_of_ignored(coordinator.intake.ignored)
 
 
-def tell_of_ignored(ignored: Counter[str]) -> None:
-    for cause, count in (+ignored).items():
-        log.warning(f"ignored {count:,} messages that {cause}")
-    ignored.clear()
+def initialise(
+    folder: Path, posts: Sequence[Post], url: str | None, start_from: Path | None = None
+) -> list[Path]:
+    """Returns the files of devices that it has written."""
+    on_disk.initialise(folder, posts, url, start_from)
+    with open_fleet(folder) as fleet:
+        notes.tell_of_misfits(fleet)
+        return radios.write_devices(fleet)
 
 
 def deploy(folder: Path, model: Model, url: str | None, only: Sequence[str] | None) -> Issued:
@@ -56,7 +71,7 @@ def deploy(folder: Path, model: Model, url: str | None, only: Sequence[str] | No
             on_disk.initialise(folder, broker=url)
         log.warning(f"made a fleet in {folder}, with a node for each leaf")
     with open_fleet(folder) as fleet, _publishing(fleet, url) as offered:
-        return issue(fleet.store, model, fleet.settings.reporting, utc_now(), only, offered)
+        return radios.issue_to_fleet(fleet, model, utc_now(), only, offered)
 
 
 def rollback(folder: Path, url: str | None, only: Sequence[str] | None) -> Issued:
@@ -69,27 +84,37 @@ def _publishing(fleet: Fleet, url: str | None) -> Iterator[dict[str, int]]:
     """Learns first what the nodes run and are offered, so that no number is used twice."""
     with connected(fleet, url) as (coordinator, broker):
         coordinator.listen(utc_now())
-        if not broker.takes_more:
-            MailboxTransport(fleet.store, broker).make_room()
+        if broker and not broker.takes_more:
+            Letters(fleet.store, broker).make_room()
         yield coordinator.offered()
         coordinator.publish()
     _tell_of_outdated(fleet)
+    notes.tell_of_misfits(fleet)
+    notes.tell_of_transfers(fleet)
+    notes.tell_if_unheard(fleet)
 
 
 def revoke(folder: Path, url: str | None, node: str, retire: bool) -> None:
     """What the board has sent until now still counts."""
     with open_fleet(folder) as fleet:
         store = fleet.store
-        store.chosen([node])
+        [member] = store.chosen([node])
         try:
             with connected(fleet, url) as (coordinator, broker):
                 coordinator.listen(utc_now(), [store.member(node)])
                 store.revoke(node, store.member(node).generation + 1, utc_now(), retire)
-                tell_of_ignored(drain(store, broker, utc_now(), [node]))
+                if broker:
+                    tell_of_ignored(drain(store, broker, utc_now(), [node]))
                 coordinator.tick(utc_now(), [store.member(node)])
         except BrokerAway:
             store.revoke(node, store.member(node).generation + 1, utc_now(), retire)
             log.warning("the broker is away; the next `collect` takes the readings that wait there")
+        if fleet.settings.network_of(member.post):
+            paths = some(map(str, radios.write_devices(fleet)))
+            log.warning(
+                f"delete the device {device_of(store, member).eui} on the network server"
+                + f", and import this node's new line of {paths}" * (not retire)
+            )
         if any(
             gaps.gone(store.ledger, each, utc_now(), True) for each in store.boards.of(node)[-1:]
         ):
@@ -100,14 +125,17 @@ def status(folder: Path, url: str | None, wait_seconds: float = 0) -> pd.DataFra
     """A row for each node. It waits that long for an unfinished deployment."""
     deadline = time.monotonic() + wait_seconds
     with open_fleet(folder) as fleet:
-        with connected(fleet, url) as (coordinator, _):
+        with connected(fleet, url) as (coordinator, _), ExitStack() as stack:
             coordinator.listen(utc_now())
+            if wait_seconds and not is_listening(folder):
+                stack.enter_context(listening(fleet, url))
             while time.monotonic() < deadline and not all(
                 each.finished for each in standings(fleet.store)
             ):
                 time.sleep(_POLL_SECONDS)
                 coordinator.listen(utc_now())
         _tell_of_outdated(fleet)
+        notes.tell_if_unheard(fleet)
         table = pd.DataFrame(
             map(asdict, standings(fleet.store)), columns=[*Standing.__annotations__]
         )

@@ -1,11 +1,13 @@
 """Makes releases: what each node should run, under a number that none has had."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 
 from coordinator.errors import InputError
 from coordinator.fleet.assignment import as_table, assign, posts_at_leaves
+from coordinator.fleet.lorawan.steps import first_step
 from coordinator.fleet.offsets import coming_offsets, phase_seconds
 from coordinator.fleet.policy import node_settings
 from coordinator.fleet.settings import Reporting
@@ -16,7 +18,6 @@ from coordinator.progress import log
 from coordinator.tables.times import zone_at
 from edge import Expert
 from edge.protocol.manifest import Manifest
-from edge.protocol.reports import release_field
 from edge.protocol.signing import digest
 from edge.strategies import strategy_class
 
@@ -46,11 +47,13 @@ def issue(
     only: Sequence[str] | None = None,
     offered: Mapping[str, int] | None = None,
     leaves: dict[str, list[int]] | None = None,
+    scarce: Collection[str] = (),
 ) -> Issued:
     """Record a release for the chosen nodes. Those that it would not change keep their number.
 
     `offered` is what the nodes are offered now.
     `leaves` is each node's share, where the store holds only a part of the fleet.
+    `scarce` names the nodes on LoRaWAN.
     """
     if (
         strategy_class(reporting.strategy).uses_expert
@@ -69,7 +72,7 @@ def issue(
         chosen = store.chosen(only)
         if not (posts := [member.post for member in store.members().values()]):
             raise InputError("every node is retired; add some with `leafcast init --nodes`")
-        leaves = leaves or assign(model, posts)
+        leaves = leaves or assign(model, posts, scarce)
         manifests, zone = _manifests(posts, leaves, model, reporting, utc)
         fingerprint = digest(b"".join(manifest.pack() for manifest in manifests.values()))
         latest, latest_fingerprint = store.latest_release()
@@ -78,12 +81,20 @@ def issue(
         number = max(
             latest + (fingerprint != latest_fingerprint), max(strange.values(), default=0) + 1
         )
+        earlier = {each.post.name: store.target(each.post.name) for each in chosen}
+        stepping = {
+            name: manifests[name]
+            for name in earlier
+            if name in scarce and not _is_same(earlier[name], manifests[name])
+        }
+        if number > latest and _add_steps(store, model, stepping, number):
+            number += 1
         changed, new_bytes = [], 0
         for member in chosen:
             name = member.post.name
-            manifest, before = manifests[name], store.target(name)
+            manifest, before = manifests[name], earlier[name]
+            is_same = _is_same(before, manifest)
             manifest.number = before.manifest.number if before else 0
-            is_same = before and manifest.pack() == before.manifest.pack()
             if is_same and strange.get(name, 0) < manifest.number:
                 continue
             undo, manifest.number = manifest.number or None, number
@@ -125,6 +136,23 @@ def roll_back(
     return Issued(latest + 1, changed, 0, newest)
 
 
+def _is_same(target: Target | None, manifest: Manifest) -> bool:
+    numbered = copy(manifest)
+    numbered.number = target.manifest.number if target else 0
+    return target is not None and numbered.pack() == target.manifest.pack()
+
+
+def _add_steps(store: Store, model: Model, targets: dict[str, Manifest], number: int) -> bool:
+    """Under this number, ahead of the next. Returns whether any node needs one."""
+    blobs = {digest(blob): blob for blob in model.experts} if targets else {}
+    steps = {name: first_step(store, name, target, blobs) for name, target in targets.items()}
+    for name, step in steps.items():
+        if step:
+            step.number = number
+            store.set_target(name, Target(step, None, number + 1))
+    return any(steps.values())
+
+
 def _strangers(store: Store, offered: Mapping[str, int]) -> dict[str, int]:
     """By node, the highest number of a release that is out there and not in this store.
 
@@ -137,10 +165,8 @@ def _strangers(store: Store, offered: Mapping[str, int]) -> dict[str, int]:
     ]
     found = {}
     for node, field in sorted([*offered.items(), *running], key=lambda each: each[1]):
-        if 0 < (number := field >> 32) < _HIGHEST_NUMBER:
-            known = store.target(node, number)
-            if not known or field != release_field(number, known.manifest.name()):
-                found[node] = number
+        if 0 < (number := field >> 32) < _HIGHEST_NUMBER and not store.known(node, field):
+            found[node] = number
     return found
 
 

@@ -1,4 +1,4 @@
-"""The node list: node_id, lat, lon, and optionally sensor_id, a login and covariates."""
+"""The node list: node_id, lat, lon, and optionally sensor_id, a radio, a login and covariates."""
 
 import numpy as np
 
@@ -45,10 +45,12 @@ def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
     usernames, passwords = (
         sheet.text(name).tolist() if name else [""] * len(sheet) for name in credentials
     )
+    radio = sheet.find(["radio"])
+    radios = sheet.text(radio).tolist() if radio else [""] * len(sheet)
     others = {
         name: sheet.text(name).tolist()
         for name in sheet.columns
-        if name not in (column, *places.used, *credentials)
+        if name not in (column, radio, *places.used, *credentials)
     }
     if street := sheet.find([STREET]):
         others[STREET] = others.pop(street)
@@ -62,6 +64,7 @@ def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
             {key: values[i] for key, values in others.items()},
             usernames[i],
             passwords[i],
+            radios[i],
         )
         for i, name in enumerate(names)
     ]

@@ -1,19 +1,20 @@
-"""fleet.toml: the broker, the Wi-Fi, the sensor and the strategy of a fleet."""
+"""fleet.toml: the broker, the radios, the sensor and the strategy of a fleet."""
 
-import ipaddress
 import json
 import math
 from typing import TYPE_CHECKING, Annotated, Literal
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from coordinator.errors import InputError
+from coordinator.errors import InputError, closest
+from coordinator.fleet.address import LOCAL_BROKER, Address
+from coordinator.fleet.lorawan.settings import Network
+from coordinator.fleet.store import Post
 from coordinator.tables.toml import Section
 from edge.strategies import NAMES
 from edge.units import FEWEST_DECIMALS, MOST_DECIMALS
 
-LOCAL_BROKER = "mqtt://127.0.0.1:1883"
+WIFI, LORAWAN = "wifi", "lorawan"
 if TYPE_CHECKING:
     Strategy = str
 else:
@@ -38,30 +39,6 @@ Resolution = Annotated[
     AfterValidator(_is_power_of_ten),
 ]
 Minutes = Annotated[int, Field(ge=1, le=1440), AfterValidator(_divides_a_day)]
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-class Address:
-    def __init__(self, url: str) -> None:
-        try:
-            parts = urlsplit(url)
-            port = parts.port
-        except ValueError:
-            parts, port = urlsplit(""), None
-        if parts.username or parts.password:
-            raise InputError("put the broker's username and password in fleet.toml, not in its URL")
-        if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname:
-            raise InputError("write the broker as mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS")
-        self.tls = parts.scheme == "mqtts"
-        self.host = parts.hostname
-        self.port = port or (8883 if self.tls else 1883)
-        self.is_exposed = not (self.tls or is_loopback(self.host))
 
 
 def _is_address(url: str) -> str:
@@ -134,20 +111,49 @@ class FleetSettings(Section):
     wifi: WifiSettings = WifiSettings()
     sensor: SensorSettings = SensorSettings()
     reporting: Reporting = Reporting()
+    lorawan: Network | None = None
+    networks: dict[Annotated[str, Field(pattern="^[a-z0-9-]{1,32}$")], Network] = Field({})
+
+    @property
+    def all_networks(self) -> dict[str, Network]:
+        return self.networks | ({LORAWAN: self.lorawan} if self.lorawan else {})
+
+    def network_of(self, post: Post) -> str:
+        """The name of a node's LoRaWAN network; empty on Wi-Fi."""
+        names: dict[str, str] = {each.server: name for name, each in self.all_networks.items()}
+        names |= {name: name for name in self.all_networks} | {WIFI: "", "wi-fi": ""}
+        names |= dict.fromkeys(["", "lora"], LORAWAN) if self.lorawan else {"": ""}
+        if (radio := post.radio.casefold()) in names:
+            return names[radio]
+        remedy = f"the nearest is '{closest(radio, list(filter(None, names)))[0]}'"
+        raise InputError(
+            f"node '{post.name}' has the radio '{post.radio}', which fleet.toml does not describe; "
+            + (remedy if self.all_networks else "add a [lorawan] section, and run `init` again")
+        )
 
 
 def as_toml(settings: FleetSettings) -> str:
     """Every key with its description. Those that are not set are commented out."""
+    sections = {name: getattr(settings, name) for name in ("broker", WIFI, "sensor", "reporting")}
+    sections |= {LORAWAN: settings.lorawan}
+    sections |= {f"networks.{name}": each for name, each in settings.networks.items()}
     lines = [f"version = {settings.version}"]
-    for name in ("broker", "wifi", "sensor", "reporting"):
-        section = getattr(settings, name)
-        lines += ["", f"[{name}]"]
-        for key, field in type(section).model_fields.items():
-            value = getattr(section, key)
-            line = (
-                f"# {key} ="
-                if value is None
-                else f"{key} = {json.dumps(value, ensure_ascii=False)}"
-            )
-            lines.append(f"{line}  # {field.description}" if field.description else line)
+    for name, section in sections.items():
+        lines += ["", *(section_lines(name, section) if section else _UNUSED_LORAWAN)]
     return "\n".join([*lines, ""])
+
+
+def section_lines(name: str, section: Section) -> list[str]:
+    lines = [f"[{name}]"]
+    for key, field in type(section).model_fields.items():
+        value = getattr(section, key)
+        line = f"# {key} =" if value is None else f"{key} = {json.dumps(value, ensure_ascii=False)}"
+        lines.append(f"{line}  # {field.description}" if field.description else line)
+    return lines
+
+
+_UNUSED_LORAWAN = [
+    f"# {line}"
+    for line in section_lines(LORAWAN, Network(region="EU868"))
+    if not line.startswith("#")
+][:5]

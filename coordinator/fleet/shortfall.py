@@ -66,7 +66,7 @@ def shortfall(store: Store, now: int, rehearsal: bool = False) -> list[str]:
     if untimed:
         notes.append(
             f"{some(untimed)} hold their readings back, as they are unsure of the time; "
-            "check wifi.ntp_host, or use `collect --port`"
+            "check wifi.ntp_host or the gateway, or use `collect --port`"
         )
     has_rehearsed = any(board.born and board.rehearsal for board in everyone)
     if has_rehearsed and not any(board.rehearsal for board in boards):

@@ -14,10 +14,11 @@ REFUSALS = {
     reports.UNKNOWN_FORMAT: "the firmware is too old for this release; flash the node",
     reports.SELF_CHECK: "an expert failed its self-check",
     reports.NO_ROOM: "the node has no room for this release",
+    reports.NO_BASE: "it lacks the release that a difference was made from; it gets the whole",
 }
 OUTDATED = "its firmware is old, and takes no release; flash the node"
 STRANGE = "it runs a release that this store does not know; deploy again"
-UNTIMED = "the node is unsure of the time; check wifi.ntp_host"
+UNTIMED = "the node is unsure of the time; check wifi.ntp_host, or on LoRaWAN its downlinks"
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ class Mailbox:
     """
 
     frame_bytes = FRAME_BYTES
+    is_metered = False
 
     def __init__(self, key: bytes, board: tuple[int, int, bool], ring: int) -> None:
         self._signer = Signer(key)
@@ -64,7 +65,9 @@ class Mailbox:
         """None if there is none, or it is too long. The card is on the broker by then."""
         raise NotImplementedError
 
-    def open(self, memory: bytes, now: "Callable[[], int]") -> None:
+    def open(
+        self, memory: bytes, now: "Callable[[], int]", meanwhile: "Callable[[], object]"
+    ) -> None:
         self._now = now
         self._carded, self._unsent = False, True
         if memory:
@@ -93,6 +96,9 @@ class Mailbox:
         self._frames += pack_bytes(last) if last else b""
         self._last, self._unsent = frame, True
         return None
+
+    def spent(self) -> int:
+        return 0
 
     def flush(self) -> None:
         if self._unsent and self._last:

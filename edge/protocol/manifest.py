@@ -88,6 +88,11 @@ class Manifest:
         return name_of(self.pack())
 
     def pack(self) -> bytes:
+        parts = [self.head(), pack_ints((len(self.experts),))]
+        return b"".join(parts + [name + pack_ints((size,)) for name, size in self.experts])
+
+    def head(self) -> bytes:
+        """All but the experts."""
         parts = [
             bytes((KIND,)),
             pack_ints((self.number,)),
@@ -96,9 +101,8 @@ class Manifest:
             pack_bytes(self.site.encode()),
             pack_ints([len(self.levels)] + self.levels),
             pack_ints([len(self.offsets)] + self.offsets),
-            pack_ints((len(self.experts),)),
         ]
-        return b"".join(parts + [name + pack_ints((size,)) for name, size in self.experts])
+        return b"".join(parts)
 
     @classmethod
     def parse(cls, body: bytes) -> "Manifest":

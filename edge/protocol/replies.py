@@ -6,7 +6,7 @@ from binascii import crc32
 from edge.protocol.signing import NAME_BYTES, Signer
 from edge.wire import Reader, pack_ints
 
-OFFER, ASK, CHUNK = 0x21, 0x22, 0x23
+OFFER, ASK, CHUNK, PIECE = 0x21, 0x22, 0x23, 0x24
 ASK_TAG_BYTES = 8
 CHUNK_OVERHEAD = 5
 

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from edge.parts import Reading
 
 STATUS, GAP, PERIOD, LONG_PERIOD = 0x20, 0x21, 0x22, 0x23
-WANT_OFFER, WANT_ASK, WANT_CHUNK = 0x24, 0x25, 0x26
-REQUESTS = (WANT_OFFER, WANT_ASK, WANT_CHUNK)
+WANT_OFFER, WANT_ASK, WANT_CHUNK, WANT_TIME, WANT_PIECE = 0x24, 0x25, 0x26, 0x27, 0x30
+REQUESTS = (WANT_OFFER, WANT_ASK, WANT_CHUNK, WANT_TIME, WANT_PIECE)
 READINGS, SURPRISE = 0x28, 0x2C  # plus 1 for levels, and 2 if undated
 
 MINUTE_BITS = 22  # eight years; the time of sending tells which eight
@@ -30,6 +30,7 @@ RELEASE, REFUSAL, ANSWERED, TOLD, BATTERY_MV = 0, 1, 2, 3, 4
 BORN, FIRMWARE, OLDEST, RATE_PPM, CLOCK = 5, 6, 7, 8, 9
 # Why a node is not on the release that it was offered.
 NONE, SIGNATURE, REPLAY, INCOMPLETE, UNKNOWN_FORMAT, SELF_CHECK, NO_ROOM = 0, 1, 2, 3, 5, 6, 7
+NO_BASE = 8
 
 
 def _head(kind: int, minute: int, more: int) -> bytes:

@@ -6,7 +6,7 @@ DIGEST_BYTES = 16
 NAME_BYTES = 6  # of a digest, where it only tells apart a node's own files
 
 
-def digest(data: bytes) -> bytes:
+def digest(data: "bytes | bytearray | memoryview") -> bytes:
     """The name of an expert in a manifest."""
     return sha256(data).digest()[:DIGEST_BYTES]
 

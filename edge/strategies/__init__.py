@@ -16,6 +16,7 @@ class Strategy:
 
     withholds = False  # whether readings stay on the node until a user asks for them
     has_tolerance = False  # whether one that is not urgent is left implied, and not sent later
+    usual_share = 0.0  # of readings that are urgent, for planning a radio's allowance
     uses_expert = False  # then board and host must compute the expert alike, to the last bit
 
     def __init__(self, site: "Site", settings: "Settings") -> None:

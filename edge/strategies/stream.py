@@ -4,5 +4,7 @@ from edge.strategies import Strategy
 class Stream(Strategy):
     """Sends each reading at once."""
 
+    usual_share = 1.0
+
     def judge(self, state: bytes, minute: int, value: int) -> tuple[bool, bytes]:
         return True, state

@@ -11,6 +11,7 @@ class Surprise(Tolerant):
     """Expects the expert's value, corrected by the surprises so far."""
 
     uses_expert = True
+    usual_share = 0.15
 
     def __init__(self, site: "Site", settings: "Settings") -> None:
         super().__init__(site, settings)

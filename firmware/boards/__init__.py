@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 class Board:
     has_radio = False
+    stays_awake = False  # for a sensor that needs the processor
     own_sensor: "Sensor | None" = None  # for a port with no pins
     _scratch: bytes | None = None
     drift_ppm = 0
@@ -21,7 +22,7 @@ class Board:
     def set(self, utc: int) -> None:
         pass
 
-    def sleep(self, seconds: int, stay_awake: bool) -> None:
+    def sleep(self, seconds: int) -> None:
         """It may end in a reset instead of returning."""
         raise NotImplementedError
 
@@ -48,6 +49,19 @@ class Board:
 
     def radio_off(self) -> None:
         pass
+
+    def serial(self, settings: "dict[str, Any]", baud: int) -> "Any":
+        """The line to a modem, with `write(bytes)` and `read(wait_ms)`."""
+        raise NotImplementedError
+
+    def reset_modem(self, settings: "dict[str, Any]") -> None:
+        from firmware.boards import uart
+
+        uart.reset_modem(settings)
+
+    def nap(self, seconds: int) -> None:
+        """A sleep that keeps the memory."""
+        self.sleep(seconds)
 
     def start_watchdog(self) -> None:
         pass

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _WATCHDOG_MS = 60_000
+_MODEM_PINS = (17, 16)  # TX and RX
 _DAY_MS = 86_400_000
 _TIME_TO_INTERRUPT_SECONDS = 3
 
@@ -20,7 +21,7 @@ class Port(Board):
 
     def __init__(self, config: "dict[str, Any]") -> None:
         self._wifi = config["wifi"]
-        self.has_radio = bool(self._wifi["ssid"])
+        self.has_radio = bool(self._wifi["ssid"]) or "lorawan" in config
         if machine.reset_cause() != machine.DEEPSLEEP_RESET:
             time.sleep(_TIME_TO_INTERRUPT_SECONDS)  # a sleeping board cannot be flashed
         # Read before the radio is on: Wi-Fi takes over one of the two converters.
@@ -38,13 +39,24 @@ class Port(Board):
     def set(self, utc: int) -> None:
         rtc.write(utc, rtc.YEAR_2000)
 
-    def sleep(self, seconds: int, stay_awake: bool) -> None:
-        if not stay_awake:
+    def sleep(self, seconds: int) -> None:
+        if not self.stays_awake:
             machine.deepsleep(seconds * 1000)
+        self.nap(seconds)
+
+    def nap(self, seconds: int) -> None:
         until = self.now() + seconds
         while self.now() < until:
             self.feed_watchdog()
-            time.sleep(1)
+            if self.stays_awake:
+                time.sleep(1)
+            else:
+                machine.lightsleep(1000)
+
+    def serial(self, settings: "dict[str, Any]", baud: int) -> "Any":
+        from firmware.boards.uart import Line
+
+        return Line(1, baud, *(settings["pins"] or _MODEM_PINS))
 
     def remember(self, data: bytes) -> None:
         machine.RTC().memory(data)

@@ -17,6 +17,7 @@ _WATCHDOG_MS = 8300  # the most that the RP2040 allows
 _NAP_MS = 7000
 _NETWORK_CALL_MS = 60_000
 _WATCHDOG_ENABLE = 1 << 30
+_MODEM_PINS, _SECOND_UARTS_PINS = (0, 1), (4, 8, 20, 24)  # TX and RX; TX
 _HANDED_OVER = "data/handed-over"
 
 clock: "Any" = time  # for ticks_ms and its relatives, which type checkers do not know
@@ -33,6 +34,7 @@ class Port(Board):
             self.has_radio = bool(config["wifi"]["ssid"]) and hasattr(network, "WLAN")
         except ImportError:
             pass
+        self.has_radio |= "lorawan" in config
         self._keeper: Any = None
         self._fed_ms = 0
         self._utc, self._at_ms = rtc.read(rtc.YEAR_2021), clock.ticks_ms()
@@ -64,12 +66,12 @@ class Port(Board):
         except OSError:
             pass
 
-    def sleep(self, seconds: int, stay_awake: bool) -> None:
+    def sleep(self, seconds: int) -> None:
         """In naps, since the watchdog needs feeding and any interrupt ends a light sleep."""
         until = self.now() + seconds
         while (left := until - self.now()) > 0:
             self.feed_watchdog()
-            (clock.sleep_ms if stay_awake else machine.lightsleep)(min(1000 * left, _NAP_MS))
+            (clock.sleep_ms if self.stays_awake else machine.lightsleep)(min(1000 * left, _NAP_MS))
         self._wind_rtc()
 
     def battery_mv(self) -> int:
@@ -95,6 +97,12 @@ class Port(Board):
         wlan = wifi.station()
         wlan.active(False)
         wlan.deinit()  # without this the radio chip stays powered
+
+    def serial(self, settings: "dict[str, Any]", baud: int) -> "Any":
+        from firmware.boards.uart import Line
+
+        tx, rx = settings["pins"] or _MODEM_PINS
+        return Line(int(tx in _SECOND_UARTS_PINS), baud, tx, rx)
 
     def start_watchdog(self) -> None:
         self._watchdog = machine.WDT(timeout=_WATCHDOG_MS)

@@ -4,13 +4,17 @@ micropython main.py              runs in real time
 micropython main.py --once       one wake, with a check
 micropython main.py --rehearse   replays readings.txt, jumping over every sleep
 micropython main.py --offline    as a board with no radio
+
+A LoRaWAN node needs `leafcast run`, which hands it the line to an emulated modem.
 """
 
 import os
+import select
 import struct
 import sys
 import time
 
+from edge.release import PIECES
 from firmware.boards import Board
 from firmware.sensors import NoSensor
 
@@ -20,6 +24,20 @@ if TYPE_CHECKING:
 
 _LINE_BYTES = 25
 _PLACE = "data/rehearsal"
+_MODEM = "LEAFCAST_MODEM"  # names a file descriptor
+_PATIENCE = 30  # one process plays all the modems, and the server
+_LONGEST_ENCORE_SECONDS = 60 * 86400
+
+
+class _Line:
+    def __init__(self, descriptor: int) -> None:
+        self._file = open(descriptor, "r+b", 0)  # noqa: SIM115
+        self._poll = select.poll()
+        self._poll.register(self._file, select.POLLIN)
+        self.write = self._file.write
+
+    def read(self, wait_ms: int) -> bytes:
+        return self._file.read(1) if self._poll.poll(_PATIENCE * wait_ms) else b""
 
 
 class Laptop(Board):
@@ -29,6 +47,7 @@ class Laptop(Board):
         self.has_radio = "--offline" not in sys.argv
         self.own_sensor = NoSensor()
         self._calls_for_check = True
+        self._line: _Line | None = None
 
     def now(self) -> int:
         return int(time.time())
@@ -40,10 +59,23 @@ class Laptop(Board):
         calls, self._calls_for_check = self._calls_for_check, False
         return calls
 
-    def sleep(self, seconds: int, stay_awake: bool) -> None:
+    def sleep(self, seconds: int) -> None:
         if "--once" in sys.argv:
             sys.exit()
         time.sleep(seconds)
+
+    def nap(self, seconds: int) -> None:
+        time.sleep(seconds)
+
+    def serial(self, settings: "dict[str, Any]", baud: int) -> "Any":
+        if not os.getenv(_MODEM):
+            print("link: this node needs a modem; `leafcast run` gives it an emulated one")
+            raise OSError("no modem")
+        self._line = self._line or _Line(int(os.getenv(_MODEM) or 0))
+        return self._line
+
+    def reset_modem(self, settings: "dict[str, Any]") -> None:
+        pass
 
 
 class Rehearsal(Laptop):
@@ -58,7 +90,7 @@ class Rehearsal(Laptop):
         with open("readings.txt") as file:
             self._start, self._seconds = map(int, file.readline().split())
         self._count = os.stat("readings.txt")[6] // _LINE_BYTES - 1
-        self._utc, self._is_over = self._start, False
+        self._utc, self._over_at = self._start, 0
         try:
             with open(_PLACE, "rb") as place:
                 self._utc, self._scratch = struct.unpack("<q", place.read(8))[0], place.read()
@@ -83,13 +115,23 @@ class Rehearsal(Laptop):
             place.write(struct.pack("<q", self._utc) + data)
         os.rename(_PLACE + "-next", _PLACE)
 
-    def sleep(self, seconds: int, stay_awake: bool) -> None:
+    def nap(self, seconds: int) -> None:
+        self._utc += seconds
+        self.remember(self._scratch or b"")  # the emulated modem reads the time there
+
+    def sleep(self, seconds: int) -> None:
         if "--rehearse" not in sys.argv or "--once" in sys.argv:
-            super().sleep(seconds, stay_awake)
-        elif self._is_over:
-            sys.exit()
+            super().sleep(seconds)
+        elif self._over_at:
+            # On LoRaWAN a release may take days, so one that has begun to come gets them.
+            is_coming = any(name.startswith(PIECES) for name in os.listdir("data"))
+            if not is_coming or self._utc > self._over_at + _LONGEST_ENCORE_SECONDS:
+                sys.exit()
         elif self._utc >= self._start + self._count * self._seconds:
-            self._is_over = self._calls_for_check = True  # which confirms the last readings
+            self._over_at, self._calls_for_check = (
+                self._utc,
+                True,
+            )  # which confirms the last readings
             return
         self._utc += seconds
 

@@ -23,12 +23,14 @@ class MqttLink(Mailbox):
         self._client: Client | None = None
         self._anonymous = False  # whether the broker took no login, last time
 
-    def open(self, memory: bytes, now: "Callable[[], int]") -> None:
-        super().open(memory[1:], now)
+    def open(
+        self, memory: bytes, now: "Callable[[], int]", meanwhile: "Callable[[], object]"
+    ) -> None:
+        super().open(memory[1:], now, meanwhile)
         self._anonymous = memory[:1] == b"\1"
         _told(self._hardware.radio_on)
 
-    def time(self) -> int | None:
+    def time(self, spare_seconds: int) -> int | None:
         return self._hardware.network_time()
 
     def publish(self, topic: str, payload: bytes) -> None:
@@ -101,6 +103,9 @@ class MqttLink(Mailbox):
                     finish()
             except OSError:
                 pass
+
+
+make_link = MqttLink
 
 
 def _told(step: "Callable[[], Any]") -> "Any":

@@ -1,6 +1,6 @@
 """broker, credentials, init, flash, run, deploy, status, rollback, collect and revoke."""
 
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -86,7 +86,7 @@ def init(
     nodes: Annotated[
         Path | None,
         option(
-            "node_id, lat, lon; optionally sensor_id, street and covariates. Default: "
+            "node_id, lat, lon; optionally sensor_id, radio, street and covariates. Default: "
             "a node for each leaf.",
             metavar="NODES.csv",
         ),
@@ -100,17 +100,20 @@ def init(
     folder: Folder = FOLDER,
 ) -> None:
     """Make a fleet, with a key for each node; or add nodes to one."""
-    from coordinator.fleet.folder import SETTINGS, initialise
+    from coordinator.fleet.folder import SETTINGS
+    from coordinator.fleet.operations import initialise
     from coordinator.fleet.roster import read_posts
 
     posts = read_posts(nodes, layout) if nodes else []
-    initialise(folder, posts, url, settings)
+    devices = initialise(folder, posts, url, settings)
     members = (
         f"{len(posts):,} nodes enrolled"
         if posts
         else "the first model gives it the nodes leaf-0, leaf-1 and so on"
     )
-    print(f"{folder}: {members}. Set the Wi-Fi, sensor and strategy in {folder / SETTINGS}.")
+    print(f"{folder}: {members}. Set the radio, sensor and strategy in {folder / SETTINGS}.")
+    for path in devices:
+        print(f"{path}: the devices and their keys, for the network server to import")
 
 
 @app.command(epilog="Example: leafcast flash city.leafcast --node post-01 --port /dev/ttyUSB0")
@@ -133,7 +136,7 @@ def flash(
     folder: Folder = FOLDER,
 ) -> int:
     """Put firmware, settings and experts on a board, and check its answers against the host's."""
-    from coordinator.fleet import flashing
+    from coordinator.fleet import flashing, radios
     from coordinator.fleet.folder import exists, initialise, open_fleet
     from coordinator.model import storage
     from coordinator.tables.counts import read_counts
@@ -156,9 +159,9 @@ def flash(
             )
             return 0
         flashed = flashing.flash_board(fleet, model, str(node), str(port))
-        if not fleet.settings.wifi.ssid:
+        if not radios.radio_of(fleet, str(node)):
             note(
-                "note: fleet.toml has no wifi.ssid, so this node uses no radio; "
+                "note: fleet.toml has no wifi.ssid and no [lorawan], so this node uses no radio; "
                 "once it is in place, set its clock with `collect --port`"
             )
     mean, lower, upper = flashed.answer
@@ -179,13 +182,22 @@ def run(
     once: Annotated[bool, option("One wake, which checks for a release.", "--once")] = False,
     rehearse: Annotated[bool, option("Replay the --readings at full speed.", "--rehearse")] = False,
     offline: Annotated[bool, option("As a board with no radio.", "--offline")] = False,
+    url: Url = None,
+    fleet: Folder = FOLDER,
 ) -> int:
-    """Run flashed folders on MicroPython's Unix port, which is installed if it is not on PATH."""
+    """Run flashed folders on MicroPython's Unix port, which is installed if it is not on PATH.
+
+    LoRaWAN nodes get an emulated modem, and a stand-in for their server on the fleet's broker.
+    """
     from coordinator.fleet.flashing.unix_port import TROUBLE, node_folders, run_nodes
+    from sim.lorawan.rehearsal import stand_ins
 
     options = ["--once"] * once + ["--rehearse"] * rehearse + ["--offline"] * offline
     folders, troubled, predictions = node_folders(target), set(), 0
-    with closing(run_nodes(folders, options)) as lines:
+    with (
+        stand_ins([] if offline else folders, fleet, url) as modems,
+        closing(run_nodes(folders, options, *modems)) as lines,
+    ):
         for folder, line in lines:
             if line.startswith(TROUBLE):
                 troubled.add(folder)
@@ -196,7 +208,7 @@ def run(
     if troubled:
         note(
             f"{len(troubled):,} of {len(folders):,} nodes failed; a line with `link:` "
-            "means that the broker was not reached"
+            "means that the broker or the network was not reached"
         )
     return UNFINISHED if troubled else 0
 
@@ -277,8 +289,10 @@ def collect(
     if (port and follow) or (wait and not port):
         raise InputError("--wait goes with --port, and --follow without it")
     check_writable(target)
-    with open_fleet(folder) as fleet, suppress(*[KeyboardInterrupt] * follow):
+    with open_fleet(folder) as fleet, suppress(*[KeyboardInterrupt] * follow), ExitStack() as stack:
         collector = Collector(fleet, url, rehearsal)
+        if follow:
+            stack.enter_context(collector.listening())
         collector.fetch(backfill, port, wait)
         first = collector.table()
         collector.collection.check_target(target, first)
@@ -328,7 +342,7 @@ def _published(issued: "Issued", url: str | None, wait: float, folder: Path) -> 
     else:
         print(
             "No node's release changes, as each was given these experts and settings before; "
-            "they are now on the broker"
+            "they are now published"
         )
     if wait:
         return status(url, wait, folder)

@@ -96,8 +96,8 @@ def _content(study: Study, verdict: Verdict) -> dict[str, object]:
         *summary.filter(regex="_sd$"),
     ]
     is_lora = any(scenario.hardware(setting).is_lora for setting in study.settings)
-    if is_lora:
-        columns.append("deploy_days")
+    if is_lora and scenario.model.retrain_days:
+        columns.append("update_days")
     if scenario.budget:
         table["budget"] = ["missed" if each else "kept" for each in verdict.misses]
         columns.insert(1, "budget")

@@ -13,12 +13,12 @@ from edge.protocol import reports
 from edge.strategies import NAMES as STRATEGIES
 from edge.units import MAX_READING
 from tests import samples
-from tests.bench import Bench, PowerCut
+from tests.bench import SMALLEST, UNLIMITED, Bench, PowerCut
 
 
 def started(strategy, **options):
     bench = Bench(strategy, **options)
-    bench.deploy(samples.model("hourly"))
+    (bench.flash if bench.network else bench.deploy)(samples.model("hourly"))
     bench.readings[30:40] = [3 * each for each in bench.readings[30:40]]
     return bench
 
@@ -64,7 +64,7 @@ def test_silent_sends_no_reading_and_follows_its_sensor():
 
 @pytest.mark.parametrize("strategy", STRATEGIES[1:])
 def test_with_a_working_link_every_reading_is_known_and_fits_11_bytes(strategy):
-    bench = started(strategy, frame_bytes=11)
+    bench = started(strategy, lorawan=SMALLEST | UNLIMITED)
     bench.readings[5] = bench.readings[70] = None
     bench.readings[80] = MAX_READING - 1
     bench.run(169 + 24)
@@ -166,12 +166,13 @@ def levels(values, strategy, **reporting):
     counts, rng = samples.history(), np.random.default_rng(0)
     swing = np.sin(counts["time"].dt.hour / 24 * 2 * np.pi) + rng.normal(size=len(counts))
     bench = Bench(strategy, **reporting)
-    bench.deploy(train(counts.assign(value=values(swing)), covariates=["road_class"]))
+    model = train(counts.assign(value=values(swing)), covariates=["road_class"])
+    (bench.flash if bench.network else bench.deploy)(model)
     return bench
 
 
 def test_signed_readings_keep_the_resolution_of_the_training_data():
-    bench = levels(lambda swing: (9 * swing).round(2), "stream", frame_bytes=11)
+    bench = levels(lambda swing: (9 * swing).round(2), "stream", lorawan=SMALLEST | UNLIMITED)
     bench.readings = [21.7, -3.4, 0.04, -12.0]
     bench.run(5)
     assert bench.table()["value"].tolist() == [21.7, -3.4, 0.04, -12]

@@ -59,7 +59,7 @@ def test_a_pico_keeps_time_through_early_wakes_and_the_wrap_of_its_ticks(chip):
     chip.machine.lightsleep = lambda ms: (naps.append(ms), time.sleep_ms(ms * 2 // 3 + 1))
     chip.machine.WDT.return_value.feed = lambda: None
     naps = []
-    board.sleep(13 * 86400, False)
+    board.sleep(13 * 86400)
     assert (board.now() - start, chip.ms // 1000) == (13 * 86400, 13 * 86400)
     assert max(naps) < chip.machine.WDT.call_args.kwargs["timeout"] <= 8388
 
@@ -87,7 +87,7 @@ def test_an_esp32_counts_from_1970_sleeps_deeply_and_remembers(chip, monkeypatch
     chip.machine.RTC().memory.assert_called_with(b"state")
     chip.machine.deepsleep.side_effect = SystemExit
     with pytest.raises(SystemExit):
-        board.sleep(3600, False)
+        board.sleep(3600)
     chip.machine.deepsleep.assert_called_with(3_600_000)
 
 
@@ -104,7 +104,7 @@ def test_a_pico_keeps_its_time_and_state_through_a_soft_reset_though_its_rtc_sto
     board = port(CONFIG)
     board.start_watchdog()
     board.remember(b"state")
-    board.sleep(600, False)
+    board.sleep(600)
     board.hand_over()
     again = port(CONFIG)
     assert (again.now(), again.recall()) == (1_800_000_600, b"state")

@@ -67,7 +67,7 @@ def test_passwords_and_verified_tls_work_on_both_ends(leafcast, certificate, sav
     nodes.configure(ca_file=str(ours.certificate))
     leafcast("flash", saved("positions"), "--node", "n0", "--to", "n0")
     with open_fleet(FOLDER) as fleet:
-        logins = fleet_logins(fleet.store)
+        logins = fleet_logins(fleet.store, fleet.settings)
     with Mosquitto(port, logins=logins, tls=other):
         leafcast("deploy", saved("hourly"), code=2).refused("not trusted")
         assert "certificate" in nodes.wake("n0", heap="220k")

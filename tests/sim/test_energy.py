@@ -2,10 +2,11 @@
 
 import pytest
 
+from edge.protocol.lorawan import air_us
 from edge.units import DAY_SECONDS
 from sim.battery import LIFE_RANGE, Battery
 from sim.hardware import Hardware, catalogue
-from sim.radios import air_seconds, make_radio
+from sim.radios import make_radio
 
 
 def life(wake_minutes, capacity_mah, sleep_ma, radio=False, **board):
@@ -33,7 +34,7 @@ def life(wake_minutes, capacity_mah, sleep_ma, radio=False, **board):
     ],
 )
 def test_air_time(factor, khz, coding, payload, ms):
-    assert 1000 * air_seconds(payload, factor, khz, coding) == pytest.approx(ms)
+    assert air_us(payload, factor, khz, coding) / 1000 == pytest.approx(ms)
 
 
 @pytest.mark.parametrize(

@@ -85,11 +85,11 @@ def test_on_wifi_faults_cost_time_and_charge_but_no_readings(plain):
     assert row["battery_days"] < plain["battery_days"]["stream"]
 
 
-def test_on_lora_a_release_takes_days_and_lost_reports_leave_gaps_but_no_wrong_values():
+def test_on_lora_the_first_release_is_flashed_and_lost_reports_leave_gaps_but_no_wrong_values():
     row = summary(
         strategies=["delta"], nodes={"radio": "lora"}, faults={"message_loss": 0.05}
     ).iloc[0]
-    assert 2 <= row["deploy_days"] < 8
+    assert row["deploy_days"] == 0
     assert 0 < row["centre_unknown"] < row["readings"]
     assert row["centre_max_geh"] < 5
 

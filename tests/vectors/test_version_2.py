@@ -15,14 +15,14 @@ from coordinator.fleet.store.database import Database
 from coordinator.model import storage
 from edge import Expert
 from tests import samples
-from tests.bench import Bench
+from tests.bench import SMALLEST, Bench
 
 FROZEN = Path(__file__).parent / "v2"
 ANSWERS = ["mean", "lower", "upper"]
 RUNS = {
     "mailbox": {"strategy": "surprise", "fast": 0.02},
     "silent": {"strategy": "silent"},
-    "frames": {"strategy": "delta", "frame_bytes": 11},
+    "frames": {"strategy": "delta", "lorawan": SMALLEST},
 }
 
 
@@ -34,7 +34,12 @@ def played(name):
         bench = Bench(site=site, **RUNS[name])
     bench.readings = [40 + 37 * hour % 900 for hour in range(60)]
     bench.readings[9] = None
-    bench.deploy(storage.load(FROZEN / "hourly.leafcast"))
+    model = storage.load(FROZEN / "hourly.leafcast")
+    (bench.flash if bench.network else bench.deploy)(model)
+    if bench.network:
+        bench.run(1)
+        bench.reporting = bench.reporting.model_copy(update={"tolerance_geh": 4})
+        bench.deploy(model)
     bench.run(27)
     bench.backfill()
     bench.run(1)
@@ -51,7 +56,13 @@ def in_hex(bench):
     parts = {
         name: data[:24] if "x-" in name or "part/" in name else data for name, data in parts.items()
     }
-    frames = dict.fromkeys([*(frame for _, frame in bench.sent), *bench.requests[-3:]])
+    frames = dict.fromkeys(
+        [
+            *(frame for _, frame in bench.sent),
+            *bench.requests[-3:],
+            *getattr(bench, "downlinks", []),
+        ]
+    )
     found = {name: data.hex() for name, data in sorted(parts.items())}
     return found | {
         "remembered": bench.storage.scratch.hex(),

@@ -9,11 +9,11 @@ import pandas as pd
 
 from coordinator.errors import InputError
 from coordinator.fleet import folder as on_disk
+from coordinator.fleet.address import LOCAL_BROKER, Address, is_loopback
 from coordinator.fleet.brokers.authority import Authority
 from coordinator.fleet.brokers.logins import fleet_logins, password_file, rights_file
 from coordinator.fleet.brokers.mosquitto import LOOPBACK, Certificate, Mosquitto
 from coordinator.fleet.folder import Fleet, open_fleet
-from coordinator.fleet.settings import LOCAL_BROKER, Address, is_loopback
 from coordinator.tables.atomic import check_empty, filling
 from coordinator.tables.writing import write_table
 
@@ -49,11 +49,13 @@ def serve(
                 f"a broker on {host} needs TLS; in {settings}, set broker.url to "
                 "mqtts:// and this computer's address, or set broker.cleartext = true"
             )
-        logins, renewed = fleet_logins(fleet.store) if secure else None, time.time()
+        logins, renewed = fleet_logins(fleet.store, fleet.settings) if secure else None, time.time()
         with Mosquitto(port or address.port, host, logins, tls, keep_in=folder) as mosquitto:
             yield mosquitto.url
             for _ in _while_running(mosquitto):
-                if secure and logins != (logins := fleet_logins(fleet.store)):  # new or revoked
+                if secure and logins != (
+                    logins := fleet_logins(fleet.store, fleet.settings)
+                ):  # new or revoked
                     mosquitto.reload(logins)
                 if own and time.time() > renewed + _RENEWAL_SECONDS:
                     _issue(fleet, own, host)
@@ -65,7 +67,7 @@ def write_credentials(fleet: Fleet, folder: Path) -> int:
     """Returns the number of logins."""
     if not (folder / "logins.csv").is_file():
         check_empty(folder)
-    logins = fleet_logins(fleet.store)
+    logins = fleet_logins(fleet.store, fleet.settings)
     table = pd.DataFrame(
         [
             (each.username, each.password, " ".join(each.reads + each.owns), " ".join(each.owns))

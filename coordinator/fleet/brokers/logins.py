@@ -6,12 +6,13 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from coordinator.fleet.store import Member, Store
+from coordinator.fleet.lorawan.servers import application_topics
+from coordinator.fleet.settings import FleetSettings
+from coordinator.fleet.store import LATER_KEYS, Member, Store
 from coordinator.fleet.version1.reports import old_prefix
 from edge.protocol.signing import Signer
 
 COORDINATOR = "coordinator"
-_LATER_KEYS = 2
 _ROUNDS = 101  # Mosquitto's own default; the passwords are random, so stretching adds nothing
 
 
@@ -35,13 +36,13 @@ def password_of(key: bytes) -> str:
     return Signer(key).tag(b"broker password", 16).hex()
 
 
-def fleet_logins(store: Store) -> list[Login]:
-    logins = [Login(COORDINATOR, store.password, (), (store.prefix + "#",))]
+def fleet_logins(store: Store, settings: FleetSettings) -> list[Login]:
+    prefixes = [store.prefix, *map(application_topics, settings.all_networks.values())]
+    logins = [Login(COORDINATOR, store.password, (), tuple(each + "#" for each in prefixes))]
     members = store.members()
     for name, member in members.items():
         logins.append(node_login(member, member.key, member.generation))
-        # A restored store must admit the boards that were flashed after a later `revoke`.
-        for generation in range(member.generation + 1, member.generation + 1 + _LATER_KEYS):
+        for generation in range(member.generation + 1, member.generation + 1 + LATER_KEYS):
             logins.append(node_login(member, store.node_key(name, generation), generation))
     old = {
         each.node: each for each in store.boards.all() if each.is_outdated and not each.revoked_at

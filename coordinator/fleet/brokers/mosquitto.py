@@ -15,9 +15,9 @@ from types import TracebackType
 from typing import Self
 
 from coordinator.errors import InputError
+from coordinator.fleet.address import is_loopback
 from coordinator.fleet.brokers.logins import Login, password_file, rights_file
 from coordinator.fleet.programs import Unavailable, program
-from coordinator.fleet.settings import is_loopback
 from coordinator.progress import log
 
 LOOPBACK = "127.0.0.1"

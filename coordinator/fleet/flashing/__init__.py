@@ -9,13 +9,16 @@ import numpy as np
 import pandas as pd
 
 from coordinator.errors import InputError
+from coordinator.fleet import radios
+from coordinator.fleet.address import is_loopback
 from coordinator.fleet.flashing import cable, image
 from coordinator.fleet.flashing.bytecode import compiled
 from coordinator.fleet.flashing.device import Device, open_device
 from coordinator.fleet.folder import SETTINGS, Fleet
-from coordinator.fleet.releases import enrol_at_leaves, issue
-from coordinator.fleet.settings import is_loopback
+from coordinator.fleet.releases import enrol_at_leaves
+from coordinator.fleet.settings import WIFI
 from coordinator.fleet.store import Member
+from coordinator.fleet.store.boards import Board
 from coordinator.model.area import to_e6
 from coordinator.model.encoding import STANDARD_BITS
 from coordinator.model.model import Model
@@ -53,7 +56,7 @@ def flash_folders(
     with store.transaction():  # a refusal records nothing
         releases, images = _first_release(fleet, model, names), []
         for member, manifest in releases:
-            board = store.new_board(member, int(time.time()), readings is not None)
+            board = _new_board(fleet, member, manifest, readings is not None)
             files = code | image.node_files(fleet, member, board, manifest)
             if readings is not None:
                 name, zone = member.post.name, store.timezone()
@@ -67,7 +70,7 @@ def flash_folders(
 
 def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
     """A board that disagrees with the host is not started."""
-    if fleet.settings.wifi.ssid and is_loopback(fleet.address().host):
+    if radios.radio_of(fleet, node) == WIFI and is_loopback(fleet.address().host):
         raise InputError(
             f"{fleet.folder / SETTINGS}: a board cannot reach a broker on loopback; "
             "set broker.url to this computer's address"
@@ -76,7 +79,7 @@ def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
         cable.rescue(fleet.store, device)
         with fleet.store.transaction():
             [(member, manifest)] = _first_release(fleet, model, [node])
-            board = fleet.store.new_board(member, int(time.time()))
+            board = _new_board(fleet, member, manifest)
             files = image.node_files(fleet, member, board, manifest)
         files = compiled(image.sources(), device.mpy) | files
         main = files.pop(image.MAIN)
@@ -90,9 +93,17 @@ def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
 
 def _first_release(fleet: Fleet, model: Model, names: list[str]) -> list[tuple[Member, Manifest]]:
     store = fleet.store
-    issue(store, model, fleet.settings.reporting, int(time.time()), names)
+    radios.issue_to_fleet(fleet, model, int(time.time()), names)
     targets = [(member, store.target(member.post.name)) for member in store.chosen(names)]
     return [(member, target.manifest) for member, target in targets if target]
+
+
+def _new_board(fleet: Fleet, member: Member, manifest: Manifest, rehearsal: bool = False) -> Board:
+    network = fleet.settings.network_of(member.post)
+    board = fleet.store.new_board(member, int(time.time()), rehearsal, network)
+    board.flashed_release = manifest.number
+    fleet.store.boards.save(board)
+    return board
 
 
 def _compare(device: Device, model: Model, name: bytes) -> tuple[str, tuple[float, ...], float]:

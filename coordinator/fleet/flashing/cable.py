@@ -49,7 +49,7 @@ class Folder:
 
 
 def read_log(store: Store, plugged: Plugged) -> None:
-    board, now = _identified(store, _config(plugged)), int(time.time())
+    board, now = identified(store, read_config(plugged)), int(time.time())
     lines = [line.split() for line in plugged.run(_DUMP.format(utc=now)).splitlines() if line]
     try:
         if lines[-1] != ["end"]:
@@ -68,7 +68,7 @@ def read_log(store: Store, plugged: Plugged) -> None:
 
 def rescue(store: Store, plugged: Plugged) -> None:
     """Flashing clears the log, so take its readings first, or else keep its files."""
-    config = _config(plugged)
+    config = read_config(plugged)
     if config.get("version") != CONFIG_VERSION:
         return
     if not any(name.startswith(PAGE) for name in plugged.names(DATA)):
@@ -80,14 +80,14 @@ def rescue(store: Store, plugged: Plugged) -> None:
             log.warning(f"{str(error).partition(';')[0]}, so it is kept in {plugged.keep(DATA)}")
 
 
-def _config(plugged: Plugged) -> dict[str, Any]:
+def read_config(plugged: Plugged) -> dict[str, Any]:
     try:
         return dict(json.loads(plugged.read(CONFIG) or b"{}"))
     except (ValueError, TypeError):
         return {}
 
 
-def _identified(store: Store, config: dict[str, Any]) -> Board:
+def identified(store: Store, config: dict[str, Any]) -> Board:
     if config.get("version") != CONFIG_VERSION:
         raise InputError("this board holds no log; it needs a `leafcast flash` first")
     name, number = config["node"], config["board"]
@@ -95,5 +95,7 @@ def _identified(store: Store, config: dict[str, Any]) -> Board:
         keys = {store.node_key(name, config["generation"]), store.member(name).key}
         for key in keys | {board.key for board in store.boards.of(name)}:
             if key.hex() == config["key"]:
-                return store.boards.add(name, number, config["rehearsal"], key)
+                return store.boards.add(
+                    name, number, config["rehearsal"], key, config.get("network", "")
+                )
     raise InputError(f"the log of '{name}' belongs to another fleet; name that with --fleet")

@@ -11,7 +11,8 @@ import pandas as pd
 from coordinator.errors import InputError, closest
 from coordinator.fleet.brokers.logins import node_login
 from coordinator.fleet.folder import SETTINGS, Fleet, make_private
-from coordinator.fleet.store import Member
+from coordinator.fleet.lorawan.devices import device_of, for_board
+from coordinator.fleet.store import Member, Store
 from coordinator.fleet.store.boards import Board
 from coordinator.model.time.readings import interval_of
 from coordinator.tables.atomic import check_empty, filling
@@ -54,11 +55,16 @@ def node_files(fleet: Fleet, member: Member, board: Board, manifest: Manifest) -
         )
     if sensor.hook:
         files["user_hook.py"] = fleet.file(sensor.hook, "sensor.hook").read_bytes()
-    experts = [fleet.store.expert(name) for name, _ in manifest.experts]
-    for (name, _), blob in zip(manifest.experts, experts, strict=True):
-        files[f"{DATA}/{expert_file(name)}"] = blob
-    files[f"{DATA}/{CURRENT}"] = make_record(Signer(member.key), manifest, experts[0])
+    for name, data in release_files(fleet.store, member, manifest).items():
+        files[f"{DATA}/{name}"] = data
     return files | {CONFIG: json.dumps(_config(fleet, member, board), indent=1).encode()}
+
+
+def release_files(store: Store, member: Member, manifest: Manifest) -> dict[str, bytes]:
+    """As the node's storage holds them."""
+    files = {expert_file(name): store.expert(name) for name, _ in manifest.experts}
+    own = store.expert(manifest.experts[0][0])
+    return files | {CURRENT: make_record(Signer(member.key), manifest, own)}
 
 
 def readings_file(counts: pd.DataFrame, manifest: Manifest, name: str, zone: str) -> bytes:
@@ -107,6 +113,25 @@ def write_folder(files: dict[str, bytes], folder: Path) -> None:
 
 
 def _config(fleet: Fleet, member: Member, board: Board) -> dict[str, object]:
+    """A board holds the secrets of its own radio alone."""
+    return {
+        "version": CONFIG_VERSION,
+        "node": member.post.name,
+        "key": member.key.hex(),
+        "generation": member.generation,
+        "board": board.number,
+        "rehearsal": board.rehearsal,
+        **(_for_lorawan if board.network else _for_wifi)(fleet, member, board),
+        "sensor": fleet.settings.sensor.model_dump(),
+    }
+
+
+def _for_lorawan(fleet: Fleet, member: Member, board: Board) -> dict[str, object]:
+    own = for_board(fleet.settings.all_networks[board.network], device_of(fleet.store, member))
+    return {"network": board.network, "lorawan": own, "wifi": {"ssid": ""}}
+
+
+def _for_wifi(fleet: Fleet, member: Member, board: Board) -> dict[str, object]:
     settings, post = fleet.settings, member.post
     broker, address = settings.broker, fleet.address()
     login = node_login(member, member.key, member.generation)
@@ -121,12 +146,6 @@ def _config(fleet: Fleet, member: Member, board: Board) -> dict[str, object]:
                 "set broker.ca_file to a PEM file of 1 to 4 certificates"
             )
     return {
-        "version": CONFIG_VERSION,
-        "node": member.post.name,
-        "key": member.key.hex(),
-        "generation": member.generation,
-        "board": board.number,
-        "rehearsal": board.rehearsal,
         "broker": {
             "host": address.host,
             "port": address.port,
@@ -140,5 +159,4 @@ def _config(fleet: Fleet, member: Member, board: Board) -> dict[str, object]:
             "letters": broker.letters,
         },
         "wifi": settings.wifi.model_dump(),
-        "sensor": settings.sensor.model_dump(),
     }

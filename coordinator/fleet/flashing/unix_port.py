@@ -1,10 +1,12 @@
 """Runs flashed folders on MicroPython's Unix port."""
 
+import os
 import selectors
 import signal
+import socket
 import subprocess
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from coordinator.fleet.programs import program
 
 MICROPYTHON = "micropython 1.29.*"
 MAX_NODES = 200
-_STOP_SECONDS = 5
+_STOP_SECONDS = _IDLE_SECONDS = 5
 TROUBLE = ("link:", "Traceback", "exit status")  # how a line starts that tells of a failure
 
 
@@ -42,29 +44,57 @@ def run_code(folder: Path, code: str) -> str:
 
 
 def run_nodes(
-    folders: Sequence[Path], options: Sequence[str]
+    folders: Sequence[Path],
+    options: Sequence[str],
+    modems: Mapping[Path, Callable[[bytes], bytes]],
+    meanwhile: Callable[[], None],
 ) -> Generator[tuple[Path, str], None, None]:
-    """Every line that a node prints, as it comes."""
+    """Every line that a node prints, as it comes. A modem answers what its node writes to it."""
     command = [str(program("micropython", MICROPYTHON)), MAIN, *options]
     with ExitStack() as running, selectors.DefaultSelector() as waiting:
-        processes: list[subprocess.Popen[bytes]] = []
-        running.callback(_stop, processes)
+        processes: dict[Path, subprocess.Popen[bytes]] = {}
+        running.callback(lambda: _stop(list(processes.values())))
         for folder in folders:
-            process = subprocess.Popen(
-                command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0
-            )
-            processes.append(process)
-            waiting.register(process.stdout or 0, selectors.EVENT_READ, (folder, process))
+            ours, theirs = socket.socketpair()
+            running.enter_context(ours)
+            with theirs:
+                processes[folder] = subprocess.Popen(
+                    command,
+                    cwd=folder,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    bufsize=0,
+                    pass_fds=[theirs.fileno()],
+                    env=os.environ | {"LEAFCAST_MODEM": str(theirs.fileno())},
+                )
+            waiting.register(processes[folder].stdout or 0, selectors.EVENT_READ, (folder, None))
+            if folder in modems:
+                waiting.register(ours, selectors.EVENT_READ, (folder, ours))
         while waiting.get_map():
-            for key, _ in waiting.select():
-                folder, process = key.data
+            ready = waiting.select(_IDLE_SECONDS)
+            meanwhile()
+            for key, _ in ready:
+                folder, line = key.data
+                process = processes[folder]
                 assert process.stdout
-                if line := process.stdout.readline():
-                    yield folder, line.decode(errors="replace").rstrip()
-                    continue
-                waiting.unregister(key.fileobj)
-                if process.wait():
-                    yield folder, f"exit status {process.returncode}"
+                if line:
+                    if not _serve(line, modems[folder]):
+                        waiting.unregister(line)
+                elif printed := process.stdout.readline():
+                    yield folder, printed.decode(errors="replace").rstrip()
+                else:
+                    waiting.unregister(key.fileobj)
+                    if process.wait():
+                        yield folder, f"exit status {process.returncode}"
+
+
+def _serve(line: socket.socket, modem: Callable[[bytes], bytes]) -> bool:
+    """False once the node has ended."""
+    with suppress(ConnectionError):
+        if written := line.recv(4096):
+            line.sendall(modem(written))
+            return True
+    return False
 
 
 def _stop(processes: "Sequence[subprocess.Popen[bytes]]") -> None:

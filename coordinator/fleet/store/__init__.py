@@ -12,8 +12,12 @@ from coordinator.fleet.store.boards import Board, Boards
 from coordinator.fleet.store.database import Database
 from coordinator.fleet.store.ledger import Ledger
 from coordinator.tables.times import zone_at
+from edge.protocol.lorawan import PORTS, port_of
 from edge.protocol.manifest import Manifest
+from edge.protocol.reports import release_field
 from edge.protocol.signing import digest
+
+LATER_KEYS = 2  # a restored store admits the boards that were flashed after so many `revoke`s
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Post:
     covariates: dict[str, str] = field(default_factory=dict)
     username: str = ""  # its login at a user's own broker
     password: str = field(default="", repr=False)
+    radio: str = ""  # as the node list has it; empty for the fleet's usual one
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Target:
 
     manifest: Manifest
     undo: int | None  # the release that a rollback restores
-    origin: int  # the release that first had this content; a rollback keeps it
+    origin: int  # the release that first had this content, or that this is a first step to
     published: bool = False  # `flash` gives a release to one board only
 
 
@@ -90,15 +95,24 @@ class Store:
 
     def enrol(self, posts: Iterable[Post]) -> None:
         """Add nodes or move them. A node that is already known keeps its key."""
-        kept = ("lat_e6", "lon_e6", "site", "covariates", "retired", "username", "password")
+        kept = (
+            "lat_e6",
+            "lon_e6",
+            "site",
+            "covariates",
+            "retired",
+            "username",
+            "password",
+            "radio",
+        )
         self.db.run_each(
-            "INSERT INTO nodes VALUES (?, ?, ?, ?, ?, ?, 0, 0, ?, ?) "
+            "INSERT INTO nodes VALUES (?, ?, ?, ?, ?, ?, 0, 0, ?, ?, ?) "
             "ON CONFLICT (name) DO UPDATE SET "
             + ", ".join(f"{name} = excluded.{name}" for name in kept),
             [
                 (
                     *(each.name, each.lat_e6, each.lon_e6, each.site, json.dumps(each.covariates)),
-                    *(self.node_key(each.name, 0), each.username, each.password),
+                    *(self.node_key(each.name, 0), each.username, each.password, each.radio),
                 )
                 for each in posts
             ],
@@ -113,11 +127,17 @@ class Store:
                 board.revoked_at = board.revoked_at or utc
                 self.boards.save(board)
 
-    def new_board(self, member: Member, utc: int, rehearsal: bool = False) -> Board:
+    def new_board(
+        self, member: Member, utc: int, rehearsal: bool = False, network: str = ""
+    ) -> Board:
         name = member.post.name
         with self.transaction():
-            number = max([utc, *(board.number + 1 for board in self.boards.of(name))])
-            board = self.boards.add(name, number, rehearsal, member.key)
+            earlier = self.boards.of(name)
+            number = max([utc, *(board.number + 1 for board in earlier)])
+            ports = {port_of(board.number) for board in earlier[-PORTS // 2 :] if board.network}
+            while network and port_of(number) in ports:
+                number += 1
+            board = self.boards.add(name, number, rehearsal, member.key, network)
             board.stay(0, (member.post.lat_e6, member.post.lon_e6), member.post.site)
             self.boards.save(board)
         return board
@@ -158,25 +178,34 @@ class Store:
         query = "SELECT number FROM targets WHERE node = ? ORDER BY number DESC LIMIT ?"
         return [number for (number,) in self.db.run(query, name, most)]
 
-    def target(self, name: str, number: int | None = None) -> Target | None:
+    def target(
+        self, name: str, number: int | None = None, published: bool = False
+    ) -> Target | None:
         """The one of this number, or else the newest."""
         query = (
             "SELECT manifest, undo, origin, published FROM targets WHERE node = ? "
-            "AND number BETWEEN ? AND ? ORDER BY number DESC LIMIT 1"
+            "AND number BETWEEN ? AND ? AND published >= ? ORDER BY number DESC LIMIT 1"
         )
-        row = self.db.run(query, name, number or 0, 2**62 if number is None else number).fetchone()
+        numbers = (0, 2**62) if number is None else (number, number)
+        row = self.db.run(query, name, *numbers, published).fetchone()
         return Target(Manifest.parse(row[0]), row[1], row[2], bool(row[3])) if row else None
+
+    def known(self, name: str, release: int) -> Manifest | None:
+        """That of a release as a status names it. After a restore, its number may be another's."""
+        target = self.target(name, release >> 32)
+        is_it = target and release == release_field(release >> 32, target.manifest.name())
+        return target.manifest if target and is_it else None
 
     def _members(self, clause: str, value: object) -> list[Member]:
         rows = self.db.run(f"SELECT * FROM nodes WHERE {clause}", value)
         return [
             Member(
-                Post(name, lat, lon, site, json.loads(covariates), *login),
+                Post(name, lat, lon, site, json.loads(covariates), *more),
                 key,
                 generation,
                 # No slash, wildcard or dot (RabbitMQ's slash) of a name reaches a topic.
                 f"{self.prefix}{quote(name, safe='').replace('.', '%2E')}/",
                 bool(retired),
             )
-            for name, lat, lon, site, covariates, key, generation, retired, *login in rows
+            for name, lat, lon, site, covariates, key, generation, retired, *more in rows
         ]

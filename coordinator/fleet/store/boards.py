@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Any
 
 from coordinator.fleet.store.database import Database
 from edge.protocol import FIRMWARE
@@ -19,6 +20,7 @@ class Board:
     # From its statuses. Times are minutes on its own clock.
     firmware: int = FIRMWARE
     release: int = 0  # as edge.protocol.reports.release_field packs it
+    earlier_release: int = 0
     refusal: int = 0
     battery_mv: int = 0
     rate_ppm: int = 0
@@ -28,8 +30,11 @@ class Board:
     told: int = 0  # it has reported on all before this
     answered: int = 0
     # The coordinator's own.
+    flashed_release: int = 0  # its number
     heard_at: int = 0  # UTC seconds
-    cursor: list[int] = field(default_factory=list)  # its transport's
+    network: str = ""  # its LoRaWAN network's name; empty on Wi-Fi
+    cursor: list[int] = field(default_factory=list)  # the mailbox's
+    session: dict[str, Any] = field(default_factory=dict)  # the LoRaWAN transport's
     ask: int = 0
     asked: list[int] = field(default_factory=list)
     exact_until: int = 0  # a user wants every reading before this
@@ -40,6 +45,10 @@ class Board:
     @property
     def is_outdated(self) -> bool:
         return self.firmware < FIRMWARE
+
+    @property
+    def uses_mailbox(self) -> bool:
+        return not (self.closed or self.is_outdated or self.network)
 
     def stay(self, minute: int, position: tuple[int, int], site: str) -> None:
         """A node may be moved. Earlier readings keep their place."""
@@ -55,10 +64,10 @@ class Boards:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def add(self, node: str, number: int, rehearsal: bool, key: bytes) -> Board:
+    def add(self, node: str, number: int, rehearsal: bool, key: bytes, network: str = "") -> Board:
         """Or find it, if it is known."""
-        insert = "INSERT OR IGNORE INTO boards VALUES (NULL, ?, ?, ?, ?, '{}')"
-        self._db.run(insert, node, number, rehearsal, key)
+        insert = "INSERT OR IGNORE INTO boards VALUES (NULL, ?, ?, ?, ?, ?)"
+        self._db.run(insert, node, number, rehearsal, key, json.dumps({"network": network}))
         return self._found("WHERE node = ? AND number = ?", node, number)[0]
 
     def get(self, board: int) -> Board:

@@ -13,7 +13,8 @@ TABLES = {
     "fleet": "(id TEXT, password TEXT, secret BLOB, revision INT DEFAULT 0)",
     "nodes": """(
         name TEXT PRIMARY KEY, lat_e6 INT, lon_e6 INT, site TEXT, covariates TEXT, key BLOB,
-        generation INT DEFAULT 0, retired INT DEFAULT 0, username TEXT, password TEXT)""",
+        generation INT DEFAULT 0, retired INT DEFAULT 0, username TEXT, password TEXT,
+        radio TEXT DEFAULT '')""",
     "experts": "(digest BLOB PRIMARY KEY, blob BLOB)",
     "releases": "(number INTEGER PRIMARY KEY, utc INT, fingerprint BLOB, timezone TEXT)",
     "targets": """(
@@ -28,6 +29,7 @@ TABLES = {
     "spans": """(
         board INT, kind INT, until INT, start INT, PRIMARY KEY (board, kind, until))
         WITHOUT ROWID""",
+    "downlinks": "(board INT, gateway TEXT, utc INT, millis REAL, state INT)",
 }
 RESTORE = "restore it from a backup, and the nodes fill the gap from their logs"
 _LOCK_SECONDS = 60
@@ -57,6 +59,8 @@ class Database:
         for name, columns in TABLES.items():
             self.run(f"CREATE TABLE IF NOT EXISTS {name} {columns}")
         self.run("CREATE INDEX news ON readings (revision)")
+        for column in ("board", "gateway"):
+            self.run(f"CREATE INDEX downlinks_by_{column} ON downlinks ({column}, utc)")
         self.run(f"PRAGMA user_version = {VERSION}")
 
     @contextmanager

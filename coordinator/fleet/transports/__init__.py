@@ -25,22 +25,11 @@ class Envelope:
     cursor: list[int] | None = None  # stored with the frames, to say where to go on
     damaged: int = 0  # messages that came instead of frames
     by_radio: bool = True
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What a node is told whenever it sends this request."""
-
-    member: Member
-    request: bytes
-    reply: bytes | None  # None withdraws it
-    board: int = 0  # the number of the board that an ask is for
+    is_late: bool = False  # later frames have come already, so its status is outdated
 
 
 class Transport(Protocol):
     """A lost connection raises BrokerAway."""
-
-    reply_bytes: int
 
     def receive(self, members: Sequence[Member], now: int) -> Iterable[Envelope]:
         """What these nodes have sent. It may repeat what has been stored."""
@@ -48,5 +37,8 @@ class Transport(Protocol):
     def offers(self, members: Sequence[Member]) -> dict[str, bytes]:
         """The offers that stand, by node."""
 
-    def post(self, answers: Sequence[Answer]) -> None:
-        """Raises NotKept unless they all stand."""
+    def send(self, members: Sequence[Member], now: int) -> None:
+        """What these nodes need, now that their reports are stored, such as an ask."""
+
+    def publish(self, members: Sequence[Member]) -> None:
+        """Let each node find its target. Raises NotKept if that fails."""

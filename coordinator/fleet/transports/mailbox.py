@@ -1,88 +1,99 @@
-"""The coordinator's end of edge/protocol/mailbox.py. Reading takes nothing off the broker."""
+"""The coordinator's end of edge/protocol/mailbox.py: the reply to each request waits, retained."""
 
-import struct
-from binascii import crc32
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence
 
+from coordinator.fleet import gaps
 from coordinator.fleet.store import Member, Store
 from coordinator.fleet.store.boards import Board
-from coordinator.fleet.transports import Answer, Envelope, NotKept
-from edge.protocol import mailbox, reports
-from edge.protocol.mailbox import CARD_TOPIC, NUMBERS, TAG_BYTES, letter_topic, reply_topic
-from edge.protocol.signing import Signer
-from edge.wire import Reader
+from coordinator.fleet.transports import Envelope, NotKept
+from coordinator.fleet.transports.letters import Broker, Letters
+from edge.protocol import replies, reports
+from edge.protocol.mailbox import REPLY_BYTES, reply_topic
+from edge.protocol.manifest import TAG_BYTES, Manifest
+from edge.protocol.signing import NAME_BYTES, Signer
 
-_HEAD_BYTES = struct.calcsize(mailbox.LETTER_HEAD)
-_signer = lru_cache(1024)(Signer)
-_BOARDS_WATCHED = 2  # real ones, and as many rehearsals; a card brings back any other
-
-
-class Broker(Protocol):
-    """Retained messages. A lost connection raises BrokerAway."""
-
-    url: str
-
-    def retain(self, messages: Mapping[str, bytes]) -> None:
-        """An empty payload clears its topic."""
-
-    def fetch(self, topics: Sequence[str]) -> dict[str, bytes]:
-        """Those that hold a message."""
-
-
-@dataclass(frozen=True)
-class _Letter:
-    number: int
-    ring: int
-    utc: int
-    body: bytes  # its frames, each after its size
-
-    def frames(self, start: int = 0) -> list[tuple[int, bytes]]:
-        """Each with its place in the body."""
-        reader, found = Reader(self.body, start), []
-        with suppress(ValueError):  # what is cut short is asked for again
-            while reader.more():
-                found.append((reader.at, reader.sized()))
-        return found
+_OFFER_TOPIC = reply_topic(bytes((reports.WANT_OFFER,)), 0)
+_RELEASES_CLEARED = 3
 
 
 class MailboxTransport:
-    """A cursor is (letter, the place of its last frame, CRC up to there, CRC of it all).
-
-    The last frame may still grow, so it is read again.
-    """
-
-    reply_bytes = mailbox.REPLY_BYTES
-
-    def __init__(self, store: Store, broker: Broker) -> None:
-        self._store, self._broker = store, broker
+    def __init__(
+        self, store: Store, broker: Broker, carries: Callable[[Member], bool] = lambda _: True
+    ) -> None:
+        self._store, self._broker, self._carries = store, broker, carries
+        self._letters = Letters(store, broker)
 
     def receive(self, members: Sequence[Member], now: int) -> Iterator[Envelope]:
-        cards = self._broker.fetch([member.prefix + CARD_TOPIC for member in members])
-        watched = [
-            (member.prefix, board)
-            for member in members
-            for board in self._watched(member, cards.get(member.prefix + CARD_TOPIC), now)
-        ]
-        topics = [prefix + letter_topic(board.number) for prefix, board in watched]
-        found = self._broker.fetch(topics)
-        for (prefix, board), topic in zip(watched, topics, strict=True):
-            if topic in found and (envelope := self._news(prefix, board, found[topic])):
-                yield envelope
+        return self._letters.receive(list(filter(self._carries, members)), now)
 
     def offers(self, members: Sequence[Member]) -> dict[str, bytes]:
-        topic = reply_topic(bytes((reports.WANT_OFFER,)), 0)
-        names = {member.prefix + topic: member.post.name for member in members}
+        names = {
+            each.prefix + _OFFER_TOPIC: each.post.name for each in filter(self._carries, members)
+        }
         return {names[topic]: offer for topic, offer in self._broker.fetch(list(names)).items()}
 
-    def post(self, answers: Sequence[Answer]) -> None:
-        messages = {
-            each.member.prefix + reply_topic(each.request, each.board): each.reply or b""
-            for each in answers
+    def send(self, members: Sequence[Member], now: int) -> None:
+        """A revoked board has now been heard for the last time."""
+        asks: dict[str, bytes] = {}
+        with self._store.transaction():
+            for member in members:
+                for board in self._store.boards.of(member.post.name):
+                    if board.uses_mailbox:
+                        asks |= self._ask(member, board, now)
+        if asks:
+            self._post(asks)
+
+    def publish(self, members: Sequence[Member]) -> None:
+        """Offer each node its target, and withdraw what is outdated."""
+        store = self._store
+        parts: dict[str, bytes] = {}
+        offers: dict[str, bytes] = {}
+        outdated: set[str] = set()
+        for member in filter(self._carries, members):
+            name = member.post.name
+            recent = store.target_numbers(name, 1 + _RELEASES_CLEARED)
+            if history := [each.manifest for n in recent if (each := store.target(name, n))]:
+                chunks, *earlier = (self._chunks(member, manifest) for manifest in history)
+                parts |= chunks
+                outdated |= set().union(*earlier) - {*chunks}
+                newest, size = history[0], len(history[0].pack()) + TAG_BYTES
+                offers[member.prefix + _OFFER_TOPIC] = replies.offer(
+                    newest.number, newest.name(), size
+                )
+        # An offer comes after its parts, so that a node that sees it finds them.
+        self._post(parts)
+        self._post(offers | dict.fromkeys(outdated, b""))
+
+    def _ask(self, member: Member, board: Board, now: int) -> dict[str, bytes]:
+        if board.revoked_at:
+            board.closed = True
+            self._store.boards.save(board)
+            return {}
+        spans = gaps.wanted(self._store.ledger, board, now)
+        if not spans and not board.asked:
+            return {}
+        if not spans:
+            board.asked = []
+        elif board.answered == board.ask or not gaps.is_within(spans, board.asked):
+            gaps.renew_ask(board, spans, REPLY_BYTES)
+        self._store.boards.save(board)
+        topic = member.prefix + reply_topic(bytes((reports.WANT_ASK,)), board.number)
+        return {topic: gaps.signed_ask(board) if spans else b""}
+
+    def _chunks(self, member: Member, manifest: Manifest) -> dict[str, bytes]:
+        step = REPLY_BYTES - replies.CHUNK_OVERHEAD
+        files = {name[:NAME_BYTES]: self._store.expert(name) for name, _ in manifest.experts}
+        files[manifest.name()] = Signer(member.key).sign(manifest.pack(), TAG_BYTES)
+        return {
+            member.prefix + reply_topic(reports.want_chunk(name, at), 0): replies.chunk(
+                name, at, data[at : at + step]
+            )
+            for name, data in files.items()
+            for at in range(0, len(data), step)
         }
+
+    def _post(self, messages: dict[str, bytes]) -> None:
+        """An empty one withdraws its topic."""
         self._broker.retain(messages)
         meant = [topic for topic, payload in messages.items() if payload]
         kept = self._broker.fetch(meant)
@@ -92,78 +103,3 @@ class MailboxTransport:
                 f"messages, such as {missing[0]}; check its access rules, and its limit of "
                 "retained messages"
             )
-
-    def make_room(self) -> None:
-        """For a broker at its limit: clear the full letters, which must have been received."""
-        for member in self._store.members(retired_too=True).values():
-            for board in self._store.boards.of(member.post.name):
-                topic = member.prefix + letter_topic(board.number)
-                if letter := _opened(board, self._broker.fetch([topic]).get(topic, b"")):
-                    places = range(min(letter.number, letter.ring))
-                    self._broker.retain(
-                        {member.prefix + letter_topic(board.number, i): b"" for i in places}
-                    )
-
-    def _watched(self, member: Member, card: bytes | None, now: int) -> list[Board]:
-        boards = self._store.boards.of(member.post.name)
-        named = self._named(member, boards, card, now) if card else None
-        live = [board for board in boards if not (board.closed or board.is_outdated)]
-        found = {
-            board.id: board
-            for rehearsal in (False, True)
-            for board in [each for each in live if each.rehearsal == rehearsal][-_BOARDS_WATCHED:]
-        }
-        return list((found | ({named.id: named} if named and not named.closed else {})).values())
-
-    def _named(self, member: Member, boards: list[Board], card: bytes, now: int) -> Board | None:
-        """The board on the card. A restored store learns of later boards and keys this way."""
-        if len(card) != struct.calcsize(mailbox.CARD_LAYOUT) + TAG_BYTES or card[0] != mailbox.CARD:
-            return None
-        _, number, generation, rehearsal = struct.unpack_from(mailbox.CARD_LAYOUT, card)
-        if known := [board for board in boards if board.number == number]:
-            return known[0]
-        store, name, is_later = self._store, member.post.name, generation > member.generation
-        key = store.node_key(name, generation) if is_later else member.key
-        if member.retired or not Signer(key).verified(card, TAG_BYTES):
-            return None
-        with store.transaction():
-            if is_later:
-                store.revoke(name, generation, now)
-            return store.boards.add(name, number, bool(rehearsal), key)
-
-    def _news(self, prefix: str, board: Board, payload: bytes) -> Envelope | None:
-        if not (last := _opened(board, payload)):
-            return Envelope(board.id, [], damaged=1)
-        number, start, before, whole = board.cursor or (
-            (last.number - last.ring) % NUMBERS,
-            0,
-            0,
-            0,
-        )
-        if (number, whole) == (last.number, crc32(payload)):
-            return None
-        behind = min((last.number - number) % NUMBERS, last.ring)
-        if not board.cursor:
-            behind = min(behind, last.number)
-        numbers = [(last.number - back) % NUMBERS for back in range(behind, 0, -1)]
-        topics = [prefix + letter_topic(board.number, each % last.ring) for each in numbers]
-        found = self._broker.fetch(topics) if topics else {}
-        letters = [_opened(board, found[topic]) for topic in topics if topic in found]
-        frames = []
-        for letter in filter(None, [*letters, last]):
-            # After a power cut a node may write a letter anew.
-            goes_on = letter.number == number and crc32(letter.body[:start]) == before
-            placed = letter.frames(start * goes_on)
-            frames += [(letter.utc, frame) for _, frame in placed]
-        start = placed[-1][0] if placed else 0
-        cursor = [last.number, start, crc32(last.body[:start]), crc32(payload)]
-        return Envelope(board.id, frames, cursor, letters.count(None))
-
-
-def _opened(board: Board, payload: bytes) -> _Letter | None:
-    body = _signer(board.key).verified(payload, TAG_BYTES)
-    if not body or len(body) <= _HEAD_BYTES:
-        return None
-    kind, sender, number, ring, utc = struct.unpack_from(mailbox.LETTER_HEAD, body)
-    letter = _Letter(number, ring, utc, body[_HEAD_BYTES:])
-    return letter if (kind, sender) == (mailbox.LETTER, board.number) and ring else None

@@ -13,11 +13,12 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 
 from coordinator.errors import InputError
-from coordinator.fleet.settings import Address
+from coordinator.fleet.address import Address
 from coordinator.fleet.transports import BrokerAway
 
 _PATIENCE_SECONDS = 10
 _QUIET_SECONDS = 0.2
+_START_ONE = "start one with `leafcast broker`, or name another with --broker"
 # Within AWS IoT's limits, and far below the 1,000 packets past which Mosquitto drops replies.
 _IN_FLIGHT, _SUBSCRIPTIONS, _TOPICS_TO_A_PACKET = 100, 40, 8
 
@@ -29,6 +30,7 @@ class Access:
     password: str = field(default="", repr=False)
     authorities: str = ""  # PEM; empty for the system's
     or_anonymous: bool = False  # a broker that admits everyone may refuse a login unknown to it
+    section: str = "broker"  # of fleet.toml, where all this is set
 
 
 class Connection:
@@ -47,7 +49,7 @@ class Connection:
             self._client.disconnect()
             raise InputError(
                 f"the broker at {self.url} refuses this login ({verdict}); "
-                "check broker.username and broker.password in fleet.toml"
+                f"check {access.section}.username and {access.section}.password in fleet.toml"
             )
 
     def __enter__(self) -> Self:
@@ -91,13 +93,15 @@ class Connection:
                     ssl.create_default_context(cadata=access.authorities or None)
                 )
             except ssl.SSLError:
-                raise InputError("broker.ca_file in fleet.toml holds no PEM certificate") from None
+                raise InputError(
+                    f"{access.section}.ca_file in fleet.toml holds no PEM certificate"
+                ) from None
         try:
             client.connect(address.host, address.port)
         except ssl.SSLCertVerificationError as error:
             raise InputError(
                 f"the certificate of {url} is not trusted ({error.verify_message}); "
-                "set broker.ca_file in fleet.toml"
+                f"set {access.section}.ca_file in fleet.toml"
             ) from None
         except (ssl.SSLError, ConnectionResetError):
             raise BrokerAway(
@@ -107,7 +111,7 @@ class Connection:
         except (OSError, UnicodeError) as error:
             raise BrokerAway(
                 f"no broker answers at {url} ({getattr(error, 'strerror', None) or error}); "
-                "start one with `leafcast broker`, or name another with --broker"
+                + (_START_ONE if access.section == "broker" else f"check {access.section}.url")
             ) from None
         client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
         self._wait(lambda: bool(verdicts))
@@ -154,6 +158,33 @@ class Connection:
                 f"the broker at {self.url} does not answer as MQTT; check its address, "
                 "and that it is running, then try again"
             )
+
+
+class Stream(Connection):
+    """Messages as they come, at QoS 0: The Things Stack has no other, and retains nothing."""
+
+    def __init__(self, access: Access, pattern: str) -> None:
+        self._messages: list[tuple[str, bytes]] = []
+        self._is_subscribed = False
+        super().__init__(access)
+        self._client.subscribe(pattern)
+        self._wait(lambda: self._is_subscribed)
+
+    def send(self, topic: str, payload: bytes) -> None:
+        self._client.publish(topic, payload)
+
+    def take(self, seconds: float) -> list[tuple[str, bytes]]:
+        """It returns as soon as there is one."""
+        self._came(lambda: bool(self._messages), seconds)
+        messages, self._messages = self._messages, []
+        return messages
+
+    def _on_message(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        self._messages.append((message.topic, bytes(message.payload)))
+
+    def _on_subscribed(self, *arguments: Any) -> None:
+        super()._on_subscribed(*arguments)
+        self._is_subscribed = True
 
 
 class MqttBroker(Connection):

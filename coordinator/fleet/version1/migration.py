@@ -36,7 +36,7 @@ def migrate(db: Database) -> None:
         db.run("INSERT INTO fleet SELECT id, password, ?, 0 FROM old_fleet", secret)
         db.run(
             "INSERT INTO nodes SELECT name, lat_e6, lon_e6, site, covariates, key, generation, "
-            "retired, '', '' FROM old_nodes ORDER BY rowid"
+            "retired, '', '', '' FROM old_nodes ORDER BY rowid"
         )
         db.run("DROP TABLE old_fleet")
         store = Store(db)

@@ -1,0 +1,107 @@
+"""Stays connected to a fleet's network servers, which keep nothing for a client that is away."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from threading import Event
+
+from filelock import FileLock, Timeout
+
+from coordinator.fleet import radios
+from coordinator.fleet.coordinator import Coordinator
+from coordinator.fleet.folder import Fleet, open_fleet
+from coordinator.fleet.intake import DAMAGED, tell_of_ignored
+from coordinator.fleet.lorawan import servers
+from coordinator.fleet.lorawan.transport import LorawanTransport
+from coordinator.fleet.transports import BrokerAway
+from coordinator.fleet.transports.mqtt import Access, Stream
+from coordinator.progress import log
+
+_LOCK = "listener.lock"
+_POLL_SECONDS, _RETRY_SECONDS, _TELL_SECONDS = 0.2, 2, 600
+
+
+class Listener:
+    def __init__(self, fleet: Fleet, name: str, stream: Stream) -> None:
+        self._network, self._stream = fleet.settings.all_networks[name], stream
+        self._transport = LorawanTransport(fleet.store, name, self._network, self._push)
+        self.coordinator = Coordinator(fleet.store, self._transport)
+
+    def step(self, seconds: float) -> list[str]:
+        """Take and answer the uplinks that come within this time. Returns their topics."""
+        messages = self._stream.take(seconds)
+        for topic, payload in messages:
+            try:
+                uplink = servers.read_uplink(topic, payload)
+            except ValueError:
+                self.coordinator.intake.ignored[DAMAGED] += 1
+                continue
+            now = int(time.time())
+            if member := self._transport.hear(uplink, now):
+                self.coordinator.tick(now, [member])
+        return [topic for topic, _ in messages]
+
+    def _push(self, after: servers.Uplink, frame: bytes) -> None:
+        self._stream.send(*servers.downlink(self._network, after, frame))
+
+
+def is_listening(folder: Path) -> bool:
+    try:
+        with FileLock(folder / _LOCK, timeout=0, mode=0o600):
+            return False
+    except Timeout:
+        return True
+
+
+@contextmanager
+def listening(fleet: Fleet, url: str | None) -> Iterator[Callable[[], None]]:
+    """In the background, as a node waits only seconds. Yields a call that raises any failure."""
+    names, stop = radios.networks_in_use(fleet), Event()
+    with ThreadPoolExecutor(len(names) or 1) as pool, ExitStack() as stack:
+        stack.callback(stop.set)
+        running, lock = [], FileLock(fleet.folder / _LOCK, timeout=0, mode=0o600)
+        stack.callback(lock.release, force=True)
+        for name in names:
+            access = radios.server_access(fleet, name, url)
+            topics = servers.uplink_topics(fleet.settings.all_networks[name])
+            stream = Stream(access, topics)
+            running.append(pool.submit(_listen, fleet.folder, name, stream, access, topics, stop))
+
+        def check() -> None:
+            for each in running:
+                with suppress(Timeout):  # another listener shows it just as well
+                    lock.acquire()
+                if each.done():
+                    each.result()
+
+        check()
+        yield check
+
+
+def _listen(
+    folder: Path, name: str, stream: Stream | None, access: Access, topics: str, stop: Event
+) -> None:
+    """With a store of its own, as SQLite wants one for each thread."""
+    with open_fleet(folder) as fleet:
+        while not stop.is_set():
+            try:
+                with stream or Stream(access, topics) as stream:
+                    _answer(Listener(fleet, name, stream), stop)
+            except BrokerAway:
+                if stream:
+                    log.warning(
+                        f"the server at {access.url} is away; trying again until it is back"
+                    )
+                stream = None
+                stop.wait(_RETRY_SECONDS)
+
+
+def _answer(listener: Listener, stop: Event) -> None:
+    ignored, told_at = listener.coordinator.intake.ignored, 0.0
+    while not stop.is_set():
+        listener.step(_POLL_SECONDS)
+        if ignored.total() and time.time() > told_at + _TELL_SECONDS:
+            tell_of_ignored(ignored)
+            told_at = time.time()

@@ -1,0 +1,109 @@
+"""Which of a fleet's nodes use which radio, and how each is reached."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from coordinator.errors import InputError
+from coordinator.fleet.address import Address, is_loopback
+from coordinator.fleet.folder import Fleet
+from coordinator.fleet.lorawan.devices import device_of, import_file
+from coordinator.fleet.releases import Issued, enrol_at_leaves, issue
+from coordinator.fleet.settings import LORAWAN, WIFI
+from coordinator.fleet.store import Member, Post
+from coordinator.fleet.transports.mqtt import Access
+from coordinator.model.model import Model
+from coordinator.progress import log
+from coordinator.tables.atomic import replacing
+
+
+def members_on(fleet: Fleet, network: str) -> list[Member]:
+    members = fleet.store.members().values()
+    return [each for each in members if fleet.settings.network_of(each.post) == network]
+
+
+def radio_of(fleet: Fleet, node: str) -> str:
+    """A network's name, WIFI, or nothing. The node may be one that the first model will enrol."""
+    member = fleet.store.members().get(node)
+    network = fleet.settings.network_of(member.post if member else Post(node, 0, 0))
+    return network or (WIFI if fleet.settings.wifi.ssid else "")
+
+
+def networks_in_use(fleet: Fleet) -> list[str]:
+    store, settings = fleet.store, fleet.settings
+    used = {board.network for board in store.boards.all() if not board.revoked_at}
+    used |= {settings.network_of(each.post) for each in store.members().values()} or {LORAWAN}
+    return [name for name in settings.all_networks if name in used]
+
+
+def uses_mailbox(fleet: Fleet, member: Member) -> bool:
+    """A board keeps the radio that it was flashed for, whatever the settings say now."""
+    if not member.retired and not fleet.settings.network_of(member.post):
+        return True
+    return any(
+        not (each.network or each.closed) for each in fleet.store.boards.of(member.post.name)
+    )
+
+
+def needs_broker(fleet: Fleet) -> bool:
+    members = fleet.store.members(retired_too=True).values()
+    return not fleet.settings.lorawan or any(uses_mailbox(fleet, each) for each in members)
+
+
+def server_access(fleet: Fleet, name: str, url: str | None = None) -> Access:
+    """`url` stands in for the fleet's broker, which serves a network that names no other."""
+    network = fleet.settings.all_networks[name]
+    section = name if name == LORAWAN else f"networks.{name}"
+    if not (network.url or network.username or network.password):
+        return fleet.access(url)
+    fleet.address(url := network.url or url or fleet.settings.broker.url)
+    has_account = network.server == "things-stack" and network.password
+    username, authorities = network.username or (network.account if has_account else ""), ""
+    if network.ca_file:
+        authorities = fleet.file(network.ca_file, f"{section}.ca_file").read_text("ascii", "ignore")
+    return Access(url, username, network.password, authorities, section=section)
+
+
+def rehearsal_access(fleet: Fleet, name: str, url: str | None = None) -> Access:
+    """A stand-in stays on this computer or on the fleet's own broker, never on a real server."""
+    network, broker = fleet.settings.all_networks[name], fleet.settings.broker
+    if network.url and not url and is_loopback(Address(network.url).host):
+        return server_access(fleet, name)
+    access = fleet.access(url)
+    if not is_loopback(Address(access.url).host) and (broker.username or not network.url):
+        raise InputError(
+            f"{access.url} may be a real network server's; for a rehearsal, run a broker on "
+            "this computer, and name it with --broker mqtt://127.0.0.1:PORT"
+        )
+    return access
+
+
+def issue_to_fleet(
+    fleet: Fleet,
+    model: Model,
+    utc: int,
+    only: Sequence[str] | None,
+    offered: dict[str, int] | None = None,
+) -> Issued:
+    store, settings = fleet.store, fleet.settings
+    with store.transaction():
+        is_first = not store.members(retired_too=True)
+        enrol_at_leaves(store, model)
+        scarce = {name for name, each in store.members().items() if settings.network_of(each.post)}
+        issued = issue(store, model, settings.reporting, utc, only, offered, scarce=scarce)
+        if (paths := write_devices(fleet)) and is_first:
+            log.warning(f"import {paths[0]} on the network server, and keep it secret")
+    return issued
+
+
+def write_devices(fleet: Fleet) -> list[Path]:
+    """For each network, the file that its server imports."""
+    paths = []
+    for name, network in fleet.settings.all_networks.items():
+        path = fleet.folder / ("devices.json" if name == LORAWAN else f"devices-{name}.json")
+        devices = [device_of(fleet.store, each) for each in members_on(fleet, name)]
+        if devices or path.exists():
+            with replacing(path) as staged:
+                staged.touch(0o600)
+                staged.write_text(import_file(network, devices))
+        paths += [path] * bool(devices)
+    return paths

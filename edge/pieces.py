@@ -1,0 +1,100 @@
+"""Gathers the pieces of a difference, in any order and over days, and rebuilds its release."""
+
+import struct
+from binascii import crc32, hexlify, unhexlify
+
+from edge.protocol import differences, reports
+from edge.protocol.differences import LABEL_BYTES, NAMED_BYTES, TAG_BYTES, edited, without
+from edge.protocol.manifest import Manifest
+from edge.protocol.signing import Signer, digest
+from edge.release import PIECES, PREVIOUS, expert_file, read_record, stored_expert
+from edge.update import Refused, write
+from edge.wire import Reader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from edge.parts import Storage
+
+_RECORD = "<HB"  # a piece's offset and size; its data follows
+
+
+class Pieces:
+    """One difference at a time. Its file is named by its label and size."""
+
+    def __init__(self, storage: "Storage") -> None:
+        self._storage = storage
+        self._name = self.label = b""
+        self.missing: list[tuple[int, int]] = []
+        for name in storage.names():
+            if name.startswith(PIECES):
+                self._start(unhexlify(name[len(PIECES) :]))
+                for offset, data in self._stored():
+                    self.missing = without(self.missing, offset, offset + len(data))
+
+    def take(self, label: bytes, size: int, offset: int, data: bytes) -> None:
+        if (name := label + struct.pack("<H", size)) != self._name:
+            self.drop()
+            self._start(name)
+        if (missing := without(self.missing, offset, offset + len(data))) != self.missing:
+            record = struct.pack(_RECORD, offset, len(data)) + data
+            write(self._storage.append, self._file(), record)
+            self.missing = missing
+
+    def drop(self) -> None:
+        if self._name:
+            self._storage.remove(self._file())
+        self._name = self.label = b""
+
+    def rebuild(self, signer: Signer, running: Manifest | None) -> Manifest:
+        """Stores the release's experts. Raises Refused."""
+        whole, label = bytearray(self._size), self.label
+        for offset, data in self._stored():
+            whole[offset : offset + len(data)] = data
+        self.drop()
+        if differences.tag(signer, memoryview(whole)[:-TAG_BYTES]) != bytes(whole[-TAG_BYTES:]):
+            raise Refused(reports.SIGNATURE)
+        try:
+            manifest = self._applied(Reader(whole), signer, running)  # type: ignore[arg-type]
+        except (ValueError, IndexError):
+            raise Refused(reports.NO_BASE)
+        if manifest.name()[:NAMED_BYTES] != label[:NAMED_BYTES]:
+            raise Refused(reports.NO_BASE)
+        return manifest
+
+    def _applied(self, reader: Reader, signer: Signer, running: Manifest | None) -> Manifest:
+        storage, head, held = self._storage, b"", []
+        if base := bytes(reader.sized()):
+            if not running or not running.name().startswith(base):
+                raise ValueError("another release is running")
+            previous = read_record(storage, signer, PREVIOUS)
+            head, held = running.head(), running.experts + (previous[0].experts if previous else [])
+        manifest = Manifest.parse(bytes(edited(head, reader)) + b"\0")
+        for _ in range(reader.integer()):
+            source = reader.integer()
+            old = stored_expert(storage, held[source][0]) if source >= 0 else b""
+            if old is None:
+                raise ValueError("the expert is damaged")
+            blob = edited(old[:-4], reader)
+            blob += struct.pack("<I", crc32(blob))
+            name = digest(blob)
+            if not stored_expert(storage, name):
+                write(storage.write, expert_file(name), bytes(blob))
+            manifest.experts.append((name, len(blob)))
+        return manifest
+
+    def _start(self, name: bytes) -> None:
+        self._name, self.label = name, name[:LABEL_BYTES]
+        self._size = struct.unpack("<H", name[LABEL_BYTES:])[0]
+        self.missing = [(0, self._size)]
+
+    def _file(self) -> str:
+        return PIECES + hexlify(self._name).decode()
+
+    def _stored(self) -> "Iterator[tuple[int, bytes]]":
+        storage, name, at = self._storage, self._file(), 0
+        while len(head := storage.read(name, at, 3) or b"") == 3:
+            offset, size = struct.unpack(_RECORD, head)
+            yield offset, (storage.read(name, at + 3, size) or b"")[: max(self._size - offset, 0)]
+            at += 3 + size
