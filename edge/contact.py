@@ -3,8 +3,7 @@
 from binascii import crc32
 
 from edge.clock import LONGEST_RETRY_SECONDS, back_off
-from edge.downlinks import SETTLED, Downlinks
-from edge.protocol import FIRMWARE, reports
+from edge.protocol import FIRMWARE, replies, reports
 from edge.reporter import Reporter
 from edge.units import DAY_SECONDS, HOUR_SECONDS
 
@@ -14,13 +13,14 @@ if TYPE_CHECKING:
 
     from edge.node import Node
     from edge.parts import Link
+    from edge.pieces import Pieces
 
 _LONGEST_HOLD_SECONDS = 30 * 86400  # for readings that wait for the time; the log keeps 90 days
-_TIME_SPARED_SECONDS = 12 * 3600  # by a check, at most
+_TIME_SPARED_SECONDS = 20 * 3600  # by a check, at most
 _TURNS = 8
 # Percentages of a metered link's allowance. Reports leave room for the check, and all that can wait
 # leaves room for reports.
-FOR_REPORTS, _FOR_THE_REST = 80, 50
+FOR_REPORTS, _FOR_RELEASES, _FOR_THE_REST = 80, 60, 50
 _LEAST_ANSWERS = 3  # frames in a contact, so that a busy node's gaps still close
 
 
@@ -53,7 +53,9 @@ class Contact:
         self._link = link
         self._passing = node.state.passing
         self._lasting = node.state.lasting
-        self._downlinks = Downlinks(node)
+        self._offer: tuple[int, bytes, int] | None = None
+        self._pieces: Pieces | None = None
+        self._has_piece = self._has_ask = False  # that has not been acted on
         self._answers = 0
 
     def run(self) -> None:
@@ -61,7 +63,7 @@ class Contact:
         now = node.keeper.now()
         period = node.release.settings.check_seconds if node.release else LONGEST_RETRY_SECONDS
         # With Wi-Fi on anyway, a check that is nearly due costs little.
-        retrying = self._lasting.refusal not in SETTLED
+        retrying = self._lasting.refusal not in reports.SETTLED
         checking = passing.check_due - now <= (0 if retrying or link.is_metered else period // 4)
         # Count a failure first, so that a crash with the radio on backs off too.
         wait = min(back_off(passing.failures), period)
@@ -80,7 +82,7 @@ class Contact:
             if checking:
                 passing.check_due = passing.retry_at
             is_told = self._tell(checking, timed)
-            if not checking and (self._downlinks.has_piece or self._downlinks.has_ask):
+            if not checking and (self._has_piece or self._has_ask):
                 checking, passing.check_due = True, now + wait
                 is_told = self._tell(True, timed)
             if (self._check(timed) if checking else not retrying) and is_told:
@@ -134,22 +136,27 @@ class Contact:
 
     def _check(self, timed: bool) -> bool:
         """Take the release on offer, send the status, and fill gaps. False calls for a retry."""
-        downlinks = self._downlinks
         self._exchange(bytes((reports.WANT_OFFER,)))
         self._exchange(bytes((reports.WANT_ASK,)))
-        for turn in range(_TURNS):  # a link may bring any reply after any frame
-            if not turn or downlinks.has_piece:
-                downlinks.update(self._exchange, lambda: self._link.spent() < FOR_REPORTS)
-                self._send_status(only_news=turn > 0)
+        # While a release trickles in, the checks are many and one status a day is enough.
+        is_trickling = self._link.is_metered and self._lasting.refusal == reports.INCOMPLETE
+        if is_trickling:  # and readings come first
             self._answer()
-            if not (downlinks.has_piece or downlinks.has_ask):
+        for turn in range(_TURNS):  # a link may bring any reply after any frame
+            if not turn or self._has_piece:
+                self._update()
+                self._send_status(only_news=turn > 0 or (is_trickling and not timed))
+            self._answer()
+            if not (self._has_piece or self._has_ask):
                 break
         self._link.flush()
         return self._plan_check(timed)
 
     def _plan_check(self, timed: bool) -> bool:
         node, lasting, release = self._node, self._lasting, self._node.release
-        if not release or (lasting.refusal not in SETTLED and self._link.spent() < _FOR_THE_REST):
+        if not release or (
+            lasting.refusal not in reports.SETTLED and self._link.spent() < _FOR_THE_REST
+        ):
             return False
         settings, now = release.settings, node.keeper.now()
         # A clock whose rate is not known yet is set again before it can slip by an interval.
@@ -167,18 +174,44 @@ class Contact:
         self._passing.check_due = due
         return True
 
+    def _update(self) -> None:
+        """Take the release that is on offer, or whose pieces have begun to come."""
+        lasting, link = self._lasting, self._link
+        if self._offer:
+            self._fetch(*self._offer)
+        elif self._has_piece or (link.is_metered and lasting.refusal == reports.INCOMPLETE):
+            is_coming = self._gathered().gather(
+                self._exchange, lambda: link.spent() < _FOR_RELEASES
+            )
+            lasting.refusal *= is_coming or self._has_piece
+        elif lasting.refusal not in reports.SETTLED:
+            lasting.refusal = reports.NONE
+        self._has_piece = False
+
+    def _fetch(self, number: int, name: bytes, size: int) -> None:
+        node, lasting = self._node, self._lasting
+        if name == lasting.refused and lasting.refusal in reports.FINAL:
+            return
+        lasting.refused, lasting.refusal = name, reports.NONE
+        if number > (node.release.number if node.release else 0) or (
+            node.release and name == node.release.name and not node.release.is_whole()
+        ):
+            from edge.update import switch_to
+
+            switch_to(node, self._exchange, lambda update, _: update.manifest(name, size))
+
     def _send_status(self, only_news: bool) -> None:
         lasting, limit = self._lasting, self._link.frame_bytes
         fields = status_fields(self._node)
         frames, news = reports.status_frames(fields, limit), crc32(reports.status(fields[:3]))
         if only_news:
-            frames, lasting.news = reports.status_frames(fields[:3], limit), news
+            frames = reports.status_frames(fields[:3], limit) * (news != lasting.news)
         elif len(frames) > 1:
             lasting.turn = (lasting.turn + 1) % len(frames)
             frames = [frames[lasting.turn]]
             if news != lasting.news:
                 frames = reports.status_frames(fields[:3], limit) + frames
-            lasting.news = news
+        lasting.news = news
         for frame in frames:
             self._exchange(frame)
 
@@ -187,12 +220,12 @@ class Contact:
         try:
             if lasting.ask != lasting.answered and not lasting.suspect_count:  # its times may move
                 self._reporter(self._report_late).answer()
-                self._downlinks.has_ask = False
+                self._has_ask = False
                 self._exchange(reports.status([(reports.ANSWERED, lasting.answered)]))
                 return
         except _Spent:
             pass
-        self._downlinks.has_ask = False
+        self._has_ask = False
 
     def _reporter(self, send: "Callable[[bytes], None]") -> Reporter:
         return Reporter(self._node.log, self._lasting, self._link.frame_bytes, send)
@@ -206,12 +239,26 @@ class Contact:
         self._answers += 1
         if self._answers > _LEAST_ANSWERS and self._link.spent() >= _FOR_THE_REST:
             raise _Spent
-        self._report(frame)
+        self._exchange(frame)
 
     def _exchange(self, frame: bytes) -> bytes | None:
-        if reply := self._link.exchange(frame):
-            self._downlinks.take(reply)
+        reply, lasting = self._link.exchange(frame), self._lasting
+        if reply and reply[0] == replies.OFFER:
+            self._offer = replies.read_offer(reply) or self._offer
+        elif reply and reply[0] == replies.PIECE:
+            self._has_piece = True
+            self._gathered().take(reply)
+        elif reply and reply[0] == replies.ASK:
+            ask = replies.read_ask(self._node.signer, reply)
+            if ask and ask[0] not in (lasting.ask, lasting.answered):
+                (lasting.ask, lasting.asked), self._has_ask = ask, True
         return reply
+
+    def _gathered(self) -> "Pieces":
+        from edge.pieces import Pieces
+
+        self._pieces = self._pieces or Pieces(self._node)
+        return self._pieces
 
     def _own_number(self, purpose: bytes) -> int:
         return int.from_bytes(self._node.signer.tag(purpose, 3), "little")

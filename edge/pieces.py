@@ -8,51 +8,82 @@ from edge.protocol.differences import LABEL_BYTES, NAMED_BYTES, TAG_BYTES, edite
 from edge.protocol.manifest import Manifest
 from edge.protocol.signing import Signer, digest
 from edge.release import PIECES, PREVIOUS, expert_file, read_record, stored_expert
-from edge.update import Refused, write
+from edge.update import Refused, switch_to, write
 from edge.wire import Reader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
-    from edge.parts import Storage
+    from edge.node import Node
 
 _RECORD = "<HB"  # a piece's offset and size; its data follows
+_POLLS = 3  # the first only tells what is missing, and one may be lost
 
 
 class Pieces:
     """One difference at a time. Its file is named by its label and size."""
 
-    def __init__(self, storage: "Storage") -> None:
-        self._storage = storage
-        self._name = self.label = b""
-        self.missing: list[tuple[int, int]] = []
-        for name in storage.names():
+    def __init__(self, node: "Node") -> None:
+        self._node, self._storage, self._lasting = node, node.storage, node.state.lasting
+        self._name = b""
+        self._missing: list[tuple[int, int]] = []
+        for name in node.storage.names():
             if name.startswith(PIECES):
                 self._start(unhexlify(name[len(PIECES) :]))
                 for offset, data in self._stored():
-                    self.missing = without(self.missing, offset, offset + len(data))
+                    self._missing = without(self._missing, offset, offset + len(data))
 
-    def take(self, label: bytes, size: int, offset: int, data: bytes) -> None:
+    def take(self, frame: bytes) -> None:
+        if not (piece := differences.read_piece(frame)):
+            return
+        (label, size, offset, data), lasting, release = piece, self._lasting, self._node.release
+        named = label[:NAMED_BYTES]
+        if (release and release.name.startswith(named)) or (
+            named == lasting.refused and lasting.refusal in reports.FINAL
+        ):
+            lasting.news = 0  # the coordinator has missed it, and wants no other
+            lasting.refusal *= lasting.refusal != reports.INCOMPLETE
+            self._drop()
+            return
+        lasting.refused, lasting.refusal = named, reports.INCOMPLETE
         if (name := label + struct.pack("<H", size)) != self._name:
-            self.drop()
+            self._drop()
             self._start(name)
-        if (missing := without(self.missing, offset, offset + len(data))) != self.missing:
-            record = struct.pack(_RECORD, offset, len(data)) + data
-            write(self._storage.append, self._file(), record)
-            self.missing = missing
+        if (missing := without(self._missing, offset, offset + len(data))) != self._missing:
+            try:
+                self._storage.append(self._file(), struct.pack(_RECORD, offset, len(data)) + data)
+                self._missing = missing
+            except OSError:
+                lasting.refusal = reports.NO_ROOM
+                self._drop()
 
-    def drop(self) -> None:
+    def gather(
+        self, exchange: "Callable[[bytes], bytes | None]", may_poll: "Callable[[], bool]"
+    ) -> bool:
+        """Fetch what waits, and switch once all is there. False if no difference is coming."""
+        polls = 0
+        while self._name and self._missing and polls < _POLLS and may_poll():
+            missing = self._missing
+            exchange(differences.want_piece(self._name[:LABEL_BYTES], missing))
+            polls = polls + 1 if self._missing == missing else 0
+        is_coming = bool(self._name)
+        if is_coming and not self._missing:
+            switch_to(self._node, exchange, self._rebuilt)
+        return is_coming
+
+    def _drop(self) -> None:
         if self._name:
             self._storage.remove(self._file())
-        self._name = self.label = b""
+        self._name = b""
 
-    def rebuild(self, signer: Signer, running: Manifest | None) -> Manifest:
+    def _rebuilt(self, _: object, running: Manifest | None) -> Manifest:
         """Stores the release's experts. Raises Refused."""
-        whole, label = bytearray(self._size), self.label
+        signer = self._node.signer
+        whole, label = bytearray(self._size), self._name
         for offset, data in self._stored():
             whole[offset : offset + len(data)] = data
-        self.drop()
+        self._drop()
         if differences.tag(signer, memoryview(whole)[:-TAG_BYTES]) != bytes(whole[-TAG_BYTES:]):
             raise Refused(reports.SIGNATURE)
         try:
@@ -80,14 +111,14 @@ class Pieces:
             blob += struct.pack("<I", crc32(blob))
             name = digest(blob)
             if not stored_expert(storage, name):
-                write(storage.write, expert_file(name), bytes(blob))
+                write(storage.write, expert_file(name), blob)  # type: ignore[arg-type]
             manifest.experts.append((name, len(blob)))
         return manifest
 
     def _start(self, name: bytes) -> None:
-        self._name, self.label = name, name[:LABEL_BYTES]
+        self._name = name
         self._size = struct.unpack("<H", name[LABEL_BYTES:])[0]
-        self.missing = [(0, self._size)]
+        self._missing = [(0, self._size)]
 
     def _file(self) -> str:
         return PIECES + hexlify(self._name).decode()

@@ -1,6 +1,7 @@
 """The releases in a node's storage: the one it runs, and the last good one before it."""
 
 from binascii import hexlify
+from hashlib import sha256
 
 from edge.expert import Expert
 from edge.protocol.manifest import TAG_BYTES, Manifest
@@ -19,6 +20,7 @@ CURRENT, PREVIOUS = "release", "previous"
 EXPERT, PARTIAL, PIECES = "x-", "p-", "d-"
 _RECORD_VERSION = 2
 _CACHED_PLACES = 16
+_BLOCK_BYTES = 512
 
 
 def short_name(name: bytes) -> str:
@@ -71,7 +73,14 @@ class Release:
         return cls(storage, record[0], own, record[1]) if record and own else None
 
     def is_whole(self) -> bool:
-        return all(stored_expert(self._storage, name) for name, _ in self.manifest.experts)
+        """In blocks, as this release's own expert already takes the heap."""
+        for name, size in self.manifest.experts:
+            found = sha256()
+            for at in range(0, size, _BLOCK_BYTES):
+                found.update(self._storage.read(expert_file(name), at, _BLOCK_BYTES) or b"")
+            if not found.digest().startswith(name):
+                return False
+        return True
 
     def answer(
         self,

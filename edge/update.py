@@ -21,6 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from edge.node import Node
     from edge.parts import Storage
 
 _TRIES = 3
@@ -36,6 +37,28 @@ def write(put: "Callable[[str, bytes], None]", name: str, data: bytes) -> None:
         put(name, data)
     except OSError:
         raise Refused(reports.NO_ROOM)
+
+
+def switch_to(
+    node: "Node",
+    exchange: "Callable[[bytes], bytes | None]",
+    obtain: "Callable[[Update, Manifest | None], Manifest]",
+) -> None:
+    """`obtain` is given the running release's manifest. A refusal is noted in the node's state."""
+    running = node.release.manifest if node.release else None
+    node.release = node.meter = None  # the heap may not hold both releases
+    node.state.lasting.refusal = reports.NONE
+    try:
+        update = Update(node.storage, node.signer, exchange)
+        manifest = obtain(update, running)
+        update.check(manifest)
+        update.switch(manifest, running.number if running else 0)
+    except Refused as refused:
+        node.state.lasting.refusal = refused.reason
+    except MemoryError:
+        node.state.lasting.refusal = reports.NO_ROOM
+    finally:
+        node.load_release()
 
 
 class Update:

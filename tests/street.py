@@ -61,7 +61,7 @@ class Lamp:
 
 
 class Street:
-    """The nodes stand at the sites of `counts` in turn, and start at times within `within` seconds."""
+    """The nodes stand at the sites of `counts` in turn, and start within `within` seconds."""
 
     def __init__(self, model, counts, nodes, lorawan, loss=0, within=DAY, seed=0, **reporting):
         self.store, self.network, self.loss = Store(), Network(**lorawan), loss
@@ -136,7 +136,7 @@ class Street:
         return most_within(sorted(each for lamp in self.lamps for each in lamp.down), HOUR)
 
     def knowledge(self, days=7):
-        """The readings that are so old, those of them that were unknown then, and all wrong rows."""
+        """The readings that are so old, those that were unknown at that age, and wrong rows."""
         rows, due, unknown, wrong = self.store.ledger.since(), 0, 0, 0
         for lamp in self.lamps:
             own = rows[rows["board"] == lamp.board.id]

@@ -54,12 +54,12 @@ def connected(fleet: Fleet, url: str | None) -> Iterator[tuple[Coordinator, Mqtt
 
 def initialise(
     folder: Path, posts: Sequence[Post], url: str | None, start_from: Path | None = None
-) -> list[Path]:
-    """Returns the files of devices that it has written."""
+) -> tuple[int, list[Path]]:
+    """Returns the number of nodes, and the files of their devices."""
     on_disk.initialise(folder, posts, url, start_from)
     with open_fleet(folder) as fleet:
         notes.tell_of_misfits(fleet)
-        return radios.write_devices(fleet)
+        return len(fleet.store.members()), radios.write_devices(fleet)
 
 
 def deploy(folder: Path, model: Model, url: str | None, only: Sequence[str] | None) -> Issued:

@@ -9,6 +9,7 @@ from coordinator.fleet.folder import Fleet
 from coordinator.fleet.lorawan.devices import device_of, import_file
 from coordinator.fleet.releases import Issued, enrol_at_leaves, issue
 from coordinator.fleet.settings import LORAWAN, WIFI
+from coordinator.fleet.standing import present_board
 from coordinator.fleet.store import Member, Post
 from coordinator.fleet.transports.mqtt import Access
 from coordinator.model.model import Model
@@ -39,14 +40,19 @@ def uses_mailbox(fleet: Fleet, member: Member) -> bool:
     """A board keeps the radio that it was flashed for, whatever the settings say now."""
     if not member.retired and not fleet.settings.network_of(member.post):
         return True
-    return any(
-        not (each.network or each.closed) for each in fleet.store.boards.of(member.post.name)
-    )
+    boards = fleet.store.boards.of(member.post.name)
+    present = present_board(boards)
+    if present and present.network:
+        is_replaced = present.heard_at and not present.rehearsal
+        boards = [] if is_replaced else [each for each in boards if not each.rehearsal]
+    return any(not (each.network or each.closed) for each in boards)
 
 
 def needs_broker(fleet: Fleet) -> bool:
     members = fleet.store.members(retired_too=True).values()
-    return not fleet.settings.lorawan or any(uses_mailbox(fleet, each) for each in members)
+    if not (members and fleet.settings.all_networks):
+        return not fleet.settings.lorawan
+    return any(uses_mailbox(fleet, each) for each in members)
 
 
 def server_access(fleet: Fleet, name: str, url: str | None = None) -> Access:
@@ -86,13 +92,17 @@ def issue_to_fleet(
 ) -> Issued:
     store, settings = fleet.store, fleet.settings
     with store.transaction():
-        is_first = not store.members(retired_too=True)
-        enrol_at_leaves(store, model)
+        enrol(fleet, model)
         scarce = {name for name, each in store.members().items() if settings.network_of(each.post)}
-        issued = issue(store, model, settings.reporting, utc, only, offered, scarce=scarce)
-        if (paths := write_devices(fleet)) and is_first:
-            log.warning(f"import {paths[0]} on the network server, and keep it secret")
-    return issued
+        return issue(store, model, settings.reporting, utc, only, offered, scarce=scarce)
+
+
+def enrol(fleet: Fleet, model: Model) -> None:
+    """The settings may have gained a network since `init`, or the nodes be this model's leaves."""
+    had = set(fleet.folder.glob("devices*.json"))
+    enrol_at_leaves(fleet.store, model)
+    for path in set(write_devices(fleet)) - had:
+        log.warning(f"import {path} on the network server, and keep it secret")
 
 
 def write_devices(fleet: Fleet) -> list[Path]:

@@ -28,7 +28,7 @@ _HOURS = 25  # any 24 hours lie within so many whole ones
 _LONGEST_WAIT_SECONDS, _NAP_SECONDS = 600, 5
 _MISSES_TO_REJOIN = 4
 _QUICK_JOINS = 5
-_SECONDS_TO_A_JOINING_MS = 10  # LoRaWAN allows 8.7 s of joins a day, once the first have failed
+_SECONDS_TO_A_JOINING_MS = 12  # LoRaWAN allows 8.7 s of joins a day, once the first have failed
 
 
 def port_of(board: int) -> int:
@@ -128,7 +128,8 @@ class Lorawan:
             cost = self._spend(FRAMING_BYTES + len(data) + (not frame), self._rate)
             outcome, heard = modem.send(port, data, not frame)
             self._replies += [reply for to, reply in heard if to == port]
-            self._is_opened |= bool(self._replies)
+            if self._replies:  # so the session is alive
+                self._is_opened, self._misses = True, 0
             if outcome > SENT or outcome == NOT_JOINED:  # a frame too long leaves as an empty one
                 self._air_ms[-1] -= cost
             if outcome > SENT:

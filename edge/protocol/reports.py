@@ -31,6 +31,8 @@ BORN, FIRMWARE, OLDEST, RATE_PPM, CLOCK = 5, 6, 7, 8, 9
 # Why a node is not on the release that it was offered.
 NONE, SIGNATURE, REPLAY, INCOMPLETE, UNKNOWN_FORMAT, SELF_CHECK, NO_ROOM = 0, 1, 2, 3, 5, 6, 7
 NO_BASE = 8
+FINAL = (UNKNOWN_FORMAT, SELF_CHECK)  # asking again would change nothing
+SETTLED = FINAL + (NONE,)
 
 
 def _head(kind: int, minute: int, more: int) -> bytes:

@@ -14,7 +14,6 @@ import struct
 import sys
 import time
 
-from edge.release import PIECES
 from firmware.boards import Board
 from firmware.sensors import NoSensor
 
@@ -26,6 +25,7 @@ _LINE_BYTES = 25
 _PLACE = "data/rehearsal"
 _MODEM = "LEAFCAST_MODEM"  # names a file descriptor
 _PATIENCE = 30  # one process plays all the modems, and the server
+_ENCORE = "encore"  # the stand-in for a network server has more to send, which may take days
 _LONGEST_ENCORE_SECONDS = 60 * 86400
 
 
@@ -123,9 +123,10 @@ class Rehearsal(Laptop):
         if "--rehearse" not in sys.argv or "--once" in sys.argv:
             super().sleep(seconds)
         elif self._over_at:
-            # On LoRaWAN a release may take days, so one that has begun to come gets them.
-            is_coming = any(name.startswith(PIECES) for name in os.listdir("data"))
-            if not is_coming or self._utc > self._over_at + _LONGEST_ENCORE_SECONDS:
+            if (
+                _ENCORE not in os.listdir("data")
+                or self._utc > self._over_at + _LONGEST_ENCORE_SECONDS
+            ):
                 sys.exit()
         elif self._utc >= self._start + self._count * self._seconds:
             self._over_at, self._calls_for_check = (

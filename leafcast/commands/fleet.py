@@ -105,10 +105,10 @@ def init(
     from coordinator.fleet.roster import read_posts
 
     posts = read_posts(nodes, layout) if nodes else []
-    devices = initialise(folder, posts, url, settings)
+    count, devices = initialise(folder, posts, url, settings)
     members = (
-        f"{len(posts):,} nodes enrolled"
-        if posts
+        f"{len(posts) or count:,} nodes enrolled"
+        if count
         else "the first model gives it the nodes leaf-0, leaf-1 and so on"
     )
     print(f"{folder}: {members}. Set the radio, sensor and strategy in {folder / SETTINGS}.")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from coordinator.errors import InputError
-from coordinator.fleet import radios
+from coordinator.fleet import gaps, radios
 from coordinator.fleet.flashing import cable
 from coordinator.fleet.folder import SETTINGS, Fleet, open_fleet
 from coordinator.fleet.lorawan import transport
@@ -28,7 +28,8 @@ from sim.lorawan.device import Device, Session, Surroundings
 from sim.lorawan.events import interface_of
 from sim.lorawan.modems import MODEMS
 
-_MODEM, _MODEM_VERSION, _CLOCK = "modem.json", 1, "data/rehearsal"
+_MODEM, _MODEM_VERSION = "modem.json", 1
+_CLOCK, _ENCORE = "data/rehearsal", "data/encore"  # see firmware/boards/unix.py
 _GATEWAY = "0200000000000001"
 _BROKER_SECONDS = 5
 
@@ -52,7 +53,7 @@ class StandIn:
         network, own = self._network, config["lorawan"]
         around = Surroundings(
             lambda: _rehearsed_time(folder) if board.rehearsal else int(time.time()),
-            lambda uplink: self._publish(uplink, board),
+            lambda uplink: self._publish(uplink, board, folder),
             gateway=_GATEWAY,
         )
         known = device_of(self._store, self._store.member(board.node))
@@ -84,7 +85,7 @@ class StandIn:
         self._listener.step(0)
         self._take_downlinks(0)
 
-    def _publish(self, uplink: Uplink, board: Board) -> None:
+    def _publish(self, uplink: Uplink, board: Board, folder: Path) -> None:
         topic, event = self._interface.uplink(uplink, board.node)
         self._stream.send(topic, json.dumps(event).encode())
         deadline = time.monotonic() + _BROKER_SECONDS
@@ -94,9 +95,20 @@ class StandIn:
                     f"the broker at {self._access.url} does not pass on {topic}; "
                     "check its access rules"
                 )
-        is_answered = transport.Session.of(self._store.boards.get(board.id)).queued
+        board = self._store.boards.get(board.id)
+        if self._is_behind(board):
+            (folder / _ENCORE).touch()
+        else:
+            (folder / _ENCORE).unlink(missing_ok=True)
+        is_answered = transport.Session.of(board).queued
         is_awaited = is_answered and not self._devices[uplink.eui].session.queue
         self._take_downlinks(_BROKER_SECONDS if is_awaited else 0)
+
+    def _is_behind(self, board: Board) -> bool:
+        target = self._store.target(board.node, published=True)
+        is_outdated = target and board.release >> 32 < target.manifest.number
+        has_gaps = gaps.wanted(self._store.ledger, board, board.heard_at)
+        return bool(is_outdated or has_gaps) and not board.revoked_at
 
     def _take_downlinks(self, seconds: float) -> None:
         for topic, payload in self._stream.take(seconds):

@@ -15,7 +15,6 @@ from coordinator.fleet.flashing import cable, image
 from coordinator.fleet.flashing.bytecode import compiled
 from coordinator.fleet.flashing.device import Device, open_device
 from coordinator.fleet.folder import SETTINGS, Fleet
-from coordinator.fleet.releases import enrol_at_leaves
 from coordinator.fleet.settings import WIFI
 from coordinator.fleet.store import Member
 from coordinator.fleet.store.boards import Board
@@ -44,7 +43,7 @@ def flash_folders(
     fleet: Fleet, model: Model, node: str | None, folder: Path, readings: pd.DataFrame | None = None
 ) -> list[Manifest]:
     """One node into `folder`; or every node, each into a folder of its own within it."""
-    enrol_at_leaves(fleet.store, model)
+    radios.enrol(fleet, model)
     names = [node] if node else list(fleet.store.members())
     # The prefix keeps a name such as ".." from being a path.
     folders = [folder / f"node-{quote(name, safe='')}" for name in names]

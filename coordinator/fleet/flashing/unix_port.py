@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from types import MappingProxyType
 
 from coordinator.errors import InputError
 from coordinator.fleet.flashing.image import CONFIG, MAIN
@@ -46,8 +47,8 @@ def run_code(folder: Path, code: str) -> str:
 def run_nodes(
     folders: Sequence[Path],
     options: Sequence[str],
-    modems: Mapping[Path, Callable[[bytes], bytes]],
-    meanwhile: Callable[[], None],
+    modems: Mapping[Path, Callable[[bytes], bytes]] = MappingProxyType({}),
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Generator[tuple[Path, str], None, None]:
     """Every line that a node prints, as it comes. A modem answers what its node writes to it."""
     command = [str(program("micropython", MICROPYTHON)), MAIN, *options]

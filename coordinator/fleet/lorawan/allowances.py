@@ -9,15 +9,16 @@ from edge.units import DAY_SECONDS, HOUR_SECONDS
 
 NETWORKS_OWN = 2  # a day, kept for the time, a join or a change of data rate
 _WAITING, _SENT, _BY_THE_NETWORK = range(3)
-_GATEWAY_SHARE = 0.75  # the rest is for the network's own
-_WAITING_SHARE = 0.25  # for nodes that may not call again for hours
+# Shares of a gateway's hour. Releases leave room for asks, and both for the network's own.
+FOR_PIECES, FOR_ASKS = 0.65, 0.8
+_FOR_SLEEPERS = 0.25  # nodes that may not call again for hours
 _LONGEST_WAIT_SECONDS = 2 * DAY_SECONDS  # a dead node must not hold a gateway's time
 
 
 def gateway_ms(network: Network) -> float:
-    """That the coordinator may use in an hour."""
+    """That it may send in an hour."""
     duty_cycle = network.gateway_duty_cycle or network.band.duty_cycle
-    return 1000 * HOUR_SECONDS * duty_cycle * _GATEWAY_SHARE
+    return 1000 * HOUR_SECONDS * duty_cycle
 
 
 class Allowances:
@@ -35,7 +36,9 @@ class Allowances:
     def note_networks_own(self, board: int, gateway: str, utc: int, millis: float) -> None:
         self._add(board, gateway, utc, millis, _BY_THE_NETWORK)
 
-    def claim(self, board: int, gateway: str, utc: int, millis: float, is_awake: bool) -> bool:
+    def claim(
+        self, board: int, gateway: str, utc: int, millis: float, share: float, is_awake: bool
+    ) -> bool:
         """Count a frame that is about to be queued, if there is room for it."""
         ours, theirs = self._db.run(
             f"SELECT total(state != {_BY_THE_NETWORK}), total(state = {_BY_THE_NETWORK}) "
@@ -52,8 +55,8 @@ class Allowances:
             *(utc - HOUR_SECONDS, gateway, utc - _LONGEST_WAIT_SECONDS, utc + HOUR_SECONDS),
         ).fetchone()
         most = gateway_ms(self._network)
-        if sent + waiting + millis > most or not (
-            is_awake or waiting + millis <= most * _WAITING_SHARE / _GATEWAY_SHARE
+        if sent + waiting + millis > most * share or not (
+            is_awake or waiting + millis <= most * _FOR_SLEEPERS
         ):
             return False
         self._add(board, gateway, utc, millis, _WAITING)

@@ -49,8 +49,9 @@ def tell_of_transfers(fleet: Fleet) -> None:
         if sizes:
             frames, days = transfer_days(fleet.settings.all_networks[name], sizes)
             log.warning(
-                f"over LoRaWAN, {len(sizes):,} nodes get it as a difference of up to "
-                f"{frames:,} downlinks, in about {days:,} {'days' if days > 1 else 'day'}"
+                f"over LoRaWAN, {len(sizes):,} nodes get only the difference: "
+                + (f"up to {frames:,} downlinks" if frames > 1 else "one downlink")
+                + (f" each, in about {days:,} days" if days > 1 else " each, within a day")
             )
 
 

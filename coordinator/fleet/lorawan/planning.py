@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from coordinator.fleet.lorawan.allowances import NETWORKS_OWN, gateway_ms
+from coordinator.fleet.lorawan.allowances import FOR_PIECES, NETWORKS_OWN, gateway_ms
 from coordinator.fleet.lorawan.settings import Network
 from coordinator.fleet.lorawan.transport import LEAST_BYTES
 from edge.contact import FOR_REPORTS
@@ -13,7 +13,7 @@ from edge.protocol.reports import HEAD_BYTES
 from edge.strategies import strategy_class
 from edge.units import DAY_MINUTES
 
-_VALUE_BYTES, _CARD_BYTES, _PERIOD_BYTES, _STATUS_BYTES, _PIECE_HEAD_BYTES = 2, 7, 13, 45, 9
+_VALUE_BYTES, _CARD_BYTES, _PERIOD_BYTES, _STATUS_BYTES, _PIECE_HEAD_BYTES = 2, 7, 13, 42, 9
 _INTERVALS_TO_A_TIME = 125  # an ESP32's clock must be set so often
 _REPAIRS = 1.1  # of frames that are lost
 
@@ -32,12 +32,14 @@ class Plan:
         rate, strategy = network.rate(self.data_rate), strategy_class(self.strategy)
         readings = DAY_MINUTES / self.interval_minutes
         checks = max(DAY_MINUTES / self.check_minutes, self._times())
-        sizes = (_CARD_BYTES, _PERIOD_BYTES, _STATUS_BYTES)
+        closing = [_PERIOD_BYTES] * (strategy.has_tolerance or strategy.withholds)
+        sizes = (_CARD_BYTES, _STATUS_BYTES, *closing)
         millis = checks * sum(rate.up_ms(min(size, rate.up_bytes)) for size in sizes)
         millis += readings * strategy.usual_share * rate.up_ms(HEAD_BYTES + _VALUE_BYTES)
         if not (strategy.usual_share or strategy.withholds):
             size, room = _VALUE_BYTES * readings, rate.up_bytes - HEAD_BYTES
-            millis += math.ceil(size / room) * rate.up_ms(HEAD_BYTES + int(min(size, room)))
+            frames = max(math.ceil(size / room), checks)
+            millis += frames * rate.up_ms(HEAD_BYTES + math.ceil(size / frames))
         return millis / 1000 * _REPAIRS
 
     def fault(self, network: Network) -> str | None:
@@ -104,5 +106,5 @@ def transfer_days(
         room = max(rate.down_bytes, LEAST_BYTES) - _PIECE_HEAD_BYTES
         most = max(most, frames := math.ceil(size / room))
         loads[gateway] += frames * rate.down_ms(_PIECE_HEAD_BYTES + min(size, room))
-    by_gateway = max(loads.values(), default=0) / (24 * gateway_ms(network))
+    by_gateway = max(loads.values(), default=0) / (24 * FOR_PIECES * gateway_ms(network))
     return most, math.ceil(max(most / max(network.downlinks_per_day - NETWORKS_OWN, 1), by_gateway))

@@ -33,7 +33,7 @@ Level = Annotated[str, AfterValidator(_is_one_level)]
 
 class Network(Section):
     server: Literal["things-stack", "chirpstack"] = Field(
-        "things-stack", description="or chirpstack"
+        "things-stack", description="things-stack or chirpstack"
     )
     application: Level = Field(
         "leafcast", min_length=1, description="its id on the server; ChirpStack's is a UUID"

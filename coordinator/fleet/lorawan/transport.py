@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 
 from coordinator.fleet import gaps
-from coordinator.fleet.lorawan.allowances import Allowances
+from coordinator.fleet.lorawan.allowances import FOR_ASKS, FOR_PIECES, Allowances
 from coordinator.fleet.lorawan.senders import Senders
 from coordinator.fleet.lorawan.servers import Uplink
 from coordinator.fleet.lorawan.settings import Network
@@ -26,7 +26,7 @@ LEAST_BYTES = 32  # of a downlink that is of any use
 _TIME_BYTES, _JOIN_ACCEPT_BYTES = 5, 20  # as payloads that take as long
 _SAME_MOMENT_SECONDS = 5
 _FIRST_CONTACT_SECONDS = 300
-_ASK: Span = (-1, -1)
+_NO_PIECE: Span = (-1, -1)
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Session:
     first_heard: int = 0
     gateway: str = ""
     rate: int | None = None
-    queued: Span | None = None  # a piece, or _ASK
+    queued: Span | None = None  # the bytes of the transfer that it holds, if any
     delivered: Span | None = None  # after the last uplink
     transfer: Transfer | None = None
 
@@ -127,60 +127,60 @@ class LorawanTransport:
                     board.id, session.gateway, utc, rate.down_ms(size)
                 )
         elif frame[0] == reports.WANT_PIECE and session.transfer:
-            self._transfers.take_request(board, session.transfer, frame, session.delivered or _ASK)
+            self._transfers.take_request(
+                board, session.transfer, frame, session.delivered or _NO_PIECE
+            )
 
     def _answer(self, board: Board, uplink: Uplink, now: int) -> bytes | None:
         session, kind = Session.of(board), uplink.frame[0]
         rate, utc = self._network.rate(session.rate), board.heard_at if board.rehearsal else now
-        if session.queued or not session.ends_with(uplink) or board.revoked_at:
+        if session.queued or board.revoked_at or not session.ends_with(uplink):
             return None
         if rate.down_bytes < LEAST_BYTES:
             return None
-        # A check that opens with nothing on its way shows that the last downlink came to nothing.
-        is_idle = kind in reports.REQUESTS and not session.delivered
-        frame, span = (
-            self._ask(board, utc, rate.down_bytes, is_idle and kind != reports.WANT_PIECE),
-            _ASK,
-        )
-        if not frame:
-            frame, span = self._piece(board, session, utc, kind if is_idle else 0)
+        # A request with nothing on its way shows that the last downlink came to nothing.
+        request = kind if kind in reports.REQUESTS and not session.delivered else None
         is_awake = kind in reports.REQUESTS or bool(session.delivered)
-        if not frame:
-            self._save(board, session)
-            return None
-        if not self._allowances.claim(
-            board.id, session.gateway, utc, rate.down_ms(len(frame)), is_awake
+        ask_before = board.ask, board.asked
+        if frame := self._ask(board, utc, rate.down_bytes, request):
+            span, share = _NO_PIECE, FOR_ASKS
+        else:
+            (frame, span), share = self._piece(board, session, utc, request), FOR_PIECES
+        millis = rate.down_ms(len(frame))
+        if frame and self._allowances.claim(
+            board.id, session.gateway, utc, millis, share, is_awake
         ):
-            self._save(self._store.boards.get(board.id), session)  # without the ask
-            return None
-        session.queued = span
-        if session.transfer:
-            session.transfer.missing = without(session.transfer.missing, *span)
+            session.queued = span
+            if session.transfer:
+                session.transfer.missing = without(session.transfer.missing, *span)
+        elif frame:
+            frame, (board.ask, board.asked) = b"", ask_before
         self._save(board, session)
         return frame
 
-    def _ask(self, board: Board, utc: int, limit: int, is_idle: bool) -> bytes | None:
+    def _ask(self, board: Board, utc: int, limit: int, request: int | None) -> bytes:
+        """Each has a new number, so it does not matter whether the last one came."""
         if not (spans := gaps.wanted(self._store.ledger, board, utc)):
             board.asked = []
-            return None
+            return b""
         has_gained = board.answered == board.ask and gaps.as_edges(spans, limit) != board.asked
-        if board.asked and not (is_idle or has_gained):
-            return None
+        if board.asked and not has_gained and request in (None, reports.WANT_PIECE):
+            return b""
         gaps.renew_ask(board, spans, limit)
         return gaps.signed_ask(board)
 
     def _piece(
-        self, board: Board, session: Session, utc: int, idle_kind: int
+        self, board: Board, session: Session, utc: int, request: int | None
     ) -> tuple[bytes, Span]:
-        limit = self._network.rate(session.rate).down_bytes
+        transfers, limit = self._transfers, self._network.rate(session.rate).down_bytes
         if not board.release and utc < session.first_heard + _FIRST_CONTACT_SECONDS:
-            return b"", _ASK  # its first status is about to tell
-        transfer = session.transfer = self._transfers.due(board, session.transfer)
+            return b"", _NO_PIECE  # its first status is about to tell
+        transfer = session.transfer = transfers.due(board, session.transfer)
         if not transfer:
-            return self._transfers.halt(board) if idle_kind == reports.WANT_PIECE else b"", _ASK
-        if not transfer.missing and idle_kind:
-            transfer = session.transfer = self._transfers.begin_again(board, transfer, limit)
-        return self._transfers.piece(board, transfer, limit) if transfer.missing else (b"", _ASK)
+            return transfers.halt(board) if request == reports.WANT_PIECE else b"", _NO_PIECE
+        if request and not transfer.missing:
+            transfer = session.transfer = transfers.begin_again(board, transfer, limit)
+        return transfers.piece(board, transfer, limit) if transfer.missing else (b"", _NO_PIECE)
 
     def _save(self, board: Board, session: Session) -> None:
         board.session = asdict(session)

@@ -78,10 +78,16 @@ def amended(
                 if (blob := relevelled(changed, [new], max_bytes)) and len(blob) <= max_bytes:
                     tried.append(((least - (far := distance(blob))) / cost, far, cost, blob))
         if not tried or max(tried)[0] < _WORTH:
-            uncounted = replace(queries, site_keys=np.full(len(queries.minutes), -1))
-            return best, max(least, _distance_from(goal, uncounted)(best))
+            break
         _, least, cost, best = max(tried)
         room -= cost
+    # No amendment reaches a place with no count, or a site that is counted only since.
+    groups = [replace(queries, site_keys=np.full(len(queries.minutes), -1))]
+    added = set(_parts(goal)[0].sites) - set(_parts(Expert(old, trusted=True))[0].sites)
+    groups += [queries[np.flatnonzero(queries.site_keys == key)] for key in added]
+    return best, max(
+        least, *(_distance_from(goal, each)(best) for each in groups if len(each.minutes))
+    )
 
 
 def _distance_from(goal: Expert, queries: inference.Queries) -> Callable[[bytes], float]:
