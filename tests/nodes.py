@@ -78,7 +78,7 @@ def catch_up(leafcast, *options, boards=("n0", "n1")):
     return ran
 
 
-def command(*options, heap="150k"):
+def command(*options, heap="160k"):
     return [interpreters.micropython(), "-X", f"heapsize={heap}", "main.py", *options]
 
 

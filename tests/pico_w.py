@@ -15,6 +15,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 IMAGE = os.environ.get("LEAFCAST_PICO_W_UF2")
@@ -160,6 +161,33 @@ def _pin_addresses():
         subprocess.run(["ip", *words.split()], check=True)
 
 
+def _wire_modem(mcu, clock):
+    """On UART 0: the emulated modem of the node n0, and behind it the coordinator of ./fleet."""
+    from coordinator.fleet.folder import open_fleet
+    from sim.lorawan.modems import MODEMS
+    from sim.lorawan.server import Server
+
+    uart, stack, coming = mcu.uart[0], ExitStack(), bytearray()
+
+    @cache
+    def modem():
+        fleet = stack.enter_context(open_fleet(Path("fleet")))
+        server = Server(fleet.store, fleet.settings.lorawan, lambda: int(clock.now()))
+        return MODEMS[server.network.modem](server.add(fleet.store.member("n0")), lambda *_: True)
+
+    def feed():
+        if coming:
+            uart.feed_byte(coming.pop(0))
+            alarm.schedule(10e9 / uart.baud_rate)
+
+    def take(byte):
+        if reply := modem().answer(bytes([byte])):
+            coming.extend(reply)
+            alarm.schedule(20e6)
+
+    alarm, uart.on_byte = mcu.clock.create_alarm(feed), take
+
+
 async def _emulate(image, log):
     from rp2040py.boards import BOARDS, resolve_firmware
     from rp2040py.cli.socket_repl import SocketInteractiveRepl
@@ -173,6 +201,7 @@ async def _emulate(image, log):
         for line in lines:
             print(f"{clock.now():.1f}", repr(bytes(line.strip()))[2:-1], file=log, flush=True)
 
+    _wire_modem(device.mcu, clock)
     listen = asyncio.get_running_loop().create_datagram_endpoint
     await listen(lambda: _Server(lambda query: _time_answer(query, clock.now())), (HOST, 123))
     await listen(lambda: _Server(_name_answer), (_RESOLVER, 53))

@@ -88,3 +88,21 @@ def test_a_pico_w_trusts_a_certificate_of_the_fleets_own_authority(board, models
     nodes.configure(ssid=pico_w.SSID, kind="none")
     board.leafcast("flash first --node n0 --port", pico_w.PORT)
     assert "1 of 1" in board.leafcast("status --wait 900")
+
+
+def test_a_pico_takes_a_difference_and_reports_through_a_modem_on_its_uart(board, models):
+    Path("settings.toml").write_text('[lorawan]\nregion = "EU868"\nuplink_seconds_per_day = 900')
+    board.leafcast("init --nodes nodes.csv --settings settings.toml")
+    Path("fleet/mine.py").write_text(SENSOR)
+    nodes.configure(kind="mine.py", strategy="stream", interval_minutes=1, check_minutes=2)
+    board.leafcast("flash first --node n0 --port", pico_w.PORT)
+    board.wait_for(lambda: nodes.releases() == [1])
+    board.leafcast("deploy second")
+    board.wait_for(lambda: nodes.releases() == [2] and len(measured(board)) >= 3)
+    board.leafcast("collect -o counts.csv")
+    counts, printed = pd.read_csv("counts.csv"), pd.DataFrame(measured(board))
+    assert (
+        counts["raw_value"].fillna(counts["value"])[:2].tolist() == printed["reading"][:2].tolist()
+    )
+    assert abs(printed["at"] - printed["utc"]).median() < pico_w.SKEW_SECONDS / 4
+    assert not any("Traceback" in line or "link:" in line for _, line in board.lines())

@@ -70,10 +70,10 @@ def test_passwords_and_verified_tls_work_on_both_ends(leafcast, certificate, sav
         logins = fleet_logins(fleet.store, fleet.settings)
     with Mosquitto(port, logins=logins, tls=other):
         leafcast("deploy", saved("hourly"), code=2).refused("not trusted")
-        assert "certificate" in nodes.wake("n0", heap="220k")
+        assert "certificate" in nodes.wake("n0", heap="230k")
     with Mosquitto(port, logins=logins, tls=ours):
         leafcast("deploy", saved("hourly"))
-        nodes.wake("n0", heap="220k")
+        nodes.wake("n0", heap="230k")
         assert releases() == [2, 0]
 
 
@@ -122,7 +122,7 @@ def test_a_board_trusts_each_new_certificate_of_the_fleets_own_authority(leafcas
     for number, kind in enumerate(("hourly", "class"), 2):
         with brokers.leafcast_broker("--secure"):
             leafcast("deploy", saved(kind))
-            nodes.wake("n0", heap="220k")
+            nodes.wake("n0", heap="230k")
             assert releases() == [number, 0]
             seen.add(served_certificate(port))
     assert len(seen) == 2
@@ -138,7 +138,7 @@ def test_another_fleets_broker_is_not_trusted(leafcast, saved):
     leafcast("flash", saved("positions"), "--node", "leaf-0", "--to", "n0")
     with brokers.leafcast_broker("--fleet", "other"):
         leafcast("status", code=2).refused("not trusted")
-        assert "certificate" in nodes.wake("n0", heap="220k")
+        assert "certificate" in nodes.wake("n0", heap="230k")
 
 
 def test_beyond_loopback_nothing_is_in_the_clear_unless_that_is_set(leafcast, saved, monkeypatch):
@@ -172,7 +172,7 @@ def test_credentials_set_up_a_users_own_broker_with_a_login_for_each_node(leafca
     }
     with brokers.mosquitto(port, *(f"{key} secrets/{name}" for key, name in files.items())):
         leafcast("deploy", saved("hourly"))
-        nodes.wake("n0", heap="220k")
+        nodes.wake("n0", heap="230k")
         assert releases() == [2, 0]
     assert all(not file.stat().st_mode & 0o077 for file in Path("secrets").glob("[!.]*"))
 
