@@ -55,21 +55,23 @@ class Pieces:
                 self._storage.append(self._file(), struct.pack(_RECORD, offset, len(data)) + data)
                 self._missing = missing
             except OSError:
-                lasting.refusal = reports.NO_ROOM
+                lasting.refusal = reports.TOO_LARGE
                 self._drop()
 
     def gather(
         self, exchange: "Callable[[bytes], bytes | None]", may_poll: "Callable[[], bool]"
     ) -> bool:
         """Fetch what waits, and switch once all is there. False if no difference is coming."""
-        polls = 0
-        while self._name and self._missing and polls < _POLLS and may_poll():
-            missing = self._missing
+        polls, is_first = 0, True  # even the busiest node must say what it lacks
+        while self._name and self._missing and polls < _POLLS and (is_first or may_poll()):
+            missing, is_first = self._missing, False
             exchange(differences.want_piece(self._name[:LABEL_BYTES], missing))
             polls = polls + 1 if self._missing == missing else 0
         is_coming = bool(self._name)
         if is_coming and not self._missing:
             switch_to(self._node, exchange, self._rebuilt)
+            if self._lasting.refusal == reports.NO_ROOM:  # another try would cost days of downlinks
+                self._lasting.refusal = reports.TOO_LARGE
         return is_coming
 
     def _drop(self) -> None:

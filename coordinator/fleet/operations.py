@@ -127,12 +127,13 @@ def status(folder: Path, url: str | None, wait_seconds: float = 0) -> pd.DataFra
     with open_fleet(folder) as fleet:
         with connected(fleet, url) as (coordinator, _), ExitStack() as stack:
             coordinator.listen(utc_now())
-            if wait_seconds and not is_listening(folder):
-                stack.enter_context(listening(fleet, url))
+            is_needed = wait_seconds and not is_listening(folder)
+            check = stack.enter_context(listening(fleet, url)) if is_needed else lambda: None
             while time.monotonic() < deadline and not all(
                 each.finished for each in standings(fleet.store)
             ):
                 time.sleep(_POLL_SECONDS)
+                check()
                 coordinator.listen(utc_now())
         _tell_of_outdated(fleet)
         notes.tell_if_unheard(fleet)

@@ -70,10 +70,8 @@ def server_access(fleet: Fleet, name: str, url: str | None = None) -> Access:
 
 
 def rehearsal_access(fleet: Fleet, name: str, url: str | None = None) -> Access:
-    """A stand-in stays on this computer or on the fleet's own broker, never on a real server."""
+    """A stand-in uses the fleet's broker, if that is its own or on this computer."""
     network, broker = fleet.settings.all_networks[name], fleet.settings.broker
-    if network.url and not url and is_loopback(Address(network.url).host):
-        return server_access(fleet, name)
     access = fleet.access(url)
     if not is_loopback(Address(access.url).host) and (broker.username or not network.url):
         raise InputError(

@@ -14,6 +14,7 @@ REFUSALS = {
     reports.UNKNOWN_FORMAT: "the firmware is too old for this release; flash the node",
     reports.SELF_CHECK: "an expert failed its self-check",
     reports.NO_ROOM: "the node has no room for this release",
+    reports.TOO_LARGE: "the node had no room for this release; deploy smaller experts, or flash it",
     reports.NO_BASE: "it lacks the release that a difference was made from; it gets the whole",
 }
 OUTDATED = "its firmware is old, and takes no release; flash the node"

@@ -61,7 +61,9 @@ class Lorawan:
         self._rates, self._join_rates, self._daily_ms = rates, join_rates, daily_ms
         self.frame_bytes = 11
         self._must_join, self._has_joined = True, False  # the latter until the card has said so
-        self._failed_joins = self._tried_at = self._timed_at = self._misses = self._hour = 0
+        self._failed_joins = self._tried_at = self._timed_at = self._misses = self._doubts = (
+            self._hour
+        ) = 0
         self._air_ms = [0] * _HOURS
 
     def open(
@@ -80,10 +82,10 @@ class Lorawan:
     def time(self, spare_seconds: int) -> int | None:
         """The answer is a downlink, so it is asked for only as often as the clock needs it."""
         now = self._now()
-        if not self._has_joined and abs(now - self._timed_at) < max(
-            spare_seconds, back_off(self._misses)
-        ):
+        least = max(spare_seconds, back_off(min(max(self._misses, self._doubts), 8)))
+        if not self._has_joined and abs(now - self._timed_at) < least:
             return None
+        self._doubts = min(self._doubts + 1, 8) * (spare_seconds <= 0)  # an answer may be refused
         self._send(None)
         utc = self._modem.time()
         self._timed_at, self._has_joined, self._is_opened = utc or now, False, True
@@ -107,16 +109,18 @@ class Lorawan:
 
     def memory(self) -> bytes:
         joining = [self._must_join, self._has_joined, self._failed_joins, self._tried_at]
-        return pack_ints(joining + [self._timed_at, self._misses, self._hour] + self._air_ms)
+        return pack_ints(
+            joining + [self._timed_at, self._misses, self._doubts, self._hour] + self._air_ms
+        )
 
     def close(self) -> None:
         pass
 
     def _recall(self, memory: bytes) -> None:
-        numbers = Reader(memory).integers(7 + _HOURS)
+        numbers = Reader(memory).integers(8 + _HOURS)
         self._must_join, self._has_joined = bool(numbers[0]), bool(numbers[1])
         self._failed_joins, self._tried_at, self._timed_at, self._misses = numbers[2:6]
-        self._hour, self._air_ms = numbers[6], numbers[7:]
+        self._doubts, self._hour, self._air_ms = numbers[6], numbers[7], numbers[8:]
 
     def _send(self, frame: bytes | None) -> None:
         """None sends the card, with a request for the time."""

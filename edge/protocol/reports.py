@@ -30,8 +30,8 @@ RELEASE, REFUSAL, ANSWERED, TOLD, BATTERY_MV = 0, 1, 2, 3, 4
 BORN, FIRMWARE, OLDEST, RATE_PPM, CLOCK = 5, 6, 7, 8, 9
 # Why a node is not on the release that it was offered.
 NONE, SIGNATURE, REPLAY, INCOMPLETE, UNKNOWN_FORMAT, SELF_CHECK, NO_ROOM = 0, 1, 2, 3, 5, 6, 7
-NO_BASE = 8
-FINAL = (UNKNOWN_FORMAT, SELF_CHECK)  # asking again would change nothing
+NO_BASE, TOO_LARGE = 8, 9  # of a difference
+FINAL = (UNKNOWN_FORMAT, SELF_CHECK, TOO_LARGE)  # asking again would change nothing
 SETTLED = FINAL + (NONE,)
 
 

@@ -9,6 +9,7 @@ from threading import Event
 
 from filelock import FileLock, Timeout
 
+from coordinator.errors import InputError
 from coordinator.fleet import radios
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.folder import Fleet, open_fleet
@@ -85,17 +86,21 @@ def _listen(
 ) -> None:
     """With a store of its own, as SQLite wants one for each thread."""
     with open_fleet(folder) as fleet:
+        told = ""
         while not stop.is_set():
             try:
-                with stream or Stream(access, topics) as stream:
-                    _answer(Listener(fleet, name, stream), stop)
-            except BrokerAway:
-                if stream:
-                    log.warning(
-                        f"the server at {access.url} is away; trying again until it is back"
-                    )
-                stream = None
+                stream = stream or Stream(access, topics)
+            except InputError as error:  # a server that is starting may refuse a good login
+                if not isinstance(error, BrokerAway) and told != (told := str(error)):
+                    log.warning(told)
                 stop.wait(_RETRY_SECONDS)
+                continue
+            with suppress(BrokerAway), stream:
+                _answer(Listener(fleet, name, stream), stop)
+                return
+            log.warning(f"the server at {access.url} is away; trying again until it is back")
+            stream, told = None, ""
+            stop.wait(_RETRY_SECONDS)
 
 
 def _answer(listener: Listener, stop: Event) -> None:

@@ -51,11 +51,13 @@ class Plan:
                 f"needs about {seconds:,.0f} s on the air a day, where reports have {room:g} of "
                 f"the {allowed:g} s allowed, so readings would come late"
             )
-        if self._times() > network.downlinks_per_day - NETWORKS_OWN - 1:
+        if (own := max(math.ceil(self._times()) + 1, NETWORKS_OWN)) >= network.downlinks_per_day:
             return (
-                f"needs {self._times():.0f} downlinks a day to keep an ESP32's clock, "
-                f"of {network.downlinks_per_day} allowed"
+                f"needs {own + 1} downlinks a day, to keep an ESP32's clock and take a release, "
+                f"where downlinks_per_day is {network.downlinks_per_day}"
             )
+        if rate.down_ms(rate.down_bytes) > FOR_PIECES * gateway_ms(network):
+            return "can take no release, as one frame is too long for gateway_duty_cycle"
         return None
 
     def _times(self) -> float:
@@ -89,7 +91,7 @@ def advice(network: Network, plan: Plan) -> str | None:
     return (
         f"`{plan.strategy}` every {plan.interval_minutes} minutes at data rate {plan.data_rate} "
         f"(SF{network.rate(plan.data_rate).factor}) {fault}; what fits is "
-        + (", or ".join(remedies.values()) or "a higher uplink_seconds_per_day")
+        + (", or ".join(remedies.values()) or "a higher allowance")
     )
 
 

@@ -39,6 +39,8 @@ class Transfers:
             return going
         held = self._held(board)
         direct = self._started(board, final, held)
+        if board.refusal in reports.FINAL:  # perhaps of a step on the way
+            return direct
         if going and going.base == board.release and going.missing:
             # Releases may follow each other faster than a large one arrives.
             rest = self._started(board, final, [going.aim, *held[:1]])

@@ -141,6 +141,8 @@ class LorawanTransport:
         # A request with nothing on its way shows that the last downlink came to nothing.
         request = kind if kind in reports.REQUESTS and not session.delivered else None
         is_awake = kind in reports.REQUESTS or bool(session.delivered)
+        if request and session.transfer and not session.transfer.missing:
+            session.transfer = self._transfers.begin_again(board, session.transfer, rate.down_bytes)
         ask_before = board.ask, board.asked
         if frame := self._ask(board, utc, rate.down_bytes, request):
             span, share = _NO_PIECE, FOR_ASKS
@@ -178,8 +180,6 @@ class LorawanTransport:
         transfer = session.transfer = transfers.due(board, session.transfer)
         if not transfer:
             return transfers.halt(board) if request == reports.WANT_PIECE else b"", _NO_PIECE
-        if request and not transfer.missing:
-            transfer = session.transfer = transfers.begin_again(board, transfer, limit)
         return transfers.piece(board, transfer, limit) if transfer.missing else (b"", _NO_PIECE)
 
     def _save(self, board: Board, session: Session) -> None:

@@ -36,6 +36,9 @@ def relevelled(old: bytes, newer: Sequence[bytes], max_bytes: int) -> bytes | No
     sources = [(first, 0)] + [_source(donors, key) for key in week.sites]
     rows = np.array([_level_rows(donor)[row] for donor, row in sources])
     level = _parts(first)[1].level
+    for row in range(1, len(rows)):
+        if not sources[row][1]:  # the newer counts lack this site
+            rows[row] = _aged(own, row, level.last_day)
     span = max(round(level.span * first.unit / own.unit), 1) if level.span else 0
     head, doubts = pack_ints([level.last_day, span, level.slow_days, level.fast_days]), level.doubts
     if len(old) - len(sections[LEVEL]) + len(head + pack_ints(doubts)) + 2 * rows.size > max_bytes:
@@ -192,6 +195,14 @@ def _source(donors: list[Expert], key: int) -> tuple[Expert, int]:
 
 def _level_rows(expert: Expert) -> Ints:
     return np.array(_parts(expert)[1].level.rows, int).reshape(-1, 3)
+
+
+def _aged(expert: Expert, row: int, last_day: int) -> list[int]:
+    """A row of the level that says the same from a later day on."""
+    level = _parts(expert)[1].level
+    (slow, fast, age), days = _level_rows(expert)[row], max(last_day - level.last_day, 0)
+    faded = slow * 0.5 ** (days / level.slow_days), fast * 0.5 ** (days / level.fast_days)
+    return [*map(round, faded), age + days]
 
 
 def _profiles(week: Week) -> Ints:

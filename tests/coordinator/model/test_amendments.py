@@ -70,3 +70,15 @@ def test_a_new_site_that_is_unlike_the_guess_gets_a_new_expert():
     old = train(samples.until(counts[~is_new], 28))
     new = retrain(old, counts[~is_new | (counts["time"] > pd.Timestamp(old.timing.last_time))])
     assert error(new, counts[is_new]) < 0.5 * error(old, counts[is_new])
+
+
+def test_a_site_that_the_new_counts_lack_keeps_its_level():
+    counts = samples.hourly(sites=12, days=63)
+    day = (counts["time"] - samples.FIRST_DAY).dt.days
+    counts = counts.assign(value=counts["value"].mask(day >= 28, counts["value"] * 1.5))
+    old = retrain(train(samples.until(counts, 28)), samples.until(counts, 42))
+    is_dead = counts["sensor_id"] == "S0005"
+    new, coming = retrain(old, since(counts[~is_dead], 42, 56)), since(counts[is_dead], 56, 63)
+    assert new.experts != old.experts
+    answers = [model.predict(coming)["mean"].mean() for model in (old, new)]
+    assert answers[1] == pytest.approx(answers[0], rel=0.03)

@@ -209,6 +209,22 @@ def test_an_expert_that_fails_its_check_is_refused_for_one_downlink_a_day():
     assert len(bench.downlinks) <= 7
 
 
+def test_a_release_that_the_heap_cannot_hold_is_sent_once_and_the_next_is_taken(monkeypatch):
+    def too_large(*_):
+        raise MemoryError
+
+    bench = running()
+    with monkeypatch.context() as small:
+        small.setattr("edge.pieces.edited", too_large)
+        bench.deploy(afresh())
+        bench.run(24 * 20)
+    assert "no room" in bench.standing().refusal
+    assert 30 < len(pieces(bench)) < 40 + 20  # the whole was tried, though its first step failed
+    bench.deploy(later())
+    bench.run(30)
+    assert runs(bench, later())
+
+
 @pytest.mark.parametrize("write", range(1, 15))
 def test_a_power_cut_at_any_write_of_a_switch_leaves_a_release_and_the_new_one_comes(write):
     bench = running()

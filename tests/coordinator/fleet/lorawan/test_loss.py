@@ -1,5 +1,6 @@
 """Frames that are lost, repeated and reordered, and the allowances of nodes and gateways."""
 
+import itertools
 import random
 
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from coordinator.fleet.lorawan import allowances
 from coordinator.fleet.lorawan.planning import Plan, advice
 from coordinator.fleet.lorawan.settings import Network
-from edge.protocol import reports
+from edge.protocol import replies, reports
 from sim.lorawan.server import Server
 from tests import samples
 from tests.bench import SF9, SMALLEST, Bench
@@ -78,6 +79,36 @@ def test_a_setting_past_the_allowance_makes_readings_late_but_loses_none_and_sti
         < most_within([(each.utc, rate.up_ms(each.up) / 1000) for each in bench.air], 86400)
         <= 30
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("model", "lost_piece", "days"), [(first, 0, 5), (afresh, 8, 16)])
+def test_a_node_near_its_allowance_and_full_of_gaps_gets_a_lost_piece_again(
+    seed, model, lost_piece, days
+):
+    bench, rng, count = (
+        Bench("stream", SF9, interval_minutes=15),
+        random.Random(seed),
+        itertools.count(),
+    )
+    bench.readings *= 4
+    bench.flash(first())
+    bench.loses = lambda: rng.random() < 0.1
+    bench.run(72)
+    bench.meddle = lambda request, frame: (
+        None if frame[0] == replies.PIECE and next(count) == lost_piece else frame
+    )
+    bench.reporting = bench.reporting.model_copy(update={"tolerance_geh": 4})
+    bench.deploy(model())
+    bench.run(24 * days)
+    assert bench.standing().finished
+
+
+def test_a_network_whose_time_the_node_doubts_is_asked_ever_less_often():
+    bench, rng = running(strategy="stream"), random.Random(0)
+    bench.network_time = lambda: round(bench.utc) + rng.randrange(10**6, 10**7)
+    bench.run(96)
+    assert 5 < most_within([(each.utc, 1) for each in bench.air if each.down], 86400) <= 10
 
 
 def test_a_backfill_spreads_over_days_and_leaves_room_for_surprises():
@@ -165,7 +196,7 @@ def test_the_planned_air_time_is_near_what_a_node_uses(strategy, minutes, rate):
         ("EU868", Plan("stream", 5, 1440, 3), "s on the air", "interval_minutes = 15"),
         ("EU868", Plan("stream", 60, 1440, 0), "SF12", 'strategy = "batch"'),
         ("EU868", Plan("silent", 60, 10, 3), "s on the air", "check_minutes = 1440"),
-        ("EU868", Plan("silent", 1, 1440, 5), "12 downlinks", "interval_minutes = 5"),
+        ("EU868", Plan("silent", 1, 1440, 5), "14 downlinks", "interval_minutes = 5"),
         ("AS923", Plan("silent", 60, 1440, 2), "no release", "data_rate = 3"),
     ],
 )
@@ -173,3 +204,8 @@ def test_a_setting_that_cannot_fit_is_named_with_one_that_does(region, plan, cau
     said = advice(Network(region=region), plan)
     assert cause in said
     assert remedy in said.partition("what fits is")[2]
+
+
+@pytest.mark.parametrize("keys", [{"downlinks_per_day": 2}, {"gateway_duty_cycle": 0.001}])
+def test_an_allowance_that_lets_no_release_through_is_named(keys):
+    assert next(iter(keys)) in advice(Network(region="EU868", **keys), Plan("silent", 60, 1440, 0))
