@@ -59,10 +59,24 @@ def report(name: str, street: Street) -> None:
     show("wrong readings", wrong, "0")
 
 
+def accuracy(table: pd.DataFrame, models: list[Model], start: pd.Timestamp) -> None:
+    """Each week's model on the week after it, against experts that are wholly new."""
+    squared = np.zeros(2)
+    for week, model in enumerate(models):
+        age = table["time"] - (start + week * WEEK)
+        coming = table[(age >= 0 * WEEK) & (age < WEEK)]
+        whole = train(table[age < 0 * WEEK], like=model, calendar=model.timing.calendar)
+        for i, each in enumerate((model, whole)):
+            squared[i] += ((each.predict(coming)["mean"] - coming["value"]) ** 2).sum()
+    show("root mean square error, amended over wholly new", (squared[0] / squared[1]) ** 0.5)
+
+
 if __name__ == "__main__":
     table = counts(sys.argv[1] if sys.argv[1:] else "berlin_hourly_two_years")
     with quietly():
-        models = weekly_models(table, table["time"].max().normalize() - 52 * WEEK, 52)
+        start = table["time"].max().normalize() - 52 * WEEK
+        models = weekly_models(table, start, 52)
+        accuracy(table, models, start)
         sites = table["sensor_id"].nunique()
         report("200 nodes, SF9", played(table, models, 200))
         report("10% lost each way", played(table, models, sites, loss=0.1))

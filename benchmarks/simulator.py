@@ -91,6 +91,13 @@ def year() -> None:
             Scenario.model_validate(keys), counts("berlin_hourly_two_years")
         ).summary.itertuples()
     show("a year with weekly retraining: share sent", row.readings_sent / row.readings, "<= 0.08")
+    keys |= {"nodes": {"held_out": 0, "radio": "lora"}, "faults": {"message_loss": 0.1}}
+    with quietly():
+        [row] = study(
+            Scenario.model_validate(keys), counts("berlin_hourly_two_years")
+        ).summary.itertuples()
+    show("on LoRa, with a tenth lost: update_days", row.update_days, "<= 2")
+    show("share of readings unknown at the end", row.centre_unknown / row.readings, "<= 0.01")
 
 
 if __name__ == "__main__":

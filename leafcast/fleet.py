@@ -14,6 +14,7 @@ from coordinator.fleet.releases import Issued
 from coordinator.fleet.roster import read_posts
 from coordinator.model import storage
 from coordinator.model.model import Model
+from coordinator.tables.counts import read_counts
 from coordinator.tables.sources import Table, as_source
 from leafcast.estimator import GaussianModelTree
 
@@ -32,9 +33,10 @@ class Fleet:
         folder: str | Path = "fleet",
         nodes: Table | None = None,
         broker: str | None = None,
+        settings: str | Path | None = None,
     ) -> Self:
         posts = [] if nodes is None else read_posts(as_source(nodes))
-        operations.initialise(Path(folder), posts, broker)
+        operations.initialise(Path(folder), posts, broker, Path(settings) if settings else None)
         return cls(folder)
 
     def flash(self, model: ModelOrFile, node: str, port: str) -> Flashed:
@@ -46,10 +48,11 @@ class Fleet:
         model: ModelOrFile,
         folder: str | Path,
         node: str | None = None,
-        readings: pd.DataFrame | None = None,
+        readings: Table | None = None,
     ) -> None:
+        counts = None if readings is None else read_counts([as_source(readings)])
         with on_disk.open_fleet(self.folder) as fleet:
-            flash_folders(fleet, _model(model), node, Path(folder), readings)
+            flash_folders(fleet, _model(model), node, Path(folder), counts)
 
     def deploy(self, model: ModelOrFile, only: str | Sequence[str] | None = None) -> Issued:
         return operations.deploy(self.folder, _model(model), self.broker, _names(only))

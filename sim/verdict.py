@@ -157,7 +157,7 @@ def _sentence(study: Study, labels: list[str], misses: list[list[str]], best: in
         f"{scope}{labels[best].partition(',')[0]}"
         f"{f' at GEH {row.tolerance_geh:g}' if row['tolerance_geh'] > 0 else ''} on "
         f"{row['board']} with "
-        f"battery {row['battery']} lasts "
+        f"battery {row['battery']}{f' over {row.radio}' * (row.radio != 'wifi')} lasts "
         f"{'longest, ' * (len(summary) > 1)}{life(row['battery_days_min'])} at its weakest node"
     )
     if pd.notna(row["smse"]):

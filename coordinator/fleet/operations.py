@@ -136,6 +136,7 @@ def status(folder: Path, url: str | None, wait_seconds: float = 0) -> pd.DataFra
                 check()
                 coordinator.listen(utc_now())
         _tell_of_outdated(fleet)
+        notes.tell_of_misfits(fleet)
         notes.tell_if_unheard(fleet)
         table = pd.DataFrame(
             map(asdict, standings(fleet.store)), columns=[*Standing.__annotations__]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from coordinator.errors import InputError, closest
+from coordinator.errors import InputError
 from coordinator.fleet.address import LOCAL_BROKER, Address
 from coordinator.fleet.lorawan.settings import Network
 from coordinator.fleet.store import Post
@@ -44,6 +44,15 @@ Minutes = Annotated[int, Field(ge=1, le=1440), AfterValidator(_divides_a_day)]
 def _is_address(url: str) -> str:
     Address(url)
     return url
+
+
+def _is_free(name: str) -> str:
+    if name in (WIFI, "wi-fi", LORAWAN, "lora"):
+        raise ValueError("that is the name of a radio; choose another")
+    return name
+
+
+NetworkName = Annotated[str, Field(pattern="^[a-z0-9-]{1,32}$"), AfterValidator(_is_free)]
 
 
 class BrokerSettings(Section):
@@ -112,7 +121,7 @@ class FleetSettings(Section):
     sensor: SensorSettings = SensorSettings()
     reporting: Reporting = Reporting()
     lorawan: Network | None = None
-    networks: dict[Annotated[str, Field(pattern="^[a-z0-9-]{1,32}$")], Network] = Field({})
+    networks: dict[NetworkName, Network] = Field({})
 
     @property
     def all_networks(self) -> dict[str, Network]:
@@ -125,10 +134,11 @@ class FleetSettings(Section):
         names |= dict.fromkeys(["", "lora"], LORAWAN) if self.lorawan else {"": ""}
         if (radio := post.radio.casefold()) in names:
             return names[radio]
-        remedy = f"the nearest is '{closest(radio, list(filter(None, names)))[0]}'"
+        section = f"networks.{radio}" if self.lorawan and radio.isascii() else LORAWAN
         raise InputError(
-            f"node '{post.name}' has the radio '{post.radio}', which fleet.toml does not describe; "
-            + (remedy if self.all_networks else "add a [lorawan] section, and run `init` again")
+            f"node '{post.name}' has the radio '{post.radio}', and fleet.toml has only "
+            f"{', '.join([WIFI, *self.all_networks])}; name one of those, or add a section "
+            f"[{section}] and run `init` again"
         )
 
 

@@ -71,6 +71,8 @@ def _standing(name: str, target: Target | None, board: Board | None) -> Standing
         refusal, is_on_it = OUTDATED, False
     elif not is_on_it and running >= (number or 0):
         refusal = STRANGE
+    elif board.network and board.refusal == reports.INCOMPLETE:
+        refusal = ""  # on LoRaWAN that is how a release comes
     elif board.clock == 0:
         refusal = refusal or UNTIMED
     return Standing(

@@ -12,6 +12,8 @@ from leafcast.commands.options import ModelFile, argument, option, output, with_
 from leafcast.terminal import note, print_table, printable
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from coordinator.fleet.releases import Issued
 
 UNFINISHED = 1
@@ -193,23 +195,22 @@ def run(
     from sim.lorawan.rehearsal import stand_ins
 
     options = ["--once"] * once + ["--rehearse"] * rehearse + ["--offline"] * offline
-    folders, troubled, predictions = node_folders(target), set(), 0
+    folders, predictions = node_folders(target), 0
+    troubled: dict[Path, bool] = {}  # whether it was the link
     with (
         stand_ins([] if offline else folders, fleet, url) as modems,
         closing(run_nodes(folders, options, *modems)) as lines,
     ):
         for folder, line in lines:
             if line.startswith(TROUBLE):
-                troubled.add(folder)
+                troubled[folder] = troubled.get(folder, False) or line.startswith(TROUBLE[0])
             if not (rehearse and line.startswith("{")):
                 print(printable(f"{folder.name} {line}"), flush=True)
             elif (predictions := predictions + 1) % (100 * len(folders)) == 0:
                 note(f"Rehearsing: {predictions // len(folders):,} intervals")
     if troubled:
-        note(
-            f"{len(troubled):,} of {len(folders):,} nodes failed; a line with `link:` "
-            "means that the broker or the network was not reached"
-        )
+        hint = "; a line with `link:` means that the broker or the network was not reached"
+        note(f"{len(troubled):,} of {len(folders):,} nodes failed{hint * any(troubled.values())}")
     return UNFINISHED if troubled else 0
 
 
@@ -289,6 +290,16 @@ def collect(
     if (port and follow) or (wait and not port):
         raise InputError("--wait goes with --port, and --follow without it")
     check_writable(target)
+
+    def write(table: "pd.DataFrame") -> None:
+        if table.empty and target.exists():
+            print(f"There are no readings, so {target} is left as it is", flush=True)
+            return
+        write_table(table, target)
+        counts = table[SOURCE].value_counts().items()
+        kinds = "".join(f", {count:,} {name}" for name, count in counts)
+        print(f"{target}: {len(table):,} readings{kinds}", flush=True)
+
     with open_fleet(folder) as fleet, suppress(*[KeyboardInterrupt] * follow), ExitStack() as stack:
         collector = Collector(fleet, url, rehearsal)
         if follow:
@@ -296,15 +307,12 @@ def collect(
         collector.fetch(backfill, port, wait)
         first = collector.table()
         collector.collection.check_target(target, first)
-        for table in chain([first], collector.follow() if follow else ()):
-            if table.empty and target.exists():
-                print(f"There are no readings, so {target} is left as it is", flush=True)
-                continue
-            write_table(table, target)
-            kinds = "".join(
-                f", {count:,} {name}" for name, count in table[SOURCE].value_counts().items()
-            )
-            print(f"{target}: {len(table):,} readings{kinds}", flush=True)
+        if follow:
+            with suppress(KeyboardInterrupt):
+                for table in chain([first], collector.follow()):
+                    write(table)
+            stack.close()
+        write(collector.table() if follow else first)
 
 
 @app.command(epilog="Example: leafcast revoke post-07")

@@ -15,9 +15,9 @@ from typing import Any
 
 from coordinator.errors import InputError
 from coordinator.fleet import gaps, radios
-from coordinator.fleet.flashing import cable
+from coordinator.fleet.flashing import cable, image
 from coordinator.fleet.folder import SETTINGS, Fleet, open_fleet
-from coordinator.fleet.lorawan import transport
+from coordinator.fleet.lorawan import notes, transport
 from coordinator.fleet.lorawan.devices import device_of
 from coordinator.fleet.lorawan.listener import Listener
 from coordinator.fleet.lorawan.servers import Uplink, uplink_topics
@@ -47,10 +47,13 @@ class StandIn:
         uplinks = stack.enter_context(Stream(self._access, uplink_topics(self._network)))
         self._listener, self._stack = Listener(fleet, name, uplinks), stack
         self._devices: dict[str, Device] = {}
+        self._ends: dict[Path, int] = {}  # of each rehearsal's readings
 
     def modem(self, folder: Path, config: dict[str, Any], board: Board) -> Callable[[bytes], bytes]:
         """It keeps its session from one run to the next, as a real one does while it has power."""
         network, own = self._network, config["lorawan"]
+        if board.rehearsal:
+            self._ends[folder] = image.readings_end((folder / image.READINGS).read_bytes())
         around = Surroundings(
             lambda: _rehearsed_time(folder) if board.rehearsal else int(time.time()),
             lambda uplink: self._publish(uplink, board, folder),
@@ -96,7 +99,7 @@ class StandIn:
                     "check its access rules"
                 )
         board = self._store.boards.get(board.id)
-        if self._is_behind(board):
+        if self._is_behind(board, self._ends.get(folder, 0)):
             (folder / _ENCORE).touch()
         else:
             (folder / _ENCORE).unlink(missing_ok=True)
@@ -104,11 +107,12 @@ class StandIn:
         is_awaited = is_answered and not self._devices[uplink.eui].session.queue
         self._take_downlinks(_BROKER_SECONDS if is_awaited else 0)
 
-    def _is_behind(self, board: Board) -> bool:
+    def _is_behind(self, board: Board, end: int) -> bool:
         target = self._store.target(board.node, published=True)
         is_outdated = target and board.release >> 32 < target.manifest.number
         has_gaps = gaps.wanted(self._store.ledger, board, board.heard_at)
-        return bool(is_outdated or has_gaps) and not board.revoked_at
+        has_untold = 60 * gaps.extent(self._store.ledger, board, board.heard_at)[1] < end
+        return bool(is_outdated or has_gaps or has_untold) and not board.revoked_at
 
     def _take_downlinks(self, seconds: float) -> None:
         for topic, payload in self._stream.take(seconds):
@@ -128,6 +132,7 @@ def stand_ins(
     with ExitStack() as stack:
         if configs := {folder: each for folder, each in configs.items() if "lorawan" in each}:
             fleet = stack.enter_context(open_fleet(fleet_folder))
+            notes.tell_of_misfits(fleet)
         for folder, config in configs.items():
             board, name = cable.identified(fleet.store, config), config["network"]
             if name not in fleet.settings.all_networks:

@@ -208,9 +208,9 @@ def test_a_rehearsal_beside_a_listener_loses_nothing(leafcast, make):
         try:
             process.stdout.readline()
             leafcast("run boards --rehearse")
-            assert any(" 192 readings" in line for line in process.stdout)
         finally:
             process.send_signal(signal.SIGINT)
+        assert " 192 readings" in process.stdout.readlines()[-1]
     table = nodes.matched(truth, "live.csv")
     assert ((table["value"] == table["true"]).all(), nodes.releases()) == (True, [2, 2])
 
@@ -251,9 +251,28 @@ def test_init_and_deploy_name_a_setting_that_fits_and_then_say_no_more(leafcast,
     for command in ("init", "deploy one"):
         said = leafcast(command).err
         assert "SF12" in said
-        assert 'data_rate = 1, or interval_minutes = 120, or strategy = "batch"' in said
+        assert 'strategy = "batch", or interval_minutes = 120, or data_rate = 1' in said
     nodes.configure(data_rate=1)
-    assert "fits" not in leafcast("init").err
+    said = leafcast("init").err
+    assert ("fits" in said, "n0, n1 only by another `flash`" in said) == (False, True)
+    leafcast("flash one --to boards")
+    assert not leafcast("init").err
+
+
+def test_no_date_is_promised_for_a_release_that_cannot_come(leafcast, make):
+    make(CHIRPSTACK | {"region": "AS923", "data_rate": 2})
+    nodes.second_model()
+    said = leafcast("deploy two").err
+    assert ("can take no release" in said, "downlinks each" in said) == (True, False)
+    assert "can take no release" in leafcast("status", code=1).err
+
+
+def test_a_rehearsal_goes_on_until_the_allowance_has_let_every_reading_through(leafcast, make):
+    truth = make(CHIRPSTACK | {"region": "EU868", "uplink_seconds_per_day": 15}, "stream")
+    Fleet().flash_to("one", "boards", readings="readings.csv")
+    leafcast("run boards --rehearse")
+    leafcast("collect -o out.csv")
+    assert len(nodes.matched(truth)) == 192
 
 
 @pytest.mark.parametrize(
@@ -264,6 +283,8 @@ def test_init_and_deploy_name_a_setting_that_fits_and_then_say_no_more(leafcast,
         ({"application": "a/#"}, "lorawan.application"),
         ({"modem": "rak"}, "rak3172"),
         ({"tx_pin": 4}, "both tx_pin and rx_pin"),
+        ({"tx_pin": 4, "rx_pin": 4}, "must differ"),
+        ({"frequency_plan": "EU_863_870"}, "such as US_902"),
         ({"url": "eu1.example"}, "mqtts://"),
         ({"regoin": "EU868"}, "the nearest is 'region'"),
     ],

@@ -101,6 +101,7 @@ def _new_board(fleet: Fleet, member: Member, manifest: Manifest, rehearsal: bool
     network = fleet.settings.network_of(member.post)
     board = fleet.store.new_board(member, int(time.time()), rehearsal, network)
     board.flashed_release = manifest.number
+    board.flashed_with = fleet.settings.all_networks[network].flashed() if network else []
     fleet.store.boards.save(board)
     return board
 

@@ -95,6 +95,13 @@ def readings_file(counts: pd.DataFrame, manifest: Manifest, name: str, zone: str
     return "".join(f"{line:<24}\n" for line in lines).encode()  # the node seeks its line
 
 
+def readings_end(data: bytes) -> int:
+    """The UTC second at which the last interval of such a file ends."""
+    head, *lines = data.splitlines()
+    start, seconds = map(int, head.split())
+    return start + seconds * len(lines)
+
+
 def check_folder(folder: Path) -> None:
     if not (folder / CONFIG).is_file():
         check_empty(folder)

@@ -6,7 +6,7 @@ from coordinator.errors import some
 from coordinator.fleet import radios
 from coordinator.fleet.folder import Fleet
 from coordinator.fleet.lorawan.listener import is_listening
-from coordinator.fleet.lorawan.planning import Plan, advice, transfer_days
+from coordinator.fleet.lorawan.planning import Plan, advice, obstacle, transfer_days
 from coordinator.fleet.lorawan.transfers import Transfers, size
 from coordinator.fleet.lorawan.transport import Session
 from coordinator.fleet.standing import present_board
@@ -16,14 +16,17 @@ _USUAL_MINUTES = 60
 
 
 def tell_of_misfits(fleet: Fleet) -> None:
-    """A node is judged at the data rate that it last had, and by its release's interval."""
+    """A node is judged at its last data rate, and by its release's interval."""
     store, reporting = fleet.store, fleet.settings.reporting
+    tell_of_stale_boards(fleet)
     for name in radios.networks_in_use(fleet):
         network = fleet.settings.all_networks[name]
+        if network.server == "chirpstack" and network.url and not network.device_profile:
+            log.warning("ChirpStack takes no device without a device_profile; set it in fleet.toml")
         nodes: dict[Plan, list[str]] = defaultdict(list)
         for node in [each.post.name for each in radios.members_on(fleet, name)] or [""]:
             board, target = present_board(store.boards.of(node)), store.target(node)
-            rate = Session.of(board).rate if board else None
+            rate = Session.of(board).rate if board and network.data_rate is None else None
             minutes = target.manifest.settings.interval_minutes if target else _USUAL_MINUTES
             plan = Plan(
                 reporting.strategy,
@@ -37,22 +40,37 @@ def tell_of_misfits(fleet: Fleet) -> None:
                 log.warning(f"on {some(names, 3) or 'LoRaWAN'}, {said}")
 
 
+def tell_of_stale_boards(fleet: Fleet) -> None:
+    settings, stale = fleet.settings, []
+    for name, member in fleet.store.members().items() if settings.all_networks else ():
+        wanted = settings.network_of(member.post)
+        flashed = settings.all_networks[wanted].flashed() if wanted else []
+        boards = [each for each in fleet.store.boards.of(name) if not each.revoked_at]
+        if boards and (
+            boards[-1].network != wanted or boards[-1].flashed_with not in ([], flashed)
+        ):
+            stale.append(name)
+    if stale:
+        log.warning(f"fleet.toml's radio settings reach {some(stale)} only by another `flash`")
+
+
 def tell_of_transfers(fleet: Fleet) -> None:
-    store, transfers = fleet.store, Transfers(fleet.store)
+    store, transfers, names, frames, days = fleet.store, Transfers(fleet.store), [], 0, 0
     for name in radios.networks_in_use(fleet):
-        sizes = []
+        network, sizes = fleet.settings.all_networks[name], []
         for member in radios.members_on(fleet, name):
             if (board := present_board(store.boards.of(member.post.name))) and board.network:
                 session = Session.of(board)
-                if left := transfers.left(board):
+                if not obstacle(network, session.rate) and (left := transfers.left(board)):
                     sizes.append((size(left), session.rate, session.gateway))
-        if sizes:
-            frames, days = transfer_days(fleet.settings.all_networks[name], sizes)
-            log.warning(
-                f"over LoRaWAN, {len(sizes):,} nodes get only the difference: "
-                + (f"up to {frames:,} downlinks" if frames > 1 else "one downlink")
-                + (f" each, in about {days:,} days" if days > 1 else " each, within a day")
-            )
+                    names.append(board.node)
+        frames, days = map(max, (frames, days), transfer_days(network, sizes))
+    if names:
+        log.warning(
+            f"over LoRaWAN only the difference goes to {some(names, 3)}: "
+            + (f"up to {frames:,} downlinks" if frames > 1 else "one downlink")
+            + (f" each, in about {days:,} days" if days > 1 else " each, within a day")
+        )
 
 
 def tell_if_unheard(fleet: Fleet) -> None:

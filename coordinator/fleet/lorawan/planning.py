@@ -43,25 +43,35 @@ class Plan:
         return millis / 1000 * _REPAIRS
 
     def fault(self, network: Network) -> str | None:
-        rate, allowed = network.rate(self.data_rate), network.uplink_seconds_per_day
-        if rate.down_bytes < LEAST_BYTES:
-            return f"can take no release, as a downlink has only {rate.down_bytes} bytes"
+        allowed = network.uplink_seconds_per_day
+        if found := obstacle(network, self.data_rate):
+            return found
         if (seconds := self.seconds(network)) > (room := allowed * FOR_REPORTS / 100):
             return (
                 f"needs about {seconds:,.0f} s on the air a day, where reports have {room:g} of "
                 f"the {allowed:g} s allowed, so readings would come late"
             )
-        if (own := max(math.ceil(self._times()) + 1, NETWORKS_OWN)) >= network.downlinks_per_day:
+        if (needed := math.ceil(self._times()) + 2) > network.downlinks_per_day:
             return (
-                f"needs {own + 1} downlinks a day, to keep an ESP32's clock and take a release, "
+                f"needs {needed} downlinks a day, to keep an ESP32's clock and take a release, "
                 f"where downlinks_per_day is {network.downlinks_per_day}"
             )
-        if rate.down_ms(rate.down_bytes) > FOR_PIECES * gateway_ms(network):
-            return "can take no release, as one frame is too long for gateway_duty_cycle"
         return None
 
     def _times(self) -> float:
         return DAY_MINUTES / (_INTERVALS_TO_A_TIME * self.interval_minutes)
+
+
+def obstacle(network: Network, number: int | None) -> str | None:
+    """Why no release can reach a node at this data rate."""
+    rate = network.rate(number)
+    if rate.down_bytes < LEAST_BYTES:
+        return f"can take no release, as a downlink has only {rate.down_bytes} bytes"
+    if rate.down_ms(rate.down_bytes) > FOR_PIECES * gateway_ms(network):
+        return "can take no release, as one frame is too long for gateway_duty_cycle"
+    if network.downlinks_per_day <= NETWORKS_OWN:
+        return f"can take no release unless downlinks_per_day is {NETWORKS_OWN + 1} or more"
+    return None
 
 
 def advice(network: Network, plan: Plan) -> str | None:
@@ -87,11 +97,12 @@ def advice(network: Network, plan: Plan) -> str | None:
     remedies: dict[tuple[str, ...], str] = {}
     for change in (each for each in changes if len(each) == fewest):
         words = (f"{key} = {value!r}".replace("'", '"') for key, value in change.items())
-        remedies.setdefault(tuple(change), " with ".join(words))
+        flashing = " (then flash again)" * ("data_rate" in change)
+        remedies.setdefault(tuple(change), " with ".join(words) + flashing)
     return (
         f"`{plan.strategy}` every {plan.interval_minutes} minutes at data rate {plan.data_rate} "
         f"(SF{network.rate(plan.data_rate).factor}) {fault}; what fits is "
-        + (", or ".join(remedies.values()) or "a higher allowance")
+        + (", or ".join(sorted(remedies.values(), reverse=True)) or "a higher allowance")
     )
 
 

@@ -69,6 +69,13 @@ class Network(Section):
             raise ValueError(f"data_rate must be {usable[0]} to {usable[-1]} in {self.region}")
         if (self.tx_pin is None) != (self.rx_pin is None):
             raise ValueError("set both tx_pin and rx_pin, or neither")
+        pins = [each for each in (self.tx_pin, self.rx_pin, self.reset_pin) if each is not None]
+        if len(set(pins)) < len(pins):
+            raise ValueError("tx_pin, rx_pin and reset_pin must differ")
+        if self.frequency_plan and self.frequency_plan[:3] != self.band.plan[:3]:
+            raise ValueError(
+                f"frequency_plan must be one for {self.region}, such as {self.band.plan}"
+            )
         return self
 
     @property
@@ -88,6 +95,11 @@ class Network(Section):
         """The application as The Things Stack names it in topics and logins."""
         has_tenant = "@" in self.application or not self.tenant
         return self.application if has_tenant else f"{self.application}@{self.tenant}"
+
+    def flashed(self) -> list[object]:
+        """The settings that only a flash brings to a board."""
+        radio = [self.region, self.sub_band * self.band.has_sub_bands, self.data_rate, self.modem]
+        return [*radio, self.tx_pin, self.rx_pin, self.reset_pin, self.uplink_seconds_per_day]
 
     def for_link(self) -> tuple[list[tuple[int, int, int]], list[int], int]:
         """The rates, the rates of joins and the daily milliseconds of edge.protocol.lorawan."""

@@ -31,6 +31,7 @@ class Board:
     answered: int = 0
     # The coordinator's own.
     flashed_release: int = 0  # its number
+    flashed_with: list[object] = field(default_factory=list)  # its network's settings
     heard_at: int = 0  # UTC seconds
     network: str = ""  # its LoRaWAN network's name; empty on Wi-Fi
     cursor: list[int] = field(default_factory=list)  # the mailbox's
