@@ -185,6 +185,11 @@ def _wire_modem(mcu, clock):
             coming.extend(reply)
             alarm.schedule(20e6)
 
+    def check_interrupts():
+        """The emulator's own asks for more to send for ever, which leaves the board no time."""
+        mcu.set_interrupt(uart.irq, bool(uart._interrupt_status & uart._interrupt_mask))
+
+    uart.check_interrupts = check_interrupts
     alarm, uart.on_byte = mcu.clock.create_alarm(feed), take
 
 
