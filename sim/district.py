@@ -54,7 +54,8 @@ class Result:
 
 
 def play(district: District, broker: Broker | None = None) -> Result:
-    with closing(Store()) as store, quietly():
+    # A node's key sets the hour of its check on LoRa.
+    with closing(Store(secret=b"seed %d" % district.world.seed)) as store, quietly():
         return _Play(district, store, broker or MemoryBroker()).play()
 
 

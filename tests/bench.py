@@ -145,7 +145,7 @@ class Bench:
     """It is the node's sensor. With `lorawan`, the keys of that section, it has no broker."""
 
     def __init__(self, strategy="silent", lorawan=None, fast=0, letters=32, site=None, **reporting):
-        self.store, self.broker, self.storage = Store(), MemoryBroker(), Storage()
+        self.store, self.broker, self.storage = Store(secret=bytes(32)), MemoryBroker(), Storage()
         self.network, self.letters = lorawan and Network(**lorawan), letters
         self.post = site_post(samples.hourly().iloc[0] if site is None else site)
         self.store.enrol([self.post])

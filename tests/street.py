@@ -64,8 +64,7 @@ class Street:
     """The nodes stand at the sites of `counts` in turn, and start within `within` seconds."""
 
     def __init__(self, model, counts, nodes, lorawan, loss=0, within=DAY, seed=0, **reporting):
-        self.store, self.network, self.loss = Store(), Network(**lorawan), loss
-        self.store._secret = bytes([seed])  # it sets the hours of the checks
+        self.store, self.network, self.loss = Store(secret=bytes([seed])), Network(**lorawan), loss
         self.reporting, self.step = Reporting(**reporting), 60 * model.timing.interval_minutes
         is_first = ~counts.duplicated(["sensor_id", "time"])
         counts = counts.assign(utc=utc_seconds(counts["time"], is_first, model.timing.timezone))

@@ -12,8 +12,6 @@ from leafcast.commands.options import ModelFile, argument, option, output, with_
 from leafcast.terminal import note, print_table, printable
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from coordinator.fleet.releases import Issued
 
 UNFINISHED = 1
@@ -290,16 +288,6 @@ def collect(
     if (port and follow) or (wait and not port):
         raise InputError("--wait goes with --port, and --follow without it")
     check_writable(target)
-
-    def write(table: "pd.DataFrame") -> None:
-        if table.empty and target.exists():
-            print(f"There are no readings, so {target} is left as it is", flush=True)
-            return
-        write_table(table, target)
-        counts = table[SOURCE].value_counts().items()
-        kinds = "".join(f", {count:,} {name}" for name, count in counts)
-        print(f"{target}: {len(table):,} readings{kinds}", flush=True)
-
     with open_fleet(folder) as fleet, suppress(*[KeyboardInterrupt] * follow), ExitStack() as stack:
         collector = Collector(fleet, url, rehearsal)
         if follow:
@@ -307,12 +295,20 @@ def collect(
         collector.fetch(backfill, port, wait)
         first = collector.table()
         collector.collection.check_target(target, first)
-        if follow:
-            with suppress(KeyboardInterrupt):
-                for table in chain([first], collector.follow()):
-                    write(table)
+        try:
+            for table in chain([first], collector.follow() if follow else ()):
+                if table.empty and target.exists():
+                    print(f"There are no readings, so {target} is left as it is", flush=True)
+                    continue
+                write_table(table, target)
+                counts = table[SOURCE].value_counts().items()
+                kinds = "".join(f", {count:,} {name}" for name, count in counts)
+                print(f"{target}: {len(table):,} readings{kinds}", flush=True)
+        except KeyboardInterrupt:
             stack.close()
-        write(collector.table() if follow else first)
+            if follow and len(table := collector.collection.table()):  # with the last seconds' too
+                write_table(table, target)
+            raise
 
 
 @app.command(epilog="Example: leafcast revoke post-07")

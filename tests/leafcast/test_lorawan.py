@@ -210,8 +210,9 @@ def test_a_rehearsal_beside_a_listener_loses_nothing(leafcast, make):
             leafcast("run boards --rehearse")
         finally:
             process.send_signal(signal.SIGINT)
-        assert " 192 readings" in process.stdout.readlines()[-1]
+        process.communicate()
     table = nodes.matched(truth, "live.csv")
+    assert len(table) == 192
     assert ((table["value"] == table["true"]).all(), nodes.releases()) == (True, [2, 2])
 
 

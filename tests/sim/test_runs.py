@@ -85,13 +85,14 @@ def test_on_wifi_faults_cost_time_and_charge_but_no_readings(plain):
     assert row["battery_days"] < plain["battery_days"]["stream"]
 
 
-def test_on_lora_the_first_release_is_flashed_and_lost_reports_leave_gaps_but_no_wrong_values():
-    row = summary(
-        strategies=["delta"], nodes={"radio": "lora"}, faults={"message_loss": 0.05}
-    ).iloc[0]
-    assert row["deploy_days"] == 0
-    assert 0 < row["centre_unknown"] < row["readings"]
-    assert row["centre_max_geh"] < 5
+def test_on_lora_the_first_release_is_flashed_losses_are_made_good_and_a_run_repeats():
+    keys = {"strategies": ["delta"], "nodes": {"radio": "lora"}, "faults": {"message_loss": 0.1}}
+    first, again = summary(**keys), summary(**keys)
+    row, lossless = first.iloc[0], summary(**keys | {"faults": {}}).iloc[0]
+    assert first.equals(again)
+    assert (row["deploy_days"], row["centre_max_geh"] < 5) == (0, True)
+    assert row["readings_sent"] > 1.2 * lossless["readings_sent"]
+    assert (row["centre_unknown"] < 0.2 * row["readings"], lossless["centre_unknown"]) == (True, 0)
 
 
 def test_batteries_run_out_and_the_run_goes_on():

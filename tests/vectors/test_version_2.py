@@ -28,10 +28,8 @@ RUNS = {
 
 def played(name):
     """With a fixed secret and a frozen model, every byte follows from the formats."""
-    with pytest.MonkeyPatch.context() as fixed:
-        fixed.setattr("secrets.token_bytes", bytes)
-        site = {"sensor_id": "S0000", "lat": 50.002538, "lon": 9.993202, "road_class": "secondary"}
-        bench = Bench(site=site, **RUNS[name])
+    site = {"sensor_id": "S0000", "lat": 50.002538, "lon": 9.993202, "road_class": "secondary"}
+    bench = Bench(site=site, **RUNS[name])
     bench.readings = [40 + 37 * hour % 900 for hour in range(60)]
     bench.readings[9] = None
     model = storage.load(FROZEN / "hourly.leafcast")

@@ -54,14 +54,14 @@ class Target:
 
 
 class Store:
-    """Without a database, it is a new fleet in memory."""
+    """Without a database, it is a new fleet in memory. A given `secret` makes a simulation repeat."""
 
-    def __init__(self, database: Database | None = None) -> None:
+    def __init__(self, database: Database | None = None, secret: bytes = b"") -> None:
         self.db = db = database or Database()
         if not db.version():
             with db.transaction():
                 db.add_tables()
-                row = secrets.token_hex(4), secrets.token_hex(16), secrets.token_bytes(32)
+                row = secrets.token_hex(4), secrets.token_hex(16), secret or secrets.token_bytes(32)
                 db.run("INSERT INTO fleet VALUES (?, ?, ?, 0)", *row)
         self.id: str = db.one("SELECT id FROM fleet")
         self.prefix = f"leafcast/{self.id}/"
