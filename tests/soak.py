@@ -97,8 +97,10 @@ class Soak(Bench):
 
     def _calm(self):
         self.live(49)
-        for _ in range(30):
-            is_coming = self.network and not self.standing().finished  # which takes days
+        for _ in range(40):
+            # Within LoRaWAN's allowances, a release or a long outage's backlog takes days.
+            is_behind = 60 * self.node.state.lasting.told < self.utc - 2 * DAY
+            is_coming = self.network and (is_behind or not self.standing().finished)
             if not (self.store.boards.get(self.board.id).asked or is_coming):
                 break
             self.live(25)

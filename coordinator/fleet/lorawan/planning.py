@@ -15,6 +15,7 @@ from edge.units import DAY_MINUTES
 
 _VALUE_BYTES, _CARD_BYTES, _PERIOD_BYTES, _STATUS_BYTES, _PIECE_HEAD_BYTES = 2, 7, 13, 42, 9
 _INTERVALS_TO_A_TIME = 125  # an ESP32's clock must be set so often
+_BETWEEN_BURSTS = 28 / 24  # days: a node that waits for more calls every four to five hours
 _REPAIRS = 1.1  # of frames that are lost
 
 
@@ -120,4 +121,5 @@ def transfer_days(
         most = max(most, frames := math.ceil(size / room))
         loads[gateway] += frames * rate.down_ms(_PIECE_HEAD_BYTES + min(size, room))
     by_gateway = max(loads.values(), default=0) / (24 * FOR_PIECES * gateway_ms(network))
-    return most, math.ceil(max(most / max(network.downlinks_per_day - NETWORKS_OWN, 1), by_gateway))
+    days = max(most / max(network.downlinks_per_day - NETWORKS_OWN, 1), by_gateway)
+    return most, math.ceil(days * _BETWEEN_BURSTS if days > 1 else days)

@@ -41,8 +41,9 @@ class Transfers:
         direct = self._started(board, final, held)
         if board.refusal in reports.FINAL:  # perhaps of a step on the way
             return direct
-        if going and going.base == board.release and going.missing:
-            # Releases may follow each other faster than a large one arrives.
+        if going and going.base == board.release:
+            # Releases may follow each other faster than a large one arrives, and the board drops
+            # what it has at the first piece of another.
             rest = self._started(board, final, [going.aim, *held[:1]])
             if size(going.missing + rest.missing) < size(direct.missing):
                 return going

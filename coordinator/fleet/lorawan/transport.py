@@ -26,6 +26,7 @@ LEAST_BYTES = 32  # of a downlink that is of any use
 _TIME_BYTES, _JOIN_ACCEPT_BYTES = 5, 20  # as payloads that take as long
 _SAME_MOMENT_SECONDS = 5
 _FIRST_CONTACT_SECONDS = 300
+_ASK_PAUSE_SECONDS = 20 * 3600  # during a transfer, whose many checks would each bring an ask
 _NO_PIECE: Span = (-1, -1)
 
 
@@ -37,6 +38,7 @@ class Session:
     address: str = ""
     count: int = -1
     first_heard: int = 0
+    asked_at: int = 0
     gateway: str = ""
     rate: int | None = None
     queued: Span | None = None  # the bytes of the transfer that it holds, if any
@@ -144,7 +146,8 @@ class LorawanTransport:
         if request and session.transfer and not session.transfer.missing:
             session.transfer = self._transfers.begin_again(board, session.transfer, rate.down_bytes)
         ask_before = board.ask, board.asked
-        if frame := self._ask(board, utc, rate.down_bytes, request):
+        is_too_soon = session.transfer and abs(utc - session.asked_at) < _ASK_PAUSE_SECONDS
+        if frame := b"" if is_too_soon else self._ask(board, utc, rate.down_bytes, request):
             span, share = _NO_PIECE, FOR_ASKS
         else:
             (frame, span), share = self._piece(board, session, utc, request), FOR_PIECES
@@ -152,7 +155,7 @@ class LorawanTransport:
         if frame and self._allowances.claim(
             board.id, session.gateway, utc, millis, share, is_awake
         ):
-            session.queued = span
+            session.queued, session.asked_at = span, utc if share == FOR_ASKS else session.asked_at
             if session.transfer:
                 session.transfer.missing = without(session.transfer.missing, *span)
         elif frame:

@@ -54,7 +54,7 @@ class Target:
 
 
 class Store:
-    """Without a database, it is a new fleet in memory. A given `secret` makes a simulation repeat."""
+    """Without a database, it is a new fleet in memory. A `secret` makes a simulation repeat."""
 
     def __init__(self, database: Database | None = None, secret: bytes = b"") -> None:
         self.db = db = database or Database()

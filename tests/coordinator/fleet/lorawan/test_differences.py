@@ -12,7 +12,7 @@ from coordinator.fleet.releases import roll_back
 from coordinator.model.retraining import retrain
 from coordinator.model.training import train
 from edge.protocol import replies, reports
-from edge.protocol.differences import edited
+from edge.protocol.differences import edited, read_piece
 from edge.release import PIECES, expert_file
 from edge.wire import Reader
 from tests import samples
@@ -114,7 +114,7 @@ def test_of_a_new_expert_the_level_comes_first_and_all_keeps_to_ten_downlinks_a_
     bench.run(25)
     assert (bench.release, bench.standing().finished) == (2, False)
     assert bench.node.release.site.usual(morning)[0] == pytest.approx(2 * before, rel=0.1)
-    bench.run(24 * 5)
+    bench.run(24 * 6)
     assert runs(bench, afresh())
     assert most_within([(each.utc, 1) for each in bench.air if each.down], 86400) <= 10
     assert sum(map(len, pieces(bench))) < 1.15 * len(afresh().experts[0]) + 300
@@ -150,6 +150,24 @@ def test_small_releases_do_not_restart_a_large_one():
         bench.deploy(afresh())
         bench.run(30)
     assert runs(bench, afresh())
+
+
+def test_a_large_release_whose_last_piece_is_lost_is_not_given_up_for_the_next():
+    def last_once(request, frame):
+        _, size, offset, data = read_piece(frame) if frame[0] == replies.PIECE else (0, 0, 0, b"")
+        if size > 1000 and offset + len(data) == size and not lost:
+            return lost.append(frame)
+        return frame
+
+    bench, lost = running(), []
+    bench.meddle = last_once
+    bench.deploy(afresh())
+    bench.run(48)
+    bench.reporting = bench.reporting.model_copy(update={"tolerance_geh": 4})
+    bench.deploy(afresh())
+    bench.run(24 * 7)
+    assert (len(lost), runs(bench, afresh())) == (1, True)
+    assert len(pieces(bench)) < 45
 
 
 def test_lost_pieces_alone_are_sent_again():
