@@ -1,13 +1,10 @@
 """Finds the board that an uplink came from. The network server vouches for its device."""
 
-import struct
-
 from coordinator.fleet.lorawan.devices import eui_of
 from coordinator.fleet.lorawan.servers import Uplink
 from coordinator.fleet.store import LATER_KEYS, Store
 from coordinator.fleet.store.boards import Board
-from edge.protocol import reports
-from edge.protocol.lorawan import CARD_LAYOUT, IS_REHEARSAL, port_of
+from edge.protocol.lorawan import IS_REHEARSAL, port_of
 
 _RELOAD_SECONDS = 60  # an application may hold other devices than the fleet's
 
@@ -24,12 +21,12 @@ class Senders:
         if not (owner := self._owner(uplink.eui, now)):
             return None
         name, generation = owner
-        member, frame = store.member(name), uplink.frame
+        member = store.member(name)
         if member.retired or generation < member.generation:
             return None
-        if frame[0] == reports.WANT_TIME and len(frame) == struct.calcsize(CARD_LAYOUT):
+        if card := uplink.card:
             # A restored store learns of later boards and keys this way.
-            _, number, flags = struct.unpack(CARD_LAYOUT, frame)
+            number, flags = card
             if generation > member.generation:
                 store.revoke(name, generation, now)
             key = store.member(name).key

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import struct
 from typing import Annotated, Any
 
 from pydantic import (
@@ -15,6 +16,8 @@ from pydantic import (
 )
 
 from coordinator.fleet.lorawan.settings import Network
+from edge.protocol.lorawan import CARD_LAYOUT
+from edge.protocol.reports import WANT_TIME
 
 _MAX_EVENT_BYTES = 256 * 1024
 _Name = Annotated[str, Field(max_length=100)]
@@ -56,6 +59,14 @@ class Uplink(BaseModel):
     )
     receptions: list[Reception] = _at("uplink_message.rx_metadata", "rxInfo", default=[])
     topic: str = ""
+
+    @property
+    def card(self) -> tuple[int, int] | None:
+        """The board's number and the flags, if the frame is a card."""
+        if len(self.frame) != struct.calcsize(CARD_LAYOUT) or self.frame[0] != WANT_TIME:
+            return None
+        _, number, flags = struct.unpack(CARD_LAYOUT, self.frame)
+        return number, flags
 
     @property
     def gateway(self) -> str:

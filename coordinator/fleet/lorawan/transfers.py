@@ -35,13 +35,15 @@ class Transfers:
         if not target or board.release >> 32 >= target.manifest.number:
             return None
         final = target.manifest.number
-        if going and going.base == board.release and going.aim == final:
+        if going and going.base != board.release:
+            going = None
+        if going and going.aim == final:
             return going
         held = self._held(board)
         direct = self._started(board, final, held)
         if board.refusal in reports.FINAL:  # perhaps of a step on the way
             return direct
-        if going and going.base == board.release:
+        if going:
             # Releases may follow each other faster than a large one arrives, and the board drops
             # what it has at the first piece of another.
             rest = self._started(board, final, [going.aim, *held[:1]])
@@ -49,7 +51,7 @@ class Transfers:
                 return going
         step = self._store.target(board.node, final - 1)
         if step and step.origin == final and held and held[0] < final - 1:
-            if going and going.base == board.release and going.aim == final - 1:
+            if going and going.aim == final - 1:
                 return going
             first = self._started(board, final - 1, held)
             if 2 * size(first.missing) < size(direct.missing):

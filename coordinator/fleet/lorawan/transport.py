@@ -5,7 +5,6 @@ answered with at most one frame, and the uplink after it shows that this has gon
 in the store, so that two processes that hear the same uplink answer it once.
 """
 
-import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 
@@ -20,7 +19,7 @@ from coordinator.fleet.store.boards import Board
 from coordinator.fleet.transports import Envelope
 from edge.protocol import reports
 from edge.protocol.differences import without
-from edge.protocol.lorawan import CARD_LAYOUT, HAS_JOINED
+from edge.protocol.lorawan import HAS_JOINED
 
 LEAST_BYTES = 32  # of a downlink that is of any use
 _TIME_BYTES, _JOIN_ACCEPT_BYTES = 5, 20  # as payloads that take as long
@@ -123,8 +122,8 @@ class LorawanTransport:
         session.delivered, session.queued = session.queued, None
         self._allowances.note_uplink(board.id, session.gateway, utc)
         frame, rate = uplink.frame, self._network.rate(session.rate)
-        if frame[0] == reports.WANT_TIME and len(frame) == struct.calcsize(CARD_LAYOUT):
-            for size in [_TIME_BYTES] + [_JOIN_ACCEPT_BYTES] * bool(frame[-1] & HAS_JOINED):
+        if card := uplink.card:
+            for size in [_TIME_BYTES] + [_JOIN_ACCEPT_BYTES] * bool(card[1] & HAS_JOINED):
                 self._allowances.note_networks_own(
                     board.id, session.gateway, utc, rate.down_ms(size)
                 )
