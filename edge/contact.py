@@ -39,6 +39,8 @@ def status_fields(node: "Node") -> list[tuple[int, int]]:
         (reports.ANSWERED, lasting.answered),
         (reports.TOLD, lasting.told),
         (reports.BATTERY_MV, node.battery_mv() if node.battery_mv else 0),
+        (reports.REPEATS, node.log.repeats()),
+        (reports.RESETS, lasting.resets),
         (reports.BORN, lasting.born),
         (reports.FIRMWARE, FIRMWARE),
         (reports.OLDEST, node.log.oldest()),

@@ -31,6 +31,7 @@ _RECORD = "<IhHHiB"  # a reading and the number of the last fix; a check byte fo
 _BLOCK_BYTES = 512
 _MOST_UNWRITTEN_BYTES = 256
 _UNWRITTEN_MINUTES = 60
+_FEWEST_REPEATS, _MOST_REPEATS = 4, 512
 _NO_ROOM = 28
 
 
@@ -115,11 +116,18 @@ class Log:
 
     def end(self) -> int:
         """The minute at which the last reading ends; 0 if there is none."""
-        for data in self._backwards():
-            for at in range(len(data) - RECORD_BYTES, -1, -RECORD_BYTES):
-                if reading := _unpack(data, at):
-                    return reading[0] + interval_of(reading[3])
+        for reading in self._backwards():
+            return reading[0] + interval_of(reading[3])
         return 0
+
+    def repeats(self) -> int:
+        """How many of the last readings have one value; 0 if so few that it is usual."""
+        count = value = 0
+        for reading in self._backwards():
+            if count == _MOST_REPEATS or (count and reading[4] != value):
+                break
+            count, value = count + 1, reading[4]
+        return count if count >= _FEWEST_REPEATS else 0
 
     def between(self, start: int, until: int) -> "Iterator[Reading]":
         """The readings that start in these minutes, one for each interval."""
@@ -195,12 +203,20 @@ class Log:
             at = 0
         yield self._passing.unwritten
 
-    def _backwards(self) -> "Iterator[bytes]":
-        yield self._passing.unwritten
-        for name in reversed(self._pages()):
-            size = self._storage.size(name) // RECORD_BYTES * RECORD_BYTES
-            start = max(size - _BLOCK_BYTES, 0)
-            yield self._storage.read(name, start, size - start) or b""
+    def _backwards(self) -> "Iterator[Reading]":
+        data, pages, start = self._passing.unwritten, list(self._pages()), 0
+        while True:
+            for at in range(len(data) - RECORD_BYTES, -1, -RECORD_BYTES):
+                if reading := _unpack(data, at):
+                    yield reading
+            while not start:
+                if not pages:
+                    return
+                name = pages.pop()
+                start = self._storage.size(name) // RECORD_BYTES * RECORD_BYTES
+            size = min(start, _BLOCK_BYTES)
+            start -= size
+            data = self._storage.read(name, start, size) or b""
 
     def _pages(self) -> list[str]:
         if self._listed is None:

@@ -88,6 +88,11 @@ class Node:
         """Make the next wake contact the coordinator."""
         self.state.passing.check_due = self.state.passing.retry_at = 0
 
+    def count_reset(self) -> None:
+        """For the status. Only the board knows whether a start was meant."""
+        self.state.lasting.resets += 1
+        self.state.save()
+
     def take_time(self, utc: int) -> bool:
         """Correct the clock, and the readings since it was last set. False if that cannot be."""
         from edge.sync import take_time

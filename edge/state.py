@@ -78,15 +78,17 @@ class Lasting(_Fields):
     release = refused = b""
     refusal = news = turn = 0
     restarts = 0  # since a contact last ended
+    resets = 0  # power cuts, hangs and crashes since it was flashed
     link = b""
 
     _numbers = tuple(
         "anchor_raw anchor_utc synced restarted trusted_since rate_ppm doubt_ppm learn_raw "  # noqa: SIM905
         "learn_utc suspect_error suspect_since suspect_count fixes born told period_start "
-        "period_slots period_sent period_check ask answered refusal news turn restarts".split()
+        "period_slots period_sent period_check ask answered refusal news turn restarts "
+        "resets".split()
     )
     _blobs = ("fix", "told_state", "period_state", "asked", "release", "refused", "link")
-    _layout = "<B25q"
+    _layout = "<B26q"
 
 
 class State:

@@ -31,12 +31,15 @@ def run() -> None:
         while True:
             try:
                 node = node or build(config, board, sensor, _link(config, board), _hook(config))
+                if board.was_reset:
+                    board.was_reset = False
+                    node.count_reset()
                 if board.calls_for_check():
                     node.check_now()
                 seconds = node.wake()
             except Exception as error:  # a node on a lamp post has no one to restart it
                 sys.print_exception(error)  # type: ignore[attr-defined]
-                node, seconds = None, _AFTER_CRASH_SECONDS
+                node, seconds, board.was_reset = None, _AFTER_CRASH_SECONDS, True
             gc.collect()
             board.sleep(seconds)
     finally:  # after Ctrl-C the board must stay up, to be read or flashed

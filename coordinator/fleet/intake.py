@@ -36,6 +36,8 @@ _STATUS_FIELDS = {
     reports.OLDEST: "oldest",
     reports.RATE_PPM: "rate_ppm",
     reports.CLOCK: "clock",
+    reports.RESETS: "resets",
+    reports.REPEATS: "repeats",
 }
 _RELEASES_TRIED = 8
 

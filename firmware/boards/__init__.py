@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 class Board:
     has_radio = False
+    was_reset = False  # by a power cut or the watchdog, not by sleep or a cable
     stays_awake = False  # for a sensor that needs the processor
     own_sensor: "Sensor | None" = None  # for a port with no pins
     _scratch: bytes | None = None

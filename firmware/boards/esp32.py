@@ -22,7 +22,9 @@ class Port(Board):
     def __init__(self, config: "dict[str, Any]") -> None:
         self._wifi = config["wifi"]
         self.has_radio = bool(self._wifi["ssid"]) or "lorawan" in config
-        if machine.reset_cause() != machine.DEEPSLEEP_RESET:
+        cause = machine.reset_cause()
+        self.was_reset = cause not in (machine.DEEPSLEEP_RESET, machine.SOFT_RESET)
+        if cause != machine.DEEPSLEEP_RESET:
             time.sleep(_TIME_TO_INTERRUPT_SECONDS)  # a sleeping board cannot be flashed
         # Read before the radio is on: Wi-Fi takes over one of the two converters.
         try:

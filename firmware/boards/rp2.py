@@ -46,6 +46,7 @@ class Port(Board):
                 self._scratch = scratch
         except (OSError, ValueError):
             pass
+        self.was_reset = self._scratch is None
 
     def now(self) -> int:
         # The real-time clock may stand still in light sleep; the timer behind ticks_ms runs on.

@@ -45,6 +45,7 @@ class Laptop(Board):
 
     def __init__(self) -> None:
         self.has_radio = "--offline" not in sys.argv
+        self.was_reset = not ("--once" in sys.argv or "--rehearse" in sys.argv)
         self.own_sensor = NoSensor()
         self._calls_for_check = True
         self._line: _Line | None = None

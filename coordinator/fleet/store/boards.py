@@ -25,6 +25,8 @@ class Board:
     earlier_release: int = 0
     refusal: int = 0
     battery_mv: int = 0
+    resets: int = 0
+    repeats: int = 0  # of its last value
     rate_ppm: int = 0
     clock: int | None = None  # 0 if it is unsure of the time
     born: int = 0  # its first reading

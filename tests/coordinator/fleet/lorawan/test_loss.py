@@ -71,7 +71,7 @@ def test_a_setting_past_the_allowance_makes_readings_late_but_loses_none_and_sti
     bench.run(96)
     bench.reporting = bench.reporting.model_copy(update={"strategy": "batch"})
     bench.deploy(first())
-    bench.run(96)
+    bench.run(120)
     assert (bench.standing().finished, len(bench.table())) == (True, 4 * 168)
     rate = bench.network.rate()
     assert (

@@ -1,0 +1,9 @@
+"""The commands that work on a fleet."""
+
+import typer
+
+from leafcast.commands.fleet import boards, brokers, releases, watching
+
+app = typer.Typer()
+for commands in (brokers, boards, releases, watching):
+    app.add_typer(commands.app)

@@ -1,0 +1,88 @@
+"""status and collect."""
+
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coordinator.errors import InputError
+from leafcast.commands.fleet.options import FOLDER, UNFINISHED, Folder, Url, Wait
+from leafcast.commands.options import option, output
+from leafcast.terminal import print_table
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: leafcast status --wait 60")
+def status(url: Url = None, wait: Wait = 0, folder: Folder = FOLDER) -> int:
+    """Show each node's release and last contact. Exits 1 while a deployment is unfinished."""
+    from coordinator.fleet import operations
+
+    table = operations.status(folder, url, wait)
+    print_table(table.drop(columns="finished"))
+    aimed = table[table["target"].notna()]
+    print(f"\n{aimed['finished'].sum():,} of {len(aimed):,} nodes have confirmed their release")
+    return 0 if table["finished"].all() else UNFINISHED
+
+
+@app.command(epilog="Example: leafcast collect -o readings.csv --follow")
+def collect(
+    target: Annotated[Path, output("COUNTS.csv", "Every reading so far, reported or implied.")],
+    follow: Annotated[
+        bool, option("Go on until Ctrl-C, and keep the file up to date.", "--follow")
+    ] = False,
+    backfill: Annotated[
+        bool, option("Ask the nodes' logs for every exact reading so far.", "--backfill")
+    ] = False,
+    port: Annotated[
+        str | None,
+        option("Read a board's log over USB, or a flashed folder's.", "--port", metavar="PORT"),
+    ] = None,
+    wait: Annotated[
+        float,
+        typer.Option(
+            min=0,
+            metavar="SECONDS",
+            help="With --port: wait for a board to wake.",
+            show_default=False,
+        ),
+    ] = 0,
+    rehearsal: Annotated[
+        bool, option("Write the rehearsed readings, though there are real ones.", "--rehearsal")
+    ] = False,
+    url: Url = None,
+    folder: Folder = FOLDER,
+) -> None:
+    """Fetch the nodes' reports, and write all that is known as a counts table."""
+    from itertools import chain
+
+    from coordinator.fleet.collector import Collector
+    from coordinator.fleet.folder import open_fleet
+    from coordinator.tables.collected import SOURCE
+    from coordinator.tables.writing import check_writable, write_table
+
+    if (port and follow) or (wait and not port):
+        raise InputError("--wait goes with --port, and --follow without it")
+    check_writable(target)
+    with open_fleet(folder) as fleet, suppress(*[KeyboardInterrupt] * follow), ExitStack() as stack:
+        collector = Collector(fleet, url, rehearsal)
+        if follow:
+            stack.enter_context(collector.listening())
+        collector.fetch(backfill, port, wait)
+        first = collector.table()
+        collector.collection.check_target(target, first)
+        try:
+            for table in chain([first], collector.follow() if follow else ()):
+                if table.empty and target.exists():
+                    print(f"There are no readings, so {target} is left as it is", flush=True)
+                    continue
+                write_table(table, target)
+                counts = table[SOURCE].value_counts().items()
+                kinds = "".join(f", {count:,} {name}" for name, count in counts)
+                print(f"{target}: {len(table):,} readings{kinds}", flush=True)
+        except KeyboardInterrupt:
+            stack.close()
+            if follow and len(table := collector.collection.table()):  # with the last seconds' too
+                write_table(table, target)
+            raise
