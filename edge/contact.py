@@ -39,7 +39,7 @@ def status_fields(node: "Node") -> list[tuple[int, int]]:
         (reports.ANSWERED, lasting.answered),
         (reports.TOLD, lasting.told),
         (reports.BATTERY_MV, node.battery_mv() if node.battery_mv else 0),
-        (reports.REPEATS, node.log.repeats()),
+        (reports.REPEATS, node.log.repeats(reports.MOST_REPEATS)),
         (reports.RESETS, lasting.resets),
         (reports.BORN, lasting.born),
         (reports.FIRMWARE, FIRMWARE),

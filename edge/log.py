@@ -31,7 +31,7 @@ _RECORD = "<IhHHiB"  # a reading and the number of the last fix; a check byte fo
 _BLOCK_BYTES = 512
 _MOST_UNWRITTEN_BYTES = 256
 _UNWRITTEN_MINUTES = 60
-_FEWEST_REPEATS, _MOST_REPEATS = 4, 512
+_FEWEST_REPEATS = 4
 _NO_ROOM = 28
 
 
@@ -120,11 +120,11 @@ class Log:
             return reading[0] + interval_of(reading[3])
         return 0
 
-    def repeats(self) -> int:
+    def repeats(self, most: int) -> int:
         """How many of the last readings have one value; 0 if so few that it is usual."""
         count = value = 0
         for reading in self._backwards():
-            if count == _MOST_REPEATS or (count and reading[4] != value):
+            if count == most or (count and reading[4] != value):
                 break
             count, value = count + 1, reading[4]
         return count if count >= _FEWEST_REPEATS else 0

@@ -10,6 +10,7 @@ from coordinator.fleet import folder as on_disk
 from coordinator.fleet import operations
 from coordinator.fleet.collector import Collector
 from coordinator.fleet.flashing import Flashed, flash_board, flash_folders
+from coordinator.fleet.overview import as_table
 from coordinator.fleet.releases import Issued
 from coordinator.fleet.roster import read_posts
 from coordinator.model import storage
@@ -61,7 +62,7 @@ class Fleet:
         return operations.rollback(self.folder, self.broker, _names(only))
 
     def status(self, wait_seconds: float = 0) -> pd.DataFrame:
-        return operations.status(self.folder, self.broker, wait_seconds)
+        return as_table(operations.status(self.folder, self.broker, wait_seconds))
 
     def collect(
         self, backfill: bool = False, port: str | None = None, rehearsal: bool = False

@@ -1,5 +1,6 @@
 """Some nodes, their coordinator and their queries, on one clock."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -8,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Floats, Ints
-from coordinator.fleet.collection import Collection
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.flashing.image import release_files
-from coordinator.fleet.releases import issue
-from coordinator.fleet.settings import LORAWAN, Reporting
+from coordinator.fleet.releases import Issued, issue
+from coordinator.fleet.rollout import LOOK_SECONDS, Rollout, is_due, model_in_force
+from coordinator.fleet.settings import LORAWAN, FleetSettings, Reporting, Retraining
 from coordinator.fleet.store import Member, Store
 from coordinator.fleet.store.database import Database
 from coordinator.fleet.strategies import blaming
 from coordinator.fleet.transports.letters import Broker
 from coordinator.fleet.transports.mailbox import MailboxTransport
 from coordinator.model.area import to_e6
-from coordinator.model.retraining import retrain
+from coordinator.model.model import Model
 from coordinator.progress import quietly, watcher
 from coordinator.tables.roads.attributes import STREET
 from edge.units import DAY_SECONDS
@@ -39,8 +40,6 @@ from sim.scenario import Scenario
 from sim.timeline import Appointment, Scheduler
 from sim.trace import Trace
 from sim.wifi import WifiRadio
-
-_OUTAGE_STEP_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -90,14 +89,16 @@ class _Simulation:
         self.scheduler = Scheduler(min(each.installed_at for each in partition.nodes))
         self.medium = medium_for(partition.nodes, self.conditions)
         store.enrol(each.post for each in partition.nodes)
-        self.collection = Collection(store)
+        self.settings = FleetSettings(
+            retraining=Retraining(every_days=partition.scenario.model.retrain_days)
+        )
         self.on_lora = {each.post.name: each.hardware for each in partition.nodes if each.paths}
         mailbox = MailboxTransport(store, broker, lambda each: each.post.name not in self.on_lora)
         self.coordinator = Coordinator(store, mailbox)
         if hardware := next(iter(self.on_lora.values()), None):
             self.server = Server(store, hardware.network, self.scheduler.now)
         self.issued: dict[str, list[tuple[int, int]]] = {name: [] for name in store.members()}
-        self._release(replay.start_utc)
+        self._publish(self._issue(self.model, None, replay.start_utc).changed, replay.start_utc)
         self.board_ids: list[int] = []
         members = store.members().values()
         self.nodes = list(map(self._build, partition.nodes, members, replay.readings))
@@ -168,12 +169,14 @@ class _Simulation:
     def _take_usage(self) -> None:
         self.usage = [each.board.usage(self.end) for each in self.nodes]
 
-    def _release(self, utc: int) -> None:
+    def _issue(self, model: Model, only: Sequence[str] | None, utc: int) -> Issued:
         leaves = {each.post.name: each.leaves for each in self.partition.nodes}
         reporting = self.partition.reporting
-        issued = issue(self.store, self.model, reporting, utc, leaves=leaves, scarce=self.on_lora)
-        for name in issued.changed:
-            self.issued[name].append((issued.number, utc))
+        return issue(self.store, model, reporting, utc, only, leaves=leaves, scarce=self.on_lora)
+
+    def _publish(self, changed: list[str], utc: int) -> None:
+        for name in changed:
+            self.issued[name].append((self.store.target_numbers(name, 1)[0], utc))
         self.coordinator.publish()
 
     def _queries(self) -> list[Appointment]:
@@ -200,20 +203,20 @@ class _Simulation:
         return [(utc, partial(ask, int(utc), rows)) for utc, rows in moments]
 
     def _retrainings(self) -> list[Appointment]:
-        seconds = (self.partition.scenario.model.retrain_days or 0) * DAY_SECONDS
-        utc, found = self.replay.start_utc, list[Appointment]()
-        while seconds and (utc := utc + seconds) < self.end:
-            while self.conditions.is_out(utc) and utc < self.end:
-                utc += _OUTAGE_STEP_SECONDS
-            found.append((utc, partial(self._retrain, utc)))
-        return found
+        """The service's own step, as often as it would find something to do."""
+        moments = range(self.replay.start_utc, self.end, LOOK_SECONDS)
+        if not self.settings.retraining.every_days:
+            return []
+        return [
+            (utc, partial(self._retrain, utc)) for utc in moments if not self.conditions.is_out(utc)
+        ]
 
     def _retrain(self, utc: int) -> None:
-        known, fresh = self.replay.known, self.collection.table()
-        if len(fresh):
-            for name, is_number in self.model.covariate_kinds.items():
-                if is_number:
-                    fresh[name] = pd.to_numeric(fresh[name], errors="coerce")
-            fresh = fresh.drop(columns=[] if "sensor_id" in known else ["sensor_id"])
-            self.model = retrain(self.model, pd.concat([known, fresh], ignore_index=True))
-            self._release(utc)
+        store = self.store
+        if is_due(store, self.settings, utc):
+            issuing = partial(self._issue, utc=utc)
+            if changed := Rollout(store, self.settings, issuing, lambda: self.replay.known).step(
+                utc
+            ):
+                self._publish(changed, utc)
+                self.model = model_in_force(store) or self.model

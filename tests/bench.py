@@ -5,9 +5,10 @@ from collections import namedtuple
 from coordinator.fleet.collection import Collection, in_units
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.flashing.image import release_files
+from coordinator.fleet.health import diagnose
 from coordinator.fleet.lorawan.settings import Network
 from coordinator.fleet.releases import issue
-from coordinator.fleet.settings import Reporting
+from coordinator.fleet.settings import FleetSettings, Reporting
 from coordinator.fleet.standing import standings
 from coordinator.fleet.store import Post, Store
 from coordinator.fleet.store.ledger import Rank
@@ -268,6 +269,10 @@ class Bench:
 
     def standing(self):
         return standings(self.store)[0]
+
+    def problems(self):
+        health = diagnose(self.store, FleetSettings(), int(self.utc))[self.post.name]
+        return {each.kind: each.detail for each in health.problems}
 
     def table(self):
         return Collection(self.store).table()

@@ -1,6 +1,6 @@
 """What a fleet has reported, as a counts table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +66,16 @@ class Collection:
         return self._store.ledger.cursor() != self._cursor
 
     def table(self) -> pd.DataFrame:
-        boards, rows = self._current()
+        return self._tabled(*self._current())
+
+    def since(self, starts: Mapping[str, int]) -> pd.DataFrame:
+        """These nodes' part of the table, each from a UTC minute on."""
+        boards = self._store.boards.all()
+        limits = shown(boards, self._rehearsal)
+        own = {b.id: starts[b.node] for b in boards if b.node in starts and b.id in limits}
+        return self._tabled(boards, self._store.ledger.of_boards(own))
+
+    def _tabled(self, boards: list[Board], rows: pd.DataFrame) -> pd.DataFrame:
         limits = shown(boards, self._rehearsal)
         rows = rows[rows["minute"] < rows["board"].map(limits)]
         table = self._described(rows, boards)

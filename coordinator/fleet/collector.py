@@ -8,33 +8,27 @@ from pathlib import Path
 import pandas as pd
 
 from coordinator.errors import InputError
-from coordinator.fleet import radios
+from coordinator.fleet import follower
 from coordinator.fleet.collection import Collection
-from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.flashing import cable
 from coordinator.fleet.flashing.device import open_device
 from coordinator.fleet.flashing.unix_port import node_folders
 from coordinator.fleet.folder import Fleet
-from coordinator.fleet.intake import tell_of_ignored
 from coordinator.fleet.lorawan.listener import listening
 from coordinator.fleet.lorawan.notes import tell_if_unheard
-from coordinator.fleet.operations import connected, utc_now
+from coordinator.fleet.operations import utc_now
 from coordinator.fleet.shortfall import shortfall
 from coordinator.fleet.strategies import installed_class
-from coordinator.fleet.transports import BrokerAway, NotKept
-from coordinator.fleet.transports.letters import Letters
-from coordinator.fleet.transports.mqtt import Connection, MqttBroker
-from coordinator.fleet.version1.mailbox import drain
+from coordinator.fleet.transports import BrokerAway
 from coordinator.progress import log
 
 _SAVE_SECONDS = 5
-_SWEEP_SECONDS = 300  # for whatever a notice was lost of
 
 
 class Collector:
     def __init__(self, fleet: Fleet, url: str | None, rehearsal: bool = False) -> None:
         self._fleet, self._url, self._rehearsal = fleet, url, rehearsal
-        self._is_connected = True
+        self._saved_at = 0.0
         self._check_listener: Callable[[], None] = lambda: None
         self.collection = Collection(fleet.store, rehearsal)
 
@@ -45,8 +39,7 @@ class Collector:
         if port and backfill:
             raise InputError("--port reads every exact reading already; leave out --backfill")
         if not port:
-            with connected(self._fleet, self._url) as (coordinator, broker):
-                self._sweep(coordinator, broker, backfill)
+            follower.sweep(self._fleet, self._url, backfill)
             tell_if_unheard(self._fleet)
         elif Path(port).is_dir():
             for folder in node_folders(Path(port)):
@@ -90,66 +83,21 @@ class Collector:
 
     def follow(self) -> Iterator[pd.DataFrame]:
         """The table again whenever it has changed, for ever, and across outages of the broker."""
+        is_connected = True
         while True:
             try:
-                if radios.needs_broker(self._fleet):
-                    yield from self._follow()
+                for _ in follower.follow(self._fleet, self._url):
+                    is_connected = True
+                    yield from self._news()
             except BrokerAway:
-                if self._is_connected:
+                if is_connected:
                     log.warning("the broker is away; trying again until it is back")
-                self._is_connected = False
+                is_connected = False
             time.sleep(_SAVE_SECONDS)
             yield from self._news()
 
     def _news(self) -> Iterator[pd.DataFrame]:
         self._check_listener()
-        if self.collection.has_news():
+        if time.monotonic() >= self._saved_at + _SAVE_SECONDS and self.collection.has_news():
+            self._saved_at = time.monotonic()
             yield self.collection.table()
-
-    def _follow(self) -> Iterator[pd.DataFrame]:
-        fleet, store = self._fleet, self._fleet.store
-        with Connection(fleet.access(self._url)) as notices:
-            self._is_connected = True
-            notices.listen(store.prefix + "+/mail/+/open")
-            swept = -_SWEEP_SECONDS
-            while True:
-                prefixes = {
-                    topic.rpartition("/mail/")[0] for topic in notices.overheard(_SAVE_SECONDS)
-                }
-                is_due = utc_now() >= swept + _SWEEP_SECONDS
-                if prefixes or is_due:
-                    with connected(fleet, self._url) as (coordinator, broker):
-                        if is_due:
-                            self._sweep(coordinator, broker, False)
-                            swept = utc_now()
-                        else:
-                            members = store.members().values()
-                            coordinator.tick(
-                                utc_now(),
-                                [each for each in members if each.prefix[:-1] in prefixes],
-                            )
-                yield from self._news()
-
-    def _sweep(self, coordinator: Coordinator, broker: MqttBroker | None, backfill: bool) -> None:
-        store = self._fleet.store
-        if not broker:
-            if backfill:
-                coordinator.want_exact(utc_now())
-            return
-        tell_of_ignored(drain(store, broker, utc_now()))
-        if backfill or not broker.takes_more:
-            coordinator.listen(utc_now())
-        if backfill:
-            coordinator.want_exact(utc_now())
-        if not broker.takes_more:
-            log.warning(
-                f"the broker at {broker.url} takes no new message; check its access rules, "
-                "or raise its limit of retained messages"
-            )
-            Letters(store, broker).make_room()
-        try:
-            coordinator.tick(utc_now())
-        except NotKept as error:
-            if backfill:
-                raise
-            log.warning(f"gaps cannot be filled, as {error}")

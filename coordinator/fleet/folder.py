@@ -131,19 +131,20 @@ def initialise(
 
 
 @contextmanager
-def open_fleet(folder: Path) -> Iterator[Fleet]:
+def open_fleet(folder: Path, settings: FleetSettings | None = None) -> Iterator[Fleet]:
+    """`settings` stand in for fleet.toml."""
     path, anew = folder / DATABASE, f"or delete {folder} to start anew and flash every board"
-    if not (folder / SETTINGS).is_file():
+    if not (settings or (folder / SETTINGS).is_file()):
         raise InputError(
             f"{folder} holds no fleet; run `leafcast init`, or name another with --fleet"
         )
     if not path.is_file() or not path.stat().st_size:
         raise InputError(f"{path} is missing or empty, and it held the keys; {RESTORE}, {anew}")
-    if not (folder / SETTINGS).stat().st_size:
+    if not (settings or (folder / SETTINGS).stat().st_size):
         raise InputError(
             f"{folder / SETTINGS} is empty; restore it, or delete it and run `leafcast init`"
         )
-    settings = read_toml(folder / SETTINGS, FleetSettings)
+    settings = settings or read_toml(folder / SETTINGS, FleetSettings)
     with naming_failures(path), closing(Database(path)) as database:
         if (version := database.version()) == 1:
             migrate(database)

@@ -4,6 +4,7 @@ import struct
 from collections import Counter, defaultdict
 from functools import lru_cache
 
+from coordinator.fleet.expected import site_of
 from coordinator.fleet.reports import Gap, Period, Readings, Report, Status, parse
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.boards import Board
@@ -11,11 +12,9 @@ from coordinator.fleet.store.ledger import Cover, Rank, Row, Span
 from coordinator.fleet.transports import Envelope
 from coordinator.fleet.trial import replayed
 from coordinator.progress import log
-from edge import Expert
 from edge.log import make_form
 from edge.protocol import reports
 from edge.protocol.manifest import Manifest
-from edge.site import Site, own_place
 from edge.strategies import Strategy, strategy_class
 from edge.units import DAY_SECONDS, HOUR_SECONDS
 
@@ -61,7 +60,7 @@ class Intake:
         self._store = store
         self._release = lru_cache(4096)(self._load_release)
         self._strategy = lru_cache(2048)(self._load_strategy)
-        self._expert = lru_cache(512)(lambda blob: Expert(blob, trusted=True))  # nodes share them
+        self.is_live = False  # whether letters are taken as they come, which shows a wrong clock
         self.ignored: Counter[str] = Counter()  # messages, by cause
 
     def take(self, envelope: Envelope, now: int) -> None:
@@ -74,7 +73,7 @@ class Intake:
         for report in self._reports(envelope, board, now):
             match report:
                 case Status():
-                    self._note(board, report)
+                    self._note(board, report, now)
                 case Period():
                     periods.append(report)
                 case Gap():
@@ -102,6 +101,8 @@ class Intake:
             is_timely = board.rehearsal or utc <= now + HOUR_SECONDS
             if envelope.by_radio and is_timely and not envelope.is_late:
                 board.heard_at = utc
+                if self.is_live and not board.rehearsal:
+                    board.clock_error, board.timed_at = utc - now, utc
             if frame and frame[0] in reports.REQUESTS:
                 continue
             try:
@@ -119,8 +120,9 @@ class Intake:
                 self.ignored[IMPOSSIBLE] += 1
         return found
 
-    def _note(self, board: Board, status: Status) -> None:
+    def _note(self, board: Board, status: Status, now: int) -> None:
         before, born, oldest = board.release, board.born, board.oldest
+        self._keep_vitals(board, status, now)
         for field, value in status.fields.items():
             if field in _STATUS_FIELDS:
                 setattr(board, _STATUS_FIELDS[field], value)
@@ -131,6 +133,18 @@ class Intake:
             board.earlier_release = before
             if manifest := self._store.known(board.node, board.release):
                 board.stay(board.told, manifest.position, manifest.site)
+
+    def _keep_vitals(self, board: Board, status: Status, now: int) -> None:
+        fields, vitals = status.fields, self._store.vitals
+        clock = fields.get(reports.CLOCK)
+        utc = min(clock or status.utc, status.utc, status.utc if board.rehearsal else now)
+        if clock and board.network and not board.rehearsal:  # an uplink is dated as it comes
+            board.clock_error, board.timed_at = clock - status.utc, status.utc
+        if millivolts := fields.get(reports.BATTERY_MV):
+            vitals.add(board.id, reports.BATTERY_MV, utc - utc % HOUR_SECONDS, millivolts)
+        for field in (reports.RELEASE, reports.RESETS, reports.REPEATS):
+            if (value := fields.get(field)) not in (None, getattr(board, _STATUS_FIELDS[field])):
+                vitals.add(board.id, field, utc, value or 0)
 
     def _confirm(self, board: Board, period: Period, now: int) -> list[Span]:
         """Replay the strategy, if the check shows its release and that every surprise came."""
@@ -180,8 +194,7 @@ class Intake:
 
     def _load_strategy(self, node: str, number: int) -> Strategy:
         manifest = self._release(node, number)[0]
-        blob = self._store.expert(manifest.experts[0][0])
-        site = Site(manifest, self._expert(blob), own_place(manifest, blob))
+        site = site_of(self._store, manifest)
         return strategy_class(manifest.settings.strategy)(site, manifest.settings)
 
 

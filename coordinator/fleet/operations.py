@@ -3,11 +3,8 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-
-import pandas as pd
 
 from coordinator.errors import InputError, some
 from coordinator.fleet import folder as on_disk
@@ -15,17 +12,21 @@ from coordinator.fleet import gaps, radios
 from coordinator.fleet.address import LOCAL_BROKER, Address
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.folder import Fleet, open_fleet
+from coordinator.fleet.health.problems import when
 from coordinator.fleet.intake import tell_of_ignored
 from coordinator.fleet.lorawan import notes
 from coordinator.fleet.lorawan.devices import device_of
 from coordinator.fleet.lorawan.listener import is_listening, listening
+from coordinator.fleet.overview import NodeRow, overview
 from coordinator.fleet.releases import Issued, roll_back
-from coordinator.fleet.standing import LACKING, OUTDATED, Standing, standings
+from coordinator.fleet.rollout.record import latest
+from coordinator.fleet.standing import LACKING, OUTDATED, standings
 from coordinator.fleet.store import Post
 from coordinator.fleet.transports import BrokerAway
 from coordinator.fleet.transports.letters import Letters
 from coordinator.fleet.transports.mailbox import MailboxTransport
 from coordinator.fleet.transports.mqtt import Access, Connection, MqttBroker
+from coordinator.fleet.updates.standing import file_standings
 from coordinator.fleet.version1.mailbox import drain
 from coordinator.model.model import Model
 from coordinator.progress import log
@@ -43,6 +44,12 @@ def connected(fleet: Fleet, url: str | None) -> Iterator[tuple[Coordinator, Mqtt
     if not radios.needs_broker(fleet):
         yield Coordinator(fleet.store), None
         return
+    with at_broker(fleet, url) as both:
+        yield both
+
+
+@contextmanager
+def at_broker(fleet: Fleet, url: str | None) -> Iterator[tuple[Coordinator, MqttBroker]]:
     with fleet.connect(url) as broker:
         transport = MailboxTransport(fleet.store, broker, partial(radios.uses_mailbox, fleet))
         coordinator = Coordinator(fleet.store, transport)
@@ -121,29 +128,29 @@ def revoke(folder: Path, url: str | None, node: str, retire: bool) -> None:
             log.warning("its log holds readings that were never sent; `collect --port` can read it")
 
 
-def status(folder: Path, url: str | None, wait_seconds: float = 0) -> pd.DataFrame:
-    """A row for each node. It waits that long for an unfinished deployment."""
+def status(folder: Path, url: str | None, wait_seconds: float = 0) -> list[NodeRow]:
+    """It waits that long for an unfinished deployment."""
     deadline = time.monotonic() + wait_seconds
     with open_fleet(folder) as fleet:
         with connected(fleet, url) as (coordinator, _), ExitStack() as stack:
             coordinator.listen(utc_now())
             is_needed = wait_seconds and not is_listening(folder)
             check = stack.enter_context(listening(fleet, url)) if is_needed else lambda: None
-            while time.monotonic() < deadline and not all(
-                each.finished for each in standings(fleet.store)
-            ):
+            while time.monotonic() < deadline and not _is_finished(fleet):
                 time.sleep(_POLL_SECONDS)
                 check()
                 coordinator.listen(utc_now())
         _tell_whom_to_flash(fleet)
         notes.tell_of_misfits(fleet)
         notes.tell_if_unheard(fleet)
-        table = pd.DataFrame(
-            map(asdict, standings(fleet.store)), columns=[*Standing.__annotations__]
-        )
-    table["last_contact_utc"] = pd.to_datetime(table["last_contact_utc"].astype(float), unit="s")
-    numbers = dict.fromkeys(["target", "release", "firmware"], "Int64")
-    return table.astype(numbers | {"battery_volts": "float", "finished": "bool"})
+        if record := latest(fleet.store):
+            log.warning(f"retraining of {when(record.started)}: {record.note}")
+        return overview(fleet, utc_now())
+
+
+def _is_finished(fleet: Fleet) -> bool:
+    has_releases = all(each.finished for each in standings(fleet.store))
+    return has_releases and all(each.finished for each in file_standings(fleet).values())
 
 
 def _tell_whom_to_flash(fleet: Fleet) -> None:

@@ -100,6 +100,7 @@ def issue(
             held = before.manifest.experts if before else []
             new_bytes += sum(expert[1] for expert in manifest.experts if expert not in held)
             changed.append(name)
+        store.models.remember(model)
         if changed:
             store.add_experts(model.experts[leaf] for name in changed for leaf in leaves[name])
             store.add_release(number, utc, fingerprint, zone)

@@ -17,6 +17,7 @@ _LONGEST_READING = 16 * MAX_READING  # several may have been joined into one
 @dataclass(slots=True)
 class Status:
     fields: dict[int, int]
+    utc: int  # about when it was sent
 
 
 @dataclass(slots=True)
@@ -57,7 +58,7 @@ def parse(frame: bytes, utc: int) -> Report:
             if abs(value) >= 2**62:
                 raise ValueError("not a status")
             fields[name] = value
-        return Status(fields)
+        return Status(fields, utc)
     more, wrapped = divmod(struct.unpack("<I", reader.take(4))[0], _WRAP)
     latest = utc // 60 + _WRAP // 8  # reports speak of the past
     start = latest - (latest - wrapped) % _WRAP

@@ -3,10 +3,11 @@
 import numpy as np
 
 from coordinator.errors import InputError
-from coordinator.fleet.store import STRATEGY, Post
+from coordinator.fleet.store import EMPTY_VOLTS, STRATEGY, Post
 from coordinator.fleet.strategies import is_choice, is_file, nearest_choice
 from coordinator.model.area import to_e6
 from coordinator.tables.layout import Layout
+from coordinator.tables.numbers import read_numbers
 from coordinator.tables.places import Places
 from coordinator.tables.roads.attributes import STREET
 from coordinator.tables.sheet import Sheet
@@ -59,6 +60,9 @@ def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
     if strategy := sheet.find([STRATEGY]):
         others.pop(strategy, None)
         others[STRATEGY] = _strategies(sheet, strategy)
+    if volts := sheet.find([EMPTY_VOLTS]):
+        others.pop(volts, None)
+        others[EMPTY_VOLTS] = _volts(sheet, volts, layout)
     lat, lon = to_e6(table["lat"]).tolist(), to_e6(table["lon"]).tolist()
     return [
         Post(
@@ -73,6 +77,14 @@ def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
         )
         for i, name in enumerate(names)
     ]
+
+
+def _volts(sheet: Sheet, column: str, layout: Layout) -> list[str]:
+    is_given = (sheet.text(column) != "").to_numpy()
+    volts = read_numbers(sheet, column, layout) if is_given.any() else np.zeros(len(sheet))
+    if (is_wrong := is_given & ~((volts >= 0.5) & (volts <= 60))).any():
+        raise sheet.error(is_wrong, column, "is no voltage; write it as 3.3, or leave it empty")
+    return [f"{each:g}" * given for each, given in zip(volts, is_given.tolist(), strict=True)]
 
 
 def _strategies(sheet: Sheet, column: str) -> list[str]:

@@ -2,7 +2,9 @@
 
 import json
 import math
+import re
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
@@ -48,6 +50,18 @@ def _is_strategy(choice: str) -> str:
     return choice
 
 
+def _is_webhook(url: str) -> str:
+    if url and not (url.startswith(("https://", "http://")) and urlsplit(url).hostname):
+        raise ValueError("write it as https://HOST/PATH")
+    return url
+
+
+def _is_token(token: str) -> str:
+    if token and not re.fullmatch(r"[\w.~+/=-]{16,512}", token, re.ASCII):
+        raise ValueError("use 16 or more letters and digits, as from `openssl rand -hex 16`")
+    return token
+
+
 def _is_free(name: str) -> str:
     if name in (WIFI, "wi-fi", LORAWAN, "lora"):
         raise ValueError("that is the name of a radio; choose another")
@@ -91,7 +105,7 @@ class SensorSettings(Section):
 
 
 class Reporting(Section):
-    """These travel with each release. All other settings reach a board by flashing."""
+    """These travel with each release. A board's other settings are part of its firmware."""
 
     strategy: Annotated[str, AfterValidator(_is_strategy)] = Field(
         "silent", description="or surprise, stream, batch, delta, or a .py file of your own"
@@ -118,6 +132,31 @@ class Reporting(Section):
     )
 
 
+class HealthSettings(Section):
+    empty_volts: float = Field(
+        3.3, ge=0.5, le=60, description="of the battery: 3.3 for Li-ion, 2.9 for LiFePO4"
+    )
+    warning_days: float = Field(30, ge=0, le=365, description="warn so long before it is empty")
+
+
+class ServeSettings(Section):
+    webhook: Annotated[str, AfterValidator(_is_webhook)] = Field(
+        "", repr=False, description="an https:// address that is told of each alert"
+    )
+    token: Annotated[str, AfterValidator(_is_token)] = Field(
+        "", repr=False, description="needed to listen beyond this computer"
+    )
+
+
+class Retraining(Section):
+    every_days: float | None = Field(
+        None, ge=1, description="such as 7; default: `serve` does not retrain"
+    )
+    counts: list[str] = Field(
+        [], max_length=100, description="files beside this one that the model was trained on"
+    )
+
+
 class FleetSettings(Section):
     version: Literal[1] = 1
     radio: Literal["wifi"] | None = None  # for nodes whose list names none, in spite of [lorawan]
@@ -125,6 +164,9 @@ class FleetSettings(Section):
     wifi: WifiSettings = WifiSettings()
     sensor: SensorSettings = SensorSettings()
     reporting: Reporting = Reporting()
+    health: HealthSettings = HealthSettings()
+    serve: ServeSettings = ServeSettings()
+    retraining: Retraining = Retraining()
     lorawan: Network | None = None
     networks: dict[NetworkName, Network] = Field({})
 
@@ -150,7 +192,8 @@ class FleetSettings(Section):
 
 def as_toml(settings: FleetSettings) -> str:
     """Every key with its description. Those that are not set are commented out."""
-    sections = {name: getattr(settings, name) for name in ("broker", WIFI, "sensor", "reporting")}
+    sections: dict[str, Section | None]
+    sections = {name: each for name, each in settings if isinstance(each, Section)}
     sections |= {LORAWAN: settings.lorawan}
     sections |= {f"networks.{name}": each for name, each in settings.networks.items()}
     lines = [f"version = {settings.version}", *[f'radio = "{WIFI}"'] * bool(settings.radio)]

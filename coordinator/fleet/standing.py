@@ -20,7 +20,6 @@ REFUSALS = {
 OUTDATED = "its firmware is old, and takes no release; flash the node"
 LACKING = "its board lacks this version of the strategy; flash the node"
 STRANGE = "it runs a release that this store does not know; deploy again"
-UNTIMED = "the node is unsure of the time; check wifi.ntp_host, or on LoRaWAN its downlinks"
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,35 @@ def present_board(boards: Sequence[Board]) -> Board | None:
     return valid[-1] if valid else None
 
 
+def present_boards(store: Store) -> dict[str, Board]:
+    """By node, for those that have one."""
+    boards: dict[str, list[Board]] = {}
+    for board in store.boards.all():
+        boards.setdefault(board.node, []).append(board)
+    return {name: found for name, own in boards.items() if (found := present_board(own))}
+
+
 def standings(store: Store) -> list[Standing]:
-    return [
-        _standing(name, store.target(name), present_board(store.boards.of(name)))
-        for name in store.members()
-    ]
+    boards = present_boards(store)
+    return [_standing(name, store.target(name), boards.get(name)) for name in store.members()]
+
+
+def refusal_of(target: Target | None, board: Board) -> str:
+    """Why it is not on its target, if it has said so or cannot get there."""
+    if board.is_outdated:
+        return OUTDATED
+    if target and not _is_on(target, board):
+        if board.lacks(target.manifest.settings.strategy):
+            return LACKING
+        if board.release >> 32 >= target.manifest.number:
+            return STRANGE
+    if board.network and board.refusal == reports.INCOMPLETE:
+        return ""  # on LoRaWAN that is how a release comes
+    return REFUSALS.get(board.refusal, f"reason {board.refusal}") if board.refusal else ""
+
+
+def _is_on(target: Target, board: Board) -> bool:
+    return board.release == reports.release_field(target.manifest.number, target.manifest.name())
 
 
 def _standing(name: str, target: Target | None, board: Board | None) -> Standing:
@@ -58,30 +81,15 @@ def _standing(name: str, target: Target | None, board: Board | None) -> Standing
     number, strategy = (manifest.number, manifest.settings.strategy) if manifest else (None, "")
     if board is None:
         return Standing(name, strategy, number, None, None, None, None, "", "", not manifest)
-    running = board.release >> 32
-    is_on_it = not manifest or board.release == reports.release_field(
-        manifest.number, manifest.name()
-    )
-    refusal = REFUSALS.get(board.refusal, f"reason {board.refusal}") if board.refusal else ""
-    if board.is_outdated:
-        refusal, is_on_it = OUTDATED, False
-    elif not is_on_it and board.lacks(strategy):
-        refusal = LACKING
-    elif not is_on_it and running >= (number or 0):
-        refusal = STRANGE
-    elif board.network and board.refusal == reports.INCOMPLETE:
-        refusal = ""  # on LoRaWAN that is how a release comes
-    elif board.clock == 0:
-        refusal = refusal or UNTIMED
     return Standing(
         name,
         strategy,
         number,
-        running or None,
+        board.release >> 32 or None,
         board.heard_at or None,
         board.battery_mv / 1000 or None,
         board.firmware,
         "rehearsal" if board.rehearsal else "real",
-        refusal,
-        is_on_it,
+        refusal_of(target, board),
+        not board.is_outdated and (not target or _is_on(target, board)),
     )

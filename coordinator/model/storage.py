@@ -1,6 +1,7 @@
 """A model's file, and the export of its experts."""
 
 from dataclasses import asdict
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ class _Header(BaseModel):
         return Prior(parts, prior["effect"], prior["place_noise"], prior["row_noise"])
 
 
-def save(model: Model, path: Path) -> None:
+def save(model: Model, path: Path | BytesIO) -> None:
     tree = model.tree
     header = _Header(
         area=tree.area,
@@ -66,7 +67,7 @@ def save(model: Model, path: Path) -> None:
     write_bundle(path, KIND, VERSION, header.model_dump(mode="json"), arrays)
 
 
-def load(path: Path) -> Model:
+def load(path: Path | BytesIO) -> Model:
     with read_bundle(path, KIND, VERSION, "leafcast train") as (fields, arrays):
         header = _Header.model_validate(fields)
         tree = Tree(header.area, arrays["parents"], arrays["scores"], arrays["references"])

@@ -5,7 +5,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from coordinator.tables.atomic import replacing
 
 Arrays = Mapping[str, NDArray[Any]]
 _HEADER = "model.json"
+_TABLES = {".csv", ".tsv", ".xlsx", ".parquet", ".geojson"}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -31,9 +32,9 @@ _DAMAGE = (
 
 
 def write_bundle(
-    path: Path, kind: str, version: int, header: dict[str, Any], arrays: Arrays
+    path: Path | io.BytesIO, kind: str, version: int, header: dict[str, Any], arrays: Arrays
 ) -> None:
-    if path.is_file() and {*path.suffixes} & {".csv", ".tsv", ".xlsx", ".parquet", ".geojson"}:
+    if isinstance(path, Path) and path.is_file() and {*path.suffixes} & _TABLES:
         raise InputError(f"{path} is a table, and would be lost; give the model another name")
     members = {
         _HEADER: json.dumps({"format": kind, "version": version} | header, indent=1).encode()
@@ -42,7 +43,8 @@ def write_bundle(
         buffer = io.BytesIO()
         np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
         members[f"{name}.npy"] = buffer.getvalue()
-    with replacing(path) as staged, zipfile.ZipFile(staged, "w") as archive:
+    target = replacing(path) if isinstance(path, Path) else nullcontext(path)
+    with target as staged, zipfile.ZipFile(staged, "w") as archive:
         for name, data in members.items():
             # A ZipInfo has a fixed date, so equal models give equal files.
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 1)
@@ -50,10 +52,10 @@ def write_bundle(
 
 @contextmanager
 def read_bundle(
-    path: Path, kind: str, version: int, maker: str
+    path: Path | io.BytesIO, kind: str, version: int, maker: str
 ) -> Iterator[tuple[dict[str, Any], Arrays]]:
     """What goes wrong inside the block counts as damage too. `maker` is the command to suggest."""
-    if not path.is_file():
+    if isinstance(path, Path) and not path.is_file():
         raise InputError(f"{path}: no such model file; make one with `{maker}`")
     try:
         with zipfile.ZipFile(path) as archive:

@@ -29,6 +29,7 @@ _WHOLE_TO = 5  # thousandths of an interval
 RELEASE, REFUSAL, ANSWERED, TOLD, BATTERY_MV = 0, 1, 2, 3, 4
 BORN, FIRMWARE, OLDEST, RATE_PPM, CLOCK = 5, 6, 7, 8, 9
 RESETS, REPEATS = 10, 11
+MOST_REPEATS = 512
 # Why a node is not on the release that it was offered.
 NONE, SIGNATURE, REPLAY, INCOMPLETE, UNKNOWN_FORMAT, SELF_CHECK, NO_ROOM = 0, 1, 2, 3, 5, 6, 7
 NO_BASE, TOO_LARGE = 8, 9  # of a difference

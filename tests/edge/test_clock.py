@@ -64,7 +64,7 @@ def test_a_time_server_that_stays_wrong_gets_no_row_past_the_coordinator_and_cos
     bench.run(30)
     assert bench.coordinator.intake.ignored[IMPOSSIBLE]
     assert max(bench.entries()) < 35
-    assert "time" in bench.standing().refusal
+    assert "clock_off" in bench.problems()
     bench.network_time = right
     bench.run(80)
     found = judge(bench, bench.utc - 30 * 3600)

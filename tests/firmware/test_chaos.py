@@ -86,7 +86,7 @@ def test_no_node_is_ever_stranded(leafcast, broker):
             relay.faults = False
             operations.deploy(FOLDER, new, broker.url, None)
             processes = {name: nodes.start(name) for name in names}
-            assert operations.status(FOLDER, broker.url, 90)["release"].tolist() == [2] * 20
+            assert [row.release for row in operations.status(FOLDER, broker.url, 90)] == [2] * 20
         finally:
             for process in processes.values():
                 process.kill()

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -17,11 +18,13 @@ from coordinator.fleet.intake import DAMAGED, tell_of_ignored
 from coordinator.fleet.lorawan import servers
 from coordinator.fleet.lorawan.transport import LorawanTransport
 from coordinator.fleet.transports import BrokerAway
-from coordinator.fleet.transports.mqtt import Access, Stream
+from coordinator.fleet.transports.mqtt import Stream
 from coordinator.progress import log
 
 _LOCK = "listener.lock"
 _POLL_SECONDS, _RETRY_SECONDS, _TELL_SECONDS = 0.2, 2, 600
+
+Note = Callable[[str, str | None], None]  # takes a network, and why it is away if it is
 
 
 class Listener:
@@ -57,8 +60,13 @@ def is_listening(folder: Path) -> bool:
 
 
 @contextmanager
-def listening(fleet: Fleet, url: str | None) -> Iterator[Callable[[], None]]:
-    """In the background, as a node waits only seconds. Yields a call that raises any failure."""
+def listening(
+    fleet: Fleet, url: str | None, note: Note | None = None
+) -> Iterator[Callable[[], None]]:
+    """In the background, as a node waits only seconds. Yields a call that raises any failure.
+
+    With a `note`, a server need not answer at the start.
+    """
     names, stop = radios.networks_in_use(fleet), Event()
     with ThreadPoolExecutor(len(names) or 1) as pool, ExitStack() as stack:
         stack.callback(stop.set)
@@ -67,8 +75,9 @@ def listening(fleet: Fleet, url: str | None) -> Iterator[Callable[[], None]]:
         for name in names:
             access = radios.server_access(fleet, name, url)
             topics = servers.uplink_topics(fleet.settings.all_networks[name])
-            stream = Stream(access, topics)
-            running.append(pool.submit(_listen, fleet.folder, name, stream, access, topics, stop))
+            connect, tell = partial(Stream, access, topics), partial(note or _no_note, name)
+            stream = None if note else connect()
+            running.append(pool.submit(_listen, fleet, name, stream, connect, tell, stop))
 
         def check() -> None:
             for each in running:
@@ -81,24 +90,35 @@ def listening(fleet: Fleet, url: str | None) -> Iterator[Callable[[], None]]:
         yield check
 
 
+def _no_note(network: str, cause: str | None) -> None:
+    pass
+
+
 def _listen(
-    folder: Path, name: str, stream: Stream | None, access: Access, topics: str, stop: Event
+    shared: Fleet,
+    name: str,
+    stream: Stream | None,
+    connect: Callable[[], Stream],
+    tell: Callable[[str | None], None],
+    stop: Event,
 ) -> None:
     """With a store of its own, as SQLite wants one for each thread."""
-    with open_fleet(folder) as fleet:
+    with open_fleet(shared.folder, shared.settings) as fleet:
         told = ""
         while not stop.is_set():
             try:
-                stream = stream or Stream(access, topics)
+                stream = stream or connect()
             except InputError as error:  # a server that is starting may refuse a good login
+                tell(str(error))
                 if not isinstance(error, BrokerAway) and told != (told := str(error)):
                     log.warning(told)
                 stop.wait(_RETRY_SECONDS)
                 continue
+            tell(None)
             with suppress(BrokerAway), stream:
                 _answer(Listener(fleet, name, stream), stop)
                 return
-            log.warning(f"the server at {access.url} is away; trying again until it is back")
+            log.warning(f"the server at {stream.url} is away; trying again until it is back")
             stream, told = None, ""
             stop.wait(_RETRY_SECONDS)
 

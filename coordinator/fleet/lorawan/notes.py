@@ -94,6 +94,6 @@ def tell_if_unheard(fleet: Fleet) -> None:
     )
     if is_needed and not is_listening(fleet.folder):
         log.warning(
-            "LoRaWAN nodes are heard and answered only while `leafcast collect --follow` runs, "
-            "and it does not; what they send meanwhile is fetched from their logs later"
+            "LoRaWAN nodes are heard and answered only while `leafcast serve` or "
+            "`collect --follow` runs; what they send meanwhile is fetched from their logs later"
         )

@@ -7,19 +7,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from coordinator.errors import InputError, closest
 from coordinator.fleet.store.boards import Board, Boards
 from coordinator.fleet.store.database import Database
 from coordinator.fleet.store.ledger import Ledger
+from coordinator.fleet.store.models import Models
+from coordinator.fleet.store.vitals import Vitals
 from coordinator.tables.times import zone_at
 from edge.protocol.lorawan import PORTS, port_of
 from edge.protocol.manifest import Manifest
 from edge.protocol.reports import release_field
 from edge.protocol.signing import digest
 
-STRATEGY = "strategy"  # the node list's column
+STRATEGY, EMPTY_VOLTS = "strategy", "empty_volts"  # columns of the node list
 LATER_KEYS = 2  # a restored store admits the boards that were flashed after so many `revoke`s
 
 
@@ -40,6 +42,11 @@ class Post:
     def strategy(self) -> str:
         """As the node list has it; empty for the fleet's."""
         return self.covariates.get(STRATEGY, "")
+
+    @property
+    def empty_volts(self) -> float:
+        """As the node list has it; 0 for the fleet's."""
+        return float(self.covariates.get(EMPTY_VOLTS) or 0)
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,7 @@ class Store:
         self._secret: bytes = db.one("SELECT secret FROM fleet")
         self.transaction, self.close = db.transaction, db.close
         self.boards, self.ledger = Boards(db), Ledger(db)
+        self.vitals, self.models = Vitals(db), Models(db)
 
     def derived(self, purpose: str) -> bytes:
         """All keys follow from one secret, so a restored backup makes the later ones again."""
@@ -97,6 +105,11 @@ class Store:
 
     def member(self, name: str) -> Member:
         return self._members("name = ?", name)[0]
+
+    def members_at(self, topics: Iterable[str]) -> list[Member]:
+        """Those that these topics belong to."""
+        names = {unquote(topic.removeprefix(self.prefix).partition("/")[0]) for topic in topics}
+        return [member for name in sorted(names) for member in self._members("name = ?", name)]
 
     def chosen(self, names: Iterable[str] | None) -> list[Member]:
         """The members of these names, or all."""

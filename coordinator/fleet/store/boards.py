@@ -38,6 +38,8 @@ class Board:
     flashed_with: list[object] = field(default_factory=list)  # its network's settings
     flashed_strategies: list[str] = field(default_factory=list)  # the names of users' own
     heard_at: int = 0  # UTC seconds
+    clock_error: int = 0  # seconds ahead, when it was last heard just as it called
+    timed_at: int = 0  # that time, as heard_at has it
     network: str = ""  # its LoRaWAN network's name; empty on Wi-Fi
     cursor: list[int] = field(default_factory=list)  # the mailbox's
     session: dict[str, Any] = field(default_factory=dict)  # the LoRaWAN transport's

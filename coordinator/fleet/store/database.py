@@ -30,6 +30,14 @@ TABLES = {
         board INT, kind INT, until INT, start INT, PRIMARY KEY (board, kind, until))
         WITHOUT ROWID""",
     "downlinks": "(board INT, gateway TEXT, utc INT, millis REAL, state INT)",
+    "vitals": """(
+        board INT, field INT, utc INT, value INT, PRIMARY KEY (board, field, utc)) WITHOUT ROWID""",
+    "symptoms": "(board INTEGER PRIMARY KEY, found TEXT)",
+    "alerts": """(
+        number INTEGER PRIMARY KEY AUTOINCREMENT, node TEXT, kind TEXT, detail TEXT, advice TEXT,
+        started INT, ended INT, told INT)""",
+    "models": "(name TEXT UNIQUE, experts BLOB, file BLOB)",
+    "rollouts": "(started INT UNIQUE, record TEXT)",
 }
 RESTORE = "restore it from a backup, and the nodes fill the gap from their logs"
 _LOCK_SECONDS = 60
@@ -61,6 +69,7 @@ class Database:
         self.run("CREATE INDEX news ON readings (revision)")
         for column in ("board", "gateway"):
             self.run(f"CREATE INDEX downlinks_by_{column} ON downlinks ({column}, utc)")
+        self.run("CREATE INDEX alerts_by_node ON alerts (node, kind)")
         self.run(f"PRAGMA user_version = {VERSION}")
 
     @contextmanager

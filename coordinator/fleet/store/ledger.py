@@ -1,6 +1,6 @@
 """The table of readings, and which stretches of each board's log it accounts for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -12,6 +12,9 @@ from coordinator.fleet.store.database import Database
 Span = tuple[int, int]  # from and until, in UTC minutes
 Row = tuple[int, int, int, int, int, int, int, int]
 _ROW = ["minute", "shift", "length", "form", "value", "low", "high", "rank"]
+_WHOLE = ["board", *_ROW, "known_at"]
+_OWN = "WHERE board = ? AND minute >= ? AND minute < ? ORDER BY minute"
+_EVER = 2**40
 
 
 class Rank(IntEnum):
@@ -61,15 +64,27 @@ class Ledger:
 
     def since(self, cursor: int = 0) -> pd.DataFrame:
         """The rows that are new or better since then."""
-        columns = ["board", *_ROW, "known_at"]
-        newer = "INDEXED BY news WHERE revision > ?" if cursor else "WHERE revision > ?"
-        rows = self._db.run(f"SELECT {', '.join(columns)} FROM readings {newer}", cursor)
-        return pd.DataFrame(np.fromiter(rows, (np.int64, len(columns))), columns=columns)
+        if not cursor:
+            boards = self._db.run("SELECT id FROM boards ORDER BY id").fetchall()
+            return self.of_boards({board: 0 for (board,) in boards})
+        return _frame([self._array(_WHOLE, "INDEXED BY news WHERE revision > ?", cursor)])
 
-    def of(self, board: int) -> Ints:
+    def of_boards(self, starts: Mapping[int, int], until: int = _EVER) -> pd.DataFrame:
+        """Each board's rows from a minute on. They are read apart, as a read holds writers up."""
+        return _frame([self._array(_WHOLE, _OWN, *each, until) for each in starts.items()])
+
+    def of(self, board: int, start: int = 0) -> Ints:
         """A board's minute, length, form, value, rank and known_at, as rows in order of time."""
-        query = "SELECT minute, length, form, value, rank, known_at FROM readings WHERE board = ?"
-        return np.fromiter(self._db.run(f"{query} ORDER BY minute", board), (np.int64, 6)).T
+        columns = ["minute", "length", "form", "value", "rank", "known_at"]
+        return self._array(columns, _OWN, board, start, _EVER).T
+
+    def count(self, board: int) -> int:
+        return int(self._db.one("SELECT count(*) FROM readings WHERE board = ?", board))
+
+    def last_fair(self, board: int) -> int:
+        """The minute of its last reading that is no mere surprise; 0 if there is none."""
+        query = f"SELECT minute FROM readings WHERE board = ? AND rank != {Rank.UNCONFIRMED}"
+        return int(self._db.one(f"{query} ORDER BY minute DESC LIMIT 1", board) or 0)
 
     def surprises(self, board: int, start: int, until: int) -> dict[int, int]:
         query = (
@@ -102,6 +117,15 @@ class Ledger:
                 found.append((start, min(low, until)))
             start = max(start, high)
         return found
+
+    def _array(self, columns: list[str], clause: str, *values: int) -> Ints:
+        rows = self._db.run(f"SELECT {', '.join(columns)} FROM readings {clause}", *values)
+        return np.fromiter(rows, (np.int64, len(columns)))
+
+
+def _frame(parts: list[Ints]) -> pd.DataFrame:
+    rows = np.concatenate([np.empty((0, len(_WHOLE)), np.int64), *parts])
+    return pd.DataFrame(rows, columns=_WHOLE, copy=False)
 
 
 def joined(spans: Iterable[Span]) -> list[Span]:

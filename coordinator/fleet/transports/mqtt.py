@@ -67,6 +67,8 @@ class Connection:
         self._wait(lambda: not self._unanswered)
 
     def listen(self, pattern: str) -> None:
+        """For what is written from now on."""
+        self._client.on_message = self._on_news
         self._client.subscribe(pattern)
 
     def overheard(self, seconds: float) -> list[str]:
@@ -121,6 +123,10 @@ class Connection:
         self._heard += 1
         if message.payload:
             self._received[message.topic] = bytes(message.payload)
+
+    def _on_news(self, client: Client, data: object, message: MQTTMessage) -> None:
+        if not message.retain:
+            self._on_message(client, data, message)
 
     def _on_answer(self, _client: Client, _data: object, number: int, *_rest: object) -> None:
         self._heard += 1

@@ -1,29 +1,56 @@
 """status and collect."""
 
+import json
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coordinator.errors import InputError
+from coordinator.errors import InputError, some
 from leafcast.commands.fleet.options import FOLDER, UNFINISHED, Folder, Url, Wait
 from leafcast.commands.options import option, output
-from leafcast.terminal import print_table
+from leafcast.terminal import print_table, printable
+
+if TYPE_CHECKING:
+    from coordinator.fleet.health.problems import Problem
+    from coordinator.fleet.overview import NodeRow
 
 app = typer.Typer()
 
 
 @app.command(epilog="Example: leafcast status --wait 60")
-def status(url: Url = None, wait: Wait = 0, folder: Folder = FOLDER) -> int:
-    """Show each node's release and last contact. Exits 1 while a deployment is unfinished."""
+def status(
+    url: Url = None,
+    wait: Wait = 0,
+    folder: Folder = FOLDER,
+    health: Annotated[bool, option("Exit 1 while any node has a problem.", "--health")] = False,
+    as_json: Annotated[bool, option("Print a list of the nodes, as JSON.", "--json")] = False,
+) -> int:
+    """Show each node's release and problems. Exits 1 while a deployment is unfinished."""
     from coordinator.fleet import operations
 
-    table = operations.status(folder, url, wait)
-    print_table(table.drop(columns="finished"))
-    aimed = table[table["target"].notna()]
-    print(f"\n{aimed['finished'].sum():,} of {len(aimed):,} nodes have confirmed their release")
-    return 0 if table["finished"].all() else UNFINISHED
+    rows = operations.status(folder, url, wait)
+    if as_json:
+        print(json.dumps([row.as_json() for row in rows], indent=1))
+    else:
+        _print_nodes(rows)
+    is_well = all(not row.problems if health else row.finished for row in rows)
+    return 0 if is_well else UNFINISHED
+
+
+def _print_nodes(rows: "list[NodeRow]") -> None:
+    from coordinator.fleet.overview import as_table
+
+    print_table(as_table(rows).drop(columns="finished"))
+    aimed = [row.finished for row in rows if row.target is not None]
+    print(f"\n{sum(aimed):,} of {len(aimed):,} nodes have confirmed their release")
+    nodes: dict[Problem, list[str]] = {}
+    for row in rows:
+        for problem in row.problems:
+            nodes.setdefault(problem, []).append(row.node_id)
+    for problem, names in nodes.items():
+        print(printable(f"{some(names)}: {problem.detail}. To do: {problem.advice}"))
 
 
 @app.command(epilog="Example: leafcast collect -o readings.csv --follow")

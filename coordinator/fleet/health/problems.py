@@ -1,0 +1,48 @@
+"""What can be wrong with a node, or with the service."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """Of a node's problem. Alert rules and users' programs rely on these names."""
+
+    OVERDUE = "overdue"
+    BATTERY_LOW = "battery_low"
+    BATTERY_FALLING = "battery_falling"
+    STUCK = "stuck"
+    UNMEASURED = "unmeasured"
+    UNLIKE_NEIGHBOURS = "unlike_neighbours"
+    RESETS = "resets"
+    CLOCK_OFF = "clock_off"
+    RELEASE_REFUSED = "release_refused"
+    FIRMWARE_OUTDATED = "firmware_outdated"
+
+
+class ServiceKind(StrEnum):
+    """Of a problem that belongs to no one node."""
+
+    BROKER_AWAY = "broker_away"
+    RETRAINING_FAILED = "retraining_failed"
+    RELEASE_WITHDRAWN = "release_withdrawn"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`detail` says what is wrong, and `advice` what to do."""
+
+    kind: str
+    detail: str
+    advice: str
+
+
+def when(utc: int) -> str:
+    return f"{datetime.fromtimestamp(utc, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def how_long(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{round(seconds / length):,} {unit}"
+    return f"{round(seconds)} seconds"

@@ -1,0 +1,76 @@
+"""Each problem's start and end, kept in the store until the webhook has been told of it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from coordinator.fleet.health.problems import Problem
+from coordinator.fleet.store import Store
+
+SERVICE = ""  # in place of a node's name
+STARTED, ENDED = "started", "ended"
+Key = tuple[str, str]  # the node and the kind
+
+
+@dataclass(frozen=True)
+class Alert:
+    number: int  # the same for its start and its end
+    node: str
+    problem: Problem
+    state: str
+    utc: int
+
+
+class Alerts:
+    def __init__(self, store: Store) -> None:
+        self._db = store.db
+
+    def standing(self) -> dict[Key, Problem]:
+        query = "SELECT node, kind, detail, advice FROM alerts WHERE NOT ended ORDER BY number"
+        return {(node, row[0]): Problem(*row) for node, *row in self._db.run(query)}
+
+    def of_nodes(self, problems: Mapping[Key, Problem], held: Collection[Key], now: int) -> None:
+        """These are all that the nodes have now. Those that are `held` do not start yet."""
+        standing = {key for key in self.standing() if key[0] != SERVICE}
+        starting = {key: each for key, each in problems.items() if key not in standing}
+        self._change(
+            {key: each for key, each in starting.items() if key not in held},
+            standing - {*problems},
+            now,
+        )
+
+    def of_service(self, kind: str, problem: Problem | None, now: int) -> None:
+        key = SERVICE, kind
+        if (key in self.standing()) != bool(problem):
+            self._change({key: problem} if problem else {}, [key] * (not problem), now)
+
+    def next_untold(self) -> Alert | None:
+        """The oldest news; a start always comes before its end."""
+        query = (
+            "SELECT number, node, kind, detail, advice, told, iif(told, ended, started) AS utc "
+            "FROM alerts WHERE NOT told OR ended ORDER BY utc, number LIMIT 1"
+        )
+        if not (row := self._db.run(query).fetchone()):
+            return None
+        number, node, *problem, told, utc = row
+        return Alert(number, node, Problem(*problem), ENDED if told else STARTED, utc)
+
+    def mark_told(self, alert: Alert) -> None:
+        change = "DELETE FROM alerts" if alert.state == ENDED else "UPDATE alerts SET told = 1"
+        self._db.run(f"{change} WHERE number = ?", alert.number)
+
+    def forget_ended(self) -> None:
+        """With no webhook. Those that stand are told to one that is set later."""
+        if self._db.one("SELECT 1 FROM alerts WHERE ended"):
+            self._db.run("DELETE FROM alerts WHERE ended")
+
+    def _change(self, starting: Mapping[Key, Problem], ending: Collection[Key], now: int) -> None:
+        if starting or ending:
+            with self._db.transaction():
+                self._db.run_each(
+                    "INSERT INTO alerts VALUES (NULL, ?, ?, ?, ?, ?, 0, 0)",
+                    [(*key, each.detail, each.advice, now) for key, each in starting.items()],
+                )
+                self._db.run_each(
+                    "UPDATE alerts SET ended = ? WHERE node = ? AND kind = ? AND NOT ended",
+                    [(now, *key) for key in ending],
+                )

@@ -1,0 +1,77 @@
+"""Looks at the fleet's health, and starts and ends the alerts."""
+
+from dataclasses import dataclass
+
+from coordinator.fleet.folder import Fleet
+from coordinator.fleet.health.problems import Kind, Problem, ServiceKind
+from coordinator.fleet.overview import NodeRow, overview
+from coordinator.fleet.rollout.record import Record, latest
+from coordinator.fleet.service.alerts import SERVICE, Alerts
+from coordinator.progress import log
+from edge.clock import LONGEST_RETRY_SECONDS
+
+_BLIP_SECONDS = 60  # a broker may restart without an alert
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The fleet as the service last saw it."""
+
+    utc: int
+    nodes: list[NodeRow]
+    problems: list[Problem]  # the service's own
+    is_connected: bool  # to every broker that it needs
+    retraining: Record | None
+
+
+class Outages:
+    """Of the connections to brokers, each by the radio that it serves. Any thread may call."""
+
+    def __init__(self) -> None:
+        self._away: dict[str, tuple[int, str]] = {}  # since when, and why
+        self._settled_at: dict[str, int] = {}
+
+    def note(self, radio: str, cause: str | None, now: int) -> None:
+        """With no cause, it is connected."""
+        if cause:
+            self._away[radio] = self._away.get(radio, (now, ""))[0], cause
+        elif ended := self._away.pop(radio, None):  # the nodes have backed off meanwhile
+            self._settled_at[radio] = now + min(now - ended[0], LONGEST_RETRY_SECONDS)
+
+    def excuses(self, radio: str, now: int) -> bool:
+        """Whether a node on this radio may be silent through no fault of its own."""
+        return radio in self._away or now < self._settled_at.get(radio, 0)
+
+    def longest(self) -> tuple[int, str] | None:
+        return min(list(self._away.values()), default=None)
+
+
+class Watch:
+    def __init__(self, outages: Outages) -> None:
+        self._outages = outages
+        self._contacts: dict[str, int | None] = {}
+
+    def look(self, fleet: Fleet, now: int) -> Snapshot:
+        alerts, nodes = Alerts(fleet.store), overview(fleet, now)
+        before, outage = alerts.standing(), self._outages.longest()
+        problems = {(row.node_id, each.kind): each for row in nodes for each in row.problems}
+        held = {(row.node_id, Kind.OVERDUE) for row in nodes if self._may_yet_call(row, now)}
+        alerts.of_nodes(problems, held, now)
+        self._contacts = {row.node_id: row.last_contact_utc for row in nodes}
+        if not outage:
+            alerts.of_service(ServiceKind.BROKER_AWAY, None, now)
+        elif now - outage[0] >= _BLIP_SECONDS:
+            advice = "the service goes on trying, and the nodes keep their readings meanwhile"
+            away = Problem(ServiceKind.BROKER_AWAY, outage[1], advice)
+            alerts.of_service(away.kind, away, now)
+        standing = alerts.standing()
+        for node, kind in standing.keys() ^ before.keys():
+            problem = standing.get((node, kind))
+            log.warning(f"{node or 'service'}: {kind}: {problem.detail if problem else 'over'}")
+        own = [problem for (node, _), problem in standing.items() if node == SERVICE]
+        return Snapshot(now, nodes, own, not outage, latest(fleet.store))
+
+    def _may_yet_call(self, row: NodeRow, now: int) -> bool:
+        """Rehearsals race each other, so one counts as behind only once it has stopped."""
+        is_moving = self._contacts.get(row.node_id, -1) != row.last_contact_utc
+        return is_moving or self._outages.excuses(row.radio, now)

@@ -1,0 +1,48 @@
+"""Posts an alert as JSON. Its `text` suits Slack, Mattermost and others that read that field."""
+
+import html
+
+import httpx
+
+from coordinator.errors import InputError
+from coordinator.fleet.overview import iso_time
+from coordinator.fleet.service.alerts import ENDED, Alert
+
+_TIMEOUT_SECONDS = 10
+
+
+def post(url: str, fleet_id: str, alert: Alert) -> None:
+    """Raises InputError unless it was taken. The address is a secret, so no message holds it."""
+    try:
+        with httpx.stream(
+            "POST", url, json=_payload(fleet_id, alert), timeout=_TIMEOUT_SECONDS
+        ) as response:
+            if response.is_success:
+                return
+            cause = f"answers with status {response.status_code}"
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = f"cannot be reached ({type(error).__name__})"
+    raise InputError(f"serve.webhook {cause}; alerts wait until it takes them")
+
+
+def _payload(fleet_id: str, alert: Alert) -> dict[str, str | None]:
+    problem, who = alert.problem, alert.node or "the service"
+    if alert.state == ENDED:
+        text = f"Over: {problem.kind} at {who}"
+    else:
+        text = f"{problem.kind} at {who}: {problem.detail}. To do: {problem.advice}"
+    return {
+        "id": f"{fleet_id}-{alert.number}",
+        "state": alert.state,
+        "time": iso_time(alert.utc),
+        "node_id": alert.node or None,
+        "kind": problem.kind,
+        "detail": problem.detail,
+        "advice": problem.advice,
+        "text": _plain(text),
+    }
+
+
+def _plain(text: str) -> str:
+    """In a chat, a node's name must not become a link, or call everyone."""
+    return html.escape(text, quote=False).replace("@", "@\u200b").replace("](", "]\u200b(")
