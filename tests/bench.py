@@ -160,6 +160,7 @@ class Bench:
         self.readings = week_of_readings(self.post)  # by the hour
         self.clock, self.online, self.is_open = Clock(self, fast), True, False
         self.meddle = lambda request, frame: frame
+        self.battery_mv = lambda: 3700
         self.network_time = lambda: round(self.utc)
         self.opened, self.requests, self.sent, self.predictions, self.measured = [], [], [], [], []
         self._read_at, self._wakes_at = None, 0
@@ -233,7 +234,7 @@ class Bench:
             self.storage.scratch, self._wakes_at = None, 0
         link = LoraLink(self) if self.network else MailLink(self)
         hook = lambda *prediction: self.predictions.append(prediction)  # noqa: E731
-        parts = self.clock, self.storage, link, self, hook, lambda: 3700
+        parts = self.clock, self.storage, link, self, hook, self.battery_mv
         self.node = Node(self.board.key, *parts, self.board.number)
 
     def cut_power(self, seconds):

@@ -150,8 +150,11 @@ def test_the_devices_are_private_and_never_printed_and_a_revoked_one_is_replaced
     assert len(nodes.matched(truth)) == 192
 
 
-def test_follow_hears_and_answers_a_real_board_across_a_restart_of_the_server(
-    leafcast, make, broker
+@pytest.mark.parametrize(
+    ("words", "greeting"), [("collect -o out.csv --follow", "0 readings"), ("serve", "Listening")]
+)
+def test_a_real_board_is_heard_and_answered_across_a_restart_of_the_server(
+    leafcast, make, broker, words, greeting
 ):
     make(THINGS_STACK)
     leafcast("flash one --to real --node n0")
@@ -180,12 +183,13 @@ def test_follow_hears_and_answers_a_real_board_across_a_restart_of_the_server(
                     return interface.queued(*messages[0])[0][2]
         return None
 
-    command = [sys.executable, "-m", "leafcast", "collect", "-o", "out.csv", "--follow"]
+    command = [sys.executable, "-m", "leafcast", *words.split()]
+    command += [f"--port={free_port()}"] * (words == "serve")
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         try:
-            assert "0 readings" in process.stdout.readline()
+            assert greeting in process.stdout.readline()
             assert answer_to(status)[0] == replies.PIECE
             assert "--follow" not in leafcast("status", code=1).err
             restart(broker)

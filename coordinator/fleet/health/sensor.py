@@ -43,9 +43,10 @@ def stuck(store: Store, board: Board, site: Site, settings: Settings) -> Problem
         return None
     end = settings.start_before(sample[0]) // 60
     usual = np.array([site.usual(end - back * step)[0] for back in range(1, board.repeats)])
-    if settings.is_level:
-        is_unlikely = (
-            np.ptp(usual) > 2 * settings.tolerance or board.repeats >= reports.MOST_REPEATS
+    if settings.is_level:  # it may rest for hours, but not for days, or while it should swing
+        has_lasted = board.repeats >= min(2 * DAY_MINUTES / step, reports.MOST_REPEATS)
+        is_unlikely = np.ptp(usual) > 2 * settings.tolerance or (
+            has_lasted and -len(usual) * np.log(settings.tolerance) < _BY_CHANCE
         )
     else:  # a count repeats the last with about this chance
         is_unlikely = np.log(np.minimum(0.5 / np.sqrt(usual + 1e-9), 1)).sum() < _BY_CHANCE
@@ -75,12 +76,12 @@ def unmeasured(store: Store, board: Board, settings: Settings) -> Problem | None
 
 
 def deviation(
-    store: Store, board: Board, site: Site, settings: Settings, was_off: bool
+    store: Store, board: Board, site: Site, settings: Settings, since: int, was_off: bool
 ) -> Deviation | None:
-    """None until there are readings for two days."""
+    """None until there are readings for two days after the minute `since`."""
     until = store.ledger.last_fair(board.id)
     minute, length, form, steps, rank, _ = store.ledger.of(
-        board.id, until - _DAYS * DAY_MINUTES + 1
+        board.id, max(since, until - _DAYS * DAY_MINUTES + 1)
     )
     own = make_form(settings.interval_minutes, settings.decimals, settings.is_level)
     fair = (rank != Rank.UNCONFIRMED) & (form & 2 * UNDATED - 1 == own)

@@ -28,6 +28,7 @@ class Symptoms:
     problems: list[Problem] = field(default_factory=list)
     battery_days: int | None = None
     deviation: Deviation | None = None
+    broken_at: int = 0  # the UTC minute at which its sensor was last seen stuck or dead
     # Of the release that it runs: the seconds between checks, and between its reports if less.
     check_seconds: int = DAY_SECONDS
     report_seconds: int = DAY_SECONDS
@@ -85,7 +86,9 @@ def _examined(
     if board.born and not broken:
         site, was_off = site_of(store, manifest), bool(before.deviation and before.deviation.is_off)
         broken = sensor.stuck(store, board, site, own)
-        deviation = None if broken else sensor.deviation(store, board, site, own, was_off)
+        deviation = (
+            None if broken else sensor.deviation(store, board, site, own, before.broken_at, was_off)
+        )
     strategy = installed_class(own.strategy)
     streams = strategy and strategy.usual_share == 1 and board.born and not broken
     return Symptoms(
@@ -93,6 +96,7 @@ def _examined(
         list(filter(None, [*problems, broken])),
         days,
         deviation,
+        board.told if broken else before.broken_at,
         own.check_seconds,
         min(own.interval_seconds, own.check_seconds) if streams else own.check_seconds,
         own.delay_seconds * (own.check_seconds >= own.interval_seconds),
