@@ -39,6 +39,7 @@ _STATUS_FIELDS = {
     reports.REPEATS: "repeats",
 }
 _RELEASES_TRIED = 8
+_SURE_CHECK_BYTES = 4  # a shorter one may fit a second release by chance
 
 
 def possible_minutes(board: Board, now: int, by_radio: bool = True) -> Span:
@@ -161,6 +162,8 @@ class Intake:
                 check = reports.next_check(check, minute, value)
             if len(sent) % 8 == period.sent and struct.pack("<I", check).startswith(period.check):
                 matches.append((manifest, minutes, sent))
+                if len(period.check) == _SURE_CHECK_BYTES:
+                    break
         if len(matches) != 1:
             # That it was told shows the gap, long before a status in small frames would.
             board.told = max(board.told, period.start + period.slots * min(steps, default=0))

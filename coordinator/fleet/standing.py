@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from coordinator.fleet.store import Store, Target
+from coordinator.fleet.store import Aim, Store
 from coordinator.fleet.store.boards import Board
 from edge.protocol import reports
 
@@ -55,32 +55,27 @@ def present_boards(store: Store) -> dict[str, Board]:
 
 def standings(store: Store) -> list[Standing]:
     boards = present_boards(store)
-    return [_standing(name, store.target(name), boards.get(name)) for name in store.members()]
+    return [_standing(name, store.aim(name), boards.get(name)) for name in store.members()]
 
 
-def refusal_of(target: Target | None, board: Board) -> str:
+def refusal_of(aim: Aim | None, board: Board) -> str:
     """Why it is not on its target, if it has said so or cannot get there."""
     if board.is_outdated:
         return OUTDATED
-    if target and not _is_on(target, board):
-        if board.lacks(target.manifest.settings.strategy):
+    if aim and board.release != aim.field:
+        if board.lacks(aim.strategy):
             return LACKING
-        if board.release >> 32 >= target.manifest.number:
+        if board.release >> 32 >= aim.number:
             return STRANGE
     if board.network and board.refusal == reports.INCOMPLETE:
         return ""  # on LoRaWAN that is how a release comes
     return REFUSALS.get(board.refusal, f"reason {board.refusal}") if board.refusal else ""
 
 
-def _is_on(target: Target, board: Board) -> bool:
-    return board.release == reports.release_field(target.manifest.number, target.manifest.name())
-
-
-def _standing(name: str, target: Target | None, board: Board | None) -> Standing:
-    manifest = target.manifest if target else None
-    number, strategy = (manifest.number, manifest.settings.strategy) if manifest else (None, "")
+def _standing(name: str, aim: Aim | None, board: Board | None) -> Standing:
+    number, strategy = (aim.number, aim.strategy) if aim else (None, "")
     if board is None:
-        return Standing(name, strategy, number, None, None, None, None, "", "", not manifest)
+        return Standing(name, strategy, number, None, None, None, None, "", "", not aim)
     return Standing(
         name,
         strategy,
@@ -90,6 +85,6 @@ def _standing(name: str, target: Target | None, board: Board | None) -> Standing
         board.battery_mv / 1000 or None,
         board.firmware,
         "rehearsal" if board.rehearsal else "real",
-        refusal_of(target, board),
-        not board.is_outdated and (not target or _is_on(target, board)),
+        refusal_of(aim, board),
+        not board.is_outdated and (not aim or board.release == aim.field),
     )

@@ -54,7 +54,7 @@ def fleet_time(store: Store, now: int) -> int:
 def _refused(store: Store, board: Board) -> Problem | None:
     if board.is_outdated or board.refusal == reports.INCOMPLETE:  # it goes on by itself
         return None
-    cause, _, advice = refusal_of(store.target(board.node), board).partition("; ")
+    cause, _, advice = refusal_of(store.aim(board.node), board).partition("; ")
     if not cause:
         return None
     return Problem(Kind.RELEASE_REFUSED, cause, advice or "deploy again, or roll back")

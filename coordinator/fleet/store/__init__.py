@@ -17,9 +17,10 @@ from coordinator.fleet.store.models import Models
 from coordinator.fleet.store.vitals import Vitals
 from coordinator.tables.times import zone_at
 from edge.protocol.lorawan import PORTS, port_of
-from edge.protocol.manifest import Manifest
+from edge.protocol.manifest import Manifest, name_of
 from edge.protocol.reports import release_field
 from edge.protocol.signing import digest
+from edge.wire import Reader
 
 STRATEGY, EMPTY_VOLTS = "strategy", "empty_volts"  # columns of the node list
 LATER_KEYS = 2  # a restored store admits the boards that were flashed after so many `revoke`s
@@ -66,6 +67,15 @@ class Target:
     undo: int | None  # the release that a rollback restores
     origin: int  # the release that first had this content, or that this is a first step to
     published: bool = False  # `flash` gives a release to one board only
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What a status must show of a node's newest target. Reading it costs a tenth of a Target."""
+
+    number: int
+    field: int  # as edge.protocol.reports.release_field packs it
+    strategy: str
 
 
 class Store:
@@ -216,6 +226,14 @@ class Store:
         numbers = (0, 2**62) if number is None else (number, number)
         row = self.db.run(query, name, *numbers, published).fetchone()
         return Target(Manifest.parse(row[0]), row[1], row[2], bool(row[3])) if row else None
+
+    def aim(self, name: str) -> Aim | None:
+        query = "SELECT manifest FROM targets WHERE node = ? ORDER BY number DESC LIMIT 1"
+        if not (body := self.db.one(query, name)):
+            return None
+        reader = Reader(body, 1)
+        number = reader.integer()
+        return Aim(number, release_field(number, name_of(body)), reader.sized().decode())
 
     def known(self, name: str, release: int) -> Manifest | None:
         """That of a release as a status names it. After a restore, its number may be another's."""
