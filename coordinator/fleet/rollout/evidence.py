@@ -4,16 +4,21 @@ from collections.abc import Collection as Names
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize_scalar
+from scipy.special import stdtr
 
+from coordinator.arrays import Floats
 from coordinator.fleet.collection import Collection
 from coordinator.fleet.store import Store
 from coordinator.model.model import Model
 from coordinator.model.time.readings import site_names
-from coordinator.tables.collected import SOURCE, UNCONFIRMED
+from coordinator.tables.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
 from edge.units import DAY_MINUTES
 
 MOST_READINGS = 10_000_000
 _LONG_SHARE = 0.4  # of those, for whole histories, which teach the seasons
+_FREEDOM = 4
+_POISSON_NOISE = 0.5  # of a count's root
 
 
 def for_training(store: Store, model: Model, now: int) -> pd.DataFrame:
@@ -52,21 +57,40 @@ def joined(model: Model, earlier: pd.DataFrame, collected: pd.DataFrame) -> pd.D
 
 
 def error_ratio(new: Model, old: Model, readings: pd.DataFrame) -> float:
-    """Of their squared errors, on roots for counts: the geometric mean over the nodes.
+    """Of their squared errors, on roots for counts.
 
-    So one broken sensor, or one motorway, does not decide. An implied reading counts at the value
-    that the running release implied, which leans to that release.
+    An implied value is the running release's own guess, and would favour it. So each error is the
+    scale of the Student's t that best explains the readings and bounds. Its tails keep a broken
+    sensor from deciding.
     """
-
-    def scale(values: "pd.Series") -> "pd.Series":
-        return values.clip(lower=0) ** 0.5 if old.quantity.is_count else values
-
-    value = scale(readings["value"].astype(float))
-    ours, theirs = (
-        ((scale(model.predict(readings)["mean"]) - value) ** 2).groupby(readings["node_id"]).mean()
-        for model in (new, old)
+    is_implied = (readings[SOURCE] == IMPLIED).to_numpy()
+    half_step = 0.5 * 10.0**-old.quantity.decimals  # so each reading is bounds, even an exact one
+    low, high = (
+        np.where(is_implied, readings[bound], readings["value"]) + side * half_step
+        for bound, side in ((AT_LEAST, -1), (AT_MOST, 1))
     )
-    return float(np.exp(np.log((ours + 1e-12) / (theirs + 1e-12)).mean()))
+    means = np.array([each.predict(readings)["mean"].to_numpy(float) for each in (new, old)])
+    if old.quantity.is_count:
+        low = np.where(low < 0, -np.inf, np.sqrt(np.abs(low)))
+        high, means = np.sqrt(np.maximum(high, 0)), np.sqrt(np.maximum(means, 0))
+    inside = ~np.isnan(means).any(0)
+    least = _POISSON_NOISE / 2 if old.quantity.is_count else half_step
+    ours, theirs = (_scale((low - mean)[inside], (high - mean)[inside], least) for mean in means)
+    return round((ours / theirs) ** 2, 3)
+
+
+def _scale(low: Floats, high: Floats, least: float) -> float:
+    """By maximum likelihood, from bounds on errors."""
+    is_above = low > 0  # mirrored, as the lower tail keeps its digits
+    low, high = np.where(is_above, -high, low), np.where(is_above, -low, high)
+
+    def cost(log_scale: float) -> float:
+        scale = np.exp(log_scale)
+        chances = stdtr(_FREEDOM, high / scale) - stdtr(_FREEDOM, low / scale)
+        return float(-np.log(chances + 1e-300).sum())
+
+    bounds = np.log(least), np.log(least + np.abs(high).max(initial=least))
+    return float(np.exp(minimize_scalar(cost, bounds=bounds, method="bounded").x))
 
 
 def _as_counts(table: pd.DataFrame, model: Model) -> pd.DataFrame:
