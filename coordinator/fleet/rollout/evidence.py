@@ -64,7 +64,8 @@ def error_ratio(new: Model, old: Model, readings: pd.DataFrame) -> float:
     sensor from deciding.
     """
     is_implied = (readings[SOURCE] == IMPLIED).to_numpy()
-    half_step = 0.5 * 10.0**-old.quantity.decimals  # so each reading is bounds, even an exact one
+    # So each reading is a pair of bounds, even an exact one.
+    half_step = 0.5 if old.quantity.is_count else 0.5 * 10.0**-old.quantity.decimals
     low, high = (
         np.where(is_implied, readings[bound], readings["value"]) + side * half_step
         for bound, side in ((AT_LEAST, -1), (AT_MOST, 1))

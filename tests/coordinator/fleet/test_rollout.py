@@ -116,6 +116,20 @@ def test_nodes_go_back_if_they_get_worse(ends, stages):
         roll_back(town.store, town.utc)
 
 
+@pytest.mark.parametrize("factor", [0.9, 1, 1.15])
+def test_implied_readings_judge_a_rival_as_the_true_ones_do(factor):
+    earlier = samples.until(counts(), 21)
+    rival = train(earlier.assign(value=(1.15 * earlier["value"]).round()), like=first())
+    ratios = []
+    for strategy in ("surprise", "batch"):
+        town = Town({0: factor}, strategy)
+        town.run(8)
+        readings = evidence.after(town.store, first(), town.store.members(), 0)
+        ratios.append(evidence.error_ratio(rival, first(), readings))
+    assert ratios[0] == pytest.approx(ratios[1], rel=0.3)
+    assert [each < 1 for each in ratios] == [factor > 1] * 2
+
+
 def test_a_first_node_that_falls_silent_stops_the_release():
     town = Town({0: 1.6})
     town.until("first")
