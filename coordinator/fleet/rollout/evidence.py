@@ -59,9 +59,9 @@ def joined(model: Model, earlier: pd.DataFrame, collected: pd.DataFrame) -> pd.D
 def error_ratio(new: Model, old: Model, readings: pd.DataFrame) -> float:
     """Of their squared errors, on roots for counts.
 
-    An implied value is the running release's own guess, and would favour it. So each error is the
-    scale of the Student's t that best explains the readings and bounds. Its tails keep a broken
-    sensor from deciding.
+    An implied value is the running release's own guess, and would favour it. So each model is
+    scored by the likelihood of the bounds, under a Student's t around it, whose tails keep a broken
+    sensor from deciding. Bounds tell less than values, and draw the ratio toward 1.
     """
     is_implied = (readings[SOURCE] == IMPLIED).to_numpy()
     # So each reading is a pair of bounds, even an exact one.
@@ -76,12 +76,12 @@ def error_ratio(new: Model, old: Model, readings: pd.DataFrame) -> float:
         high, means = np.sqrt(np.maximum(high, 0)), np.sqrt(np.maximum(means, 0))
     inside = ~np.isnan(means).any(0)
     least = _POISSON_NOISE / 2 if old.quantity.is_count else half_step
-    ours, theirs = (_scale((low - mean)[inside], (high - mean)[inside], least) for mean in means)
-    return round((ours / theirs) ** 2, 3)
+    ours, theirs = (_misfit((low - mean)[inside], (high - mean)[inside], least) for mean in means)
+    return round(float(np.exp(2 * (ours - theirs) / max(inside.sum(), 1))), 3)
 
 
-def _scale(low: Floats, high: Floats, least: float) -> float:
-    """By maximum likelihood, from bounds on errors."""
+def _misfit(low: Floats, high: Floats, least: float) -> float:
+    """Minus the log likelihood of these bounds on errors, at the best scale from `least` up."""
     is_above = low > 0  # mirrored, as the lower tail keeps its digits
     low, high = np.where(is_above, -high, low), np.where(is_above, -low, high)
 
@@ -91,7 +91,7 @@ def _scale(low: Floats, high: Floats, least: float) -> float:
         return float(-np.log(chances + 1e-300).sum())
 
     bounds = np.log(least), np.log(least + np.abs(high).max(initial=least))
-    return float(np.exp(minimize_scalar(cost, bounds=bounds, method="bounded").x))
+    return float(minimize_scalar(cost, bounds=bounds, method="bounded").fun)
 
 
 def _as_counts(table: pd.DataFrame, model: Model) -> pd.DataFrame:

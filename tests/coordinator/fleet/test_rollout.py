@@ -126,7 +126,7 @@ def test_implied_readings_judge_a_rival_as_the_true_ones_do(factor):
         town.run(8)
         readings = evidence.after(town.store, first(), town.store.members(), 0)
         ratios.append(evidence.error_ratio(rival, first(), readings))
-    assert ratios[0] == pytest.approx(ratios[1], rel=0.3)
+    assert 0.1 < abs(np.log(ratios[0])) < abs(np.log(ratios[1]))
     assert [each < 1 for each in ratios] == [factor > 1] * 2
 
 
