@@ -2,7 +2,7 @@
 
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -25,15 +25,22 @@ def serve(
     folder: Folder = FOLDER,
 ) -> None:
     """Collect, watch and retrain until Ctrl-C, with a page, an API and metrics."""
-    from coordinator.fleet.service import Service
-
     step = [sys.executable, "-P", "-m", "leafcast", "retrain", "--if-due", f"--fleet={folder}"]
-    service = Service(folder, url, step + [f"--broker={url}"] * bool(url))
-    with suppress(KeyboardInterrupt), service.running():
-        print(f"Listening on http://{listen}:{port}; Ctrl-C stops it", flush=True)
-        while True:
-            service.check()
-            time.sleep(0.5)
+    with suppress(KeyboardInterrupt):
+        from coordinator.fleet.service import Service
+        from leafcast.server.listener import Listener
+
+        service = Service(folder, url, step + [f"--broker={url}"] * bool(url))
+        with closing(Listener(listen, port, bool(service.settings.serve.token))) as listener:
+            from leafcast.server.app import make_app
+
+            routes = make_app(service, folder, listener.is_loopback)
+            with service.running(), listener.answering(routes) as check_web:
+                print(f"Listening on {listener.url} until Ctrl-C", flush=True)
+                while True:
+                    service.check()
+                    check_web()
+                    time.sleep(0.5)
 
 
 @app.command(epilog="Example: leafcast retrain")

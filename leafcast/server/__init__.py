@@ -1,0 +1,1 @@
+"""What `leafcast serve` shows: a page, a read-only JSON API and metrics for Prometheus."""
