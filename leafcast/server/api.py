@@ -7,9 +7,11 @@ from dataclasses import asdict
 from datetime import datetime, tzinfo
 from pathlib import Path
 from threading import BoundedSemaphore
+from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse, Response
 
 from coordinator.errors import InputError
 from coordinator.fleet.folder import DATABASE
@@ -28,6 +30,7 @@ _TURN_SECONDS = 1
 _LATER = {"Retry-After": "5"}
 
 Json = dict[str, object]
+Query = TypeVar("Query")
 
 
 class Api:
@@ -37,6 +40,15 @@ class Api:
         self._folder, self._snapshot = folder, snapshot
         self._rows = PerSnapshot(lambda seen: {row.node_id: row for row in seen.nodes})
         self._readers, self._model = BoundedSemaphore(MOST_READERS), places.DeployedModel()
+
+    def answer(self, find: Callable[[Query], Json], query: Query) -> Response:
+        """For the methods that read the store. A few at a time, which bounds their memory."""
+        if not self._readers.acquire(timeout=_TURN_SECONDS):
+            raise HTTPException(429, f"{MOST_READERS} requests read the store; try again", _LATER)
+        try:
+            return JSONResponse(find(query))
+        finally:
+            self._readers.release()
 
     def service(self) -> Json:
         """The service's own state, and the fleet's totals."""
@@ -147,8 +159,6 @@ class Api:
 
     @contextmanager
     def _store(self) -> Iterator[tuple[Store, tzinfo]]:
-        if not self._readers.acquire(timeout=_TURN_SECONDS):
-            raise HTTPException(429, f"{MOST_READERS} requests read the store; try again", _LATER)
         try:
             with read_only(self._folder) as store:
                 # Before the first release, finding the zone would read every node.
@@ -159,8 +169,6 @@ class Api:
         except TooMany:
             cause = f"that span holds over {MOST_INTERVALS:,} intervals; ask for a shorter one"
             raise HTTPException(400, cause) from None
-        finally:
-            self._readers.release()
 
 
 def _interval_under_way(history: History) -> int:

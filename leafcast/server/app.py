@@ -65,23 +65,23 @@ def make_app(service: Watched, folder: Path, is_loopback: bool = True) -> ASGIAp
 
     @app.api_route("/api/node", methods=_READ)
     def node(request: Request) -> Response:
-        return JSONResponse(api.node(OneNode.model_validate(dict(request.query_params))))
+        return api.answer(api.node, OneNode.model_validate(dict(request.query_params)))
 
     @app.api_route("/api/readings", methods=_READ)
     def readings(request: Request) -> Response:
         given = dict(request.query_params)
         if given.keys() <= EachNode.model_fields.keys():
-            return JSONResponse(api.last_readings(EachNode.model_validate(given)))
-        return JSONResponse(api.readings(Span.model_validate(given)))
+            return api.answer(api.last_readings, EachNode.model_validate(given))
+        return api.answer(api.readings, Span.model_validate(given))
 
     @app.api_route("/api/predictions", methods=_READ)
     def predictions(request: Request) -> Response:
         given = dict(request.query_params)
         if given.keys() <= EachNode.model_fields.keys():
-            return JSONResponse(api.present_predictions(EachNode.model_validate(given)))
+            return api.answer(api.present_predictions, EachNode.model_validate(given))
         if given.keys() & {"lat", "lon"}:
-            return JSONResponse(api.prediction_at(Place.model_validate(given)))
-        return JSONResponse(api.predictions(Span.model_validate(given)))
+            return api.answer(api.prediction_at, Place.model_validate(given))
+        return api.answer(api.predictions, Span.model_validate(given))
 
     return Guard(app, lambda: service.settings.serve.token, is_loopback)
 

@@ -6,7 +6,6 @@ from bokeh.embed import json_item
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
 
-from coordinator.fleet.history import MOST_INTERVALS
 from leafcast.pages import webmap
 from leafcast.pages.webmap import WebMap
 from leafcast.pages.webmap.points import BLUE, GREY, ORANGE, PINK, RED, Category, Points
@@ -30,12 +29,8 @@ def front() -> Body:
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     html = templates.get_template("fleet.html").render(
         map=WebMap("Nodes by health").add(Points("nodes", _HEALTH)),
-        settings=htmlsafe_json_dumps(
-            {
-                "readings": json_item(charts.readings()),
-                "battery": json_item(charts.battery()),
-                "most_intervals": MOST_INTERVALS,
-            }
+        charts=htmlsafe_json_dumps(
+            {"readings": json_item(charts.readings()), "battery": json_item(charts.battery())}
         ),
     )
     return Body(html.encode(), "text/html")

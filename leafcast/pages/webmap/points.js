@@ -26,8 +26,10 @@ WebMap.layerKinds.points = class Points {
       const own = this.features.filter((each) => each.category === key);
       const columns = ["x", "y", "label", "note"].map((name) => [name, own.map((it) => it[name])]);
       // A rare category keeps large marks, and stands out from a crowd.
-      const size = Math.max(4, Math.min(11, 250 / Math.sqrt(own.length)));
+      const size = Math.max(3.5, Math.min(11, 120 / Math.sqrt(own.length)));
       this.#renderers[i].glyph.size = { value: size * Points.#WEIGHTS[shape] };
+      // A crowd draws far faster without outlines.
+      this.#renderers[i].glyph.line_color = { value: own.length > 2000 ? null : "white" };
       this.#renderers[i].data_source.data = Object.fromEntries(columns);
     });
     this.#map.changed();

@@ -7,7 +7,8 @@ import { askJson } from "./service.js";
 import { problemCard } from "./summary.js";
 import { clock, counted, interval, sentence, utc, volts } from "./words.js";
 
-const settings = JSON.parse(byId("settings").textContent);
+const CHARTS = JSON.parse(byId("charts").textContent);
+const MOST_INTERVALS = 3000; // more are a smear, so a longer span than a week is not offered then
 const FRESH_MILLISECONDS = 30_000; // a cable or a backfill adds readings, and leaves its row as it is
 
 export class NodePanel {
@@ -44,7 +45,7 @@ export class NodePanel {
     const [name, asked] = [this.#name, ++this.#asked];
     try {
       const node = await askJson("node", { node_id: name });
-      const fits = (days) => (days * 1440) / (node.interval_minutes ?? 60) <= settings.most_intervals;
+      const fits = (days) => days <= Math.max(7, (MOST_INTERVALS * node.interval_minutes) / 1440);
       const days = fits(this.#days) ? this.#days : 7;
       const span = await askJson("readings", { node_id: name, days });
       if (asked !== this.#asked) return;
@@ -92,7 +93,7 @@ export class NodePanel {
 
   /** Each is opened once it can be seen, as Bokeh measures its frame. */
   #chart(name) {
-    return (this.#charts[name] ??= openChart(settings[name], byId(`${name}-chart`)));
+    return (this.#charts[name] ??= openChart(CHARTS[name], byId(`${name}-chart`)));
   }
 }
 
