@@ -6,12 +6,9 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime, tzinfo
 from pathlib import Path
-from threading import BoundedSemaphore
-from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse, Response
 
 from coordinator.errors import InputError
 from coordinator.fleet.folder import DATABASE
@@ -23,14 +20,11 @@ from coordinator.fleet.strategies import installed_class
 from leafcast.server import places
 from leafcast.server.bodies import PerSnapshot
 from leafcast.server.queries import EachNode, OneNode, Place, Span, seconds
+from leafcast.server.turns import LATER
 
-MOST_READERS = 4
 NODES_A_PAGE = 100
-_TURN_SECONDS = 1
-_LATER = {"Retry-After": "5"}
 
 Json = dict[str, object]
-Query = TypeVar("Query")
 
 
 class Api:
@@ -39,16 +33,7 @@ class Api:
     def __init__(self, folder: Path, snapshot: Callable[[], Snapshot]) -> None:
         self._folder, self._snapshot = folder, snapshot
         self._rows = PerSnapshot(lambda seen: {row.node_id: row for row in seen.nodes})
-        self._readers, self._model = BoundedSemaphore(MOST_READERS), places.DeployedModel()
-
-    def answer(self, find: Callable[[Query], Json], query: Query) -> Response:
-        """For the methods that read the store. A few at a time, which bounds their memory."""
-        if not self._readers.acquire(timeout=_TURN_SECONDS):
-            raise HTTPException(429, f"{MOST_READERS} requests read the store; try again", _LATER)
-        try:
-            return JSONResponse(find(query))
-        finally:
-            self._readers.release()
+        self._model = places.DeployedModel()
 
     def service(self) -> Json:
         """The service's own state, and the fleet's totals."""
@@ -165,7 +150,7 @@ class Api:
                 yield store, ZoneInfo(store.timezone() if store.latest_release()[0] else "UTC")
         except InputError as error:
             cause = str(error).replace(str(self._folder / DATABASE), DATABASE)
-            raise HTTPException(503, cause, _LATER) from None
+            raise HTTPException(503, cause, LATER) from None
         except TooMany:
             cause = f"that span holds over {MOST_INTERVALS:,} intervals; ask for a shorter one"
             raise HTTPException(400, cause) from None

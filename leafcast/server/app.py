@@ -1,7 +1,8 @@
 """The routes."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from fastapi import FastAPI, Request
 from fastapi.middleware.gzip import GZipMiddleware
@@ -15,11 +16,16 @@ from coordinator.fleet.service.watch import Snapshot
 from coordinator.fleet.settings import FleetSettings
 from leafcast.server import metrics, page
 from leafcast.server.access import Guard, refusal
-from leafcast.server.api import Api
+from leafcast.server.api import Api, Json
 from leafcast.server.bodies import Body, PerSnapshot
 from leafcast.server.queries import EachNode, Nothing, OneNode, Place, Span
+from leafcast.server.turns import Turns
 
+MOST_READERS, TURN_SECONDS = 2, 2  # of the store
+_SNAPSHOT_SECONDS = 10
 _READ = ["GET", "HEAD"]
+
+Query = TypeVar("Query")
 
 
 class Watched(Protocol):
@@ -39,6 +45,10 @@ def make_app(service: Watched, folder: Path, is_loopback: bool = True) -> ASGIAp
     api, front, files = Api(folder, lambda: service.snapshot), page.front(), page.static_files()
     listed = PerSnapshot(lambda seen: Body(_listed(seen), JSONResponse.media_type))
     measured = PerSnapshot(lambda seen: Body(metrics.exposition(seen), metrics.MEDIA_TYPE))
+    summing, reading = Turns(1, _SNAPSHOT_SECONDS), Turns(MOST_READERS, TURN_SECONDS)
+
+    async def from_store(find: Callable[[Query], Json], query: Query) -> Response:
+        return await reading.take(lambda: JSONResponse(find(query)))
 
     @app.api_route("/", methods=_READ)
     async def front_page(request: Request) -> Response:
@@ -51,37 +61,37 @@ def make_app(service: Watched, folder: Path, is_loopback: bool = True) -> ASGIAp
         return files[name].answer(request)
 
     @app.api_route("/metrics", methods=_READ)
-    def all_metrics(request: Request) -> Response:
-        return measured(service.snapshot).answer(request)
+    async def all_metrics(request: Request) -> Response:
+        return await summing.take(lambda: measured(service.snapshot).answer(request))
 
     @app.api_route("/api/nodes", methods=_READ)
-    def nodes(request: Request) -> Response:
+    async def nodes(request: Request) -> Response:
         Nothing.model_validate(dict(request.query_params))
-        return listed(service.snapshot).answer(request)
+        return await summing.take(lambda: listed(service.snapshot).answer(request))
 
     @app.api_route("/api/service", methods=_READ)
     async def own_state() -> Response:
         return JSONResponse(api.service())
 
     @app.api_route("/api/node", methods=_READ)
-    def node(request: Request) -> Response:
-        return api.answer(api.node, OneNode.model_validate(dict(request.query_params)))
+    async def node(request: Request) -> Response:
+        return await from_store(api.node, OneNode.model_validate(dict(request.query_params)))
 
     @app.api_route("/api/readings", methods=_READ)
-    def readings(request: Request) -> Response:
+    async def readings(request: Request) -> Response:
         given = dict(request.query_params)
         if given.keys() <= EachNode.model_fields.keys():
-            return api.answer(api.last_readings, EachNode.model_validate(given))
-        return api.answer(api.readings, Span.model_validate(given))
+            return await from_store(api.last_readings, EachNode.model_validate(given))
+        return await from_store(api.readings, Span.model_validate(given))
 
     @app.api_route("/api/predictions", methods=_READ)
-    def predictions(request: Request) -> Response:
+    async def predictions(request: Request) -> Response:
         given = dict(request.query_params)
         if given.keys() <= EachNode.model_fields.keys():
-            return api.answer(api.present_predictions, EachNode.model_validate(given))
+            return await from_store(api.present_predictions, EachNode.model_validate(given))
         if given.keys() & {"lat", "lon"}:
-            return api.answer(api.prediction_at, Place.model_validate(given))
-        return api.answer(api.predictions, Span.model_validate(given))
+            return await from_store(api.prediction_at, Place.model_validate(given))
+        return await from_store(api.predictions, Span.model_validate(given))
 
     return Guard(app, lambda: service.settings.serve.token, is_loopback)
 

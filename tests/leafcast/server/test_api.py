@@ -12,7 +12,7 @@ from coordinator.fleet import history
 from coordinator.fleet.store.ledger import Rank
 from edge.log import UNDATED, make_form
 from edge.protocol import reports
-from leafcast.server import api
+from leafcast.server import api, app
 from tests import samples
 from tests.leafcast.server.fleets import DAY, HOUR, ODD_NAMES, START, refused
 
@@ -239,6 +239,7 @@ def test_bad_requests_get_one_line(made):
 
 def test_a_locked_store_holds_up_few_requests_and_not_for_long(made, monkeypatch):
     monkeypatch.setattr(history, "LOCK_SECONDS", 2)
+    monkeypatch.setattr(app, "TURN_SECONDS", 0.1)
     fleet = made(["n0"])
     web = fleet.serve()
     with (
@@ -246,7 +247,7 @@ def test_a_locked_store_holds_up_few_requests_and_not_for_long(made, monkeypatch
         ThreadPoolExecutor(8) as pool,
     ):
         other.execute("BEGIN EXCLUSIVE")
-        waiting = pool.map(web.get, ["/api/node?node_id=n0"] * (api.MOST_READERS + 2))
+        waiting = pool.map(web.get, ["/api/node?node_id=n0"] * (app.MOST_READERS + 2))
         assert web.get("/metrics").status_code == web.get("/api/nodes").status_code == 200
         responses = sorted(waiting, key=lambda response: response.status_code)
     refused(responses[0], 429, "try again")
