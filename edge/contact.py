@@ -59,6 +59,7 @@ class Contact:
         self._pieces: Pieces | None = None
         self._has_piece = self._has_ask = False  # that has not been acted on
         self._answers = 0
+        self._file_fields: list[tuple[int, int]] = []
 
     def run(self) -> None:
         node, link, passing = self._node, self._link, self._passing
@@ -141,6 +142,8 @@ class Contact:
         """Take the release on offer, send the status, and fill gaps. False calls for a retry."""
         self._exchange(bytes((reports.WANT_OFFER,)))
         self._exchange(bytes((reports.WANT_ASK,)))
+        if not self._link.is_metered:
+            self._look_for_update()
         # While a release trickles in, the checks are many and one status a day is enough.
         is_trickling = self._link.is_metered and self._lasting.refusal == reports.INCOMPLETE
         if is_trickling:  # and readings come first
@@ -177,6 +180,14 @@ class Contact:
         self._passing.check_due = due
         return True
 
+    def _look_for_update(self) -> None:
+        from edge.installed import look_for_update
+
+        fields = look_for_update(self._node, self._link)
+        if fields is None:  # a release must not come to need files that may yet go back
+            self._offer = None
+        self._file_fields = fields or []
+
     def _update(self) -> None:
         """Take the release that is on offer, or whose pieces have begun to come."""
         lasting, link = self._lasting, self._link
@@ -205,7 +216,7 @@ class Contact:
 
     def _send_status(self, only_news: bool) -> None:
         lasting, limit = self._lasting, self._link.frame_bytes
-        fields = status_fields(self._node)
+        fields = status_fields(self._node) + self._file_fields
         frames, news = reports.status_frames(fields, limit), crc32(reports.status(fields[:3]))
         if only_news:
             frames = reports.status_frames(fields[:3], limit) * (news != lasting.news)

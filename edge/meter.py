@@ -40,14 +40,14 @@ class Meter:
         state, settings = self._state, self._settings
         passing, seconds = state.passing, settings.interval_seconds
         # Reading clears the sensor, so a reset from here on must not pass for a whole interval.
-        began, passing.read_at = passing.read_at, 0
+        began, carried, passing.read_at, passing.carried = passing.read_at, passing.carried, 0, 0
         state.remember()
         try:
             reading = self._sensor.read()
             passing.read_at = now
         except OSError:
             reading = None
-        value = None if reading is None else settings.steps(reading)
+        value = None if reading is None else settings.steps(reading) + carried
         start = settings.start_before(now)
         if (
             value is None

@@ -21,6 +21,10 @@ class Node:
     `link` is None on a board with no radio. `flashed` is a UTC time that has surely passed.
     """
 
+    # Is given the offer of an update, and says whether the node will restart for it.
+    updater: "Callable[[Node, Link, bytes], bool] | None" = None
+    is_on_trial = False
+
     def __init__(
         self,
         key: bytes,

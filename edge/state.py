@@ -43,18 +43,22 @@ class Passing(_Fields):
     report_due = 0  # 0 if no reading is urgent
     retry_at = 0
     failures = 0
+    carried = 0  # counted since `read_at`, and already taken from the sensor
     own = b""  # the tracker behind the node's own predictions
     judged = b""  # the strategy's state after the last reading
     unwritten = b""  # the log's last records
 
-    _numbers = ("read_at", "read_due", "logged", "check_due", "report_due", "retry_at", "failures")
+    _numbers = tuple(
+        "read_at read_due logged check_due report_due retry_at failures carried".split()  # noqa: SIM905
+    )
     _blobs = ("own", "judged", "unwritten")
-    _layout = "<B7q"
+    _layout = "<B8q"
 
     def pack(self) -> bytes:
         """Spelt out, as it runs twice at each wake."""
         times = self.read_at, self.read_due, self.logged, self.check_due, self.report_due
-        head = struct.pack(self._layout, _VERSION, *(times + (self.retry_at, self.failures)))
+        numbers = times + (self.retry_at, self.failures, self.carried)
+        head = struct.pack(self._layout, _VERSION, *numbers)
         return head + pack_bytes(self.own) + pack_bytes(self.judged) + pack_bytes(self.unwritten)
 
 

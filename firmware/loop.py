@@ -6,12 +6,14 @@ import sys
 from binascii import unhexlify
 
 from edge import Node
+from firmware import faults
 from firmware.boards import this_board
 from firmware.sensors import Guarded, make_sensor
 from firmware.storage import Files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from edge.parts import Hook, Link, Sensor
@@ -20,12 +22,13 @@ if TYPE_CHECKING:
 _AFTER_CRASH_SECONDS = 60
 
 
-def run() -> None:
+def run(trial: "Callable[[Node, Board, Sensor, Any], None] | None" = None) -> None:
+    """Returns when an update is ready for its trial, or after that trial's one wake."""
     config = read_config()
     board = this_board(config)
     sensor = Guarded(make_sensor(config["sensor"], board))
     board.stays_awake = sensor.needs_cpu
-    node = None
+    node, updater = None, _updater(config, board)
     try:
         board.start_watchdog()
         while True:
@@ -36,10 +39,17 @@ def run() -> None:
                     node.count_reset()
                 if board.calls_for_check():
                     node.check_now()
-                seconds = node.wake()
+                node.updater = updater
+                if trial:
+                    trial(node, board, sensor, config)
+                else:
+                    seconds = node.wake()
             except Exception as error:  # a node on a lamp post has no one to restart it
                 sys.print_exception(error)  # type: ignore[attr-defined]
+                faults.note("wake", error)
                 node, seconds, board.was_reset = None, _AFTER_CRASH_SECONDS, True
+            if trial or board.must_restart:
+                return
             gc.collect()
             board.sleep(seconds)
     finally:  # after Ctrl-C the board must stay up, to be read or flashed
@@ -86,6 +96,22 @@ def _link(config: "dict[str, Any]", board: "Board") -> "Any":
     return _Later(config, board) if board.has_radio else None
 
 
+def _updater(config: "dict[str, Any]", board: "Board") -> "Callable[[Node, Link, bytes], bool]":
+    def consider(node: Node, link: "Link", offer: bytes) -> bool:
+        node.release = node.meter = None  # the heap may not hold both the expert and the updater
+        try:
+            attempts = __import__("firmware.updates.attempts", None, None, ("",))
+            board.must_restart = attempts.consider(node, link, offer, config, board)
+        finally:
+            attempts = None  # type: ignore[assignment]
+            if "firmware.updates" in sys.modules:
+                sys.modules["firmware.updates"].unload()
+            node.load_release()
+        return board.must_restart
+
+    return consider
+
+
 def _hook(config: "dict[str, Any]") -> "Hook":
     name = "user_hook" if config["sensor"]["hook"] else "firmware.serial_hook"
 
@@ -95,5 +121,6 @@ def _hook(config: "dict[str, Any]") -> "Hook":
             hook.on_prediction(utc, reading, mean, lower, upper)
         except Exception as error:  # a faulty hook must not stop the release that mends it
             sys.print_exception(error)  # type: ignore[attr-defined]
+            faults.note("hook", error)
 
     return guarded

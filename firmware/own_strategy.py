@@ -3,6 +3,7 @@
 import sys
 
 from edge.strategies import FAILED, STATE_BYTES, Strategy
+from firmware import faults
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Guarded(Strategy):
-    """`flash` writes a subclass for each file. Until that loads, every reading is urgent."""
+    """The host writes a subclass for each file. Until that loads, every reading is urgent."""
 
     home: tuple[str, str]  # the user's module and class
 
@@ -23,6 +24,7 @@ class Guarded(Strategy):
             self.withholds, self.has_tolerance = bool(own.withholds), own.has_tolerance
         except (Exception, SystemExit) as error:
             sys.print_exception(error)  # type: ignore[attr-defined]
+            faults.note(self.home[0], error)
 
     def judge(self, state: bytes, minute: int, value: int) -> tuple[int, bytes]:
         try:
@@ -33,4 +35,5 @@ class Guarded(Strategy):
                 return bool(urgent), after
         except (Exception, SystemExit) as error:
             sys.print_exception(error)  # type: ignore[attr-defined]
+            faults.note(self.home[0], error)
         return FAILED, state

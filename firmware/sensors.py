@@ -3,6 +3,8 @@
 import sys
 import time
 
+from firmware import faults
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -76,6 +78,7 @@ class Guarded:
             return reading if reading is not None and abs(reading) < 1e20 else None  # nor NaN
         except Exception as error:
             print("sensor:", repr(error))
+            faults.note("sensor", error)
             raise OSError("sensor")
 
 
@@ -95,4 +98,5 @@ def make_sensor(settings: "dict[str, Any]", board: "Board") -> "Sensor":
         return CounterChip(bus, settings["address"])
     except Exception as error:  # the node still predicts, and still takes releases
         sys.print_exception(error)  # type: ignore[attr-defined]
+        faults.note("sensor", error)
         return NoSensor()

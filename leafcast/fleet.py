@@ -54,8 +54,15 @@ class Fleet:
         with on_disk.open_fleet(self.folder) as fleet:
             flash_folders(fleet, _model(model), node, Path(folder), counts)
 
-    def deploy(self, model: ModelOrFile, only: str | Sequence[str] | None = None) -> Issued:
-        return operations.deploy(self.folder, _model(model), self.broker, _names(only))
+    def deploy(
+        self,
+        model: ModelOrFile | None = None,
+        only: str | Sequence[str] | None = None,
+        firmware: bool = False,
+    ) -> operations.Deployed:
+        """Publish a model; with `firmware`, also or only the files and settings that differ."""
+        loaded = None if model is None else _model(model)
+        return operations.deploy(self.folder, loaded, self.broker, _names(only), firmware)
 
     def rollback(self, only: str | Sequence[str] | None = None) -> Issued:
         return operations.rollback(self.folder, self.broker, _names(only))

@@ -74,6 +74,12 @@ class Coordinator:
                 is_broken = any(board.refusal in _BROKEN for board in store.boards.of(name)[-2:])
                 lost += [member] * (number < target.manifest.number + is_broken)
         self.publish(lost)
+        self.restore_updates()
+
+    def restore_updates(self) -> None:
+        """Publish what the broker lacks of each open update, and clear those that are finished."""
+        for transport in self._transports:
+            transport.restore_updates()
 
     def _batches(self, members: Sequence[Member] | None) -> Iterator[Sequence[Member]]:
         if members is None:

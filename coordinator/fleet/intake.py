@@ -10,6 +10,7 @@ from coordinator.fleet.store.boards import Board
 from coordinator.fleet.store.ledger import Cover, Rank, Row, Span
 from coordinator.fleet.transports import Envelope
 from coordinator.fleet.trial import replayed
+from coordinator.fleet.updates.outcomes import note_failure, note_files
 from coordinator.progress import log
 from edge import Expert
 from edge.log import make_form
@@ -38,6 +39,8 @@ _STATUS_FIELDS = {
     reports.CLOCK: "clock",
     reports.RESETS: "resets",
     reports.REPEATS: "repeats",
+    reports.FILES: "files",
+    reports.UPDATE: "update",
 }
 _RELEASES_TRIED = 8
 
@@ -105,6 +108,9 @@ class Intake:
             if frame and frame[0] in reports.REQUESTS:
                 continue
             try:
+                if frame and frame[0] == reports.FAILURE:
+                    note_failure(board, frame)
+                    continue
                 report = parse(frame, utc)
             except ValueError:
                 self.ignored[DAMAGED] += 1
@@ -120,13 +126,15 @@ class Intake:
         return found
 
     def _note(self, board: Board, status: Status) -> None:
-        before, born, oldest = board.release, board.born, board.oldest
+        before, born, oldest, files = board.release, board.born, board.oldest, board.files
         for field, value in status.fields.items():
             if field in _STATUS_FIELDS:
                 setattr(board, _STATUS_FIELDS[field], value)
         # A status may be older than what a cable has told.
         board.born = min(filter(None, (born, board.born)), default=0)
         board.oldest = max(oldest, board.oldest) if oldest > born else board.oldest
+        if board.files != files:
+            note_files(self._store, board)
         if board.release != before:
             board.earlier_release = before
             if manifest := self._store.known(board.node, board.release):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
@@ -20,17 +20,25 @@ from coordinator.fleet.lorawan import notes
 from coordinator.fleet.lorawan.devices import device_of
 from coordinator.fleet.lorawan.listener import is_listening, listening
 from coordinator.fleet.releases import Issued, roll_back
-from coordinator.fleet.standing import LACKING, OUTDATED, Standing, standings
+from coordinator.fleet.standing import LACKING, LACKING_ON_LORAWAN, OUTDATED, Standing, standings
 from coordinator.fleet.store import Post
 from coordinator.fleet.transports import BrokerAway
 from coordinator.fleet.transports.letters import Letters
 from coordinator.fleet.transports.mailbox import MailboxTransport
 from coordinator.fleet.transports.mqtt import Access, Connection, MqttBroker
+from coordinator.fleet.updates.offers import Offered, offer_updates
 from coordinator.fleet.version1.mailbox import drain
 from coordinator.model.model import Model
 from coordinator.progress import log
 
 _POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Deployed(Issued):
+    """Without a model, no node's release has changed."""
+
+    firmware: Offered | None = None
 
 
 def utc_now() -> int:
@@ -62,16 +70,45 @@ def initialise(
         return len(fleet.store.members()), radios.write_devices(fleet)
 
 
-def deploy(folder: Path, model: Model, url: str | None, only: Sequence[str] | None) -> Issued:
-    """Makes a fleet if there is none. Nothing is recorded unless the broker answers."""
-    if not on_disk.exists(folder):
+def deploy(
+    folder: Path,
+    model: Model | None,
+    url: str | None,
+    only: Sequence[str] | None,
+    firmware: bool = False,
+) -> Deployed:
+    """A model makes a fleet if there is none. Nothing is recorded unless the broker answers."""
+    if not (model or firmware):
+        raise InputError("there is nothing to deploy; give a model, --firmware, or both")
+    if model and not on_disk.exists(folder):
         if Address(url or LOCAL_BROKER).is_exposed:
             raise InputError(f"{folder} holds no fleet; run `leafcast init --broker {url}`")
         with Connection(Access(url or LOCAL_BROKER)):
             on_disk.initialise(folder, broker=url)
         log.warning(f"made a fleet in {folder}, with a node for each leaf")
-    with open_fleet(folder) as fleet, _publishing(fleet, url) as offered:
-        return radios.issue_to_fleet(fleet, model, utc_now(), only, offered)
+    with (
+        open_fleet(folder) as fleet,
+        _publishing(fleet, url, with_releases=bool(model)) as offered,
+        fleet.store.transaction(),
+    ):
+        issued = Issued(fleet.store.latest_release()[0], [], 0)
+        if model:
+            issued = radios.issue_to_fleet(fleet, model, utc_now(), only, offered)
+        update = offer_updates(fleet, only, time.time_ns() // 10**6) if firmware else None
+        return Deployed(**asdict(issued), firmware=update)
+
+
+def await_updates(folder: Path, url: str | None, seconds: float) -> None:
+    """Until every node has confirmed its update or given it up, or for so long."""
+    deadline = time.monotonic() + seconds
+    with open_fleet(folder) as fleet, connected(fleet, url) as (coordinator, _):
+        store = fleet.store
+        while time.monotonic() < deadline and (
+            names := [node for node, each in store.updates.all().items() if each.is_open]
+        ):
+            time.sleep(_POLL_SECONDS)
+            coordinator.listen(utc_now(), list(map(store.member, names)))
+            coordinator.restore_updates()
 
 
 def rollback(folder: Path, url: str | None, only: Sequence[str] | None) -> Issued:
@@ -80,14 +117,18 @@ def rollback(folder: Path, url: str | None, only: Sequence[str] | None) -> Issue
 
 
 @contextmanager
-def _publishing(fleet: Fleet, url: str | None) -> Iterator[dict[str, int]]:
+def _publishing(
+    fleet: Fleet, url: str | None, with_releases: bool = True
+) -> Iterator[dict[str, int]]:
     """Learns first what the nodes run and are offered, so that no number is used twice."""
     with connected(fleet, url) as (coordinator, broker):
         coordinator.listen(utc_now())
         if broker and not broker.takes_more:
             Letters(fleet.store, broker).make_room()
         yield coordinator.offered()
-        coordinator.publish()
+        coordinator.restore_updates()  # first, as a release may need a strategy that they bring
+        if with_releases:
+            coordinator.publish()
     _tell_whom_to_flash(fleet)
     notes.tell_of_misfits(fleet)
     notes.tell_of_transfers(fleet)
@@ -147,10 +188,13 @@ def status(folder: Path, url: str | None, wait_seconds: float = 0) -> pd.DataFra
 
 
 def _tell_whom_to_flash(fleet: Fleet) -> None:
-    everyone = standings(fleet.store)
+    updating = {node for node, each in fleet.store.updates.all().items() if each.is_open}
+    everyone = [each for each in standings(fleet.store) if each.node not in updating]
+    lack = "lack their strategy, and refuse the release until `leafcast {}` brings it"
     for refusal, trouble in (
         (OUTDATED, "have old firmware, and take no release until `leafcast flash` renews it"),
-        (LACKING, "lack their strategy, and refuse the release until `leafcast flash` brings it"),
+        (LACKING, lack.format("deploy --firmware")),
+        (LACKING_ON_LORAWAN, lack.format("flash")),
     ):
         if names := [each.node for each in everyone if each.refusal == refusal]:
             log.warning(f"{len(names):,} nodes {trouble}: {some(names, 50)}")

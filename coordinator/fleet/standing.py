@@ -11,14 +11,18 @@ REFUSALS = {
     reports.SIGNATURE: "the manifest's signature is wrong",
     reports.REPLAY: "the manifest is older than the node's release",
     reports.INCOMPLETE: "the transfer is incomplete; the node will try again",
-    reports.UNKNOWN_FORMAT: "the firmware is too old or lacks the strategy; flash the node",
+    reports.UNKNOWN_FORMAT: (
+        "the firmware is too old or lacks the strategy; "
+        "run `leafcast deploy --firmware`, or on LoRaWAN flash the node"
+    ),
     reports.SELF_CHECK: "an expert failed its self-check",
     reports.NO_ROOM: "the node has no room for this release",
     reports.TOO_LARGE: "the node had no room for this release; deploy smaller experts, or flash it",
     reports.NO_BASE: "it lacks the release that a difference was made from; it gets the whole",
 }
 OUTDATED = "its firmware is old, and takes no release; flash the node"
-LACKING = "its board lacks this version of the strategy; flash the node"
+LACKING = "its board lacks this version of the strategy; run `leafcast deploy --firmware`"
+LACKING_ON_LORAWAN = "its board lacks this version of the strategy; flash the node"
 STRANGE = "it runs a release that this store does not know; deploy again"
 UNTIMED = "the node is unsure of the time; check wifi.ntp_host, or on LoRaWAN its downlinks"
 
@@ -66,7 +70,7 @@ def _standing(name: str, target: Target | None, board: Board | None) -> Standing
     if board.is_outdated:
         refusal, is_on_it = OUTDATED, False
     elif not is_on_it and board.lacks(strategy):
-        refusal = LACKING
+        refusal = LACKING_ON_LORAWAN if board.network else LACKING
     elif not is_on_it and running >= (number or 0):
         refusal = STRANGE
     elif board.network and board.refusal == reports.INCOMPLETE:

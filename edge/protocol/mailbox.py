@@ -26,6 +26,7 @@ FRAME_BYTES = 250
 REPLY_BYTES = 512
 NUMBERS = 65536
 CARD_TOPIC = "mail/card"  # names the board, for a coordinator whose store is older than it
+SHARED = "@files/"  # beside the nodes' topics, for all to read; no node's name has this form there
 
 
 def letter_topic(board: int, place: int | None = None) -> str:
@@ -37,6 +38,8 @@ def reply_topic(request: bytes, board: int) -> str:
         return "down/release"
     if request[0] == reports.WANT_ASK:
         return "down/ask/%d" % board
+    if request[0] == reports.WANT_UPDATE:
+        return "down/update/%d" % board
     name, offset = request[1 : 1 + NAME_BYTES], struct.unpack("<H", request[-2:])[0]
     return "down/part/%s/%d" % (hexlify(name).decode(), offset)
 

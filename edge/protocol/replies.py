@@ -7,6 +7,7 @@ from edge.protocol.signing import NAME_BYTES, Signer
 from edge.wire import Reader, pack_ints
 
 OFFER, ASK, CHUNK, PIECE = 0x21, 0x22, 0x23, 0x24
+UPDATE, UPDATE_PART = 0x25, 0x26  # see edge/protocol/updates.py
 ASK_TAG_BYTES = 8
 CHUNK_OVERHEAD = 5
 

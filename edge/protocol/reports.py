@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 STATUS, GAP, PERIOD, LONG_PERIOD = 0x20, 0x21, 0x22, 0x23
 WANT_OFFER, WANT_ASK, WANT_CHUNK, WANT_TIME, WANT_PIECE = 0x24, 0x25, 0x26, 0x27, 0x30
-REQUESTS = (WANT_OFFER, WANT_ASK, WANT_CHUNK, WANT_TIME, WANT_PIECE)
+WANT_UPDATE, FAILURE = 0x31, 0x32  # on Wi-Fi alone; see edge/protocol/updates.py
+REQUESTS = (WANT_OFFER, WANT_ASK, WANT_CHUNK, WANT_TIME, WANT_PIECE, WANT_UPDATE)
 READINGS, SURPRISE = 0x28, 0x2C  # plus 1 for levels, and 2 if undated
 
 MINUTE_BITS = 22  # eight years; the time of sending tells which eight
@@ -29,6 +30,7 @@ _WHOLE_TO = 5  # thousandths of an interval
 RELEASE, REFUSAL, ANSWERED, TOLD, BATTERY_MV = 0, 1, 2, 3, 4
 BORN, FIRMWARE, OLDEST, RATE_PPM, CLOCK = 5, 6, 7, 8, 9
 RESETS, REPEATS = 10, 11
+FILES, UPDATE = 12, 13
 # Why a node is not on the release that it was offered.
 NONE, SIGNATURE, REPLAY, INCOMPLETE, UNKNOWN_FORMAT, SELF_CHECK, NO_ROOM = 0, 1, 2, 3, 5, 6, 7
 NO_BASE, TOO_LARGE = 8, 9  # of a difference

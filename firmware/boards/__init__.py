@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class Board:
     has_radio = False
     was_reset = False  # by a power cut or the watchdog, not by sleep or a cable
+    must_restart = False  # for an update's trial
     stays_awake = False  # for a sensor that needs the processor
     own_sensor: "Sensor | None" = None  # for a port with no pins
     _scratch: bytes | None = None
@@ -35,6 +36,9 @@ class Board:
 
     def hand_over(self) -> None:
         """Before a soft reset, which must not lose the time or what was remembered."""
+
+    def make_private(self, path: str) -> None:
+        """Where files have owners."""
 
     def calls_for_check(self) -> bool:
         return False

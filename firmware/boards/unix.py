@@ -13,6 +13,7 @@ import select
 import struct
 import sys
 import time
+from binascii import hexlify, unhexlify
 
 from firmware.boards import Board
 from firmware.sensors import NoSensor
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 _LINE_BYTES = 25
 _PLACE = "data/rehearsal"
 _MODEM = "LEAFCAST_MODEM"  # names a file descriptor
+_MEMORY = "LEAFCAST_MEMORY"  # outlasts a restart for an update, as a board's own does
+_WIFI = "LEAFCAST_WIFI"  # SSID:PASSWORD of a pretended access point; unset, any will do
 _PATIENCE = 30  # one process plays all the modems, and the server
 _ENCORE = "encore"  # the stand-in for a network server has more to send, which may take days
 _LONGEST_ENCORE_SECONDS = 60 * 86400
@@ -43,9 +46,13 @@ class _Line:
 class Laptop(Board):
     """Its clock is the computer's, which is right."""
 
+    login = ""  # for the Wi-Fi
+
     def __init__(self) -> None:
         self.has_radio = "--offline" not in sys.argv
-        self.was_reset = not ("--once" in sys.argv or "--rehearse" in sys.argv)
+        self._scratch = unhexlify(os.getenv(_MEMORY) or "") or None
+        os.putenv(_MEMORY, "")
+        self.was_reset = not (self._scratch or "--once" in sys.argv or "--rehearse" in sys.argv)
         self.own_sensor = NoSensor()
         self._calls_for_check = True
         self._line: _Line | None = None
@@ -55,6 +62,16 @@ class Laptop(Board):
 
     def network_time(self) -> int | None:
         return self.now()
+
+    def radio_on(self) -> None:
+        if (os.getenv(_WIFI) or self.login) != self.login:
+            raise OSError("cannot join the Wi-Fi")
+
+    def hand_over(self) -> None:
+        os.putenv(_MEMORY, hexlify(self._scratch or b"").decode())
+
+    def make_private(self, path: str) -> None:
+        os.system("chmod 600 " + path)
 
     def calls_for_check(self) -> bool:
         calls, self._calls_for_check = self._calls_for_check, False
@@ -142,4 +159,6 @@ def Port(config: "dict[str, Any]") -> Board:
     if "--rehearse" in sys.argv and not config["rehearsal"]:
         print("there is no readings.txt to rehearse with; flash with --readings COUNTS")
         sys.exit(2)
-    return Rehearsal() if config["rehearsal"] else Laptop()
+    board = Rehearsal() if config["rehearsal"] else Laptop()
+    board.login = "%s:%s" % (config["wifi"]["ssid"], config["wifi"].get("password"))
+    return board

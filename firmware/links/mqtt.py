@@ -2,7 +2,8 @@
 
 from binascii import a2b_base64, unhexlify
 
-from edge.protocol.mailbox import CARD_TOPIC, Mailbox
+from edge.protocol.mailbox import CARD_TOPIC, SHARED, Mailbox
+from firmware import faults
 from firmware.links.mqtt_client import TIMEOUT_MS, Client, LoginRefused
 
 TYPE_CHECKING = False
@@ -38,8 +39,9 @@ class MqttLink(Mailbox):
 
     def retained(self, topic: str, limit: int) -> bytes | None:
         prefix = self._broker["prefix"]
+        home = prefix.rsplit("/", 2)[0] + "/" if topic.startswith(SHARED) else prefix
         found: bytes | None = _told(
-            lambda: self._connected().retained(prefix + topic, limit, prefix + CARD_TOPIC)
+            lambda: self._connected().retained(home + topic, limit, prefix + CARD_TOPIC)
         )
         return found
 
@@ -114,4 +116,5 @@ def _told(step: "Callable[[], Any]") -> "Any":
         return step()
     except (OSError, ValueError) as error:  # a bad certificate is a ValueError
         print("link:", repr(error))
+        faults.note("link", error)
         raise OSError("no link")

@@ -10,7 +10,7 @@ import pytest
 from coordinator.fleet.programs import program
 from coordinator.model import storage
 from coordinator.model.training import train
-from tests import interpreters, nodes, pico_w, samples
+from tests import interpreters, nodes, pico_w, samples, updates
 
 SENSOR = """
 class Sensor:
@@ -77,6 +77,32 @@ def test_a_pico_w_sets_its_clock_takes_a_release_and_streams_its_readings(board,
     assert not any("Traceback" in line for _, line in board.lines())
     board.leafcast("collect -o cable.csv --fleet backup --port", pico_w.PORT)
     pd.testing.assert_frame_equal(pd.read_csv("cable.csv")[:2], pd.read_csv("counts.csv")[:2])
+
+
+def test_a_pico_w_takes_an_update_and_goes_back_from_one_that_hangs(board, models):
+    board.leafcast("init --nodes nodes.csv")
+    nodes.configure(url=f"mqtt://{pico_w.HOST}:1883", cleartext=True)
+    board.start_server("-m", "leafcast", "broker", "--listen", pico_w.HOST)
+    Path("fleet/mine.py").write_text(SENSOR)
+    updates.HOOK.write_text(updates.hook("old"))
+    nodes.configure(ssid=pico_w.SSID, kind="mine.py", hook=updates.HOOK.name)
+    nodes.configure(interval_minutes=1, check_minutes=1)
+    board.leafcast("flash first --node n0 --port", pico_w.PORT)
+
+    def printed_since(line):
+        lines = [each for _, each in board.lines()]
+        return lines[lines.index(line) :] if line in lines else []
+
+    updates.HOOK.write_text(updates.hook("new"))
+    nodes.configure(sda=21)
+    assert "2 files" in board.leafcast("deploy --firmware --wait 900")
+    assert updates.file_states() == {"n0": "current"}
+    board.wait_for(lambda: any(each[:5] == "new 1" for each in printed_since("update: passed")))
+
+    updates.HOOK.write_text(updates.hook("worse", "while True: pass"))
+    board.leafcast("deploy --firmware --wait 900", code=1)
+    assert updates.file_states() == {"n0": "went back"}
+    assert not any("Traceback" in line for _, line in board.lines())
 
 
 def test_a_pico_w_trusts_a_certificate_of_the_fleets_own_authority(board, models):

@@ -10,6 +10,7 @@ from coordinator.fleet.lorawan.servers import application_topics
 from coordinator.fleet.settings import FleetSettings
 from coordinator.fleet.store import LATER_KEYS, Member, Store
 from coordinator.fleet.version1.reports import old_prefix
+from edge.protocol.mailbox import SHARED
 from edge.protocol.signing import Signer
 
 COORDINATOR = "coordinator"
@@ -27,9 +28,8 @@ class Login:
 def node_login(member: Member, key: bytes, generation: int) -> Login:
     """The password follows from the node's key, and so falls with it."""
     username = f"node{generation}-" + member.prefix.split("/")[2]
-    return Login(
-        username, password_of(key), (member.prefix + "down/#",), (member.prefix + "mail/#",)
-    )
+    reads = member.prefix + "down/#", f"{member.prefix.rsplit('/', 2)[0]}/{SHARED}#"
+    return Login(username, password_of(key), reads, (member.prefix + "mail/#",))
 
 
 def password_of(key: bytes) -> str:

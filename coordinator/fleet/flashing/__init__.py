@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,18 +13,21 @@ from coordinator.errors import InputError
 from coordinator.fleet import radios
 from coordinator.fleet.address import is_loopback
 from coordinator.fleet.flashing import cable, image
-from coordinator.fleet.flashing.bytecode import ANY_BOARD, compiled
+from coordinator.fleet.flashing.build import Build
+from coordinator.fleet.flashing.bytecode import ANY_BOARD
 from coordinator.fleet.flashing.device import Device, open_device
+from coordinator.fleet.flashing.inventory import Inventory
 from coordinator.fleet.folder import SETTINGS, Fleet
 from coordinator.fleet.settings import WIFI
 from coordinator.fleet.store import Member
-from coordinator.fleet.store.boards import Board
 from coordinator.model.area import to_e6
 from coordinator.model.encoding import STANDARD_BITS
 from coordinator.model.model import Model
 from edge import Expert
+from edge.installed import INSTALLED, LISTING
 from edge.protocol.manifest import Manifest
 from edge.protocol.signing import digest
+from edge.protocol.updates import pack_installed
 from edge.release import expert_file
 
 AGREEMENT = 0.001  # of the data's standard deviation
@@ -51,12 +55,11 @@ def flash_folders(
         folders = [folder]
     for each in folders:
         image.check_folder(each)
-    code, store = _code(fleet), fleet.store
+    flashing, store = _Flashing(fleet, ANY_BOARD), fleet.store
     with store.transaction():  # a refusal records nothing
         releases, images = _first_release(fleet, model, names), []
         for member, manifest in releases:
-            board = _new_board(fleet, member, manifest, readings is not None)
-            files = code | image.node_files(fleet, member, board, manifest)
+            files = flashing.new_board(member, manifest, readings is not None)
             if readings is not None:
                 name, zone = member.post.name, store.timezone()
                 files[image.READINGS] = image.readings_file(readings, manifest, name, zone)
@@ -75,13 +78,11 @@ def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
             "set broker.url to this computer's address"
         )
     with open_device(port) as device:
-        code = _code(fleet, device.mpy)
+        flashing = _Flashing(fleet, device.mpy, bool(radios.radio_of(fleet, node)))
         cable.rescue(fleet.store, device)
         with fleet.store.transaction():
             [(member, manifest)] = _first_release(fleet, model, [node])
-            board = _new_board(fleet, member, manifest)
-            files = image.node_files(fleet, member, board, manifest)
-        files = code | files
+            files = flashing.new_board(member, manifest)
         main = files.pop(image.MAIN)
         device.install(files)
         checks = [_compare(device, model, name) for name, _ in manifest.experts]
@@ -91,16 +92,6 @@ def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
     return flashed
 
 
-def _code(fleet: Fleet, board_mpy: int = ANY_BOARD) -> dict[str, bytes]:
-    """Every board gets all the fleet's own strategies, so that `deploy` can choose among them."""
-    files, own = image.sources(), {}
-    for strategy in map(fleet.own_strategy, fleet.strategy_files()):
-        module, guard = image.guard_of(strategy)
-        files[f"edge/strategies/{strategy.name}.py"] = guard
-        own[module.replace(".", "/") + ".py"] = strategy
-    return compiled(files, board_mpy, own)
-
-
 def _first_release(fleet: Fleet, model: Model, names: list[str]) -> list[tuple[Member, Manifest]]:
     store = fleet.store
     radios.issue_to_fleet(fleet, model, int(time.time()), names)
@@ -108,14 +99,32 @@ def _first_release(fleet: Fleet, model: Model, names: list[str]) -> list[tuple[M
     return [(member, target.manifest) for member, target in targets if target]
 
 
-def _new_board(fleet: Fleet, member: Member, manifest: Manifest, rehearsal: bool = False) -> Board:
-    network = fleet.settings.network_of(member.post)
-    board = fleet.store.new_board(member, int(time.time()), rehearsal, network)
-    board.flashed_release = manifest.number
-    board.flashed_with = fleet.settings.all_networks[network].flashed() if network else []
-    board.flashed_strategies = [fleet.strategy_name(each) for each in fleet.strategy_files()]
-    fleet.store.boards.save(board)
-    return board
+class _Flashing:
+    """Records boards of one kind, and gives each its files."""
+
+    def __init__(self, fleet: Fleet, bytecode: int, has_radio: bool = True) -> None:
+        self._fleet, self._bytecode, self._has_radio = fleet, bytecode, has_radio
+        self._build = Build(fleet, bytecode)
+        self._inventory = cache(partial(Inventory, fleet))
+
+    def new_board(
+        self, member: Member, manifest: Manifest, rehearsal: bool = False
+    ) -> dict[str, bytes]:
+        fleet, build, post = self._fleet, self._build, member.post
+        network = fleet.settings.network_of(post)
+        inventory = self._inventory(network)
+        board = fleet.store.new_board(member, int(time.time()), rehearsal, network)
+        board.flashed_release = manifest.number
+        board.flashed_with = fleet.settings.all_networks[network].flashed() if network else []
+        board.flashed_strategies, board.flashed_boot = build.strategies, inventory.boot
+        board.files, board.bytecode = inventory.stamp(post), self._bytecode
+        board.is_offline = not self._has_radio
+        fleet.store.boards.save(board)
+        build.record(inventory, board.files)
+        record = pack_installed(0, board.files, inventory.settings_mark(post))
+        files = build.boot | build.files | {f"{image.DATA}/{INSTALLED}": record}
+        files[f"{image.DATA}/{LISTING}"] = build.listing
+        return files | image.node_files(fleet, member, board, manifest)
 
 
 def _compare(device: Device, model: Model, name: bytes) -> tuple[str, tuple[float, ...], float]:

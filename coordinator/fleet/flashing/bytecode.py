@@ -8,7 +8,7 @@ import ast
 import re
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import mpy_cross
@@ -18,11 +18,12 @@ from coordinator.fleet.strategies import OwnStrategy
 
 ANY_BOARD = 6  # the bytecode version of MicroPython 1.19 and later, with no processor named
 _VIPER = "edge/kernel/viper.py"
+VIPER_BYTECODE = "edge/kernel/viper.mpy"  # the one file with machine code
 # As sys.implementation._mpy numbers them.
 _PROCESSORS = (
     "none x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc"
 )
-_OURS = ("edge/", "firmware/")
+_OURS = ("edge/", "firmware/", "recovery.py")
 
 Constants = dict[str, ast.expr]
 
@@ -31,19 +32,21 @@ def compiled(
     files: dict[str, bytes],
     board_mpy: int = ANY_BOARD,
     own: Mapping[str, OwnStrategy] | None = None,
+    also_kept: Iterable[str] = (),
 ) -> dict[str, bytes]:
     """`board_mpy` is the board's sys.implementation._mpy. Source stays where versions differ.
 
-    `own` are users' files, by their path on the board. The constants that they name are kept.
+    `own` are users' files, by their path on the board. The constants that they name are kept,
+    and so are `also_kept`.
     """
     own = own or {}
     kept = {word for each in own.values() for word in re.findall(r"\w+", each.source)}
-    said = mpy_cross.run("--version", stdout=subprocess.PIPE).communicate()[0].decode()
-    version, minor = map(int, re.findall(r"mpy v(\d+)\.(\d+)", said)[0])
+    kept.update(also_kept)
+    version, minor = own_bytecode()
     processor = dict(enumerate(_PROCESSORS.split())).get(board_mpy >> 10 & 15, "none")
     native = processor != "none" and board_mpy >> 8 & 3 == minor
     trees = {
-        _module(name): ast.parse(data) for name, data in files.items() if name.startswith(_OURS)
+        _module(name): _parsed(name, data) for name, data in files.items() if name.startswith(_OURS)
     }
     constants = {module: _constants(tree) for module, tree in trees.items()}
     found = {name: data for name, data in files.items() if not name.startswith(_OURS)}
@@ -66,6 +69,22 @@ def compiled(
             else:
                 found[name] = strategy.source.encode()
     return found
+
+
+def own_bytecode() -> tuple[int, int]:
+    """The version that mpy-cross writes, and that of its machine code."""
+    said = mpy_cross.run("--version", stdout=subprocess.PIPE).communicate()[0].decode()
+    version, minor = map(int, re.findall(r"mpy v(\d+)\.(\d+)", said)[0])
+    return version, minor
+
+
+def _parsed(name: str, source: bytes) -> ast.Module:
+    try:
+        return ast.parse(source)
+    except SyntaxError as error:
+        raise InputError(
+            f"Leafcast's own {name}, line {error.lineno}: {error.msg}; mend it, or install anew"
+        ) from None
 
 
 def _as_written(strategy: OwnStrategy, source: Path, output: Path) -> bytes:

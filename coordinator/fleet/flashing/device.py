@@ -13,7 +13,7 @@ from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
 
 from coordinator.errors import InputError
-from coordinator.fleet.flashing.image import CONFIG, FOLDERS, MAIN
+from coordinator.fleet.flashing.image import BOOT_FORMS, CONFIG, FOLDERS, LEFT_BY_UPDATES, MAIN
 from coordinator.progress import log, track
 
 _TRIES = 8
@@ -86,11 +86,12 @@ class Device:
 
     def install(self, files: dict[str, bytes]) -> None:
         transport, present = self._transport, self._value("os.listdir()")
+        ours = (*BOOT_FORMS, *LEFT_BY_UPDATES, *FOLDERS)
         if CONFIG not in present:
-            for name in (each for each in (MAIN, *FOLDERS) if each in present):
+            for name in (each for each in ours if each in present):
                 log.warning(f"the board's own {name} is kept as {self.keep(name)}")
             transport.fs_writefile(CONFIG, b"{}")  # marks what follows as ours, should this be cut
-        transport.exec(_CLEAR + "".join(f"clear({name!r})\n" for name in (MAIN, *FOLDERS)))
+        transport.exec(_CLEAR + "".join(f"clear({name!r})\n" for name in ours))
         for folder in sorted(
             {str(up) for name in files for up in PurePosixPath(name).parents} - {"."}
         ):

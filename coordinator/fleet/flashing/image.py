@@ -25,8 +25,12 @@ from edge.strategies import strategy_class
 from edge.units import DAY_MINUTES
 
 CONFIG, DATA, MAIN, READINGS = "node.json", "data", "main.py", "readings.txt"
+SENSOR, HOOK = "user_sensor.py", "user_hook.py"
+BOOT = (MAIN, "recovery.py")  # they go back from a failed update, and so are never updated
+BOOT_FORMS = (*BOOT, "recovery.mpy")
 CONFIG_VERSION = 2
 FOLDERS = ("edge", "firmware", DATA)
+LEFT_BY_UPDATES = ("swap.ready", "swap.trial", "swap.loaded", "swap.passed", "update")
 SENSORS = ("i2c-counter", "pin-counter", "none")
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----(.*?)-----END CERTIFICATE-----", re.DOTALL)
 
@@ -41,7 +45,8 @@ def sources() -> dict[str, bytes]:
         for path in sorted(root.rglob("*.py")):
             files[path.relative_to(root.parent).as_posix()] = path.read_bytes()
     del files["edge/parts.py"]
-    files[MAIN] = files.pop("firmware/main.py")
+    for name in BOOT:
+        files[name] = files.pop(f"firmware/{name}")
     return files
 
 
@@ -55,21 +60,28 @@ def guard_of(strategy: OwnStrategy) -> tuple[str, bytes]:
     return home[0], guard.encode()
 
 
+def own_files(fleet: Fleet) -> dict[str, str]:
+    """The user's sensor and hook: the name in the fleet's folder, by that on a board."""
+    sensor = fleet.settings.sensor
+    named = {SENSOR: sensor.kind if sensor.kind.endswith(".py") else "", HOOK: sensor.hook}
+    return {path: name for path, name in named.items() if name}
+
+
+def check_sensor(fleet: Fleet) -> None:
+    kind = fleet.settings.sensor.kind
+    if not kind.endswith(".py") and kind not in SENSORS:
+        raise InputError(
+            f"{fleet.folder / SETTINGS}: no sensor '{kind}'; "
+            f"the nearest is '{closest(kind, SENSORS)[0]}'"
+        )
+
+
 def node_files(fleet: Fleet, member: Member, board: Board, manifest: Manifest) -> dict[str, bytes]:
     """All but the code that every node has."""
-    sensor, files = fleet.settings.sensor, {}
-    if sensor.kind.endswith(".py"):
-        files["user_sensor.py"] = fleet.file(sensor.kind, "sensor.kind").read_bytes()
-    elif sensor.kind not in SENSORS:
-        raise InputError(
-            f"{fleet.folder / SETTINGS}: no sensor '{sensor.kind}'; "
-            f"the nearest is '{closest(sensor.kind, SENSORS)[0]}'"
-        )
-    if sensor.hook:
-        files["user_hook.py"] = fleet.file(sensor.hook, "sensor.hook").read_bytes()
-    for name, data in release_files(fleet.store, member, manifest).items():
-        files[f"{DATA}/{name}"] = data
-    return files | {CONFIG: json.dumps(_config(fleet, member, board), indent=1).encode()}
+    release = release_files(fleet.store, member, manifest)
+    settings = config(fleet, member, board, [] if board.network else authorities(fleet))
+    files = {f"{DATA}/{name}": data for name, data in release.items()}
+    return files | {CONFIG: json.dumps(settings, indent=1).encode()}
 
 
 def release_files(store: Store, member: Member, manifest: Manifest) -> dict[str, bytes]:
@@ -126,13 +138,30 @@ def write_folder(files: dict[str, bytes], folder: Path) -> None:
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).write_bytes(data)
         (staged / CONFIG).chmod(0o600)
-        for name in FOLDERS:
+        for name in (*LEFT_BY_UPDATES, *FOLDERS, READINGS):
             shutil.rmtree(folder / name, ignore_errors=True)
-        (folder / READINGS).unlink(missing_ok=True)
+            (folder / name).unlink(missing_ok=True)
 
 
-def _config(fleet: Fleet, member: Member, board: Board) -> dict[str, object]:
-    """A board holds the secrets of its own radio alone."""
+def authorities(fleet: Fleet) -> list[str]:
+    """The certificates that a Wi-Fi board trusts, in base 64."""
+    if not fleet.address().tls:
+        return []
+    found = ["".join(each.split()) for each in _PEM.findall(fleet.authorities())]
+    if not 1 <= len(found) <= 4:
+        raise InputError(
+            "a board knows no authorities; set broker.ca_file to a PEM file of 1 to 4 certificates"
+        )
+    return found
+
+
+def config(fleet: Fleet, member: Member, board: Board, trusted: list[str]) -> dict[str, object]:
+    """The content of node.json. A board holds the secrets of its own radio alone."""
+    radio = (
+        _for_lorawan(fleet, member, board)
+        if board.network
+        else _for_wifi(fleet, member, board, trusted)
+    )
     return {
         "version": CONFIG_VERSION,
         "node": member.post.name,
@@ -140,7 +169,7 @@ def _config(fleet: Fleet, member: Member, board: Board) -> dict[str, object]:
         "generation": member.generation,
         "board": board.number,
         "rehearsal": board.rehearsal,
-        **(_for_lorawan if board.network else _for_wifi)(fleet, member, board),
+        **radio,
         "sensor": fleet.settings.sensor.model_dump(),
     }
 
@@ -150,25 +179,17 @@ def _for_lorawan(fleet: Fleet, member: Member, board: Board) -> dict[str, object
     return {"network": board.network, "lorawan": own, "wifi": {"ssid": ""}}
 
 
-def _for_wifi(fleet: Fleet, member: Member, board: Board) -> dict[str, object]:
+def _for_wifi(fleet: Fleet, member: Member, board: Board, trusted: list[str]) -> dict[str, object]:
     settings, post = fleet.settings, member.post
     broker, address = settings.broker, fleet.address()
     login = node_login(member, member.key, member.generation)
     given = [(each.username, each.password) for each in (post, broker) if each.username]
     username, password = given[0] if given else (login.username, login.password)
-    authorities = []
-    if address.tls:
-        authorities = ["".join(each.split()) for each in _PEM.findall(fleet.authorities())]
-        if not 1 <= len(authorities) <= 4:
-            raise InputError(
-                "a board knows no authorities; "
-                "set broker.ca_file to a PEM file of 1 to 4 certificates"
-            )
     return {
         "broker": {
             "host": address.host,
             "port": address.port,
-            "authorities": authorities,
+            "authorities": trusted,
             "prefix": member.prefix,
             # No other board can guess it, and so push this one off the broker.
             "client_id": Signer(member.key).tag(b"client id %d" % board.number, 11).hex(),

@@ -111,6 +111,9 @@ class LorawanTransport:
     def publish(self, members: Sequence[Member]) -> None:
         """Nothing waits at the server: a release goes out when its node calls."""
 
+    def restore_updates(self) -> None:
+        """Firmware does not travel by LoRaWAN."""
+
     def _advance(self, board: Board, session: Session, uplink: Uplink, utc: int) -> None:
         session.address, session.count, session.gateway = (
             uplink.address,

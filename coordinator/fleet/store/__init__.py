@@ -13,6 +13,7 @@ from coordinator.errors import InputError, closest
 from coordinator.fleet.store.boards import Board, Boards
 from coordinator.fleet.store.database import Database
 from coordinator.fleet.store.ledger import Ledger
+from coordinator.fleet.store.updates import Updates
 from coordinator.tables.times import zone_at
 from edge.protocol.lorawan import PORTS, port_of
 from edge.protocol.manifest import Manifest
@@ -76,7 +77,7 @@ class Store:
         self.password: str = db.one("SELECT password FROM fleet")  # the coordinator's
         self._secret: bytes = db.one("SELECT secret FROM fleet")
         self.transaction, self.close = db.transaction, db.close
-        self.boards, self.ledger = Boards(db), Ledger(db)
+        self.boards, self.ledger, self.updates = Boards(db), Ledger(db), Updates(db)
 
     def derived(self, purpose: str) -> bytes:
         """All keys follow from one secret, so a restored backup makes the later ones again."""

@@ -33,10 +33,17 @@ class Board:
     oldest: int = 0  # the first that its log still holds
     told: int = 0  # it has reported on all before this
     answered: int = 0
+    files: int = 0  # their stamp; see flashing/inventory.py
+    update: int = 0  # the number of the last that passed its trial
+    highest_update: int = 0  # that it has refused or gone back from
+    update_failure: tuple[int, int, bool, str] | None = None  # see updates/outcomes.py
     # The coordinator's own.
     flashed_release: int = 0  # its number
     flashed_with: list[object] = field(default_factory=list)  # its network's settings
-    flashed_strategies: list[str] = field(default_factory=list)  # the names of users' own
+    flashed_strategies: list[str] = field(default_factory=list)  # users' own, or an update's
+    flashed_boot: str = ""  # the digest of the files that no update replaces
+    bytecode: int = 0  # its sys.implementation._mpy, if known
+    is_offline: bool = False  # it was flashed with no radio
     heard_at: int = 0  # UTC seconds
     network: str = ""  # its LoRaWAN network's name; empty on Wi-Fi
     cursor: list[int] = field(default_factory=list)  # the mailbox's

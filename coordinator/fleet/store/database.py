@@ -30,6 +30,11 @@ TABLES = {
         board INT, kind INT, until INT, start INT, PRIMARY KEY (board, kind, until))
         WITHOUT ROWID""",
     "downlinks": "(board INT, gateway TEXT, utc INT, millis REAL, state INT)",
+    "builds": """(
+        stamp INT, bytecode INT, name TEXT, listing BLOB, contents TEXT,
+        PRIMARY KEY (stamp, bytecode, name))""",
+    "updates": "(node TEXT PRIMARY KEY, board INT, number INT, stamp INT, build TEXT, is_open INT)",
+    "messages": "(owner TEXT, topic TEXT, payload BLOB, is_due INT, PRIMARY KEY (owner, topic))",
 }
 RESTORE = "restore it from a backup, and the nodes fill the gap from their logs"
 _LOCK_SECONDS = 60

@@ -42,3 +42,6 @@ class Transport(Protocol):
 
     def publish(self, members: Sequence[Member]) -> None:
         """Let each node find its target. Raises NotKept if that fails."""
+
+    def restore_updates(self) -> None:
+        """The same for each open update of firmware, and withdraw the others."""

@@ -7,6 +7,7 @@ from coordinator.fleet.store import Member, Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.transports import Envelope, NotKept
 from coordinator.fleet.transports.letters import Broker, Letters
+from coordinator.fleet.updates import upkeep
 from edge.protocol import replies, reports
 from edge.protocol.mailbox import REPLY_BYTES, reply_topic
 from edge.protocol.manifest import TAG_BYTES, Manifest
@@ -63,6 +64,9 @@ class MailboxTransport:
         # An offer comes after its parts, so that a node that sees it finds them.
         self._post(parts)
         self._post(offers | dict.fromkeys(outdated, b""))
+
+    def restore_updates(self) -> None:
+        upkeep.restore_updates(self._store, self._broker, self._post)
 
     def _ask(self, member: Member, board: Board, now: int) -> dict[str, bytes]:
         if board.revoked_at:

@@ -1,37 +1,55 @@
 """deploy and rollback."""
 
+import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from coordinator.errors import some
-from leafcast.commands.fleet.options import FOLDER, Folder, Only, Url, Wait
+from leafcast.commands.fleet.options import FOLDER, UNFINISHED, Folder, Only, Url, Wait
 from leafcast.commands.fleet.watching import status
-from leafcast.commands.options import ModelFile
+from leafcast.commands.options import argument, option
 from leafcast.terminal import printable
 
 if TYPE_CHECKING:
     from coordinator.fleet.releases import Issued
+    from coordinator.fleet.updates.offers import Offered
 
 app = typer.Typer()
+_FOLLOW = "Nodes take it at their next check; follow that with `leafcast status`"
 
 
 @app.command(epilog="Example: leafcast deploy city.leafcast --only post-01,post-02")
 def deploy(
-    model_file: ModelFile,
+    model_file: Annotated[
+        Path | None, argument("MODEL", "From `leafcast train`; optional with --firmware.")
+    ] = None,
+    firmware: Annotated[
+        bool,
+        option("Send Wi-Fi nodes the code and settings that have changed.", "--firmware"),
+    ] = False,
     url: Url = None,
     only: Only = None,
     wait: Wait = 0,
     folder: Folder = FOLDER,
 ) -> int:
-    """Publish a release. Nodes take it at their next daily check."""
+    """Publish a release, new firmware, or both. Nodes take it at their next daily check."""
     from coordinator.fleet import operations
     from coordinator.model import storage
 
-    return _published(
-        operations.deploy(folder, storage.load(model_file), url, _names(only)), url, wait, folder
-    )
+    model = storage.load(model_file) if model_file else None
+    deployed = operations.deploy(folder, model, url, _names(only), firmware)
+    if not deployed.firmware:
+        return _published(deployed, url, wait, folder)
+    if model:
+        _tell_of_release(deployed)
+    _tell_of_firmware(deployed.firmware)
+    if wait:
+        return _await_firmware(url, wait, folder, bool(model))
+    if deployed.changed or deployed.firmware.nodes:
+        print(_FOLLOW)
+    return 0
 
 
 @app.command(epilog="Example: leafcast rollback")
@@ -47,6 +65,15 @@ def _names(only: str | None) -> list[str] | None:
 
 
 def _published(issued: "Issued", url: str | None, wait: float, folder: Path) -> int:
+    _tell_of_release(issued)
+    if wait:
+        return status(url, wait, folder)
+    if issued.changed:
+        print(_FOLLOW)
+    return 0
+
+
+def _tell_of_release(issued: "Issued") -> None:
     if issued.changed:
         what = (
             f"undoes release {issued.undone}"
@@ -64,8 +91,46 @@ def _published(issued: "Issued", url: str | None, wait: float, folder: Path) -> 
             "No node's release changes, as each was given these experts and settings before; "
             "they are now published"
         )
-    if wait:
-        return status(url, wait, folder)
-    if issued.changed:
-        print("Nodes take it at their next check; follow that with `leafcast status`")
-    return 0
+
+
+def _tell_of_firmware(offered: "Offered") -> None:
+    files, nodes, lines = offered.files, offered.nodes, []
+    if nodes:
+        named = f" ({some(sorted(files, key=lambda path: '/' in path))})" * bool(files)
+        lines.append(
+            f"Firmware: {len(files):,} files of {sum(files.values()):,} bytes{named}, "
+            f"for {len(nodes):,} nodes: {some(nodes)}"
+        )
+    else:
+        lines.append("No firmware is sent, as no board that takes it by Wi-Fi has other files")
+    if names := offered.need_cable:
+        lines.append(f"{len(names):,} nodes need a cable and `leafcast flash`: {some(names, 50)}")
+    if names := sorted(set(offered.lorawan) - set(offered.need_cable)):
+        lines.append(
+            f"{len(names):,} LoRaWAN nodes would need a cable, but have nothing to renew: "
+            f"{some(names, 50)}"
+        )
+    print(*map(printable, lines), sep="\n", flush=True)
+
+
+def _await_firmware(url: str | None, wait: float, folder: Path, has_release: bool) -> int:
+    """It does not wait on for a node that has given up."""
+    from coordinator.fleet import operations
+    from coordinator.fleet.folder import open_fleet
+    from coordinator.fleet.updates.standing import file_standings
+
+    deadline = time.monotonic() + wait
+    operations.await_updates(folder, url, wait)
+    with open_fleet(folder) as fleet:
+        unfinished = {
+            name: each for name, each in file_standings(fleet).items() if not each.finished
+        }
+    left = max(deadline - time.monotonic(), 0) * (has_release and not unfinished)
+    code = status(url, left, folder)
+    if unfinished:
+        print(
+            printable(
+                f"{len(unfinished):,} nodes have not confirmed their firmware: {some(unfinished)}"
+            )
+        )
+    return UNFINISHED if unfinished else code * has_release

@@ -107,7 +107,7 @@ def test_a_node_that_lacks_the_code_refuses_the_release(read):
     del sys.modules["edge.strategies." + own.name]
     bench.run(2)
     assert (bench.release, bench.node.state.lasting.refusal) == (None, reports.UNKNOWN_FORMAT)
-    assert "flash the node" in bench.standing().refusal
+    assert "deploy --firmware" in bench.standing().refusal
 
 
 def test_a_board_with_other_bytecode_gets_the_source():

@@ -1,0 +1,69 @@
+"""Uses what a trial's one wake may have left idle. Each part notes its own faults."""
+
+from edge.installed import running
+from edge.protocol.updates import read_offer
+from edge.strategies import strategy_class
+from edge.units import MAX_READING
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from edge.node import Node
+    from edge.parts import Sensor
+    from firmware.boards import Board
+
+_STRATEGIES, _OF_A_USER = "edge.strategies.", "_code"
+_INTERVALS_JUDGED = 24
+
+
+def is_own_offer(node: "Node", board: int, frame: bytes) -> bool:
+    """Whether it is the signed offer of the update on trial, or of a later one."""
+    offer = read_offer(node.signer, board, frame)
+    return offer is not None and offer.number >= running(node.storage)[0]
+
+
+def try_sensor(node: "Node", sensor: "Sensor", keeps_count: bool) -> None:
+    """What it has counted joins the next reading, if it has counted on through the restart."""
+    passing = node.state.passing
+    began, passing.read_at = passing.read_at, 0  # as in any reading, in case of a reset
+    node.state.remember()
+    try:
+        reading = sensor.read()
+    except OSError:
+        return
+    if not node.release or node.release.settings.is_level:
+        passing.read_at = began
+        return
+    count = MAX_READING if reading is None else node.release.settings.steps(reading)
+    if keeps_count and abs(count) < MAX_READING:
+        passing.read_at, passing.carried = began, passing.carried + count
+    else:
+        passing.read_at, passing.carried = node.keeper.now(), 0
+
+
+def try_hook(node: "Node") -> None:
+    """For the present interval once more."""
+    if not (node.release and node.meter):
+        return
+    settings, passing = node.release.settings, node.state.passing
+    start, own = settings.start_before(node.keeper.now()), passing.own
+    last = list(node.log.between(start // 60 - settings.interval_minutes, start // 60))
+    node.meter.predict(start, last[-1][4] if last else None)
+    passing.own = own
+
+
+def try_strategies(node: "Node", board: "Board", new_modules: "Iterable[str]") -> None:
+    """No release names a new one yet, so it judges multiples of the expert's values."""
+    if not node.release:
+        return
+    site, settings = node.release.site, node.release.settings
+    first = settings.start_before(node.keeper.now()) // 60
+    for module in new_modules:
+        if module.startswith(_STRATEGIES) and module.endswith(_OF_A_USER):
+            name = module[len(_STRATEGIES) : -len(_OF_A_USER)]
+            strategy, state = strategy_class(name)(site, settings), b""
+            for interval in range(_INTERVALS_JUDGED):
+                board.feed_watchdog()
+                minute = first + interval * settings.interval_minutes
+                state = strategy.judge(state, minute, site.usual(minute)[0] * (interval % 4))[1]

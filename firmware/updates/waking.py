@@ -1,0 +1,69 @@
+"""The second half of an update's trial: one wake with no error, which reads the offer again."""
+
+import recovery
+
+from firmware import faults, loop
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from edge.node import Node
+    from edge.parts import Link, Sensor
+    from firmware.boards import Board
+
+
+def run() -> str:
+    """The verdict: "pass", or "error" or "link" and the reason."""
+    trial = _Trial()
+    faults.watchers.append(trial.note)
+    loop.run(trial.wake)
+    if trial.error:
+        return "error " + trial.error
+    return "pass" if trial.has_read_offer else "link " + trial.link_error
+
+
+class _Trial:
+    def __init__(self) -> None:
+        self.error, self.link_error = "", "the broker does not hold it"
+        self.has_read_offer = False
+        self._offer = b""
+
+    def note(self, part: str, error: BaseException) -> None:
+        if part == "link":
+            self.link_error = str(error)
+        elif not (self.error or _is_outgoing(part)):
+            name = "strategy" if "." in part else part
+            self.error = "%s: %s" % (name, recovery.describe(error))
+
+    def wake(self, node: "Node", board: "Board", sensor: "Sensor", config: "Any") -> None:
+        node.is_on_trial, node.updater = True, self._keep_offer
+        node.check_now()
+        node.wake()
+        board.feed_watchdog()
+        from firmware.updates import probes
+
+        self.has_read_offer = probes.is_own_offer(node, config["board"], self._offer)
+        if config["sensor"]["kind"].endswith(".py") or not board.own_sensor:
+            probes.try_sensor(node, sensor, keeps_count=not board.stays_awake)
+        if config["sensor"]["hook"]:
+            probes.try_hook(node)
+        probes.try_strategies(node, board, recovery.new_modules())
+        # The next start reports the verdict, and may be able to take a release that was refused.
+        node.state.lasting.refused = b""
+        node.check_now()
+        node.state.save()
+
+    def _keep_offer(self, node: "Node", link: "Link", frame: bytes) -> bool:
+        self._offer = frame
+        return True
+
+
+def _is_outgoing(part: str) -> bool:
+    """A strategy that only the old release names must not block the update that mends it."""
+    if not part.startswith("edge.strategies."):
+        return False
+    from edge.protocol.updates import entries
+
+    with open("data/listing", "rb") as file:
+        return not any(path.startswith(part.replace(".", "/")) for path, _ in entries(file.read))
