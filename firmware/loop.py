@@ -102,6 +102,10 @@ def _updater(config: "dict[str, Any]", board: "Board") -> "Callable[[Node, Link,
         try:
             attempts = __import__("firmware.updates.attempts", None, None, ("",))
             board.must_restart = attempts.consider(node, link, offer, config, board)
+        except OSError:
+            raise
+        except Exception as error:  # an offer must not keep a node from the rest of its check
+            sys.print_exception(error)  # type: ignore[attr-defined]
         finally:
             attempts = None  # type: ignore[assignment]
             if "firmware.updates" in sys.modules:

@@ -88,7 +88,7 @@ def deploy(
         log.warning(f"made a fleet in {folder}, with a node for each leaf")
     with (
         open_fleet(folder) as fleet,
-        _publishing(fleet, url, with_releases=bool(model)) as offered,
+        _publishing(fleet, url, releases=bool(model), updates=firmware) as offered,
         fleet.store.transaction(),
     ):
         issued = Issued(fleet.store.latest_release()[0], [], 0)
@@ -118,7 +118,7 @@ def rollback(folder: Path, url: str | None, only: Sequence[str] | None) -> Issue
 
 @contextmanager
 def _publishing(
-    fleet: Fleet, url: str | None, with_releases: bool = True
+    fleet: Fleet, url: str | None, releases: bool = True, updates: bool = False
 ) -> Iterator[dict[str, int]]:
     """Learns first what the nodes run and are offered, so that no number is used twice."""
     with connected(fleet, url) as (coordinator, broker):
@@ -126,9 +126,10 @@ def _publishing(
         if broker and not broker.takes_more:
             Letters(fleet.store, broker).make_room()
         yield coordinator.offered()
-        coordinator.restore_updates()  # first, as a release may need a strategy that they bring
-        if with_releases:
+        if releases:
             coordinator.publish()
+        if updates:
+            coordinator.restore_updates()
     _tell_whom_to_flash(fleet)
     notes.tell_of_misfits(fleet)
     notes.tell_of_transfers(fleet)

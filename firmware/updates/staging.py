@@ -118,7 +118,8 @@ class Staging:
         return compared(Listing(self._node.storage, LISTING), Listing(self._folder, self._listing))
 
     def _check_room(self) -> None:
-        _, block, _, _, free = os.statvfs(_FOLDER)[:5]
+        _, block, total, _, free = os.statvfs(_FOLDER)[:5]
+        free *= 0 < free <= total  # littlefs counts folders twice, and may end below 0
         needed = _SPARE_BLOCKS
         for path, file in self._wanted():
             needed += -((self._folder.size(_name(path, file)) - file[1]) // block)

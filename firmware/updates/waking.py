@@ -20,12 +20,14 @@ def run() -> str:
     loop.run(trial.wake)
     if trial.error:
         return "error " + trial.error
-    return "pass" if trial.has_read_offer else "link " + trial.link_error
+    if trial.link_error or not trial.has_read_offer:
+        return "link " + (trial.link_error or "the broker does not hold its offer")
+    return "pass"
 
 
 class _Trial:
     def __init__(self) -> None:
-        self.error, self.link_error = "", "the broker does not hold it"
+        self.error = self.link_error = ""
         self.has_read_offer = False
         self._offer = b""
 

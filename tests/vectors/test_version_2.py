@@ -14,6 +14,8 @@ from coordinator.fleet.store import Store
 from coordinator.fleet.store.database import Database
 from coordinator.model import storage
 from edge import Expert
+from edge.protocol import updates
+from edge.protocol.signing import Signer, digest
 from tests import samples
 from tests.bench import SMALLEST, Bench
 
@@ -68,6 +70,27 @@ def in_hex(bench):
     }
 
 
+def update_in_hex():
+    """Each form of an update, from fixed values."""
+    node, salt, mark, code = Signer(bytes(32)), b"s" * 16, b"m" * 16, b"print('hook')\n"
+    file, stamp, number = (digest(code), len(code)), 2**59 + 7, 1_800_000_000_000
+    listing = updates.pack_listing({"user_hook.py": file, "edge/wire.mpy": (bytes(16), 713)})
+    offer = updates.Offer(number, stamp, 6, salt, mark, (digest(listing), len(listing)), file)
+    parcel = updates.Parcel(Signer(salt), file[0], True)
+    forms = {
+        "offer": offer.pack(node, 1_700_000_000),
+        "listing": listing,
+        parcel.topic(0): parcel.part(code, 0),
+        "installed": updates.pack_installed(number, stamp, mark),
+        "failure": updates.pack_failure(node, (number, updates.RAISED, 1, number, 6), "KeyError"),
+    }
+    return {name: data.hex() for name, data in forms.items()}
+
+
+def test_an_update_has_the_frozen_bytes():
+    assert update_in_hex() == json.loads((FROZEN / "update.json").read_text())
+
+
 @pytest.mark.parametrize("name", RUNS)
 def test_a_node_and_its_coordinator_write_the_frozen_bytes(name):
     assert in_hex(played(name)) == json.loads((FROZEN / f"{name}.json").read_text())
@@ -109,6 +132,7 @@ if __name__ == "__main__":
     )
     for name in RUNS:
         (FROZEN / f"{name}.json").write_text(json.dumps(in_hex(played(name)), indent=1) + "\n")
+    (FROZEN / "update.json").write_text(json.dumps(update_in_hex(), indent=1) + "\n")
     bench = played("mailbox")
     (FROZEN / "fleet.db").write_bytes(bench.store.db._db.serialize())
     (FROZEN / "fleet.csv").write_text(bench.table().to_csv(index=False))

@@ -9,6 +9,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import mpy_cross
@@ -50,24 +51,20 @@ def compiled(
     }
     constants = {module: _constants(tree) for module, tree in trees.items()}
     found = {name: data for name, data in files.items() if not name.startswith(_OURS)}
-    with tempfile.TemporaryDirectory() as folder:
-        source, output = Path(folder, "in.py"), Path(folder, "out.mpy")
-        for name in (each for each in files if each.startswith(_OURS)):
-            text = ast.unparse(_Folding(_module(name), constants, kept).visit(trees[_module(name)]))
-            if board_mpy & 255 != version or (name == _VIPER and not native):
-                found[name] = text.encode()
-                continue
-            source.write_text(text, "utf-8")
-            options = ["-O3", *[f"-march={processor}"] * (name == _VIPER)]
-            if mpy_cross.run(*options, "-s", name, "-o", str(output), str(source)).wait():
-                raise RuntimeError(f"mpy-cross cannot compile {name}")
-            found[name.removesuffix(".py") + ".mpy"] = output.read_bytes()
-        for name, strategy in own.items():
-            bytecode = _as_written(strategy, source, output)
-            if board_mpy & 255 == version:
-                found[name.removesuffix(".py") + ".mpy"] = bytecode
-            else:
-                found[name] = strategy.source.encode()
+    for name in (each for each in files if each.startswith(_OURS)):
+        text = ast.unparse(_Folding(_module(name), constants, kept).visit(trees[_module(name)]))
+        if board_mpy & 255 != version or (name == _VIPER and not native):
+            found[name] = text.encode()
+            continue
+        options = ["-O3", *[f"-march={processor}"] * (name == _VIPER)]
+        found[name.removesuffix(".py") + ".mpy"] = _cross_compiled(name, name, text, *options)
+    for name, strategy in own.items():
+        # With its assertions, and with its line numbers for what a board prints.
+        bytecode = _cross_compiled(strategy.path, Path(strategy.path).name, strategy.source)
+        if board_mpy & 255 == version:
+            found[name.removesuffix(".py") + ".mpy"] = bytecode
+        else:
+            found[name] = strategy.source.encode()
     return found
 
 
@@ -87,17 +84,19 @@ def _parsed(name: str, source: bytes) -> ast.Module:
         ) from None
 
 
-def _as_written(strategy: OwnStrategy, source: Path, output: Path) -> bytes:
-    """With its assertions, and with its line numbers for what a board prints."""
-    source.write_text(strategy.source, "utf-8")
-    options = "-s", Path(strategy.path).name, "-o", str(output), str(source)
-    process = mpy_cross.run(*options, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    said = process.communicate()[0].decode(errors="replace").strip()
-    if process.returncode:
-        line = "".join(re.findall(r", line \d+", said)[-1:])
-        cause = said.rpartition("\n")[2]
-        raise InputError(f"{strategy.path}{line}: MicroPython cannot compile this ({cause})")
-    return output.read_bytes()
+@lru_cache(512)  # boards of several kinds share all but one file
+def _cross_compiled(path: str, name_on_board: str, text: str, *options: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, "in.py"), Path(folder, "out.mpy")
+        source.write_text(text, "utf-8")
+        options += "-s", name_on_board, "-o", str(output), str(source)
+        process = mpy_cross.run(*options, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        said = process.communicate()[0].decode(errors="replace").strip()
+        if process.returncode:
+            line = "".join(re.findall(r", line \d+", said)[-1:])
+            cause = said.rpartition("\n")[2]
+            raise InputError(f"{path}{line}: MicroPython cannot compile this ({cause})")
+        return output.read_bytes()
 
 
 def _module(path: str) -> str:

@@ -7,12 +7,14 @@ from functools import cache, partial
 from coordinator.errors import InputError, some
 from coordinator.fleet.flashing import image
 from coordinator.fleet.flashing.inventory import USERS, Inventory
-from coordinator.fleet.folder import Fleet
+from coordinator.fleet.folder import SETTINGS, Fleet
+from coordinator.fleet.settings import FleetSettings
 from coordinator.fleet.standing import present_board
 from coordinator.fleet.store import Post
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.store.updates import LOGIN_BITS, Update
 from coordinator.fleet.updates.outcomes import Failure, failure_of, is_awaited
+from coordinator.tables.toml import read_toml
 from edge.protocol import updates
 
 _DEPLOY = "run `leafcast deploy --firmware`"
@@ -23,14 +25,14 @@ _BY_ITSELF = f"the node tries again by itself; to start afresh, {_DEPLOY}"
 _FAILURES = {
     updates.FORGED: ("the offer on the broker is not signed for this board", _DEPLOY),
     updates.OLDER: ("it has seen a later update than this store knows", f"{_DEPLOY} again"),
-    updates.PARTS_MISSING: ("", f"let nodes read the broker's topics `@files/#`, and {_DEPLOY}"),
+    updates.PARTS_MISSING: ("", f"{_DEPLOY}; if it stays, let nodes read `@files/#` on the broker"),
     updates.OTHER_BYTECODE: ("", _FLASH),
     updates.NO_FLASH: ("", f"send smaller files, or free some flash and {_FLASH}"),
     updates.UNABLE: ("it could not take the update", f"{_DEPLOY} again, or {_FLASH}"),
     updates.RAISED: ("the trial failed", _MEND),
     updates.HUNG: ("the trial hung", f"look for an endless loop or a long wait, and {_DEPLOY}"),
     updates.UNREACHED: (
-        "the trial did not read its offer again",
+        "the trial did not get through",
         f"check [wifi] and [broker] in fleet.toml, and {_DEPLOY}",
     ),
     updates.CUT_SHORT: (
@@ -77,6 +79,11 @@ class _Judge:
     """Works out once whatever nodes share."""
 
     def __init__(self, fleet: Fleet) -> None:
+        self._unread: list[str] = []
+        try:  # a service may have opened the fleet before the last `deploy --firmware`
+            fleet = replace(fleet, settings=read_toml(fleet.folder / SETTINGS, FleetSettings))
+        except (InputError, OSError) as error:
+            self._unread.append(str(error))
         self._fleet = fleet
         self._inventory = cache(partial(Inventory, fleet))
         self._changes = cache(self._changed_names)
@@ -100,7 +107,7 @@ class _Judge:
             problem, _, remedy = str(error).partition("; ")
             return Files("differ", problem, remedy, True)
         inventory = self._inventory(network)
-        problems = "; ".join(inventory.lacking + inventory.faulty)
+        problems = "; ".join(self._unread + inventory.lacking + inventory.faulty)
         if (wanted := inventory.stamp(post)) == stamp:
             if board.flashed_boot not in ("", inventory.boot):
                 detail = "main.py or recovery.py differs, and no update replaces those"
