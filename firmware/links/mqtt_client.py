@@ -18,7 +18,7 @@ _HANDSHAKE_TIMEOUTS = 5  # TLS starts with the first write, and takes a Pico sec
 _CONNECT, _CONNACK, _PUBLISH, _PUBACK = 0x10, 0x20, 0x30, 0x40
 _SUBSCRIBE, _UNSUBSCRIBE, _DISCONNECT = 0x82, 0xA2, 0xE0
 _RETAINED_QOS_1 = 0x03
-_KEEP_ALIVE_SECONDS = 60
+_KEEP_ALIVE_SECONDS = 600  # it never pings, and an update computes between two messages
 _BAD_LOGIN, _NOT_AUTHORISED = 4, 5
 
 clock: "Any" = time  # for ticks_ms and its relatives, which type checkers do not know

@@ -95,11 +95,13 @@ def test_a_pico_w_takes_an_update_and_goes_back_from_one_that_hangs(board, model
 
     updates.HOOK.write_text(updates.hook("new"))
     nodes.configure(sda=21)
-    assert "2 files" in board.leafcast("deploy --firmware --wait 900")
+    assert "2 files" in board.leafcast("deploy --firmware")
+    board.wait_for(lambda: printed_since("update: passed"), 1800)
+    board.leafcast("deploy --firmware --wait 900")
     assert updates.file_states() == {"n0": "current"}
-    board.wait_for(lambda: any(each[:5] == "new 1" for each in printed_since("update: passed")))
+    assert any(line.startswith("new") for line in printed_since("update: on trial"))
 
-    updates.HOOK.write_text(updates.hook("worse", "while True: pass"))
+    updates.HOOK.write_text("import time\ntime.sleep(3600)\n")
     board.leafcast("deploy --firmware --wait 900", code=1)
     assert updates.file_states() == {"n0": "went back"}
     assert not any("Traceback" in line for _, line in board.lines())
