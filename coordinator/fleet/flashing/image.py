@@ -68,6 +68,7 @@ def own_files(fleet: Fleet) -> dict[str, str]:
 
 
 def check_sensor(fleet: Fleet) -> None:
+    """Refuses a kind that is neither supplied nor a file."""
     kind = fleet.settings.sensor.kind
     if not kind.endswith(".py") and kind not in SENSORS:
         raise InputError(
