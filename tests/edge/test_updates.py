@@ -12,7 +12,7 @@ from tests import samples
 from tests.bench import Bench, PowerCut
 from tests.edge.test_expert import resealed
 
-CHECK = [bytes((reports.WANT_OFFER,)), bytes((reports.WANT_ASK,))]
+CHECK = [bytes([each]) for each in (reports.WANT_OFFER, reports.WANT_ASK, reports.WANT_UPDATE)]
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def test_a_node_takes_and_confirms_a_release_at_its_first_start(bench):
     assert (bench.release, standing.finished, standing.battery_volts) == (1, True, 3.7)
 
 
-def test_a_silent_node_checks_daily_and_fetches_only_the_offer_and_the_ask(bench):
+def test_a_silent_node_checks_daily_and_fetches_only_the_offers_and_the_ask(bench):
     bench.run(72)
     assert np.diff(bench.opened).tolist() == [86400] * 3
     assert bench.requests == CHECK * 3

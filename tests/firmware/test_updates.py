@@ -249,7 +249,7 @@ def test_an_older_offer_and_another_nodes_are_refused(leafcast, node):
     assert "not signed for this board" in updates.standings()["n1"].detail
 
 
-def test_a_restored_backup_learns_what_a_node_runs_and_updates_it(leafcast, node):
+def test_a_restored_backup_learns_what_a_node_runs_and_updates_it(leafcast, node, monkeypatch):
     shutil.copytree("fleet", "backup")
     HOOK.write_text(hook("new"))
     leafcast("deploy --firmware")
@@ -257,6 +257,7 @@ def test_a_restored_backup_learns_what_a_node_runs_and_updates_it(leafcast, node
     shutil.rmtree("fleet")
     shutil.copytree("backup", "fleet")
     assert standing().detail == "it runs files that this store does not know"
+    monkeypatch.setattr("time.time_ns", lambda: 10**9)  # nor does a wrong clock lock it out
     leafcast("deploy --firmware")
     assert "update: passed" in run()
     assert (run(), standing()) == ("old None\n", CURRENT)

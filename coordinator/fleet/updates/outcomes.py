@@ -23,6 +23,8 @@ def note_failure(board: Board, frame: bytes) -> None:
     (number, cause, is_final, highest, bytecode), reason = updates.read_failure(
         Signer(board.key), frame
     )
+    if not (0 <= highest < 2**62 and 0 <= bytecode < 2**32):  # the store could not hold it
+        raise ValueError("not a failure")
     board.update_failure = number, cause, bool(is_final), reason
     board.highest_update = max(board.highest_update, highest)
     if cause == updates.OTHER_BYTECODE:
