@@ -11,6 +11,7 @@ from coordinator.fleet.store.boards import Board
 from coordinator.fleet.store.ledger import Cover, Rank, Row, Span
 from coordinator.fleet.transports import Envelope
 from coordinator.fleet.trial import replayed
+from coordinator.fleet.updates.outcomes import note_failure, note_files
 from coordinator.progress import log
 from edge.log import make_form
 from edge.protocol import reports
@@ -37,6 +38,8 @@ _STATUS_FIELDS = {
     reports.CLOCK: "clock",
     reports.RESETS: "resets",
     reports.REPEATS: "repeats",
+    reports.FILES: "files",
+    reports.UPDATE: "update",
 }
 _RELEASES_TRIED = 8
 _SURE_CHECK_BYTES = 4  # a shorter one may fit a second release by chance
@@ -107,6 +110,9 @@ class Intake:
             if frame and frame[0] in reports.REQUESTS:
                 continue
             try:
+                if frame and frame[0] == reports.FAILURE:
+                    note_failure(board, frame)
+                    continue
                 report = parse(frame, utc)
             except ValueError:
                 self.ignored[DAMAGED] += 1
@@ -122,7 +128,7 @@ class Intake:
         return found
 
     def _note(self, board: Board, status: Status, now: int) -> None:
-        before, born, oldest = board.release, board.born, board.oldest
+        before, born, oldest, files = board.release, board.born, board.oldest, board.files
         self._keep_vitals(board, status, now)
         for field, value in status.fields.items():
             if field in _STATUS_FIELDS:
@@ -130,6 +136,8 @@ class Intake:
         # A status may be older than what a cable has told.
         board.born = min(filter(None, (born, board.born)), default=0)
         board.oldest = max(oldest, board.oldest) if oldest > born else board.oldest
+        if board.files != files:
+            note_files(self._store, board)
         if board.release != before:
             board.earlier_release = before
             if manifest := self._store.known(board.node, board.release):

@@ -11,14 +11,18 @@ REFUSALS = {
     reports.SIGNATURE: "the manifest's signature is wrong",
     reports.REPLAY: "the manifest is older than the node's release",
     reports.INCOMPLETE: "the transfer is incomplete; the node will try again",
-    reports.UNKNOWN_FORMAT: "the firmware is too old or lacks the strategy; flash the node",
+    reports.UNKNOWN_FORMAT: (
+        "the firmware is too old or lacks the strategy; "
+        "run `leafcast deploy --firmware`, or on LoRaWAN flash the node"
+    ),
     reports.SELF_CHECK: "an expert failed its self-check",
     reports.NO_ROOM: "the node has no room for this release",
     reports.TOO_LARGE: "the node had no room for this release; deploy smaller experts, or flash it",
     reports.NO_BASE: "it lacks the release that a difference was made from; it gets the whole",
 }
 OUTDATED = "its firmware is old, and takes no release; flash the node"
-LACKING = "its board lacks this version of the strategy; flash the node"
+LACKING = "its board lacks this version of the strategy; run `leafcast deploy --firmware`"
+LACKING_ON_LORAWAN = "its board lacks this version of the strategy; flash the node"
 STRANGE = "it runs a release that this store does not know; deploy again"
 
 
@@ -64,7 +68,7 @@ def refusal_of(aim: Aim | None, board: Board) -> str:
         return OUTDATED
     if aim and board.release != aim.field:
         if board.lacks(aim.strategy):
-            return LACKING
+            return LACKING_ON_LORAWAN if board.network else LACKING
         if board.release >> 32 >= aim.number:
             return STRANGE
     if board.network and board.refusal == reports.INCOMPLETE:

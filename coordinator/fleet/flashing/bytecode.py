@@ -8,7 +8,8 @@ import ast
 import re
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import mpy_cross
@@ -18,11 +19,12 @@ from coordinator.fleet.strategies import OwnStrategy
 
 ANY_BOARD = 6  # the bytecode version of MicroPython 1.19 and later, with no processor named
 _VIPER = "edge/kernel/viper.py"
+VIPER_BYTECODE = "edge/kernel/viper.mpy"  # the one file with machine code
 # As sys.implementation._mpy numbers them.
 _PROCESSORS = (
     "none x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc"
 )
-_OURS = ("edge/", "firmware/")
+_OURS = ("edge/", "firmware/", "recovery.py")
 
 Constants = dict[str, ast.expr]
 
@@ -31,54 +33,70 @@ def compiled(
     files: dict[str, bytes],
     board_mpy: int = ANY_BOARD,
     own: Mapping[str, OwnStrategy] | None = None,
+    also_kept: Iterable[str] = (),
 ) -> dict[str, bytes]:
     """`board_mpy` is the board's sys.implementation._mpy. Source stays where versions differ.
 
-    `own` are users' files, by their path on the board. The constants that they name are kept.
+    `own` are users' files, by their path on the board. The constants that they name are kept,
+    and so are `also_kept`.
     """
     own = own or {}
     kept = {word for each in own.values() for word in re.findall(r"\w+", each.source)}
-    said = mpy_cross.run("--version", stdout=subprocess.PIPE).communicate()[0].decode()
-    version, minor = map(int, re.findall(r"mpy v(\d+)\.(\d+)", said)[0])
+    kept.update(also_kept)
+    version, minor = own_bytecode()
     processor = dict(enumerate(_PROCESSORS.split())).get(board_mpy >> 10 & 15, "none")
     native = processor != "none" and board_mpy >> 8 & 3 == minor
     trees = {
-        _module(name): ast.parse(data) for name, data in files.items() if name.startswith(_OURS)
+        _module(name): _parsed(name, data) for name, data in files.items() if name.startswith(_OURS)
     }
     constants = {module: _constants(tree) for module, tree in trees.items()}
     found = {name: data for name, data in files.items() if not name.startswith(_OURS)}
-    with tempfile.TemporaryDirectory() as folder:
-        source, output = Path(folder, "in.py"), Path(folder, "out.mpy")
-        for name in (each for each in files if each.startswith(_OURS)):
-            text = ast.unparse(_Folding(_module(name), constants, kept).visit(trees[_module(name)]))
-            if board_mpy & 255 != version or (name == _VIPER and not native):
-                found[name] = text.encode()
-                continue
-            source.write_text(text, "utf-8")
-            options = ["-O3", *[f"-march={processor}"] * (name == _VIPER)]
-            if mpy_cross.run(*options, "-s", name, "-o", str(output), str(source)).wait():
-                raise RuntimeError(f"mpy-cross cannot compile {name}")
-            found[name.removesuffix(".py") + ".mpy"] = output.read_bytes()
-        for name, strategy in own.items():
-            bytecode = _as_written(strategy, source, output)
-            if board_mpy & 255 == version:
-                found[name.removesuffix(".py") + ".mpy"] = bytecode
-            else:
-                found[name] = strategy.source.encode()
+    for name in (each for each in files if each.startswith(_OURS)):
+        text = ast.unparse(_Folding(_module(name), constants, kept).visit(trees[_module(name)]))
+        if board_mpy & 255 != version or (name == _VIPER and not native):
+            found[name] = text.encode()
+            continue
+        options = ["-O3", *[f"-march={processor}"] * (name == _VIPER)]
+        found[name.removesuffix(".py") + ".mpy"] = _cross_compiled(name, name, text, *options)
+    for name, strategy in own.items():
+        # With its assertions, and with its line numbers for what a board prints.
+        bytecode = _cross_compiled(strategy.path, Path(strategy.path).name, strategy.source)
+        if board_mpy & 255 == version:
+            found[name.removesuffix(".py") + ".mpy"] = bytecode
+        else:
+            found[name] = strategy.source.encode()
     return found
 
 
-def _as_written(strategy: OwnStrategy, source: Path, output: Path) -> bytes:
-    """With its assertions, and with its line numbers for what a board prints."""
-    source.write_text(strategy.source, "utf-8")
-    options = "-s", Path(strategy.path).name, "-o", str(output), str(source)
-    process = mpy_cross.run(*options, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    said = process.communicate()[0].decode(errors="replace").strip()
-    if process.returncode:
-        line = "".join(re.findall(r", line \d+", said)[-1:])
-        cause = said.rpartition("\n")[2]
-        raise InputError(f"{strategy.path}{line}: MicroPython cannot compile this ({cause})")
-    return output.read_bytes()
+def own_bytecode() -> tuple[int, int]:
+    """The version that mpy-cross writes, and that of its machine code."""
+    said = mpy_cross.run("--version", stdout=subprocess.PIPE).communicate()[0].decode()
+    version, minor = map(int, re.findall(r"mpy v(\d+)\.(\d+)", said)[0])
+    return version, minor
+
+
+def _parsed(name: str, source: bytes) -> ast.Module:
+    try:
+        return ast.parse(source)
+    except SyntaxError as error:
+        raise InputError(
+            f"Leafcast's own {name}, line {error.lineno}: {error.msg}; mend it, or install anew"
+        ) from None
+
+
+@lru_cache(512)  # boards of several kinds share all but one file
+def _cross_compiled(path: str, name_on_board: str, text: str, *options: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, "in.py"), Path(folder, "out.mpy")
+        source.write_text(text, "utf-8")
+        options += "-s", name_on_board, "-o", str(output), str(source)
+        process = mpy_cross.run(*options, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        said = process.communicate()[0].decode(errors="replace").strip()
+        if process.returncode:
+            line = "".join(re.findall(r", line \d+", said)[-1:])
+            cause = said.rpartition("\n")[2]
+            raise InputError(f"{path}{line}: MicroPython cannot compile this ({cause})")
+        return output.read_bytes()
 
 
 def _module(path: str) -> str:

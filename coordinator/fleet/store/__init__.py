@@ -14,6 +14,7 @@ from coordinator.fleet.store.boards import Board, Boards
 from coordinator.fleet.store.database import Database
 from coordinator.fleet.store.ledger import Ledger
 from coordinator.fleet.store.models import Models
+from coordinator.fleet.store.updates import Updates
 from coordinator.fleet.store.vitals import Vitals
 from coordinator.tables.times import zone_at
 from edge.protocol.lorawan import PORTS, port_of
@@ -93,8 +94,8 @@ class Store:
         self.password: str = db.one("SELECT password FROM fleet")  # the coordinator's
         self._secret: bytes = db.one("SELECT secret FROM fleet")
         self.transaction, self.close = db.transaction, db.close
-        self.boards, self.ledger = Boards(db), Ledger(db)
         self.vitals, self.models = Vitals(db), Models(db)
+        self.boards, self.ledger, self.updates = Boards(db), Ledger(db), Updates(db)
 
     def derived(self, purpose: str) -> bytes:
         """All keys follow from one secret, so a restored backup makes the later ones again."""

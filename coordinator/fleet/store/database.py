@@ -38,6 +38,11 @@ TABLES = {
         started INT, ended INT, told INT)""",
     "models": "(name TEXT UNIQUE, experts BLOB, file BLOB)",
     "rollouts": "(started INT UNIQUE, record TEXT)",
+    "builds": """(
+        stamp INT, bytecode INT, name TEXT, listing BLOB, contents TEXT,
+        PRIMARY KEY (stamp, bytecode, name))""",
+    "updates": "(node TEXT PRIMARY KEY, board INT, number INT, stamp INT, build TEXT, is_open INT)",
+    "messages": "(owner TEXT, topic TEXT, payload BLOB, is_due INT, PRIMARY KEY (owner, topic))",
 }
 RESTORE = "restore it from a backup, and the nodes fill the gap from their logs"
 _LOCK_SECONDS = 60
