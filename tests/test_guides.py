@@ -21,15 +21,15 @@ GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
 def test_a_guide_runs(guide, leafcast, broker):
     leafcast("examples -o tour")
+    ports = {usual: str(free_port()) for usual in ("1883", "8080")}
     tools = [Path(sys.executable).parent, interpreters.micropython().parent, os.environ["PATH"]]
     options = {
         "cwd": "tour",
         "text": True,
         "env": os.environ | {"PATH": os.pathsep.join(map(str, tools))},
     }
-    blocks = re.findall(
-        r"```(sh|python)\n(.*?)```", guide.read_text().replace("1883", str(free_port())), re.DOTALL
-    )
+    text = re.sub("1883|8080", lambda port: ports[port[0]], guide.read_text())
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
     assert {language for language, _ in blocks} == {"sh", "python"}
     with ExitStack() as running:
         for language, code in blocks:

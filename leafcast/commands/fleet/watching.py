@@ -44,7 +44,7 @@ def _print_nodes(rows: "list[NodeRow]") -> None:
 
     print_table(as_table(rows).drop(columns="finished"))
     aimed = [row.finished for row in rows if row.target is not None]
-    print(f"\n{sum(aimed):,} of {len(aimed):,} nodes have confirmed their release")
+    print(f"\n{sum(aimed):,} of {len(aimed):,} nodes have confirmed what was deployed")
     nodes: dict[Problem, list[str]] = {}
     for row in rows:
         for problem in row.problems:

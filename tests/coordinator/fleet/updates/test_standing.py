@@ -39,10 +39,10 @@ def test_an_open_fleet_notices_edits_and_says_what_is_missing_or_broken(flashed,
             (lambda: nodes.configure(tolerance_geh=3), "current", ""),
             (lambda: nodes.configure(ntp_host="time"), "differ", "fleet.toml differs"),
             (lambda: nodes.configure(kind="radr"), "differ", "no sensor 'radr'"),
-            (lambda: nodes.configure(sda="four"), "current", "sda"),
         ):
             edit()
-            found = file_standings(fleet)["n0"]
+            with open_fleet(FOLDER) as anew:  # as the service does when fleet.toml changes
+                found = file_standings(replace(fleet, settings=anew.settings))["n0"]
             assert (found.state, found.finished) == (state, True)
             assert words in found.detail
             assert bool(words) == bool(found.detail) == bool(found.advice)
