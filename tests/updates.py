@@ -6,10 +6,11 @@ from pathlib import Path
 from coordinator.fleet.flashing import image
 from coordinator.fleet.folder import open_fleet
 from coordinator.fleet.operations import connected, utc_now
-from coordinator.fleet.updates.standing import file_standings
+from coordinator.fleet.updates.standing import Files, file_standings
 from tests import interpreters, nodes
 
 FOLDER, HOOK = Path("fleet"), Path("fleet/hook.py")
+CURRENT = Files("current", "", "", True)
 RECORDS = {"data/installed", "data/listing"}
 
 
@@ -88,3 +89,10 @@ def file_states():
     """With no word from the broker."""
     with open_fleet(FOLDER) as fleet:
         return {node: each.state for node, each in file_standings(fleet).items()}
+
+
+def set_wifi_password(password):
+    path = Path("fleet/fleet.toml")
+    before, wifi = path.read_text().split("[wifi]")
+    head, _, rest = wifi.partition("password = ")
+    path.write_text(f'{before}[wifi]{head}password = "{password}"\n{rest.partition(chr(10))[2]}')

@@ -2,6 +2,7 @@
 
 import recovery
 
+from edge.release import CURRENT
 from firmware import faults, loop
 
 TYPE_CHECKING = False
@@ -42,6 +43,8 @@ class _Trial:
         node.is_on_trial, node.updater = True, self._keep_offer
         node.check_now()
         node.wake()
+        if node.storage.size(CURRENT) and not node.release:
+            raise ValueError("the release does not load")
         board.feed_watchdog()
         from firmware.updates import probes
 
