@@ -3,12 +3,15 @@
 The folder takes 5 GB, and is used again if it is there.
 """
 
+import os
 import re
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -39,15 +42,16 @@ FROM boards CROSS JOIN hours
 """
 
 
-def make(folder: Path, days: int) -> None:
+def make(folder: Path, days: int, nodes: int = NODES, places: int = SITES) -> None:
     """Hourly readings, a daily status and a weekly release, written week by week."""
-    table = GeneratedCity(SITES, 2).counts(21)
+    table = GeneratedCity(places, 2).counts(21)
     sites = list(table.drop_duplicates("sensor_id").itertuples())
     posts = [
         Post(f"n{i}", round(at.lat * 1e6) + i, round(at.lon * 1e6), at.sensor_id)
-        for i, at in zip(range(NODES), sites * NODES, strict=False)
+        for i, at in zip(range(nodes), cycle(sites), strict=False)
     ]
     initialise(folder, posts)
+    table.to_parquet(folder / "counts.parquet")
     start = (int(time.time()) // 3600 - 24 * (days + 3)) * 60
     with open_fleet(folder) as fleet, quietly():
         store, db = fleet.store, fleet.store.db
@@ -174,6 +178,18 @@ def memory(folder: Path, url: str) -> None:
         )
 
 
+def retraining(folder: Path, nodes: int, url: str) -> None:
+    """Of a year's readings, in the process that the service starts for it."""
+    shutil.rmtree(folder, ignore_errors=True)
+    make(folder, 365, nodes, nodes)
+    settings = folder / "fleet.toml"
+    settings.write_text(settings.read_text().replace("counts = []", 'counts = ["counts.parquet"]'))
+    command = [sys.executable, "-m", "leafcast", "retrain", f"--fleet={folder}", f"--broker={url}"]
+    seconds, (_, code, usage) = timed(lambda: os.wait4(subprocess.Popen(command).pid, 0))
+    assert not code
+    show(f"retraining {nodes:,} nodes, peak MB", usage.ru_maxrss / 1000, "", f"{seconds:.0f} s")
+
+
 if __name__ == "__main__":
     folders = {days: Path(sys.argv[1], f"{days}-days") for days in (1, 365)}
     for days, folder in folders.items():
@@ -182,3 +198,5 @@ if __name__ == "__main__":
     with Mosquitto() as mosquitto:
         report_costs(*folders.values(), mosquitto.url)
         memory(folders[365], mosquitto.url)
+        for nodes in (200, 1100):  # the second is just under the limit of readings
+            retraining(Path(sys.argv[1], "retraining"), nodes, mosquitto.url)

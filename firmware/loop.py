@@ -8,7 +8,7 @@ from binascii import unhexlify
 from edge import Node
 from firmware import faults
 from firmware.boards import this_board
-from firmware.sensors import Guarded, make_sensor
+from firmware.sensors import Guarded, NoSensor, make_sensor
 from firmware.storage import Files
 
 TYPE_CHECKING = False
@@ -47,7 +47,9 @@ def run(trial: "Callable[[Node, Board, Sensor, Any], None] | None" = None) -> No
             except Exception as error:  # a node on a lamp post has no one to restart it
                 sys.print_exception(error)  # type: ignore[attr-defined]
                 faults.note("wake", error)
-                node, seconds, board.was_reset = None, _AFTER_CRASH_SECONDS, True
+                node, seconds = None, _AFTER_CRASH_SECONDS
+                if not trial:
+                    _call_for_help(config, board, updater)
             if trial or board.must_restart:
                 return
             gc.collect()
@@ -58,6 +60,18 @@ def run(trial: "Callable[[Node, Board, Sensor, Any], None] | None" = None) -> No
             node.log.flush()
             node.state.remember()
         board.hand_over()
+
+
+def _call_for_help(config: "dict[str, Any]", board: "Board", updater: "Any") -> None:
+    """A wake that measures nothing, so that a fault there cannot keep away what mends it."""
+    try:
+        gc.collect()
+        node = build(config, board, NoSensor(), _link(config, board))
+        node.count_reset()
+        node.meter, node.updater = None, updater
+        node.wake()
+    except Exception as error:
+        sys.print_exception(error)  # type: ignore[attr-defined]
 
 
 def read_config() -> "dict[str, Any]":

@@ -2,6 +2,7 @@
 
 import struct
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 
 from coordinator.fleet.expected import site_of
@@ -158,7 +159,7 @@ class Intake:
     def _confirm(self, board: Board, period: Period, now: int) -> list[Span]:
         """Replay the strategy, if the check shows its release and that every surprise came."""
         ledger, matches, steps = self._store.ledger, [], []
-        for number in self._store.target_numbers(board.node, _RELEASES_TRIED):
+        for number in self._likely_releases(board):
             manifest, name = self._release(board.node, number)
             steps.append(step := manifest.settings.interval_minutes)
             minutes = range(period.start, period.start + period.slots * step, step)
@@ -197,6 +198,15 @@ class Intake:
         ledger.confirm(board.id, minutes.start, minutes.stop)
         board.born = board.born or period.start
         return [(minutes.start, minutes.stop)]
+
+    def _likely_releases(self, board: Board) -> Iterator[int]:
+        """The newest, and those that it has named, for it may be far behind."""
+        store = self._store
+        newest = store.target_numbers(board.node, _RELEASES_TRIED)
+        yield from newest
+        for field in {board.release, board.earlier_release}:
+            if field >> 32 not in newest and store.known(board.node, field):
+                yield field >> 32
 
     def _load_release(self, node: str, number: int) -> tuple[Manifest, bytes]:
         target = self._store.target(node, number)

@@ -1,13 +1,17 @@
 """Uses what a trial's one wake may have left idle. Each part notes its own faults."""
 
 from edge.installed import running
+from edge.log import Log
+from edge.meter import Meter
 from edge.protocol.updates import read_offer
+from edge.state import State
 from edge.strategies import strategy_class
 from edge.units import MAX_READING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
 
     from edge.node import Node
     from edge.parts import Sensor
@@ -15,6 +19,13 @@ if TYPE_CHECKING:
 
 _STRATEGIES, _OF_A_USER = "edge.strategies.", "_code"
 _INTERVALS_JUDGED = 24
+
+
+class _Blank:
+    """A storage that holds nothing, and a sensor that counts nothing."""
+
+    def __getattr__(self, name: str) -> "Any":
+        return lambda *_: [] if name == "names" else 0
 
 
 def is_own_offer(node: "Node", board: int, frame: bytes) -> bool:
@@ -40,6 +51,16 @@ def try_sensor(node: "Node", sensor: "Sensor", keeps_count: bool) -> None:
         passing.read_at, passing.carried = began, passing.carried + count
     else:
         passing.read_at, passing.carried = node.keeper.now(), 0
+
+
+def try_meter(node: "Node") -> None:
+    """A trial falls between two readings, so an invented one goes into a log that is not kept."""
+    if node.release:
+        now, blank = node.keeper.now(), _Blank()
+        state = State(blank)
+        state.passing.read_at, log = now - node.release.settings.interval_seconds, Log(blank, state)
+        Meter(node.release, state, log, node.keeper, blank, None).measure(now)
+        log.flush()
 
 
 def try_hook(node: "Node") -> None:

@@ -51,6 +51,7 @@ class _Trial:
         self.has_read_offer = probes.is_own_offer(node, config["board"], self._offer)
         if config["sensor"]["kind"].endswith(".py") or not board.own_sensor:
             probes.try_sensor(node, sensor, keeps_count=not board.stays_awake)
+        probes.try_meter(node)
         if config["sensor"]["hook"]:
             probes.try_hook(node)
         probes.try_strategies(node, board, recovery.new_modules())

@@ -197,3 +197,16 @@ def test_a_level_is_known_to_a_tolerance_in_its_own_unit(strategy, tolerance):
     assert "implied" in set(table["source"])
     assert (table["value"] - bench.readings).abs().max() < (tolerance or 6)
     assert ((table["at_least"] <= bench.readings) & (table["at_most"] >= bench.readings)).all()
+
+
+def test_a_node_that_is_many_releases_behind_still_has_its_readings_implied():
+    bench = Bench("surprise")
+    bench.flash(samples.model("hourly"))
+    bench.run(1)
+    bench.meddle = lambda request, frame: None if request[0] == reports.WANT_OFFER else frame
+    for tolerance in range(6, 16):
+        bench.reporting = bench.reporting.model_copy(update={"tolerance_geh": tolerance})
+        bench.deploy(samples.model("hourly"))
+    bench.run(72)
+    sources = [each.source for each in bench.entries().values()]
+    assert (bench.release, sources.count("implied") > 50) == (1, True)

@@ -238,3 +238,25 @@ def test_what_a_trial_takes_from_the_sensor_joins_the_next_reading(leafcast, fle
     values = Fleet().collect()["value"]
     assert sorted(values) == [5] * 71 + [10]
     assert values.sum() + 5 == sum(map(int, Path("n0/data/counted").read_text().split()))
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_fault_in_measuring_fails_the_trial_or_else_leaves_the_node_within_reach(
+    leafcast, hooked_node, monkeypatch, is_late
+):
+    def upgrade(sources):
+        line = b"        # Reading clears the sensor"
+        when = b"'data/late' if 'late' in __import__('os').listdir('data') else ''"
+        fault = b"        if %s:\n            typo\n" % (when if is_late else b"1")
+        assert line in sources["edge/meter.py"]
+        sources["edge/meter.py"] = sources["edge/meter.py"].replace(line, fault + line)
+
+    with monkeypatch.context() as patch:
+        updates.upgrade_leafcast(patch, upgrade)
+        leafcast("deploy --firmware")
+        run()
+        assert standing().state == ("current" if is_late else "went back")
+    Path("n0/data/late").touch()
+    leafcast("deploy --firmware")
+    assert ("NameError" in run(), standing()) == (is_late, CURRENT)
+    assert "Traceback" not in run()

@@ -26,6 +26,7 @@ class ServiceKind(StrEnum):
     BROKER_AWAY = "broker_away"
     RETRAINING_FAILED = "retraining_failed"
     RELEASE_WITHDRAWN = "release_withdrawn"
+    WEBHOOK_FAILING = "webhook_failing"
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,7 @@ def deviation(
     )
     own = make_form(settings.interval_minutes, settings.decimals, settings.is_level)
     fair = (rank != Rank.UNCONFIRMED) & (form & 2 * UNDATED - 1 == own)
+    fair &= minute <= until  # another thread may just have stored more
     day = (until - minute[fair]) // DAY_MINUTES
     rows = np.bincount(day)
     is_whole = 2 * rows * settings.interval_minutes > DAY_MINUTES

@@ -5,7 +5,7 @@ broker: what it offers is in the store, from where the coordinator publishes it.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from math import ceil
 
@@ -75,7 +75,7 @@ class Rollout:
         return self._judge(last, now) if last and last.is_open else self._begin(now)
 
     def _begin(self, now: int) -> list[str]:
-        store, seen = self._store, self._store.latest_release()
+        store, seen = self._store, self._store.last_change()
         if not (old := model_in_force(store)):
             raise InputError("the fleet holds no model to retrain; run `leafcast deploy MODEL`")
         if not old.timing:
@@ -88,9 +88,9 @@ class Rollout:
             note = "under a day of readings is new to the model; silent nodes send none"
             return self._close(Record(now, Stage.TOO_FEW, note))
         cut = end - max(_SHORTEST_TEST, min(span / 3, _LONGEST_TEST))
-        is_fit = ~readings["node_id"].isin([name for name in problems if problems[name] & _UNFIT])
+        is_fit = readings["node_id"].isin(_sound(problems))
         if (test := readings[(readings["time"] > cut) & is_fit]).empty:
-            return self._close(Record(now, Stage.TOO_FEW, "no sound sensor has recent readings"))
+            return self._close(Record(now, Stage.TOO_FEW, "no sound node has recent readings"))
         counts = evidence.joined(old, self._earlier(), readings)
         del readings
         with quietly():
@@ -99,9 +99,9 @@ class Rollout:
         tested = f"on the last readings, which it had not seen, its error is {_versus(ratio)}"
         if not ratio < 1:
             return self._close(Record(now, Stage.NO_BETTER, f"the new model is not sent: {tested}"))
-        first = _first_nodes(old, new, test, {name for name in problems if problems[name]})
+        first = _first_nodes(old, new, test)
         with store.transaction():
-            if store.latest_release() != seen:
+            if store.last_change() != seen:
                 return []  # an operator has deployed meanwhile, so the next step starts from that
             names = store.models.remember(old), store.models.remember(new)
             issued = self._offer(new, first)
@@ -110,7 +110,7 @@ class Rollout:
         return issued.changed
 
     def _judge(self, record: Record, now: int) -> list[str]:
-        store, seen = self._store, self._store.latest_release()
+        store, seen = self._store, self._store.last_change()
         old, new = store.models.get(record.old), store.models.get(record.new)
         nodes, name = self._untouched(record, record.nodes), f"release {record.numbers[-1]}"
         if not (old and new and nodes):
@@ -119,7 +119,7 @@ class Rollout:
         problems = self._problems(now)
         is_sound, cause = self._verdict(record, old, new, nodes, problems, now)
         with store.transaction():
-            if store.latest_release() != seen:
+            if store.last_change() != seen:
                 return []
             if is_sound is None:
                 return self._close(replace(record, looked=now))
@@ -129,7 +129,7 @@ class Rollout:
                 return self._close(replace(record, stage=Stage.KEPT, note=f"{name} stays: {cause}"))
             everyone = self._untouched(record, list(store.members()))
             issued = self._offer(new, everyone)
-            sound = [each for each in [*nodes, *issued.changed] if problems.get(each) == set()]
+            sound = _sound(problems) & {*nodes, *issued.changed}
             record.nodes = _shuffled(sound, record.new)[:_MOST_WATCHED] or nodes
             record.numbers += [issued.number] * bool(issued.changed)
             record.note = f"release {issued.number} has gone to all nodes, and is watched: {cause}"
@@ -149,6 +149,8 @@ class Rollout:
         store, is_first = self._store, record.stage == Stage.FIRST
         failing = [name for name in nodes if problems.get(name, set()) & _FAILURES]
         if len(failing) >= max(1 if is_first else 2, _FAILING_SHARE * len(nodes)):
+            if _is_an_outage(problems, nodes):
+                return None, ""
             kinds = sorted(set().union(*(problems[name] & _FAILURES for name in failing)))
             return False, f"{some(failing)} now show {', '.join(kinds)}"
         every = (self._settings.retraining.every_days or 7) * DAY_SECONDS
@@ -163,9 +165,7 @@ class Rollout:
         ]
         readings = evidence.after(store, old, running, record.since)
         times = readings.groupby("node_id")["time"]
-        is_last_call = now - record.since >= _LONGEST_TRIAL_SECONDS or (
-            not is_first and now >= record.started + every and not readings.empty
-        )
+        is_last_call = now - record.since >= _LONGEST_TRIAL_SECONDS
         reporting = len(nodes) if is_first else times.ngroups  # the rest may be silent ones
         has_lasted = ((times.max() - times.min()) >= enough).sum()
         if not is_last_call and 2 * has_lasted < max(reporting, 1):
@@ -179,14 +179,13 @@ class Rollout:
 
     def _withdraw(self, record: Record, note: str, now: int) -> list[str]:
         store, changed = self._store, []
-        targets = {name: store.target(name) for name in store.members()}
-        for number in dict.fromkeys(record.numbers):
-            ours = [name for name, each in targets.items() if each and each.origin == number]
-            if ours := [name for name in ours if (each := targets[name]) and each.undo]:
+        for number in sorted({*record.numbers}, reverse=True):  # the first nodes may have had two
+            targets = ((name, store.target(name)) for name in store.members())
+            if ours := [name for name, it in targets if it and it.undo and it.origin == number]:
                 changed += self._marked(roll_back(store, now, ours)).changed
         store.models.forget(record.new)
         self._close(replace(record, stage=Stage.WITHDRAWN, note=note))
-        return changed
+        return list(dict.fromkeys(changed))
 
     def _offer(self, model: Model, nodes: Sequence[str]) -> Issued:
         return self._marked(self._issue(model, nodes))
@@ -216,7 +215,18 @@ class Rollout:
         return []
 
 
-def _first_nodes(old: Model, new: Model, readings: pd.DataFrame, ailing: set[str]) -> list[str]:
+def _sound(problems: dict[str, set[str]]) -> set[str]:
+    """The nodes that can test a release: they have a board, and no fault that it could be given."""
+    return {name for name, kinds in problems.items() if not kinds & (_FAILURES | _UNFIT)}
+
+
+def _is_an_outage(problems: dict[str, set[str]], watched: list[str]) -> bool:
+    """Whether most of the other nodes are silent too."""
+    others = [Kind.OVERDUE in problems[name] for name in problems.keys() - {*watched}]
+    return len(others) >= len(watched) and 2 * sum(others) > len(others)
+
+
+def _first_nodes(old: Model, new: Model, readings: pd.DataFrame) -> list[str]:
     """A few whose expert changes and whose readings can tell; others each time."""
     nodes = readings.drop_duplicates("node_id", keep="last")
     leaves = new.tree.route(new.positions(nodes)).tolist()
@@ -226,11 +236,10 @@ def _first_nodes(old: Model, new: Model, readings: pd.DataFrame, ailing: set[str
         if new.experts[leaf] != old.experts[leaf]
     ]
     count = min(max(ceil(_FIRST_SHARE * len(nodes)), _FEWEST_FIRST), _MOST_FIRST, len(nodes) // 2)
-    sound = [name for name in changing if name not in ailing] or changing
-    return _shuffled(sound, str(readings["time"].max()))[: max(count, 1)]
+    return _shuffled(changing, str(readings["time"].max()))[: max(count, 1)]
 
 
-def _shuffled(names: list[str], seed: str) -> list[str]:
+def _shuffled(names: Iterable[str], seed: str) -> list[str]:
     return sorted(set(names), key=lambda name: digest(f"{seed} {name}".encode()))
 
 

@@ -20,6 +20,7 @@ from coordinator.fleet.health import fleet_time
 from coordinator.fleet.health.problems import Problem, ServiceKind
 from coordinator.fleet.lorawan.listener import listening
 from coordinator.fleet.operations import utc_now
+from coordinator.fleet.radios import networks_in_use
 from coordinator.fleet.rollout.on_disk import earlier_counts
 from coordinator.fleet.rollout.record import Stage, latest
 from coordinator.fleet.service import webhook
@@ -28,7 +29,7 @@ from coordinator.fleet.service.watch import Outages, Snapshot, Watch
 from coordinator.fleet.settings import WIFI
 from coordinator.progress import log
 
-_LOCK = "serve.lock"
+_LOCK, _LOOKED = "serve.lock", "serve.looked"
 _PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 60
 _RESTS = 10  # a job that looks at every node rests so many times as long as it worked
 _RETRAIN_AGAIN_SECONDS = 3600
@@ -52,7 +53,9 @@ class Service:
             if fleet.settings.retraining.every_days:
                 earlier_counts(fleet)
         self._stop, self._swept, self._looked = Event(), Event(), Event()
-        self._outages, self._generation = Outages(), 0
+        looked = folder / _LOOKED
+        down_since = int(looked.stat().st_mtime) if looked.exists() else utc_now()
+        self._outages, self._generation = Outages(down_since, utc_now()), 0
         self._watch = Watch(self._outages)
         self._crash: BaseException | None = None
         self.snapshot = Snapshot(0, [], [], False, None)
@@ -158,6 +161,7 @@ class Service:
         def note(network: str, cause: str | None) -> None:
             self._outages.note(network, cause, utc_now())
 
+        self._outages.keep_only([WIFI, *networks_in_use(fleet)])
         with listening(fleet, self._url, note) as check:
             while True:
                 check()
@@ -170,6 +174,7 @@ class Service:
             began = time.monotonic()
             self.snapshot = self._watch.look(fleet, utc_now())
             self._looked.set()
+            (self._folder / _LOOKED).touch(0o600)
             yield _rest_after(began)
 
     def _tell(self, fleet: Fleet) -> Steps:
@@ -178,17 +183,22 @@ class Service:
             if not url:
                 alerts.forget_ended()
             elif alert := alerts.next_untold():
-                webhook.post(url, fleet.store.id, alert)
+                try:
+                    webhook.post(url, fleet.store.id, alert)
+                except InputError as error:
+                    self._watch.webhook_trouble = str(error)
+                    raise
                 alerts.mark_told(alert)
-                yield 0
-                continue
-            yield _PAUSE_SECONDS
+            self._watch.webhook_trouble = ""
+            yield 0 if url and alert else _PAUSE_SECONDS
 
     def _renew(self, fleet: Fleet) -> Steps:
         store, alerts = fleet.store, Alerts(fleet.store)
         while True:
             began = time.monotonic()
-            if not self.snapshot.is_connected:  # readings may be waiting, and nodes seem overdue
+            radios = {row.radio for row in self.snapshot.nodes}
+            if not radios or any(self._outages.excuses(each, utc_now()) for each in radios):
+                # Readings may be waiting, and nodes seem overdue.
                 yield _PAUSE_SECONDS
                 continue
             is_due = rollout.is_due(store, fleet.settings, fleet_time(store, utc_now()))

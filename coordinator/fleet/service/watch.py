@@ -1,5 +1,6 @@
 """Looks at the fleet's health, and starts and ends the alerts."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from coordinator.fleet.folder import Fleet
@@ -7,8 +8,10 @@ from coordinator.fleet.health.problems import Kind, Problem, ServiceKind
 from coordinator.fleet.overview import NodeRow, overview
 from coordinator.fleet.rollout.record import Record, latest
 from coordinator.fleet.service.alerts import SERVICE, Alerts
+from coordinator.fleet.settings import WIFI
 from coordinator.progress import log
 from edge.clock import LONGEST_RETRY_SECONDS
+from edge.units import DAY_SECONDS
 
 _BLIP_SECONDS = 60  # a broker may restart without an alert
 
@@ -25,22 +28,37 @@ class Snapshot:
 
 
 class Outages:
-    """Of the connections to brokers, each by the radio that it serves. Any thread may call."""
+    """Of the connections to brokers, each by the radio that it serves. Any thread may call.
 
-    def __init__(self) -> None:
+    `down_since` is when the service last ran before `now`, which was an outage of them all.
+    """
+
+    def __init__(self, down_since: int = 0, now: int = 0) -> None:
         self._away: dict[str, tuple[int, str]] = {}  # since when, and why
-        self._settled_at: dict[str, int] = {}
+        self._ended: dict[str, tuple[int, int]] = {}  # the last one's start and end
+        self._downtime = down_since, now
 
     def note(self, radio: str, cause: str | None, now: int) -> None:
         """With no cause, it is connected."""
         if cause:
             self._away[radio] = self._away.get(radio, (now, ""))[0], cause
-        elif ended := self._away.pop(radio, None):  # the nodes have backed off meanwhile
-            self._settled_at[radio] = now + min(now - ended[0], LONGEST_RETRY_SECONDS)
+        elif ended := self._away.pop(radio, None):
+            self._ended[radio] = ended[0], now
+
+    def keep_only(self, radios: Collection[str]) -> None:
+        for radio in {*self._away} - {*radios}:
+            self._away.pop(radio, None)
 
     def excuses(self, radio: str, now: int) -> bool:
-        """Whether a node on this radio may be silent through no fault of its own."""
-        return radio in self._away or now < self._settled_at.get(radio, 0)
+        """Whether a node on this radio may be silent through no fault of its own.
+
+        A Wi-Fi node has backed off. One on LoRaWAN does not know that nobody heard its check.
+        """
+        most = LONGEST_RETRY_SECONDS if radio == WIFI else DAY_SECONDS
+        outages = self._downtime, self._ended.get(radio, (0, 0))
+        return radio in self._away or any(
+            now < end + min(end - start, most) for start, end in outages
+        )
 
     def longest(self) -> tuple[int, str] | None:
         return min(list(self._away.values()), default=None)
@@ -50,6 +68,7 @@ class Watch:
     def __init__(self, outages: Outages) -> None:
         self._outages = outages
         self._contacts: dict[str, int | None] = {}
+        self.webhook_trouble = ""  # shown, but no alert, as that could not be told
 
     def look(self, fleet: Fleet, now: int) -> Snapshot:
         alerts, nodes = Alerts(fleet.store), overview(fleet, now)
@@ -69,6 +88,9 @@ class Watch:
             problem = standing.get((node, kind))
             log.warning(f"{node or 'service'}: {kind}: {problem.detail if problem else 'over'}")
         own = [problem for (node, _), problem in standing.items() if node == SERVICE]
+        if trouble := self.webhook_trouble:
+            advice = "check it in fleet.toml; the alerts wait until it takes them"
+            own.append(Problem(ServiceKind.WEBHOOK_FAILING, trouble, advice))
         return Snapshot(now, nodes, own, not outage, latest(fleet.store))
 
     def _may_yet_call(self, row: NodeRow, now: int) -> bool:

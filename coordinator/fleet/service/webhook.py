@@ -20,9 +20,9 @@ def post(url: str, fleet_id: str, alert: Alert) -> None:
             if response.is_success:
                 return
             cause = f"answers with status {response.status_code}"
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         cause = f"cannot be reached ({type(error).__name__})"
-    raise InputError(f"serve.webhook {cause}; alerts wait until it takes them")
+    raise InputError(f"serve.webhook {cause}")
 
 
 def _payload(fleet_id: str, alert: Alert) -> dict[str, str | None]:

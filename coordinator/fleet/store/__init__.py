@@ -193,6 +193,10 @@ class Store:
         number, fingerprint = self.db.run(query).fetchone() or (0, b"")
         return number, fingerprint
 
+    def last_change(self) -> int:
+        """It rises with every new target, even one under a number that other nodes have."""
+        return int(self.db.one("SELECT max(rowid) FROM targets") or 0)
+
     def add_release(self, number: int, utc: int, fingerprint: bytes, timezone: str) -> None:
         row = number, utc, fingerprint, timezone
         self.db.run("INSERT OR IGNORE INTO releases VALUES (?, ?, ?, ?)", *row)

@@ -25,7 +25,7 @@ class Board:
     earlier_release: int = 0
     refusal: int = 0
     battery_mv: int = 0
-    resets: int = 0
+    resets: int = -1  # until it has told
     repeats: int = 0  # of its last value
     rate_ppm: int = 0
     clock: int | None = None  # 0 if it is unsure of the time

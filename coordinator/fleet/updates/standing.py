@@ -1,5 +1,6 @@
 """Whether each node's files are the fleet's, and how its update has fared."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -84,7 +85,7 @@ class _Judge:
         if not (update and is_awaited(update, board)):
             return self._compared(post, board, board.files)
         if failure := failure_of(update, board):
-            return self._failed(failure)
+            return self._failed(post, failure)
         found = self._compared(post, board, update.stamp)
         if found.state == "current":
             return Files("offered", found.detail, found.advice, False)
@@ -118,9 +119,14 @@ class _Judge:
         names = [*users, *["its login"] * has_other_login, *ours]
         return f"{some(names)} {'differs' if len(names) == 1 else 'differ'} from the fleet's"
 
-    def _failed(self, failure: Failure) -> Files:
+    def _failed(self, post: Post, failure: Failure) -> Files:
         what, advice = _FAILURES.get(failure.cause, (f"reason {failure.cause}", _DEPLOY))
-        reason = failure.reason
+        # It reaches the page and the webhook, and an error may quote a password or a key.
+        reason, settings = re.sub("[0-9a-f]{24,}", "...", failure.reason), self._fleet.settings
+        for secret in filter(
+            None, (settings.wifi.password, settings.broker.password, post.password)
+        ):
+            reason = reason.replace(secret, "...")
         for path, name in image.own_files(self._fleet).items():
             reason = reason.replace(path, name)
         has_gone_back = failure.cause >= updates.RAISED

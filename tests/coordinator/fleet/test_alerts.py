@@ -54,3 +54,17 @@ def test_a_broker_that_is_away_is_one_alert_and_not_one_for_each_node():
     assert after(2, None) == [("overdue", "started")]
     bench.online = True
     assert after(5, None) == [("overdue", "ended")]
+
+
+def test_the_services_own_downtime_excuses_the_nodes_for_a_while():
+    outages, hour = Outages(down_since=0, now=(now := 5 * 86400)), 3600
+    assert [outages.excuses("wifi", now + hours * hour) for hours in (3, 5)] == [True, False]
+    assert [outages.excuses("lorawan", now + hours * hour) for hours in (23, 25)] == [True, False]
+    assert not Outages(now - 60, now).excuses("lorawan", now + 61)
+
+
+def test_a_network_that_is_no_longer_used_is_not_away():
+    outages = Outages()
+    outages.note("harbour", "no server", 1)
+    outages.keep_only(["wifi", "lorawan"])
+    assert outages.longest() is None

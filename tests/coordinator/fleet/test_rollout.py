@@ -139,6 +139,37 @@ def test_a_first_node_that_falls_silent_stops_the_release():
     assert "overdue" in latest(town.store).note
 
 
+def test_an_outage_of_the_whole_fleet_is_not_blamed_on_the_release():
+    town = Town({0: 1.6})
+    town.until("first")
+    town.loss = 1
+    town.run(3)
+    assert (town.take_step(), latest(town.store).stage) == ([], "first")
+    town.loss = 0
+    assert town.until("withdrawn", "all")[-1] == ("all", 5)
+
+
+def test_first_nodes_that_got_new_settings_with_the_rest_go_back_all_the_way():
+    town = Town({0: 2, 9: 0.7})
+    town.until("first")
+    town.reporting = town.reporting.model_copy(update={"tolerance_geh": 4})
+    assert town.until("withdrawn", "kept")[1:] == [("all", 8), ("withdrawn", 8)]
+    town.run(2)
+    assert town.renewed() == 0
+
+
+def test_retired_and_failing_nodes_are_not_the_first():
+    town = Town({0: 1.6})
+    town.run(3)
+    for lamp in town.lamps[2:5]:
+        for _ in range(3):
+            lamp.node.count_reset()
+    town.run(4)
+    for name in ("n0", "n1"):
+        town.store.revoke(name, 1, town.utc, retire=True)
+    assert {*town.take_step()} < {"n5", "n6", "n7"} and latest(town.store).stage == "first"
+
+
 def test_an_operators_rollback_ends_the_trial():
     town = Town({0: 1.6})
     town.until("first")
@@ -159,6 +190,7 @@ def test_a_node_that_an_operator_has_deployed_to_meanwhile_is_left_alone():
 def test_a_deploy_during_the_training_wins(monkeypatch):
     town, retrain = Town({0: 1.6}), rollout.retrain
     own = train(samples.until(counts(), 14), like=first())
+    issue(town.store, own, town.reporting, town.utc, ["n0"])  # so the rest get no new number
     monkeypatch.setattr(rollout, "retrain", lambda *a, **k: (town.deploy(own), retrain(*a, **k))[1])
     town.run(7)
     assert (town.take_step(), latest(town.store)) == ([], None)
