@@ -198,5 +198,5 @@ if __name__ == "__main__":
     with Mosquitto() as mosquitto:
         report_costs(*folders.values(), mosquitto.url)
         memory(folders[365], mosquitto.url)
-        for nodes in (200, 1100):  # the second is just under the limit of readings
+        for nodes in (200, 1100):  # the second is past the limit of readings
             retraining(Path(sys.argv[1], "retraining"), nodes, mosquitto.url)

@@ -64,7 +64,9 @@ def retrain(
     better = (new_error < _WORTH_SENDING * old_error) & ~is_near
     better |= _has_outgrown(old.timing, new.timing)
     old_leaf, new_leaf = (old.tree.route(model.sites.positions) for model in (old, new))
-    lost = ~_among(old.sites, new.sites)
+    # A node stands some metres from where its site was listed, and is that site all the same.
+    is_named = (old.sites.keys >= 0) & np.isin(old.sites.keys, new.sites.keys)
+    lost = ~(_among(old.sites, new.sites) | is_named)
     thinned = np.bincount(old_leaf, lost, leaves) > _MOST_SITES_LOST * np.bincount(
         old_leaf, None, leaves
     )

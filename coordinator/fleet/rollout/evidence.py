@@ -15,7 +15,7 @@ from coordinator.model.time.readings import site_names
 from coordinator.tables.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
 from edge.units import DAY_MINUTES
 
-MOST_READINGS = 10_000_000
+MOST_READINGS = 5_000_000
 _LONG_SHARE = 0.4  # of those, for whole histories, which teach the seasons
 _FREEDOM = 4
 _POISSON_NOISE = 0.5  # of a count's root

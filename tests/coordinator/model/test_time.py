@@ -131,6 +131,14 @@ def test_retraining_without_time_takes_up_new_sites_in_their_cell_alone():
     assert [leaf for leaf, blob in enumerate(new.experts) if blob != old.experts[leaf]] == [2]
 
 
+def test_a_site_whose_node_stands_beside_it_is_still_that_site():
+    old, counts = samples.model("hourly"), samples.hourly()
+    is_new = counts["time"] > pd.Timestamp(old.timing.last_time)
+    counts = counts.assign(lat=counts["lat"] + 3e-5 * is_new, value=counts["value"] * (1 + is_new))
+    new = retrain(old, counts)
+    assert (set(new.experts) & set(old.experts), len(new.sites.keys)) == (set(), 24)
+
+
 def test_retraining_on_a_few_sites_keeps_what_is_known_of_the_others(caplog):
     old, counts = samples.model("hourly"), samples.hourly()
     few = counts[counts["sensor_id"] < "S0004"]
