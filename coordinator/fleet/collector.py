@@ -58,7 +58,8 @@ class Collector:
         if table.empty:
             targets = filter(None, map(store.target, store.members()))
             kinds = (installed_class(each.manifest.settings.strategy) for each in targets)
-            if all(kind and kind.withholds for kind in kinds):
+            is_asked = any(board.exact_until for board in store.boards.all())
+            if not is_asked and all(kind and kind.withholds for kind in kinds):
                 log.warning(
                     "this fleet is silent: its nodes send no readings unasked; use --backfill, "
                     "or set reporting.strategy in fleet.toml and deploy"

@@ -13,7 +13,7 @@ from coordinator.fleet import gaps, radios
 from coordinator.fleet.address import LOCAL_BROKER, Address
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.folder import Fleet, open_fleet
-from coordinator.fleet.health.problems import when
+from coordinator.fleet.health.problems import ServiceKind, when
 from coordinator.fleet.intake import tell_of_ignored
 from coordinator.fleet.lorawan import notes
 from coordinator.fleet.lorawan.devices import device_of
@@ -23,6 +23,7 @@ from coordinator.fleet.releases import Issued, roll_back
 from coordinator.fleet.rollout.record import latest
 from coordinator.fleet.standing import LACKING, LACKING_ON_LORAWAN, OUTDATED, standings
 from coordinator.fleet.store import Post
+from coordinator.fleet.store.alerts import SERVICE, Alerts
 from coordinator.fleet.transports import BrokerAway
 from coordinator.fleet.transports.letters import Letters
 from coordinator.fleet.transports.mailbox import MailboxTransport
@@ -99,7 +100,7 @@ def deploy(
         _publishing(fleet, url, releases=bool(model), updates=firmware) as offered,
         fleet.store.transaction(),
     ):
-        issued = Issued(fleet.store.latest_release()[0], [], 0)
+        issued, only = Issued(fleet.store.latest_release()[0], [], 0), fleet.store.listed(only)
         if model:
             issued = radios.issue_to_fleet(fleet, model, utc_now(), only, offered)
         update = offer_updates(fleet, only, time.time_ns() // 10**6) if firmware else None
@@ -121,7 +122,7 @@ def await_updates(folder: Path, url: str | None, seconds: float) -> None:
 
 def rollback(folder: Path, url: str | None, only: Sequence[str] | None) -> Issued:
     with open_fleet(folder) as fleet, _publishing(fleet, url) as offered:
-        return roll_back(fleet.store, utc_now(), only, offered)
+        return roll_back(fleet.store, utc_now(), fleet.store.listed(only), offered)
 
 
 @contextmanager
@@ -188,6 +189,9 @@ def status(folder: Path, url: str | None, wait_seconds: float = 0) -> list[NodeR
         notes.tell_if_unheard(fleet)
         if record := latest(fleet.store):
             log.warning(f"retraining of {when(record.started)}: {record.note}")
+        failure = Alerts(fleet.store).standing().get((SERVICE, ServiceKind.RETRAINING_FAILED))
+        if failure:
+            log.warning(f"the service's last retraining failed: {failure.detail}")
         return overview(fleet, utc_now())
 
 

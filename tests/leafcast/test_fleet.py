@@ -212,3 +212,10 @@ def test_a_node_with_streets_and_details_runs_in_the_usual_heap(leafcast, fleet)
     nodes.flash(leafcast)
     nodes.wake("n0")
     assert nodes.releases()[0] == 1
+
+
+def test_only_may_be_repeated_and_may_name_a_node_with_a_comma(leafcast, fleet):
+    nodes.write_nodes(4, ["a, north", "b", "c", "d"])
+    leafcast("init --nodes nodes.csv")
+    said = leafcast("deploy one --only", "a, north", "--only", "b, c").out
+    assert "for 3 nodes: a, north, b, c" in said

@@ -186,6 +186,7 @@ def test_it_retrains_when_set_to_and_goes_on_after_a_kill(leafcast, broker, webh
         nodes.configure(every_days=7, counts=["counts.csv"])
         eventually(lambda: webhook.taken)
         samples.history().to_csv("fleet/counts.csv", index=False)
+        assert "last retraining failed" in leafcast("status").err
         nodes.configure(warning_days=31)  # any edit makes it try again
         eventually(lambda: stage() == "first" and len(webhook.taken) > 1)
     assert [(each["kind"], each["state"]) for each in webhook.taken[:2]] == [

@@ -12,6 +12,12 @@ from coordinator.fleet.store import Store
 from coordinator.fleet.store.boards import Board
 from edge.protocol import reports
 
+_REVOKED = Problem(
+    Kind.OVERDUE,
+    "its board was revoked, and none has taken its place",
+    "flash a new one as this node, or run `leafcast revoke --retire`",
+)
+
 
 @dataclass(frozen=True)
 class Health:
@@ -20,9 +26,9 @@ class Health:
 
 
 def diagnose(store: Store, settings: FleetSettings, now: int) -> dict[str, Health]:
-    """By node, for those that have a board. A rehearsal is judged on its own clock."""
-    boards = present_boards(store)
-    posts = {name: each.post for name, each in store.members().items() if name in boards}
+    """By node, for those that have been flashed. A rehearsal is judged on its own clock."""
+    boards, members = present_boards(store), store.members()
+    posts = {name: each.post for name, each in members.items() if name in boards}
     symptoms = symptoms_of(store, settings, [(post, boards[name]) for name, post in posts.items()])
     deviations = {name: each.deviation for name, each in symptoms.items() if each.deviation}
     unlike, rehearsed = unlike_neighbours(deviations, posts), calls.rehearsed_time(boards.values())
@@ -41,7 +47,10 @@ def diagnose(store: Store, settings: FleetSettings, now: int) -> dict[str, Healt
         ]
         return Health(list(filter(None, problems)), own.battery_days)
 
-    return {name: health(boards[name], own) for name, own in symptoms.items()}
+    revoked = [name for name in members.keys() - boards.keys() if store.boards.of(name)]
+    return dict.fromkeys(revoked, Health([_REVOKED])) | {
+        name: health(boards[name], own) for name, own in symptoms.items()
+    }
 
 
 def fleet_time(store: Store, now: int) -> int:

@@ -20,7 +20,7 @@ from coordinator.fleet.rollout.record import Record, Stage, latest, save
 from coordinator.fleet.settings import FleetSettings
 from coordinator.fleet.standing import present_boards
 from coordinator.fleet.store import Store
-from coordinator.model.model import Model
+from coordinator.model.model import Model, Timing
 from coordinator.model.retraining import retrain
 from coordinator.progress import quietly
 from edge.protocol.signing import digest
@@ -55,6 +55,12 @@ def model_in_force(store: Store) -> Model | None:
     return store.models.get(name) if name else None
 
 
+def timing_of(model: Model) -> Timing:
+    if not model.timing:
+        raise InputError("only a model with time is retrained; deploy one, or unset every_days")
+    return model.timing
+
+
 class Rollout:
     """`issue` records a release for some nodes. `earlier` reads the user's own counts."""
 
@@ -78,10 +84,9 @@ class Rollout:
         store, seen = self._store, self._store.last_change()
         if not (old := model_in_force(store)):
             raise InputError("the fleet holds no model to retrain; run `leafcast deploy MODEL`")
-        if not old.timing:
-            raise InputError("only a model with time is retrained; deploy one, or unset every_days")
+        known_until = pd.Timestamp(timing_of(old).last_time)
         problems, readings = self._problems(now), evidence.for_training(store, old, now)
-        unseen = readings["time"][readings["time"] > pd.Timestamp(old.timing.last_time)]
+        unseen = readings["time"][readings["time"] > known_until]
         # Up to where half of the nodes have reported, as each confirms its day at another hour.
         end = unseen.groupby(readings["node_id"]).max().median()
         if unseen.empty or (span := end - unseen.min()) < 2 * _SHORTEST_TEST:

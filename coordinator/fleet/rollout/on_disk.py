@@ -11,7 +11,7 @@ from coordinator.fleet.folder import SETTINGS, Fleet, open_fleet
 from coordinator.fleet.health import fleet_time
 from coordinator.fleet.operations import connected, utc_now
 from coordinator.fleet.releases import Issued
-from coordinator.fleet.rollout import Rollout, is_due, model_in_force
+from coordinator.fleet.rollout import Rollout, is_due, model_in_force, timing_of
 from coordinator.fleet.rollout.record import Record, latest
 from coordinator.model import storage
 from coordinator.model.model import Model
@@ -36,7 +36,7 @@ def step(folder: Path, url: str | None, only_if_due: bool = False) -> Record | N
             return None
         # One worker leaves a core to the service, and no process behind if this one is killed.
         rollout = Rollout(
-            store, fleet.settings, issue, lambda: read_counts(earlier_counts(fleet)), 1
+            store, fleet.settings, issue, lambda: read_counts(_earlier_counts(fleet)), 1
         )
         if changed := rollout.step(now):
             with connected(fleet, url) as (coordinator, _):
@@ -54,7 +54,15 @@ def save_model(folder: Path, target: Path) -> None:
         storage.save(model, target)
 
 
-def earlier_counts(fleet: Fleet) -> list[Path]:
+def check(fleet: Fleet) -> None:
+    """Raises InputError now for what would fail when a retraining is due."""
+    if fleet.settings.retraining.every_days:
+        _earlier_counts(fleet)
+        if model := model_in_force(fleet.store):
+            timing_of(model)
+
+
+def _earlier_counts(fleet: Fleet) -> list[Path]:
     """The fleet's readings alone would make the model forget the sites that have no node."""
     files = [fleet.file(name, "retraining.counts") for name in fleet.settings.retraining.counts]
     if not files:

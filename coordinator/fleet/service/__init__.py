@@ -21,12 +21,12 @@ from coordinator.fleet.health.problems import Problem, ServiceKind
 from coordinator.fleet.lorawan.listener import listening
 from coordinator.fleet.operations import utc_now
 from coordinator.fleet.radios import networks_in_use
-from coordinator.fleet.rollout.on_disk import earlier_counts
+from coordinator.fleet.rollout import on_disk
 from coordinator.fleet.rollout.record import Stage, latest
 from coordinator.fleet.service import webhook
-from coordinator.fleet.service.alerts import Alerts
 from coordinator.fleet.service.watch import Outages, Snapshot, Watch
 from coordinator.fleet.settings import WIFI
+from coordinator.fleet.store.alerts import Alerts
 from coordinator.progress import log
 
 _LOCK, _LOOKED = "serve.lock", "serve.looked"
@@ -50,8 +50,7 @@ class Service:
         with open_fleet(folder) as fleet:
             self.settings = fleet.settings
             fleet.address(url)  # refuses what waiting would not mend
-            if fleet.settings.retraining.every_days:
-                earlier_counts(fleet)
+            on_disk.check(fleet)
         self._stop, self._swept, self._looked = Event(), Event(), Event()
         looked = folder / _LOOKED
         down_since = int(looked.stat().st_mtime) if looked.exists() else utc_now()
@@ -194,6 +193,11 @@ class Service:
 
     def _renew(self, fleet: Fleet) -> Steps:
         store, alerts = fleet.store, Alerts(fleet.store)
+        try:
+            on_disk.check(fleet)
+        except InputError as error:
+            alerts.of_service(ServiceKind.RETRAINING_FAILED, _failure(str(error)), utc_now())
+            raise
         while True:
             began = time.monotonic()
             radios = {row.radio for row in self.snapshot.nodes}
@@ -227,8 +231,12 @@ class Service:
             "it was killed, perhaps for lack of memory" if process.returncode < 0 else last_line
         )
         log.warning(f"retraining failed: {detail}")
-        advice = "mend that, and try `leafcast retrain`; the nodes keep their release"
-        return Problem(ServiceKind.RETRAINING_FAILED, detail.removeprefix("leafcast: "), advice)
+        return _failure(detail.removeprefix("leafcast: "))
+
+
+def _failure(detail: str) -> Problem:
+    advice = "mend that, and try `leafcast retrain`; the nodes keep their release"
+    return Problem(ServiceKind.RETRAINING_FAILED, detail, advice)
 
 
 def _rest_after(began: float) -> float:

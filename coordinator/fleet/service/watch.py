@@ -7,13 +7,14 @@ from coordinator.fleet.folder import Fleet
 from coordinator.fleet.health.problems import Kind, Problem, ServiceKind
 from coordinator.fleet.overview import NodeRow, overview
 from coordinator.fleet.rollout.record import Record, latest
-from coordinator.fleet.service.alerts import SERVICE, Alerts
 from coordinator.fleet.settings import WIFI
+from coordinator.fleet.store.alerts import SERVICE, Alerts, Key
 from coordinator.progress import log
 from edge.clock import LONGEST_RETRY_SECONDS
 from edge.units import DAY_SECONDS
 
 _BLIP_SECONDS = 60  # a broker may restart without an alert
+_MOST_OUTDATED = 10
 
 
 @dataclass(frozen=True)
@@ -74,20 +75,22 @@ class Watch:
         alerts, nodes = Alerts(fleet.store), overview(fleet, now)
         before, outage = alerts.standing(), self._outages.longest()
         problems = {(row.node_id, each.kind): each for row in nodes for each in row.problems}
-        held = {(row.node_id, Kind.OVERDUE) for row in nodes if self._may_yet_call(row, now)}
+        excused = {(row.node_id, Kind.OVERDUE) for row in nodes if self._may_yet_call(row, now)}
+        held = _files_held(nodes, alerts, now) | (problems.keys() & excused)
         alerts.of_nodes(problems, held, now)
         self._contacts = {row.node_id: row.last_contact_utc for row in nodes}
         if not outage:
             alerts.of_service(ServiceKind.BROKER_AWAY, None, now)
         elif now - outage[0] >= _BLIP_SECONDS:
-            advice = "the service goes on trying, and the nodes keep their readings meanwhile"
-            away = Problem(ServiceKind.BROKER_AWAY, outage[1], advice)
+            cause, _, advice = outage[1].partition("; ")
+            away = Problem(ServiceKind.BROKER_AWAY, cause, advice or "check the broker")
             alerts.of_service(away.kind, away, now)
         standing = alerts.standing()
         for node, kind in standing.keys() ^ before.keys():
             problem = standing.get((node, kind))
             log.warning(f"{node or 'service'}: {kind}: {problem.detail if problem else 'over'}")
         own = [problem for (node, _), problem in standing.items() if node == SERVICE]
+        own = [problem for problem in own if problem.kind != Kind.FIRMWARE_OUTDATED]
         if trouble := self.webhook_trouble:
             advice = "check it in fleet.toml; the alerts wait until it takes them"
             own.append(Problem(ServiceKind.WEBHOOK_FAILING, trouble, advice))
@@ -97,3 +100,16 @@ class Watch:
         """Rehearsals race each other, so one counts as behind only once it has stopped."""
         is_moving = self._contacts.get(row.node_id, -1) != row.last_contact_utc
         return is_moving or self._outages.excuses(row.radio, now)
+
+
+def _files_held(nodes: list[NodeRow], alerts: Alerts, now: int) -> set[Key]:
+    """An update that is only offered has ended nothing. An edit for many nodes is one alert."""
+    kind = Kind.FIRMWARE_OUTDATED
+    differing = [row for row in nodes if row.files in ("differ", "needs cable")]
+    offered = [row for row in nodes if row.files == "offered"]
+    if is_many := len(differing) > _MOST_OUTDATED or (SERVICE, kind) in alerts.standing():
+        detail = f"the files of {len(differing):,} nodes differ from the fleet's"
+        advice = "run `leafcast deploy --firmware`, which also names those that need a cable"
+        problem = Problem(kind, detail, advice)
+        alerts.of_service(kind, problem if len(differing + offered) > _MOST_OUTDATED else None, now)
+    return {(row.node_id, kind) for row in offered + differing * is_many}

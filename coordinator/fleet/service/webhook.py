@@ -6,7 +6,7 @@ import httpx
 
 from coordinator.errors import InputError
 from coordinator.fleet.overview import iso_time
-from coordinator.fleet.service.alerts import ENDED, Alert
+from coordinator.fleet.store.alerts import ENDED, Alert
 
 _TIMEOUT_SECONDS = 10
 
@@ -26,13 +26,13 @@ def post(url: str, fleet_id: str, alert: Alert) -> None:
 
 
 def _payload(fleet_id: str, alert: Alert) -> dict[str, str | None]:
-    problem, who = alert.problem, alert.node or "the service"
+    problem, who = alert.problem, alert.node or "the fleet"
     if alert.state == ENDED:
         text = f"Over: {problem.kind} at {who}"
     else:
         text = f"{problem.kind} at {who}: {problem.detail}. To do: {problem.advice}"
     return {
-        "id": f"{fleet_id}-{alert.number}",
+        "id": f"{fleet_id}-{alert.started}-{alert.number}",  # a restored store repeats numbers
         "state": alert.state,
         "time": iso_time(alert.utc),
         "node_id": alert.node or None,

@@ -122,6 +122,12 @@ class Store:
         names = {unquote(topic.removeprefix(self.prefix).partition("/")[0]) for topic in topics}
         return [member for name in sorted(names) for member in self._members("name = ?", name)]
 
+    def listed(self, texts: Iterable[str] | None) -> list[str] | None:
+        """As `--only` gives them: each is a node's name, or else several with commas."""
+        members = self.members()
+        parts = ([it] if it in members else map(str.strip, it.split(",")) for it in texts or ())
+        return None if texts is None else [name for part in parts for name in part]
+
     def chosen(self, names: Iterable[str] | None) -> list[Member]:
         """The members of these names, or all."""
         members = self.members()

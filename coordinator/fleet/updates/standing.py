@@ -7,7 +7,7 @@ from functools import cache, partial
 from coordinator.errors import InputError, some
 from coordinator.fleet.flashing import image
 from coordinator.fleet.flashing.inventory import USERS, Inventory
-from coordinator.fleet.folder import Fleet
+from coordinator.fleet.folder import SETTINGS, Fleet
 from coordinator.fleet.standing import present_boards
 from coordinator.fleet.store import Post
 from coordinator.fleet.store.boards import Board
@@ -116,6 +116,7 @@ class _Judge:
         differing = {name for name, _ in contents.digests.items() ^ inventory.digests.items()}
         users = sorted(name.removeprefix(USERS) for name in differing if name.startswith(USERS))
         ours = sorted(name for name in differing if not name.startswith(USERS))
+        users = [f"its copy of {name}" if name == SETTINGS else name for name in users]
         names = [*users, *["its login"] * has_other_login, *ours]
         return f"{some(names)} {'differs' if len(names) == 1 else 'differ'} from the fleet's"
 

@@ -13,7 +13,7 @@ Folder = Annotated[Path, option("The fleet's folder. Default: fleet.", "--fleet"
 Url = Annotated[
     str | None, option("Default: the one in fleet.toml.", "--broker", metavar="mqtt://HOST:PORT")
 ]
-Only = Annotated[str | None, option("These nodes alone.", metavar="ID,...")]
+Only = Annotated[list[str] | None, option("These nodes alone.", metavar="ID,...")]
 Wait = Annotated[
     float,
     typer.Option(

@@ -39,7 +39,7 @@ def deploy(
     from coordinator.model import storage
 
     model = storage.load(model_file) if model_file else None
-    deployed = operations.deploy(folder, model, url, _names(only), firmware)
+    deployed = operations.deploy(folder, model, url, only or None, firmware)
     if not deployed.firmware:
         return _published(deployed, url, wait, folder)
     if model:
@@ -57,11 +57,7 @@ def rollback(url: Url = None, only: Only = None, wait: Wait = 0, folder: Folder 
     """Undo the latest release, by issuing the one before under a new number."""
     from coordinator.fleet import operations
 
-    return _published(operations.rollback(folder, url, _names(only)), url, wait, folder)
-
-
-def _names(only: str | None) -> list[str] | None:
-    return None if only is None else [name.strip() for name in only.split(",")]
+    return _published(operations.rollback(folder, url, only or None), url, wait, folder)
 
 
 def _published(issued: "Issued", url: str | None, wait: float, folder: Path) -> int:

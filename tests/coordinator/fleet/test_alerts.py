@@ -1,16 +1,19 @@
 """When alerts start and end, and what holds them back."""
 
+import time
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coordinator.fleet.folder import Fleet
+from coordinator.fleet.folder import Fleet, open_fleet
 from coordinator.fleet.health.problems import Problem
-from coordinator.fleet.service.alerts import Alerts
 from coordinator.fleet.service.watch import Outages, Watch
 from coordinator.fleet.settings import FleetSettings
 from coordinator.fleet.store import Store
+from coordinator.fleet.store.alerts import Alerts
+from tests import nodes
 from tests.coordinator.fleet.test_health import running
 
 
@@ -68,3 +71,25 @@ def test_a_network_that_is_no_longer_used_is_not_away():
     outages.note("harbour", "no server", 1)
     outages.keep_only(["wifi", "lorawan"])
     assert outages.longest() is None
+
+
+@pytest.mark.parametrize(("count", "alerted"), [(2, ["n0", "n1"]), (12, [""])])
+def test_an_edit_is_one_alert_for_many_nodes_and_ends_only_once_they_have_it(
+    leafcast, fleet, count, alerted
+):
+    nodes.write_nodes(count)
+    leafcast("init --nodes nodes.csv")
+    leafcast("flash one --to boards")
+    nodes.configure(sda=21)
+
+    def news():
+        with open_fleet(Path("fleet")) as opened:
+            Watch(Outages()).look(opened, int(time.time()))
+            return [(node, state) for node, _, state in told(Alerts(opened.store))]
+
+    assert news() == [(node, "started") for node in alerted]
+    leafcast("deploy --firmware")
+    assert news() == []
+    leafcast("run boards --once")
+    leafcast("status")
+    assert news() == [(node, "ended") for node in alerted]

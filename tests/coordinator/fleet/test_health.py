@@ -144,6 +144,12 @@ def test_a_node_is_overdue_after_two_checks_or_six_hours_of_a_stream(strategy, f
     assert "548 days" in bench.problems()["overdue"]
 
 
+def test_revoking_a_dead_board_does_not_mend_its_post():
+    bench = running()
+    bench.store.revoke(bench.post.name, 1, bench.utc)
+    assert "revoked" in bench.problems()["overdue"]
+
+
 def test_a_board_that_never_calls_is_overdue_only_if_it_has_a_radio():
     bench = running()
     bench.utc += 3 * DAY

@@ -13,7 +13,8 @@ Key = tuple[str, str]  # the node and the kind
 
 @dataclass(frozen=True)
 class Alert:
-    number: int  # the same for its start and its end
+    number: int  # these two are the same for its start and its end
+    started: int
     node: str
     problem: Problem
     state: str
@@ -29,12 +30,12 @@ class Alerts:
         return {(node, row[0]): Problem(*row) for node, *row in self._db.run(query)}
 
     def of_nodes(self, problems: Mapping[Key, Problem], held: Collection[Key], now: int) -> None:
-        """These are all that the nodes have now. Those that are `held` do not start yet."""
+        """These are all that the nodes have now. Those that are `held` neither start nor end."""
         standing = {key for key in self.standing() if key[0] != SERVICE}
         starting = {key: each for key, each in problems.items() if key not in standing}
         self._change(
             {key: each for key, each in starting.items() if key not in held},
-            standing - {*problems},
+            standing - {*problems, *held},
             now,
         )
 
@@ -46,13 +47,14 @@ class Alerts:
     def next_untold(self) -> Alert | None:
         """The oldest news; a start always comes before its end."""
         query = (
-            "SELECT number, node, kind, detail, advice, told, iif(told, ended, started) AS utc "
-            "FROM alerts WHERE NOT told OR ended ORDER BY utc, number LIMIT 1"
+            "SELECT number, started, node, kind, detail, advice, told, "
+            "iif(told, ended, started) AS utc FROM alerts "
+            "WHERE NOT told OR ended ORDER BY utc, number LIMIT 1"
         )
         if not (row := self._db.run(query).fetchone()):
             return None
-        number, node, *problem, told, utc = row
-        return Alert(number, node, Problem(*problem), ENDED if told else STARTED, utc)
+        number, started, node, *problem, told, utc = row
+        return Alert(number, started, node, Problem(*problem), ENDED if told else STARTED, utc)
 
     def mark_told(self, alert: Alert) -> None:
         change = "DELETE FROM alerts" if alert.state == ENDED else "UPDATE alerts SET told = 1"
