@@ -13,6 +13,7 @@ from coordinator.fleet import gaps, radios
 from coordinator.fleet.address import LOCAL_BROKER, Address
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.folder import Fleet, open_fleet
+from coordinator.fleet.health.alerts import SERVICE, Alerts
 from coordinator.fleet.health.problems import ServiceKind, when
 from coordinator.fleet.intake import tell_of_ignored
 from coordinator.fleet.lorawan import notes
@@ -23,7 +24,6 @@ from coordinator.fleet.releases import Issued, roll_back
 from coordinator.fleet.rollout.record import latest
 from coordinator.fleet.standing import LACKING, LACKING_ON_LORAWAN, OUTDATED, standings
 from coordinator.fleet.store import Post
-from coordinator.fleet.store.alerts import SERVICE, Alerts
 from coordinator.fleet.transports import BrokerAway
 from coordinator.fleet.transports.letters import Letters
 from coordinator.fleet.transports.mailbox import MailboxTransport

@@ -211,8 +211,6 @@ def test_it_retrains_when_set_to_and_goes_on_after_a_kill(leafcast, broker, webh
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"every_days": 7}, ["retraining.counts"]),
-        ({"every_days": 7, "counts": ["gone.csv"]}, ["gone.csv", "does not exist"]),
         ({"webhook": "hooks.example/secret"}, ["serve.webhook", "https://"]),
         ({"token": "short"}, ["serve.token", "16"]),
     ],
@@ -222,6 +220,14 @@ def test_settings_that_cannot_work_are_refused_at_the_start(leafcast, fleet, set
     ran = leafcast("serve --port", free_port(), code=2)
     ran.refused(*words)
     assert "secret" not in ran.err
+
+
+def test_retraining_that_cannot_work_is_an_alert_at_once_and_stops_nothing_else(fleet, webhook):
+    nodes.configure(every_days=7, counts=["gone.csv"], webhook=webhook.url)
+    with serving():
+        eventually(lambda: webhook.taken)
+    [alert] = webhook.taken
+    assert (alert["kind"], "gone.csv" in alert["detail"]) == ("retraining_failed", True)
 
 
 def test_a_node_list_may_give_each_battery_its_empty_voltage(leafcast, fleet):

@@ -6,7 +6,7 @@ All that they must not lose is in the store or on the broker, so any of them may
 import subprocess
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Event, Thread
@@ -17,6 +17,7 @@ from coordinator.errors import InputError
 from coordinator.fleet import follower, rollout
 from coordinator.fleet.folder import SETTINGS, Fleet, open_fleet
 from coordinator.fleet.health import fleet_time
+from coordinator.fleet.health.alerts import Alerts
 from coordinator.fleet.health.problems import Problem, ServiceKind
 from coordinator.fleet.lorawan.listener import listening
 from coordinator.fleet.operations import utc_now
@@ -26,7 +27,6 @@ from coordinator.fleet.rollout.record import Stage, latest
 from coordinator.fleet.service import webhook
 from coordinator.fleet.service.watch import Outages, Snapshot, Watch
 from coordinator.fleet.settings import WIFI
-from coordinator.fleet.store.alerts import Alerts
 from coordinator.progress import log
 
 _LOCK, _LOOKED = "serve.lock", "serve.looked"
@@ -50,7 +50,6 @@ class Service:
         with open_fleet(folder) as fleet:
             self.settings = fleet.settings
             fleet.address(url)  # refuses what waiting would not mend
-            on_disk.check(fleet)
         self._stop, self._swept, self._looked = Event(), Event(), Event()
         looked = folder / _LOOKED
         down_since = int(looked.stat().st_mtime) if looked.exists() else utc_now()
@@ -58,10 +57,6 @@ class Service:
         self._watch = Watch(self._outages)
         self._crash: BaseException | None = None
         self.snapshot = Snapshot(0, [], [], False, None)
-
-    def opened(self) -> AbstractContextManager[Fleet]:
-        """For one thread, with the last settings that were valid."""
-        return open_fleet(self._folder, self.settings)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -119,7 +114,7 @@ class Service:
         while not self._stop.is_set():
             generation = self._generation
             try:
-                with self.opened() as fleet, closing(job(fleet)) as steps:
+                with open_fleet(self._folder, self.settings) as fleet, closing(job(fleet)) as steps:
                     for seconds in steps:
                         told, pause = "", _PAUSE_SECONDS
                         if not self._rest(seconds, generation):

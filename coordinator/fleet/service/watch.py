@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from coordinator.fleet.folder import Fleet
+from coordinator.fleet.health.alerts import SERVICE, Alerts, Key
 from coordinator.fleet.health.problems import Kind, Problem, ServiceKind
 from coordinator.fleet.overview import NodeRow, overview
 from coordinator.fleet.rollout.record import Record, latest
 from coordinator.fleet.settings import WIFI
-from coordinator.fleet.store.alerts import SERVICE, Alerts, Key
 from coordinator.progress import log
 from edge.clock import LONGEST_RETRY_SECONDS
 from edge.units import DAY_SECONDS

@@ -5,8 +5,8 @@ import html
 import httpx
 
 from coordinator.errors import InputError
+from coordinator.fleet.health.alerts import ENDED, Alert
 from coordinator.fleet.overview import iso_time
-from coordinator.fleet.store.alerts import ENDED, Alert
 
 _TIMEOUT_SECONDS = 10
 

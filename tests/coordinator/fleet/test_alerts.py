@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coordinator.fleet.folder import Fleet, open_fleet
+from coordinator.fleet.health.alerts import Alerts
 from coordinator.fleet.health.problems import Problem
 from coordinator.fleet.service.watch import Outages, Watch
 from coordinator.fleet.settings import FleetSettings
 from coordinator.fleet.store import Store
-from coordinator.fleet.store.alerts import Alerts
 from tests import nodes
 from tests.coordinator.fleet.test_health import running
 
