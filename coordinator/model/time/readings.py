@@ -16,7 +16,6 @@ from edge.week import position_name
 _SERIES_SHARE = 0.4  # of the rows, that must follow another of their site within a day
 _TELLING_GAPS = 6
 _ALIVE_DAY_TOTAL = 20  # below this, a day of zeros may be chance
-_CLOSED_SHARE = 0.75  # of a weekday: a market that is shut on Mondays opens on a few
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,7 @@ def gather(counts: pd.DataFrame, interval_minutes: int) -> tuple[pd.DataFrame, R
 
 
 def dead_rows(readings: Readings) -> Bools:
-    """Days of nothing but zeros at a busy site, unless it is closed on that weekday as a rule."""
+    """Days of nothing but zeros at a busy site, unless it is closed on that weekday every week."""
     value = readings.value
     if value.min() < 0 or not value.any() or (value % 1).any():
         return np.zeros(len(value), bool)
@@ -124,7 +123,7 @@ def dead_rows(readings: Readings) -> Bools:
     rate = (days["sum"] / days["size"]).where(~zero)
     usual = rate.groupby(days["site"]).transform("median").fillna(rate.median())
     weekday = zero.groupby([days["site"], days["day"] % 7])
-    closed = (weekday.transform("mean") >= _CLOSED_SHARE) & (weekday.transform("size") > 1)
+    closed = weekday.transform("all") & (weekday.transform("size") > 1)
     closed &= zero.groupby(days["site"]).transform("mean") < 0.5
     whole = days["size"] >= days.groupby("site")["size"].transform("max") / 2
     dead = zero & whole & ~closed & (usual * days["size"] >= _ALIVE_DAY_TOTAL)

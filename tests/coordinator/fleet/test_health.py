@@ -106,10 +106,10 @@ def test_the_days_that_a_sensor_was_stuck_are_not_held_against_it():
     assert ({*seen}, kinds(played)) == ({"stuck"}, {})
 
 
-def test_a_market_that_is_shut_on_most_mondays_is_not_stuck():
+def test_a_market_that_is_shut_on_mondays_is_not_stuck():
     counts = samples.hourly(sites=8, days=49)
     day = (counts["time"] - samples.FIRST_DAY).dt.days
-    is_shut = (counts["sensor_id"] == "S0000") & (day % 7 == 0) & (day != 14)
+    is_shut = (counts["sensor_id"] == "S0000") & (day % 7 == 0)
     bench = Bench(site=counts.iloc[0], check_minutes=360)
     bench.readings[:24] = [0] * 24
     bench.flash(train(counts.assign(value=counts["value"] * ~is_shut)))
