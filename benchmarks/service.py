@@ -70,6 +70,7 @@ def make(folder: Path, days: int, nodes: int = NODES, places: int = SITES) -> No
                         reports.BATTERY_MV,
                         utc,
                     )
+                store.add_release(week, 60 * minute, b"", store.timezone())
                 for board in boards if week > 1 else ():
                     target = store.target(board.node)
                     target.manifest.number = week
