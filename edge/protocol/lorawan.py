@@ -24,7 +24,7 @@ IS_REHEARSAL, HAS_JOINED = 1, 2
 # What became of a frame. A number above 0 is the seconds for which the modem is busy.
 SENT, NOT_JOINED, TOO_LONG = 0, -1, -2
 
-_HOURS = 25  # any 24 hours lie within so many whole ones
+_HOURS = 26  # any 24 hours lie within so many whole ones, even by a clock that is 4% fast
 _LONGEST_WAIT_SECONDS, _NAP_SECONDS = 600, 5
 _MISSES_TO_REJOIN = 4
 _QUICK_JOINS = 5

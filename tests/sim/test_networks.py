@@ -193,8 +193,8 @@ def test_each_clock_drifts_by_a_rate_of_its_own_which_the_node_learns(
 ):
     rates, note = {}, Intake._note
 
-    def noting(intake, known, status):
-        note(intake, known, status)
+    def noting(intake, known, *status):
+        note(intake, known, *status)
         rates[known.node] = known.rate_ppm / 1e6
 
     monkeypatch.setattr(Intake, "_note", noting)

@@ -7,6 +7,7 @@ import httpx
 
 from coordinator.fleet.brokers.mosquitto import free_port
 from coordinator.fleet.expected import site_of
+from coordinator.fleet.flashing.inventory import Inventory
 from coordinator.fleet.folder import initialise, open_fleet
 from coordinator.fleet.releases import issue
 from coordinator.fleet.service.watch import Outages, Watch
@@ -66,6 +67,7 @@ class Made:
         with store.transaction():
             board = store.new_board(store.member(name), START - DAY, rehearsal)
             board.flashed_release, board.heard_at = manifest.number, START + days * DAY
+            board.files = Inventory(self.fleet).stamp(store.member(name).post)
             self.take(board, START)
             for day in range(days + 1):
                 board.battery_mv = millivolts(day)
