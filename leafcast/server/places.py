@@ -25,8 +25,7 @@ class DeployedModel:
 
     def of(self, store: Store) -> Model:
         """404 before the first release."""
-        # A release on trial keeps its number when it goes to the other nodes.
-        mark = store.latest_release(), store.db.one("SELECT max(rowid) FROM targets")
+        mark = store.latest_release(), store.last_change()
         with self._lock:
             if mark != self._mark:
                 self._model, self._mark = model_in_force(store), mark

@@ -51,12 +51,12 @@ def offer_updates(fleet: Fleet, only: Sequence[str] | None, utc_ms: int) -> Offe
             inventory = inventory_of(network)
             for problem in inventory.lacking:
                 raise InputError(problem)
-            stamp = inventory.stamp(member.post)
+            stamp, is_beyond_radio = inventory.stamp(member.post), obstacle(board, network)
             if board.flashed_boot not in ("", inventory.boot):
                 offered.need_cable.append(name)
-            elif obstacle(board, network):
+            elif is_beyond_radio:
                 offered.need_cable += [name] * (board.files != stamp)
-            if obstacle(board, network):
+            if is_beyond_radio:
                 continue
             before = earlier[name] if is_awaited(earlier.get(name), board) else None
             failure = before and failure_of(before, board)
