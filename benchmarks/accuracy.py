@@ -14,7 +14,7 @@ from coordinator.model.paper import train_paper
 from coordinator.model.training import train
 from coordinator.placement.ranking import place
 from coordinator.progress import quietly
-from coordinator.tables.counts import read_counts
+from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.layout import Layout
 from leafcast.terminal import print_table
 

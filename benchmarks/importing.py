@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.measuring import show, timed
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.writing import write_table
 from leafcast.cli import run
 from sim.city import GeneratedCity
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from coordinator.tables.counts import read_counts
+from coordinator.tables.counts.reading import read_counts
 
 T = TypeVar("T")
 DATA = Path(os.environ.get("LEAFCAST_DATA", Path(__file__).parents[2] / "shared" / "data"))

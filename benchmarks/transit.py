@@ -9,8 +9,8 @@ import pandas as pd
 
 from benchmarks.measuring import DATA, show, timed
 from coordinator.arrays import Floats
-from coordinator.tables.journeys import read_records
 from coordinator.tables.layout import Layout
+from coordinator.tables.transit.journeys import read_records
 from coordinator.transit.fitting import fit_delays
 from coordinator.transit.flows import STATION_COUNTS, Flows
 from coordinator.transit.inference import by_moments, fit_poisson

@@ -22,7 +22,7 @@ from coordinator.model import storage
 from coordinator.model.recipe import Recipe
 from coordinator.placement.ranking import place
 from coordinator.tables import names
-from coordinator.tables.counts import read_counts
+from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries, read_queries
 from coordinator.tables.roads.network import Network

@@ -15,8 +15,8 @@ from coordinator.fleet.releases import Issued
 from coordinator.fleet.roster import read_posts
 from coordinator.model import storage
 from coordinator.model.model import Model
-from coordinator.tables.counts import read_counts
-from coordinator.tables.sources import Table, as_source
+from coordinator.tables.counts.reading import read_counts
+from coordinator.tables.formats.sources import Table, as_source
 from leafcast.estimator import GaussianModelTree
 
 ModelOrFile = GaussianModelTree | str | Path

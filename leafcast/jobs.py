@@ -9,11 +9,11 @@ import pandas as pd
 from coordinator.counters import annual as averaging
 from coordinator.counters import checking, comparison
 from coordinator.evaluation import cross_validation
-from coordinator.tables import counts as counts_tables
+from coordinator.tables.counts import reading as counts_tables
+from coordinator.tables.formats.sources import Table, as_source
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import read_queries
 from coordinator.tables.roads.attributes import DETAILS, ONEWAY, ROAD_CLASS, STREET
-from coordinator.tables.sources import Table, as_source
 
 File = str | Path
 

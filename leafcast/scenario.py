@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from coordinator.tables.counts import read_counts
+from coordinator.tables.counts.reading import read_counts
 from sim.answer import answer
 from sim.budget import check_budget
 from sim.scenario_file import read_scenario

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import pandas as pd
 
+from coordinator.tables.formats.sources import Table, as_source
 from coordinator.tables.layout import Layout
-from coordinator.tables.sources import Table, as_source
 from coordinator.transit.loads import Loads, find_loads
 from coordinator.transit.model import Transit, load_network
 

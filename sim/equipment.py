@@ -11,9 +11,9 @@ from coordinator.errors import InputError
 from coordinator.fleet.roster import read_posts
 from coordinator.fleet.store import Post
 from coordinator.fleet.strategies import OwnStrategy, is_file, read_strategy
-from coordinator.tables.gateways import read_gateways
 from coordinator.tables.names import plain
-from coordinator.tables.toml import checked
+from coordinator.tables.settings.gateways import read_gateways
+from coordinator.tables.settings.toml import checked
 from edge.strategies import strategy_class
 from sim.coverage import centre_of
 from sim.hardware import KINDS, Hardware

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from coordinator.tables.atomic import check_empty, filling
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.atomic import check_empty, filling
+from coordinator.tables.outputs.writing import write_table
 from sim import metro
 from sim.city import FIRST_DAY, GeneratedCity
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from coordinator.tables.journeys import WEEKDAYS
+from coordinator.tables.transit.journeys import WEEKDAYS
 from coordinator.transit.network import Network
 from coordinator.transit.paths import find_paths
 from sim.city import CENTRE

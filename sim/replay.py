@@ -20,9 +20,9 @@ from coordinator.model.quantity import Quantity
 from coordinator.model.time.readings import interval_of, site_names
 from coordinator.model.training import train
 from coordinator.progress import quietly
-from coordinator.tables.counts import read_counts
+from coordinator.tables.columns.times import utc_seconds, zone_at
+from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.roads.attributes import STREET
-from coordinator.tables.times import utc_seconds, zone_at
 from edge.units import DAY_SECONDS, MAX_READING
 from sim.city import CENTRE, FIRST_DAY, GeneratedCity
 from sim.scenario import MAX_READINGS, Scenario

@@ -11,7 +11,7 @@ from coordinator.fleet.lorawan.settings import RegionName
 from coordinator.fleet.settings import Minutes
 from coordinator.fleet.strategies import is_file
 from coordinator.model.training import MAX_BYTES, MIN_BYTES
-from coordinator.tables.toml import Section
+from coordinator.tables.settings.toml import Section
 from edge.strategies import NAMES
 from sim.hardware import KINDS, Hardware, check_name, check_overrides
 

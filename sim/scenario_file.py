@@ -5,7 +5,7 @@ from typing import Any
 
 from coordinator.errors import InputError, closest
 from coordinator.fleet.strategies import is_file
-from coordinator.tables.toml import checked, read_toml
+from coordinator.tables.settings.toml import checked, read_toml
 from sim.scenario import CENTRE, Scenario
 
 # The keys that may name a file, with the words that they take instead.

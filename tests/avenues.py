@@ -7,7 +7,7 @@ import pandas as pd
 import shapely
 from pyproj import Transformer
 
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.writing import write_table
 
 SYSTEM = "EPSG:25833"
 PIECE_METRES, APART_METRES = 150, 120

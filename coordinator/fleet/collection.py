@@ -11,10 +11,10 @@ from coordinator.errors import InputError
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.store.ledger import Rank
-from coordinator.tables import collected as names
-from coordinator.tables.collected import AT_LEAST, AT_MOST, SOURCE
+from coordinator.tables.counts import collected as names
+from coordinator.tables.counts.collected import AT_LEAST, AT_MOST, SOURCE
+from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
-from coordinator.tables.sources import Opener
 from edge.log import INTERVALS, LEVEL, UNDATED
 from edge.units import DAY_SECONDS, FEWEST_DECIMALS
 

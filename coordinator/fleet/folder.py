@@ -16,8 +16,8 @@ from coordinator.fleet.strategies import OwnStrategy, is_file, read_strategy
 from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.fleet.version1.migration import migrate
 from coordinator.progress import log
-from coordinator.tables.atomic import replacing
-from coordinator.tables.toml import read_toml
+from coordinator.tables.outputs.atomic import replacing
+from coordinator.tables.settings.toml import read_toml
 
 SETTINGS, DATABASE = "fleet.toml", "fleet.db"
 _OURS = (".gitignore", ".leafcast-")  # what a killed `init` may have left

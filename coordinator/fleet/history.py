@@ -16,7 +16,7 @@ from coordinator.fleet.folder import DATABASE
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.database import Database, naming_failures
 from coordinator.fleet.store.ledger import Rank
-from coordinator.tables.collected import IMPLIED, REPORTED, UNCONFIRMED
+from coordinator.tables.counts.collected import IMPLIED, REPORTED, UNCONFIRMED
 from edge.log import UNDATED, interval_of
 from edge.protocol import reports
 from edge.protocol.manifest import Manifest

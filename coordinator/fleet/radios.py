@@ -14,7 +14,7 @@ from coordinator.fleet.store import Member, Post
 from coordinator.fleet.transports.mqtt import Access
 from coordinator.model.model import Model
 from coordinator.progress import log
-from coordinator.tables.atomic import replacing
+from coordinator.tables.outputs.atomic import replacing
 
 
 def members_on(fleet: Fleet, network: str) -> list[Member]:

@@ -6,12 +6,12 @@ from coordinator.errors import InputError
 from coordinator.fleet.store import EMPTY_VOLTS, STRATEGY, Post
 from coordinator.fleet.strategies import is_choice, is_file, nearest_choice
 from coordinator.model.area import to_e6
+from coordinator.tables.columns.numbers import read_numbers
+from coordinator.tables.columns.places import Places
+from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
-from coordinator.tables.numbers import read_numbers
-from coordinator.tables.places import Places
 from coordinator.tables.roads.attributes import STREET
 from coordinator.tables.sheet import Sheet
-from coordinator.tables.sources import Opener, Source
 
 MAX_NODES = 100_000
 MAX_NAME_BYTES = 64

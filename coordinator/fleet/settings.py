@@ -13,7 +13,7 @@ from coordinator.fleet.address import LOCAL_BROKER, Address
 from coordinator.fleet.lorawan.settings import Network
 from coordinator.fleet.store import Post
 from coordinator.fleet.strategies import is_choice, nearest_choice
-from coordinator.tables.toml import Section
+from coordinator.tables.settings.toml import Section
 from edge.units import FEWEST_DECIMALS, MOST_DECIMALS
 
 WIFI, LORAWAN = "wifi", "lorawan"

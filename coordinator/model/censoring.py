@@ -16,7 +16,7 @@ from coordinator.model.time.days import Scale
 from coordinator.model.time.forecast import explained
 from coordinator.model.time.readings import Readings, interval_of, local_minutes, site_names
 from coordinator.progress import log
-from coordinator.tables.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
+from coordinator.tables.counts.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
 
 _ROUNDS = 3
 _GOLDEN = (5**0.5 - 1) / 2

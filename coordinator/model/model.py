@@ -21,10 +21,10 @@ from coordinator.model.time.readings import local_minutes, site_names
 from coordinator.model.time.region import Calendar
 from coordinator.model.tree import Tree
 from coordinator.progress import log, track
+from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries, read_queries
 from coordinator.tables.roads.attributes import STREET
-from coordinator.tables.sources import Source
 from edge import Expert
 from edge.covariates import FRACTION_BITS
 from edge.units import DAY_MINUTES

@@ -19,8 +19,8 @@ from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.sections import TimeModel
 from coordinator.progress import log
+from coordinator.tables.columns.years import years_of
 from coordinator.tables.roads.attributes import STREET
-from coordinator.tables.years import years_of
 
 BYTES, BYTES_WITH_TIME = 1024, 4096
 _DETAILED = 2  # covariates, with the street as one

@@ -16,9 +16,9 @@ from coordinator.model.model import Model, Timing
 from coordinator.model.quantity import Quantity
 from coordinator.model.sites import Sites
 from coordinator.model.tree import Tree
-from coordinator.tables.atomic import filling
-from coordinator.tables.bundle import read_bundle, write_bundle
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.bundle import read_bundle, write_bundle
+from coordinator.tables.outputs.writing import write_table
 from edge import Expert
 
 KIND, VERSION = "leafcast model", 2

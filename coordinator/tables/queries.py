@@ -8,17 +8,18 @@ import numpy as np
 import pandas as pd
 
 from coordinator.errors import InputError
-from coordinator.tables import names, reshaping
+from coordinator.tables import names
+from coordinator.tables.columns.locations import Locations
+from coordinator.tables.columns.places import Places
+from coordinator.tables.columns.times import read_times
+from coordinator.tables.counts import reshaping
+from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
-from coordinator.tables.locations import Locations
-from coordinator.tables.places import Places
+from coordinator.tables.outputs.writing import points
 from coordinator.tables.roads.attributes import DETAILS, NUMBERS, ROAD_CLASS
 from coordinator.tables.roads.joining import join
 from coordinator.tables.roads.network import Network, Roads, read_roads
 from coordinator.tables.sheet import GEOMETRY, Sheet
-from coordinator.tables.sources import Opener, Source
-from coordinator.tables.times import read_times
-from coordinator.tables.writing import points
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from coordinator.arrays import Floats, Ints
-from coordinator.tables.bundle import Arrays
+from coordinator.tables.outputs.bundle import Arrays
 from coordinator.transit.hours import OF_THE_DAY, PAIR, USUAL, Hours, Itineraries
 from coordinator.transit.journeys import Choices, Journeys
 from coordinator.transit.paths import Paths

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Floats, Ints
-from coordinator.tables.bundle import Arrays
+from coordinator.tables.outputs.bundle import Arrays
 from coordinator.transit.journeys import Journeys
 from coordinator.transit.paths import Paths
 

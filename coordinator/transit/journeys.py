@@ -7,7 +7,7 @@ import numpy as np
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
-from coordinator.tables.journeys import MAX_MINUTES, Records
+from coordinator.tables.transit.journeys import MAX_MINUTES, Records
 from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths, find_paths, softmax_by, spread_out
 

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from coordinator.arrays import Floats, Ints
-from coordinator.tables.bundle import Arrays
+from coordinator.tables.outputs.bundle import Arrays
 from coordinator.transit.journeys import Choices, Journeys
 from coordinator.transit.paths import Paths
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError, some
-from coordinator.tables.journeys import FIRST_DATE, NAMED_WEEK, WEEKDAYS, day_label
+from coordinator.tables.columns.times import clock_seconds
+from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
-from coordinator.tables.lines import read_capacities
-from coordinator.tables.sources import Source
-from coordinator.tables.times import clock_seconds
+from coordinator.tables.transit.journeys import FIRST_DATE, NAMED_WEEK, WEEKDAYS, day_label
+from coordinator.tables.transit.lines import read_capacities
 from coordinator.transit.flows import QUARTER, QUARTERS, STATION_COUNTS, Flows, follow
 from coordinator.transit.journeys import Journeys, usable
 from coordinator.transit.model import Transit

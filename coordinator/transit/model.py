@@ -8,13 +8,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from coordinator.errors import InputError
-from coordinator.tables.bundle import read_bundle, write_bundle
-from coordinator.tables.gtfs import read_gtfs
-from coordinator.tables.journeys import Records, read_records
+from coordinator.tables.columns.times import zone_at
+from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
-from coordinator.tables.lines import read_aliases, read_network
-from coordinator.tables.sources import Source
-from coordinator.tables.times import zone_at
+from coordinator.tables.outputs.bundle import read_bundle, write_bundle
+from coordinator.tables.transit.gtfs import read_gtfs
+from coordinator.tables.transit.journeys import Records, read_records
+from coordinator.tables.transit.lines import read_aliases, read_network
 from coordinator.transit.delays import Delays
 from coordinator.transit.fitting import fit_delays
 from coordinator.transit.inference import fit_poisson

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, closest
-from coordinator.tables.gtfs import WALK
+from coordinator.tables.transit.gtfs import WALK
 
 MAX_STATIONS, MAX_LINKS = 2000, 20_000
 _SHORTEST_MINUTES = 0.5

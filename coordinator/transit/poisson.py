@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, gammaln
 
 from coordinator.arrays import Floats, Ints
-from coordinator.tables.bundle import Arrays
+from coordinator.tables.outputs.bundle import Arrays
 from coordinator.transit.journeys import Choices, Journeys, in_chunks
 from coordinator.transit.paths import Paths
 

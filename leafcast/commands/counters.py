@@ -35,8 +35,8 @@ def annual(
 ) -> None:
     """Give each site its annual average daily traffic, with a 90% interval."""
     from coordinator.counters import annual as averaging
-    from coordinator.tables.counts import read_counts
-    from coordinator.tables.writing import check_writable, write_table
+    from coordinator.tables.counts.reading import read_counts
+    from coordinator.tables.outputs.writing import check_writable, write_table
 
     check_writable(target, [*files, *layout.files])
     table = averaging.annual(read_counts(files, layout), year)
@@ -62,8 +62,8 @@ def check(
     """List each counter's outages, stuck runs, and steps that its neighbours do not share."""
     from coordinator.counters import checking
     from coordinator.model.time.region import Calendar
-    from coordinator.tables.atomic import check_not_input
-    from coordinator.tables.counts import read_counts
+    from coordinator.tables.counts.reading import read_counts
+    from coordinator.tables.outputs.atomic import check_not_input
     from leafcast.pages.faults import summary, write_faults
 
     check_not_input(target / "faults.csv", [*files, layout.locations])
@@ -95,8 +95,8 @@ def compare(
     """Find the change at some sites, net of the season and of the other sites."""
     from coordinator.counters import comparison
     from coordinator.model.time.region import Calendar
-    from coordinator.tables.counts import read_counts
-    from coordinator.tables.writing import check_writable, write_table
+    from coordinator.tables.counts.reading import read_counts
+    from coordinator.tables.outputs.writing import check_writable, write_table
 
     if target:
         check_writable(target, [*files, *layout.files])

@@ -44,9 +44,9 @@ def import_files(
     target: Annotated[Path, output("COUNTS.csv", "Or .csv.gz, .parquet, .geojson.")],
 ) -> None:
     """Turn published files into one counts table."""
-    from coordinator.tables.counts import describe, read_matched
+    from coordinator.tables.counts.reading import describe, read_matched
+    from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.roads import corrections
-    from coordinator.tables.writing import check_writable, write_table
 
     check_writable(target, [*files, *layout.files])
     counts, doubtful = read_matched(files, layout)
@@ -97,8 +97,8 @@ def train(
     from coordinator.model.recipe import Recipe
     from coordinator.model.summary import one_line
     from coordinator.model.time.region import Calendar
-    from coordinator.tables.atomic import check_not_input
-    from coordinator.tables.counts import read_matched
+    from coordinator.tables.counts.reading import read_matched
+    from coordinator.tables.outputs.atomic import check_not_input
     from coordinator.tables.roads import corrections
     from coordinator.tables.roads.attributes import ROAD_CLASS
 
@@ -157,7 +157,7 @@ def predict(
     """Give each row its mean, its 90% interval and its leaf. A counted road shows its count."""
     from coordinator.mapping.counted import COUNTED, answer_roads
     from coordinator.model import storage
-    from coordinator.tables.writing import check_writable, write_table
+    from coordinator.tables.outputs.writing import check_writable, write_table
 
     check_writable(target, [model_file, source, *layout.files])
     model = storage.load(model_file)
@@ -199,7 +199,7 @@ def totals(
     from coordinator.errors import InputError
     from coordinator.mapping.totals import totals as summed
     from coordinator.model import storage
-    from coordinator.tables.writing import check_writable, write_table
+    from coordinator.tables.outputs.writing import check_writable, write_table
 
     if target:
         check_writable(target, [model_file, zones, *layout.files])

@@ -114,8 +114,8 @@ def place(
     """Rank candidate sites by how much a sensor there would cut the error."""
     from coordinator.model import storage
     from coordinator.placement import ranking
+    from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.queries import read_queries
-    from coordinator.tables.writing import check_writable, write_table
     from leafcast.pages.placement import benefit, placement_page
 
     check_writable(target, [model_file, source, *layout.files])
@@ -170,7 +170,7 @@ def _counts(
 ) -> tuple["pd.DataFrame", list[str]]:
     """With the covariates that `train` would use."""
     from coordinator.model.covariates.codings import with_road_attributes
-    from coordinator.tables.counts import read_counts
+    from coordinator.tables.counts.reading import read_counts
 
     names = covariates or []
     counts = read_counts(files, layout, names)

@@ -37,7 +37,7 @@ def fit(
     method: Annotated[str | None, option("With --paper. Default: ml.", metavar="ml|vi")] = None,
 ) -> None:
     """Learn the delays and the choice of paths from journeys."""
-    from coordinator.tables.atomic import check_not_input
+    from coordinator.tables.outputs.atomic import check_not_input
     from coordinator.transit.model import Transit, load_network
 
     check_not_input(target, [source, links, stations, gtfs, layout.aliases])
@@ -59,7 +59,7 @@ def predict(
     target: Annotated[Path, output("OUT.csv", "The rows in order, plus minutes.")],
 ) -> None:
     """Give each journey the minutes that it is expected to take."""
-    from coordinator.tables.writing import check_writable, write_table
+    from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.transit.model import Transit
 
     check_writable(target, [model_file, source])

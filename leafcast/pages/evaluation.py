@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from coordinator.evaluation.cross_validation import Evaluation
 from coordinator.evaluation.methods import LEAFCAST
 from coordinator.model.summary import one_line
-from coordinator.tables.atomic import filling
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.writing import write_table
 from leafcast.pages.maps import ACCENT, INK, Map, new_figure, sites_of
 from leafcast.pages.page import Page
 

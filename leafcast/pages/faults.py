@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from coordinator.counters.checking import Checked
 from coordinator.model.time.faults import OUTAGE, STEP, STUCK
-from coordinator.tables.atomic import filling
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.writing import write_table
 from leafcast.pages.maps import ACCENT, FAINT, INK
 from leafcast.pages.page import Page
 

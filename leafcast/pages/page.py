@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from coordinator.tables.atomic import replacing
+from coordinator.tables.outputs.atomic import replacing
 from leafcast.formatting import as_cells
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 from coordinator.errors import InputError
 from coordinator.fleet import folder as fleet_folder
 from coordinator.model.summary import one_line
-from coordinator.tables.atomic import filling
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.writing import write_table
 from leafcast.pages import simulation_charts as charts
 from leafcast.pages.maps import ACCENT, FAINT, Map, sites_of
 from leafcast.pages.page import Page

@@ -7,8 +7,8 @@ import pandas as pd
 import shapely
 
 from coordinator.errors import InputError
-from coordinator.tables.atomic import check_not_input, filling
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.atomic import check_not_input, filling
+from coordinator.tables.outputs.writing import write_table
 from coordinator.transit.flows import QUARTER
 from coordinator.transit.loads import Loads
 from coordinator.transit.network import Network

@@ -23,7 +23,7 @@ from coordinator.fleet.lorawan.listener import Listener
 from coordinator.fleet.lorawan.servers import Uplink, uplink_topics
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.transports.mqtt import Stream
-from coordinator.tables.atomic import replacing
+from coordinator.tables.outputs.atomic import replacing
 from sim.lorawan.device import ClearAir, Device, Session, Surroundings
 from sim.lorawan.events import interface_of
 from sim.lorawan.modems import MODEMS

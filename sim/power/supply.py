@@ -7,7 +7,7 @@ from itertools import cycle, islice
 import numpy as np
 import pandas as pd
 
-from coordinator.tables.weather import HOURS
+from coordinator.tables.settings.weather import HOURS
 from edge.units import DAY_SECONDS, HOUR_SECONDS
 from sim.hardware import Hardware
 from sim.power.weather import Weather

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from coordinator.arrays import Floats
-from coordinator.tables.weather import HOURS, read_weather
+from coordinator.tables.settings.weather import HOURS, read_weather
 
 _SOLAR_CONSTANT = 1361  # W/m²
 _OVERCAST = 0.2  # the share of it that a grey day lets through

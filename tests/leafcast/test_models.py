@@ -9,7 +9,7 @@ import pyogrio
 import pytest
 
 from coordinator.model.training import train
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.writing import write_table
 from edge import Expert
 from leafcast.cli import app
 from leafcast.pages.maps import sites_of

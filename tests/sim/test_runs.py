@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from coordinator.fleet.settings import FleetSettings
-from coordinator.tables.counts import read_counts
+from coordinator.tables.counts.reading import read_counts
 from leafcast import simulate
 from sim import run as running
 from sim.replay import build_replay

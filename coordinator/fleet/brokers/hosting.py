@@ -14,8 +14,8 @@ from coordinator.fleet.brokers.authority import Authority
 from coordinator.fleet.brokers.logins import fleet_logins, password_file, rights_file
 from coordinator.fleet.brokers.mosquitto import LOOPBACK, Certificate, Mosquitto
 from coordinator.fleet.folder import Fleet, open_fleet
-from coordinator.tables.atomic import check_empty, filling
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.atomic import check_empty, filling
+from coordinator.tables.outputs.writing import write_table
 
 _POLL_SECONDS = 0.5
 _RENEWAL_SECONDS = 30 * 86400

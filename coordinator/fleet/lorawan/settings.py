@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from coordinator.fleet.address import Address
 from coordinator.fleet.lorawan.regions import REGIONS, Rate, Region
-from coordinator.tables.toml import Section
+from coordinator.tables.settings.toml import Section
 
 if TYPE_CHECKING:
     RegionName = str

@@ -12,7 +12,7 @@ from coordinator.fleet.collection import Collection
 from coordinator.fleet.store import Store
 from coordinator.model.model import Model
 from coordinator.model.time.readings import site_names
-from coordinator.tables.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
+from coordinator.tables.counts.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
 from edge.units import DAY_MINUTES
 
 MOST_READINGS = 5_000_000

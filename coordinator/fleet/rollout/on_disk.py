@@ -15,7 +15,7 @@ from coordinator.fleet.rollout import Rollout, is_due, model_in_force, timing_of
 from coordinator.fleet.rollout.record import Record, latest
 from coordinator.model import storage
 from coordinator.model.model import Model
-from coordinator.tables.counts import read_counts
+from coordinator.tables.counts.reading import read_counts
 
 _LOCK = "retrain.lock"
 

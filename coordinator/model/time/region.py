@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from coordinator.errors import InputError, closest
-from coordinator.tables.dates import read_dates
 from coordinator.tables.layout import Layout
+from coordinator.tables.settings.holidays import read_dates
 
 NONE = "none"
 _SAMPLE = 200

@@ -9,15 +9,15 @@ import shapely
 
 from coordinator.errors import InputError
 from coordinator.progress import log
-from coordinator.tables.delimited import Undecodable
+from coordinator.tables.columns.numbers import is_missing, to_floats
+from coordinator.tables.columns.positions import read_positions
+from coordinator.tables.formats.delimited import Undecodable
+from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
-from coordinator.tables.numbers import is_missing, to_floats
-from coordinator.tables.positions import read_positions
+from coordinator.tables.outputs.writing import write_table
 from coordinator.tables.roads.attributes import ROAD_CLASS, STREET
 from coordinator.tables.roads.network import Roads
 from coordinator.tables.sheet import Sheet
-from coordinator.tables.sources import Opener
-from coordinator.tables.writing import write_table
 
 _FARTHEST_METRES = 200  # between a count and a road that the user names
 _OWN_COLUMN = re.compile(

@@ -11,8 +11,8 @@ from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names
+from coordinator.tables.columns.numbers import to_floats
 from coordinator.tables.layout import Layout
-from coordinator.tables.numbers import to_floats
 from coordinator.tables.roads import corrections, matching
 from coordinator.tables.roads.attributes import EDGE, ONEWAY, ROAD_CLASS, STREET
 from coordinator.tables.roads.matching import FACING_METRES, REACH_METRES, SAME_NAME

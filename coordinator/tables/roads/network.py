@@ -14,13 +14,13 @@ import shapely
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
 from coordinator.tables import names
+from coordinator.tables.columns.numbers import is_missing
+from coordinator.tables.columns.positions import read_positions
+from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
-from coordinator.tables.numbers import is_missing
-from coordinator.tables.positions import read_positions
 from coordinator.tables.roads import attributes
 from coordinator.tables.roads.attributes import ROAD_CLASS, STREET
 from coordinator.tables.sheet import GEOMETRY, Sheet
-from coordinator.tables.sources import Opener
 
 _METRES_PER_DEGREE = 111_195
 _TANGENT_METRES = 10

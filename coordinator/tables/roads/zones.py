@@ -8,9 +8,9 @@ import pandas as pd
 import shapely
 
 from coordinator.errors import InputError
+from coordinator.tables.columns.positions import read_positions
+from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
-from coordinator.tables.positions import read_positions
-from coordinator.tables.sources import Opener
 
 MAX_ZONES = 20_000
 

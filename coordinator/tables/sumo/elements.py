@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from coordinator.errors import InputError
-from coordinator.tables import archives
+from coordinator.tables.formats import archives
 
 _BLOCK_BYTES = 2**18
 _MAX_TAG_BYTES = 10 * 2**20

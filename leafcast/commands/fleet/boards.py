@@ -75,7 +75,7 @@ def flash(
     from coordinator.fleet import flashing, radios
     from coordinator.fleet.folder import exists, initialise, open_fleet
     from coordinator.model import storage
-    from coordinator.tables.counts import read_counts
+    from coordinator.tables.counts.reading import read_counts
 
     if bool(port) == bool(target) or (port and (readings or not node)):
         raise InputError(

@@ -86,8 +86,8 @@ def collect(
 
     from coordinator.fleet.collector import Collector
     from coordinator.fleet.folder import open_fleet
-    from coordinator.tables.collected import SOURCE
-    from coordinator.tables.writing import check_writable, write_table
+    from coordinator.tables.counts.collected import SOURCE
+    from coordinator.tables.outputs.writing import check_writable, write_table
 
     if (port and follow) or (wait and not port):
         raise InputError("--wait goes with --port, and --follow without it")

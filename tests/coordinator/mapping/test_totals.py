@@ -8,7 +8,7 @@ import shapely
 from coordinator.mapping import totals
 from coordinator.model import storage
 from coordinator.model.training import train
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.writing import write_table
 from leafcast import GaussianModelTree
 from tests import avenues, samples
 

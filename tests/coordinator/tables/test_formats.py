@@ -15,10 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coordinator.errors import InputError
-from coordinator.tables import archives
-from coordinator.tables.counts import read_counts
+from coordinator.tables.counts.reading import read_counts
+from coordinator.tables.formats import archives
 from coordinator.tables.layout import Layout
-from coordinator.tables.writing import write_table
+from coordinator.tables.outputs.writing import write_table
 
 CLEAN = """\
 sensor_id,lat,lon,time,value

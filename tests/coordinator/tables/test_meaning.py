@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from coordinator.errors import InputError
-from coordinator.tables.counts import read_counts
+from coordinator.tables.counts.reading import read_counts
 from tests.coordinator.tables.test_formats import in_empty_folder, read  # noqa: F401
 
 TIMED = "site,lat,lon,time,value\n"

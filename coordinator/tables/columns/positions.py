@@ -12,8 +12,8 @@ import shapely
 from coordinator.arrays import Floats
 from coordinator.errors import InputError, some
 from coordinator.tables import names
+from coordinator.tables.columns.numbers import is_missing, read_numbers, to_floats
 from coordinator.tables.layout import Layout
-from coordinator.tables.numbers import is_missing, read_numbers, to_floats
 from coordinator.tables.sheet import GEOMETRY, Sheet
 
 _ANGLE = re.compile(

@@ -7,9 +7,9 @@ import pandas as pd
 
 from coordinator.errors import InputError
 from coordinator.tables import names
+from coordinator.tables.columns.times import read_times
+from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
-from coordinator.tables.sources import Opener
-from coordinator.tables.times import read_times
 
 MAX_DATES = 10_000
 

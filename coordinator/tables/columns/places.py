@@ -8,15 +8,16 @@ import shapely
 from numpy.typing import ArrayLike
 
 from coordinator.arrays import Floats
-from coordinator.tables import names, reshaping
+from coordinator.tables import names
+from coordinator.tables.columns.locations import Locations
+from coordinator.tables.columns.numbers import is_missing, is_numeric, read_numbers
+from coordinator.tables.columns.positions import read_positions
+from coordinator.tables.columns.times import read_times, time_columns, zone_at
+from coordinator.tables.counts import reshaping
 from coordinator.tables.layout import Layout
-from coordinator.tables.locations import Locations
-from coordinator.tables.numbers import is_missing, is_numeric, read_numbers
-from coordinator.tables.positions import read_positions
 from coordinator.tables.roads import attributes
 from coordinator.tables.roads.attributes import DETAILS, NUMBERS, ROAD_CLASS, STREET
 from coordinator.tables.sheet import Sheet
-from coordinator.tables.times import read_times, time_columns, zone_at
 
 
 class Places:

@@ -9,22 +9,23 @@ import pandas as pd
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
-from coordinator.tables import names, reshaping
-from coordinator.tables.collected import IMPLIED, SOURCE
-from coordinator.tables.delimited import Undecodable
+from coordinator.tables import names
+from coordinator.tables.columns.locations import Locations
+from coordinator.tables.columns.numbers import missing_marks, read_numbers
+from coordinator.tables.columns.places import Places
+from coordinator.tables.columns.times import time_columns, zone_at
+from coordinator.tables.counts import reshaping
+from coordinator.tables.counts.collected import IMPLIED, SOURCE
+from coordinator.tables.counts.repeats import settle_repeats, sum_per
+from coordinator.tables.formats.delimited import Undecodable
+from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
-from coordinator.tables.locations import Locations
-from coordinator.tables.numbers import missing_marks, read_numbers
-from coordinator.tables.places import Places
-from coordinator.tables.repeats import settle_repeats, sum_per
 from coordinator.tables.roads.attributes import DETAILS, ROAD_CLASS
 from coordinator.tables.roads.joining import LINE_BEARING, join, site_labels
 from coordinator.tables.roads.network import read_roads
 from coordinator.tables.sheet import Sheet
-from coordinator.tables.sources import Opener, Source
 from coordinator.tables.sumo.counts import read_run
 from coordinator.tables.sumo.elements import is_xml
-from coordinator.tables.times import time_columns, zone_at
 
 OWN_COLUMNS = ("sensor_id", "lat", "lon", "time", "value")
 _FAR_KM = 50

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from coordinator.errors import InputError
-from coordinator.tables import archives
+from coordinator.tables.columns.numbers import read_numbers
+from coordinator.tables.columns.positions import read_positions
+from coordinator.tables.columns.times import clock_seconds
+from coordinator.tables.formats import archives
+from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
-from coordinator.tables.numbers import read_numbers
-from coordinator.tables.positions import read_positions
 from coordinator.tables.sheet import Sheet
-from coordinator.tables.sources import Opener
-from coordinator.tables.times import clock_seconds
 
 WALK = "walk"  # the line of a transfer between two stations
 _NEEDED = {

@@ -9,12 +9,13 @@ import pandas as pd
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError, closest, some
 from coordinator.progress import log
-from coordinator.tables import names, reshaping
+from coordinator.tables import names
+from coordinator.tables.columns.numbers import is_missing, to_floats
+from coordinator.tables.columns.times import clock_seconds, read_times
+from coordinator.tables.counts import reshaping
+from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
-from coordinator.tables.numbers import is_missing, to_floats
 from coordinator.tables.sheet import Sheet
-from coordinator.tables.sources import Opener, Source
-from coordinator.tables.times import clock_seconds, read_times
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # Days are numbered from a Monday. Weekday names are the days 0 to 6, which stand for this week.

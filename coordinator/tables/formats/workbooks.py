@@ -9,8 +9,8 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from coordinator.errors import InputError, some
-from coordinator.tables.archives import checked_zip
-from coordinator.tables.numbers import unambiguous
+from coordinator.tables.columns.numbers import unambiguous
+from coordinator.tables.formats.archives import checked_zip
 from coordinator.tables.sheet import HEADER_ROWS, Sheet, check_width, from_grid, header_row
 
 MAX_CELLS = 100_000_000

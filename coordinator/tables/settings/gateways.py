@@ -3,9 +3,9 @@
 import pandas as pd
 
 from coordinator.errors import InputError
+from coordinator.tables.columns.places import Places
+from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
-from coordinator.tables.places import Places
-from coordinator.tables.sources import Opener, Source
 
 
 def read_gateways(source: Source) -> pd.DataFrame:

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coordinator.errors import InputError
-from coordinator.tables.archives import MAX_BYTES
-from coordinator.tables.atomic import replacing
+from coordinator.tables.formats.archives import MAX_BYTES
+from coordinator.tables.outputs.atomic import replacing
 
 Arrays = Mapping[str, NDArray[Any]]
 _HEADER = "model.json"

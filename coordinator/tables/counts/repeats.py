@@ -9,8 +9,8 @@ from coordinator.arrays import Bools
 from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names
+from coordinator.tables.columns.years import is_year
 from coordinator.tables.layout import Layout
-from coordinator.tables.years import is_year
 
 _FEW_VALUES = 24
 _A_PART = re.compile(r"^dir|direction|richtung|^sens$|sentido|^lane$|vehicle|fahrzeug|^mode$|fztyp")

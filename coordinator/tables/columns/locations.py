@@ -11,9 +11,9 @@ from coordinator.arrays import Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names
+from coordinator.tables.columns.positions import read_positions
+from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
-from coordinator.tables.positions import read_positions
-from coordinator.tables.sources import Opener
 
 _SAME_PLACE = 0.002  # degrees, about 200 m
 

@@ -5,11 +5,11 @@ import pandas as pd
 
 from coordinator.errors import InputError, closest
 from coordinator.tables import names
+from coordinator.tables.columns.numbers import read_numbers
+from coordinator.tables.columns.positions import read_positions
+from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
-from coordinator.tables.numbers import read_numbers
-from coordinator.tables.positions import read_positions
 from coordinator.tables.sheet import Sheet
-from coordinator.tables.sources import Opener, Source
 
 _STATION = ("name", "station", "station_name", "stop_name")
 _LINE = ("line", "route", "line_name")

@@ -10,7 +10,7 @@ import shapely
 from shapely.geometry import shape
 
 from coordinator.errors import InputError, some
-from coordinator.tables.numbers import unambiguous
+from coordinator.tables.columns.numbers import unambiguous
 from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, with_lists_as_text
 
 # GDAL picks its driver by content, and some drivers follow links to other files and hosts.

@@ -14,8 +14,8 @@ from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, closest
 from coordinator.progress import log
 from coordinator.tables import names
+from coordinator.tables.columns.numbers import is_missing
 from coordinator.tables.layout import Layout
-from coordinator.tables.numbers import is_missing
 from coordinator.tables.sheet import Sheet
 from edge.units import DAY_SECONDS
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from coordinator.errors import InputError
-from coordinator.tables.numbers import unambiguous
+from coordinator.tables.columns.numbers import unambiguous
+from coordinator.tables.columns.times import clock_seconds
 from coordinator.tables.sheet import Sheet, as_text
-from coordinator.tables.times import clock_seconds
 from edge.units import DAY_SECONDS
 
 # Columns made here. Their names show in messages.

@@ -10,9 +10,10 @@ import pandas as pd
 
 from coordinator.errors import InputError, some
 from coordinator.progress import log
-from coordinator.tables import archives, names
-from coordinator.tables.delimited import decode, read_delimited
-from coordinator.tables.geodata import GDAL_SUFFIXES, read_gdal, read_geojson
+from coordinator.tables import names
+from coordinator.tables.formats import archives
+from coordinator.tables.formats.delimited import decode, read_delimited
+from coordinator.tables.formats.geodata import GDAL_SUFFIXES, read_gdal, read_geojson
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, unique_names, with_lists_as_text
 from coordinator.tables.sumo.elements import is_xml
@@ -98,7 +99,7 @@ class Opener:
     def read(self, source: str, path: Path) -> Sheet:
         suffix, layout = path.suffix.lower(), self._layout
         if suffix in _WORKBOOKS:
-            from coordinator.tables.workbooks import read_workbook
+            from coordinator.tables.formats.workbooks import read_workbook
 
             return read_workbook(source, path, self._wanted, layout.sheet)
         if suffix in GDAL_SUFFIXES:

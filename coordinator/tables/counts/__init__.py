@@ -1,0 +1,1 @@
+"""The counts table, from any layout that is published."""

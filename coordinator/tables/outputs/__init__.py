@@ -1,0 +1,1 @@
+"""All that Leafcast writes for its users."""

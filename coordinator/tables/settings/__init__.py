@@ -1,0 +1,1 @@
+"""Settings files, and the small lists that settings name."""

@@ -1,0 +1,1 @@
+"""Networks and fare records."""
