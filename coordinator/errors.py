@@ -1,6 +1,8 @@
 """The one error that users can mend themselves."""
 
 import difflib
+import re
+import shlex
 from collections.abc import Iterable
 
 
@@ -22,6 +24,13 @@ def closest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
         )
 
     return sorted(choices, key=likeness, reverse=True)[:count]
+
+
+def quoted(text: str) -> str:
+    """An option's value as it is typed. Double quotes work in every shell, where they suffice."""
+    if re.fullmatch(r"[\w,.=:/+-]+", text):
+        return text
+    return shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"'
 
 
 def some(names: Iterable[object], most: int = 5) -> str:

@@ -2,11 +2,12 @@
 
 import signal
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from coordinator.errors import InputError
+from coordinator.tables.advice import reworded
 from leafcast import terminal
 from leafcast.commands import counters, fleet, models, planning, transit
 
@@ -47,12 +48,20 @@ def main() -> NoReturn:
     sys.exit(run(sys.argv[1:]))
 
 
+def _options_of(arguments: list[str]) -> dict[str, str]:
+    command: Any = typer.main.get_command(app)
+    for word in arguments:
+        command = getattr(command, "commands", {}).get(word, command)
+    flags = [flag for each in command.params for flag in (*each.opts, *each.secondary_opts)]
+    return {flag[2:]: flag[2:] for flag in flags}
+
+
 def run(arguments: list[str]) -> int:
     try:
         with terminal.showing_progress():
             return int(app(arguments, prog_name="leafcast", standalone_mode=False) or 0)
     except InputError as error:
-        problem = str(error)
+        problem = reworded(str(error), _options_of(arguments))
     except typer.Abort:
         return INTERRUPTED
     except typer.TyperException as error:

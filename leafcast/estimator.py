@@ -75,7 +75,7 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
                 table = X.assign(value=column_or_1d(y, dtype=float))
         else:
             array, values = validate_data(self, X, y, y_numeric=True, ensure_min_features=2)
-            table, layout = _as_table(array), Layout(missing=["none"])
+            table, layout = _as_table(array), Layout(missing=["none"], are_samples=True)
             covariates = list(table.columns[2:])
             table["value"] = values.astype(float)
         recipe = Recipe(

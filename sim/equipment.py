@@ -1,9 +1,8 @@
 """What a scenario's files give each node: its own parts and strategy, the gateways, the sky."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -11,6 +10,7 @@ from coordinator.errors import InputError
 from coordinator.fleet.roster import read_posts
 from coordinator.fleet.store import Post
 from coordinator.fleet.strategies import OwnStrategy, is_file, read_strategy
+from coordinator.tables.advice import with_options
 from coordinator.tables.names import plain
 from coordinator.tables.settings.gateways import read_gateways
 from coordinator.tables.settings.toml import checked
@@ -20,7 +20,6 @@ from sim.hardware import KINDS, Hardware
 from sim.power.weather import Weather, cautious_sky, weather_year
 from sim.scenario import CENTRE, DGP, MAX_GATEWAYS, Nodes, Scenario, Setting
 
-T = TypeVar("T")
 COLUMNS = {plain(name): name for name in (*KINDS, "solar_watts")}
 
 
@@ -50,7 +49,8 @@ class Equipment:
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, at = scenario, scenario.nodes.at
-        self.listed = [] if at in ("sites", "leaves") else _read(read_posts, at)
+        with with_options():
+            self.listed = [] if at in ("sites", "leaves") else read_posts(Path(at))
         self._own = {post.name: _own_parts(post, at) for post in self.listed}
         self._strategies = {
             post.name: str(Path(at).parent / post.strategy)
@@ -89,15 +89,6 @@ class Equipment:
         return None
 
 
-def _read(read: Callable[[Path], T], name: str) -> T:
-    """The reader's advice names an option of other commands."""
-    try:
-        return read(Path(name))
-    except InputError as error:
-        cause, option, _ = str(error).partition("name its encoding with --encoding")
-        raise InputError(cause + "save it as CSV UTF-8, or as xlsx" * bool(option)) from None
-
-
 def weather_at(scenario: Scenario, places: pd.DataFrame) -> Weather:
     tilt = scenario.hardware(scenario.settings()[0])["panel.tilt_degrees"]
     if scenario.weather.file:
@@ -122,6 +113,8 @@ def _gateways(scenario: Scenario) -> pd.DataFrame | None:
         return pd.DataFrame(each.model_dump() for each in given)
     if given == CENTRE:
         return None
-    if len(table := _read(read_gateways, given)) > MAX_GATEWAYS:
+    with with_options():
+        table = read_gateways(Path(given))
+    if len(table) > MAX_GATEWAYS:
         raise InputError(f"{given} has over {MAX_GATEWAYS} gateways, the limit; list the near ones")
     return table

@@ -20,7 +20,7 @@ from coordinator.model.quantity import Quantity
 from coordinator.model.time.readings import interval_of, site_names
 from coordinator.model.training import train
 from coordinator.progress import quietly
-from coordinator.tables.columns.times import utc_seconds, zone_at
+from coordinator.tables.columns.times.zones import utc_seconds, zone_at
 from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.roads.attributes import STREET
 from edge.units import DAY_SECONDS, MAX_READING

@@ -12,7 +12,7 @@ from coordinator.fleet.releases import issue
 from coordinator.fleet.settings import Reporting
 from coordinator.fleet.store import Post, Store
 from coordinator.fleet.store.ledger import Rank
-from coordinator.tables.columns.times import utc_seconds
+from coordinator.tables.columns.times.zones import utc_seconds
 from edge import Node
 from edge.protocol import replies
 from edge.protocol.lorawan import Lorawan

@@ -16,7 +16,7 @@ from coordinator.fleet.strategies import installed_class
 from coordinator.model.covariates.codings import level_matrix
 from coordinator.model.model import Model
 from coordinator.progress import log
-from coordinator.tables.columns.times import zone_at
+from coordinator.tables.columns.times.zones import zone_at
 from edge import Expert
 from edge.protocol.manifest import Manifest
 from edge.protocol.signing import digest

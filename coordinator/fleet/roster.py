@@ -23,7 +23,7 @@ def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
     if not 0 < len(sheet) <= MAX_NODES:
         raise InputError(f"{sheet.source} has {len(sheet):,} nodes; list 1 to {MAX_NODES:,}")
     column = sheet.need_usual(["node_id", "node", "name", "id"], "give each node a name there")
-    places = Places(sheet, layout, None, timed=False)
+    places = Places(sheet, layout)
     table, names = places.table, sheet.text(column)
     sites = table["sensor_id"].tolist() if "sensor_id" in table else [""] * len(sheet)
     too_long = [

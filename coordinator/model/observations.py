@@ -19,7 +19,7 @@ from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.sections import TimeModel
 from coordinator.progress import log
-from coordinator.tables.columns.years import years_of
+from coordinator.tables.columns.times.years import years_of
 from coordinator.tables.roads.attributes import STREET
 
 BYTES, BYTES_WITH_TIME = 1024, 4096

@@ -26,7 +26,7 @@ from coordinator.model.splitting import distinct, lay_out
 from coordinator.model.time.region import Calendar
 from coordinator.model.tree import LeafCell, Tree
 from coordinator.progress import log, track
-from coordinator.tables.columns.times import zone_at
+from coordinator.tables.columns.times.zones import zone_at
 from edge.expert import SQUARE
 
 MIN_BYTES, MAX_BYTES = 192, 16_384

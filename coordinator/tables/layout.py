@@ -13,10 +13,13 @@ class Layout:
     value: str | None = None
     site: str | None = None
     time: str | None = None
+    time_marks: str | None = None
     position: str | None = None
     crs: str | None = None
     locations: Path | None = None
     location_site: str | None = None
+    location_sheet: str | None = None
+    location_encoding: str | None = None
     wide: bool = False
     intervals: str | None = None
     where: Sequence[str] = ()
@@ -25,6 +28,7 @@ class Layout:
     per: int | None = None
     missing: Sequence[str] = ()
     day_first: bool | None = None
+    year_first: bool = False
     thousands: str | None = None
     decimal: str | None = None
     timezone: str | None = None
@@ -45,6 +49,16 @@ class Layout:
     day: str | None = None
     header: str | None = None
     aliases: Path | None = None
+    # No option: the rows of scikit-learn's arrays are samples, wherever they lie.
+    are_samples: bool = False
+
+    def __post_init__(self) -> None:
+        if self.time_marks not in (None, "start", "end"):
+            raise InputError(f"--time-marks takes start or end, not '{str(self.time_marks)[:40]}'")
+        if self.year_first and self.day_first is not None:
+            raise InputError("dates have one order; leave out --year-first, or the other")
+        if self.sum and self.mean:
+            raise InputError("rows are added or averaged; give --sum, or --mean")
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> "Layout":

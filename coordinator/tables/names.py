@@ -30,6 +30,7 @@ POSITION = (
     "latlng",
     "coordinates",
     "wkt",
+    "wktgeom",
     "geometry",
     "geom",
     "thegeom",
@@ -64,6 +65,23 @@ TIME = (
 )
 DATE = ("date", "datum", "fecha", "sensingdate")
 HOUR = ("hour", "hourday", "hourofday", "stunde", "uhrzeit", "heure", "hora", "zeit")
+# Parts of a time. So short a name counts only if the cells fit it.
+YEAR = ("year", "yr", "yyyy", "yy", "jahr", "annee", "ano", "anno", "jaar", "aar", "rok", "vuosi")
+MONTH = ("month", "mon", "mo", "monat", "mois", "mes", "mese", "maand", "m", "mm")
+DAY = ("dayofmonth", "mdate", "mday", "day", "dd", "d", "tag", "jour", "dia", "giorno", "dag")
+HOUR_PART = (*HOUR, "hh", "hr", "h", "hours", "hhmm", "std", "ora", "uur", "hourending")
+MINUTE = ("minute", "minutes", "minuto", "minuti", "minuten", "min", "mn", "mi", "mm")
+SECOND = ("second", "sekunde", "seconde", "sec", "ss")
+# Words in a name.
+START = {"start", "starting", "begin", "beginning", "from", "von", "beginn", "debut", "inicio"}
+END = {"end", "ending", "endtime", "to", "until", "bis", "ende", "fin", "hasta", "eind"}
+STATUS = {"status", "flag", "quality", "qc", "valid", "validity", "qualitat", "qualitaet"}
+STATUS |= {"statut", "etat", "qualite", "estado", "stato", "comment", "note"}
+# A cell that labels a row of totals.
+SUMMARY = (
+    r"total|totaal|\bsum(?:a|ma)?\b|summe|somme|gesamt|yhteens|razem|celkem|average|\bavg\b|"
+    r"\bmean\b|\bmedia|mittel|durchschnitt|moyenne|promedio|gemiddeld|\bmax|\bmin(?:imum|\.)?$"
+)
 ROAD_CLASS = (
     "highway",
     "roadclass",
@@ -88,8 +106,14 @@ _UNITS = re.compile(r"\(.*\)|\[.*\]|wgs[ _]?84|[ _]deg(rees)?$")
 
 @lru_cache(2**16)
 def plain(name: str) -> str:
-    letters = unicodedata.normalize("NFKD", name.casefold())
-    return "".join(letter for letter in letters if letter.isalnum())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name.casefold()))
+
+
+def words(name: str) -> list[str]:
+    """`DateTimeFrom` has three, and so has `date_time_from`."""
+    return [
+        plain(each) for each in re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name))
+    ]
 
 
 def without_units(name: str) -> str:

@@ -11,8 +11,9 @@ from coordinator.errors import InputError
 from coordinator.tables import names
 from coordinator.tables.columns.locations import Locations
 from coordinator.tables.columns.places import Places
+from coordinator.tables.columns.selection import select
 from coordinator.tables.columns.times import read_times
-from coordinator.tables.counts import reshaping
+from coordinator.tables.columns.times.finding import time_columns
 from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.outputs.writing import points
@@ -65,16 +66,20 @@ def read_queries(
     """`numeric` names the model's covariates. Without a source, the roads are the queries."""
     roads = read_roads(layout.roads, layout) if layout.roads else None
     if source is not None:
-        sheet = reshaping.select(Opener(layout).sheet(source), list(layout.where))
+        sheet = select(Opener(layout).sheet(source), layout.where)
     elif roads:
-        sheet, chosen = roads.sheet, reshaping.select(roads.described, list(layout.where))
-        layout = Layout(timezone=layout.timezone, day_first=layout.day_first)
+        sheet, chosen = roads.sheet, select(roads.described, layout.where)
+        layout = Layout(
+            timezone=layout.timezone, day_first=layout.day_first, year_first=layout.year_first
+        )
     else:
         raise InputError("name a file of places, or give --roads FILE")
     if not len(sheet):
         raise InputError(f"{sheet.source} has a header but no rows; add a row for each place")
     locations = Locations(layout.locations, layout) if layout.locations else None
-    places = Places(sheet, layout, locations, timed and not at)
+    # A road's columns describe the road, whatever dates they hold.
+    is_timed = timed and not at and (source is not None or bool(sheet.find(names.TIME)))
+    places = Places(sheet, layout, locations, time_columns(sheet, layout) if is_timed else ())
     table = places.table
     table.loc[places.nowhere, ["lat", "lon"]] = np.nan
     if roads and source is None:

@@ -1,8 +1,8 @@
 """One table as it stands in a file, and messages that point into it."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,9 @@ from coordinator.progress import log
 from coordinator.tables import names
 
 GEOMETRY = "\0geometry"  # no file can have a column of this name
+# Columns that are made where a table is lengthened. Their names show in messages.
+VALUE, SITE, SECONDS = "the value", "the site", "\0seconds"
 MAX_COLUMNS = 20_000
-HEADER_ROWS = 50  # how far down the header may be
-_TOTAL = re.compile(r"(grand )?(total|sum|summe|gesamt|totale|totaal)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Sheet:
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self.frame.columns if name != GEOMETRY]
+        return [name for name in self.frame.columns.tolist() if name != GEOMETRY]
 
     def with_frame(self, frame: pd.DataFrame) -> "Sheet":
         return replace(self, frame=frame)
@@ -39,12 +39,22 @@ class Sheet:
     def find(self, usual: Iterable[str]) -> str | None:
         """The column with the first of these names that the sheet has."""
         for wanted in usual:
-            for simplify in (str.strip, names.plain, names.without_units):
-                target = wanted.strip() if simplify is str.strip else names.plain(wanted)
-                if found := [name for name in self.columns if target and simplify(name) == target]:
+            targets = (wanted.strip(), names.plain(wanted), names.plain(wanted))
+            for target, by_name in zip(targets, self._by_name, strict=True):
+                if target and (found := by_name.get(target)):
                     self._refuse_twins(found)
                     return found[0]
         return None
+
+    @cached_property
+    def _by_name(self) -> list[dict[str, list[str]]]:
+        """From the strictest comparison to the loosest."""
+        found: list[dict[str, list[str]]] = []
+        for simplify in (str.strip, names.plain, names.without_units):
+            found.append({})
+            for name in self.columns:
+                found[-1].setdefault(simplify(name), []).append(name)
+        return found
 
     def need(self, name: str, option: str) -> str:
         if found := self.find([name]):
@@ -66,7 +76,7 @@ class Sheet:
             [given] if self.find([given]) and "," in str(self.find([given])) else given.split(",")
         )
         if len(parts) > most:
-            raise InputError(f"{option} takes at most {most} columns, such as A,B")
+            raise InputError(f"{option} takes at most {most} columns; name fewer")
         return [self.need(part, option) for part in parts]
 
     def distinct(self, column: str) -> tuple[Ints, "pd.Series"]:
@@ -126,59 +136,8 @@ def with_lists_as_text(frame: pd.DataFrame) -> pd.DataFrame:
     def plain(cell: object) -> object:
         return str(np.asarray(cell).tolist()) if isinstance(cell, list | np.ndarray) else cell
 
-    mixed = [name for name in frame if name != GEOMETRY and frame[name].dtype == object]
+    mixed = [name for name, kind in frame.dtypes.items() if name != GEOMETRY and kind == "O"]
     return frame.assign(**{name: frame[name].map(plain).astype(object) for name in mixed})
-
-
-def header_row(rows: Sequence[Sequence[str]], wanted: Iterable[str]) -> tuple[int, tuple[int, int]]:
-    """Which of a file's first rows is the header, and how convincing it is."""
-    known = {names.plain(name) for name in wanted}
-    filled = [[cell for cell in row if cell.strip()] for row in rows]
-    usual_width = int(np.median([len(cells) for cells in filled if cells] or [0]))
-
-    def merit(i: int) -> tuple[int, int]:
-        cells = filled[i]
-        hits = sum(
-            names.plain(cell) in known or names.without_units(cell) in known for cell in cells
-        )
-        # A title has few cells, even if one of them is a known word.
-        return (hits, min(len(cells), usual_width)) if 2 * len(cells) > usual_width else (0, 0)
-
-    candidates = range(min(len(rows), HEADER_ROWS))
-    best = max(candidates, key=merit, default=0)
-    if not rows or not merit(best)[0]:  # no known name: the first row of about full width
-        best = next((i for i in candidates if len(filled[i]) >= max(2, 0.7 * usual_width)), 0)
-    return best, (merit(best)[0], len(filled[best])) if rows else (0, 0)
-
-
-def from_grid(source: str, header: Sequence[str], body: pd.DataFrame, separator: str = "") -> Sheet:
-    """Name the columns of a grid of text, and take out the rows that hold no data."""
-    header = [cell.strip() for cell in header] + [""] * (body.shape[1] - len(header))
-    filled = (body.apply(lambda column: column.str.strip()) != "").to_numpy(bool)
-    width = max((i + 1 for i, name in enumerate(header) if name), default=0)
-    if separator and (overflow := filled[:, width:].any(1)).any():
-        raise InputError(
-            f"{source}, row {body.index[overflow.argmax()]}: more cells than the header's {width}; "
-            f"put quotes around cells that hold '{separator}'"
-        )
-    keep = [i for i, name in enumerate(header) if name or filled[:, i].any()]
-    titles = unique_names([header[i] or f"column {i + 1}" for i in keep])
-    cells = filled.sum(1)
-    sheet = Sheet(source, body.iloc[cells > 0, keep].set_axis(titles, axis=1), separator)
-    if not len(sheet) or not keep:
-        return sheet
-    cells, first = cells[cells > 0], sheet.frame.iloc[:, 0].str.strip()
-    aside = (
-        (first == header[keep[0]]) & (sheet.frame.iloc[:, -1].str.strip() == header[keep[-1]])
-    ).to_numpy(bool, copy=True)
-    aside |= first.str.startswith("#").to_numpy(bool) & (cells < len(keep) / 2)
-    # Notes and totals stand below the data.
-    for i in range(len(sheet) - 1, max(len(sheet) - HEADER_ROWS, 0), -1):
-        is_note = cells[i] == 1 and len(keep) > 2 and re.search(r"[^\W\d]{3}", first.iloc[i])
-        if not (is_note or (_TOTAL.match(first.iloc[i]) and cells[i] < len(keep))):
-            break
-        aside[i] = True
-    return sheet.without(aside, "a note, a total or a repeated header")
 
 
 def unique_names(titles: Iterable[str]) -> list[str]:

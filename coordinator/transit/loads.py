@@ -8,7 +8,7 @@ import pandas as pd
 
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError, some
-from coordinator.tables.columns.times import clock_seconds
+from coordinator.tables.columns.times.clocks import clock_seconds
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.journeys import FIRST_DATE, NAMED_WEEK, WEEKDAYS, day_label

@@ -8,7 +8,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from coordinator.errors import InputError
-from coordinator.tables.columns.times import zone_at
+from coordinator.tables.columns.times.zones import zone_at
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.outputs.bundle import read_bundle, write_bundle

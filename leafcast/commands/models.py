@@ -44,7 +44,8 @@ def import_files(
     target: Annotated[Path, output("COUNTS.csv", "Or .csv.gz, .parquet, .geojson.")],
 ) -> None:
     """Turn published files into one counts table."""
-    from coordinator.tables.counts.reading import describe, read_matched
+    from coordinator.tables.counts.reading import read_matched
+    from coordinator.tables.counts.summary import describe
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.roads import corrections
 

@@ -56,7 +56,11 @@ _LAYOUT: dict[str, Any] = {
     "value": Annotated[_Text, option("The column of counts.", metavar="COL")],
     "site": Annotated[_Text, option("The column that names the site.", metavar="COL")],
     "time": Annotated[
-        _Text, option("The time, or the date and the hour; or `none`.", metavar="COL[,COL]")
+        _Text,
+        option("The time, or its parts from the year to the second; or `none`.", metavar="COL,..."),
+    ],
+    "time_marks": Annotated[
+        _Text, option("Which end of its interval a time is. Default: start.", metavar="start|end")
     ],
     "position": Annotated[
         _Text, option("One column, or LAT,LON; with --crs, EAST,NORTH.", metavar="COL[,COL]")
@@ -69,6 +73,10 @@ _LAYOUT: dict[str, Any] = {
     ],
     "location_site": Annotated[
         _Text, option("The column of that file that names the site.", metavar="COL")
+    ],
+    "location_sheet": Annotated[_Text, option("That file's sheet or layer.", metavar="NAME")],
+    "location_encoding": Annotated[
+        _Text, option("Of that file. Default: as --encoding.", metavar="NAME")
     ],
     "wide": Annotated[bool, option("The file has a column for each site.", "--wide")],
     "intervals": Annotated[_Text, option("Columns that divide the day.", metavar="FIRST:LAST")],
@@ -86,6 +94,7 @@ _LAYOUT: dict[str, Any] = {
     "day_first": Annotated[
         bool | None, option("How to read 01/02/2024.", "--day-first/--month-first")
     ],
+    "year_first": Annotated[bool, option("Read 240305 as 5 March 2024.", "--year-first")],
     "thousands": Annotated[_Text, option("The sign that groups thousands.", metavar="CHAR")],
     "decimal": Annotated[_Text, option("The decimal sign.", metavar="CHAR")],
     "timezone": Annotated[
@@ -114,7 +123,18 @@ _LAYOUT: dict[str, Any] = {
         _Text, option("The local time of SUMO's second 0. Default: a Monday.", metavar="DATE")
     ],
 }
-_COUNTS_ONLY = ("value", "wide", "intervals", "sum", "mean", "per", "on_roads", "matches", "start")
+_COUNTS_ONLY = (
+    "value",
+    "wide",
+    "intervals",
+    "sum",
+    "mean",
+    "per",
+    "on_roads",
+    "matches",
+    "start",
+    "time_marks",
+)
 READS_COUNTS = tuple(_LAYOUT)
 READS_PLACES = tuple(name for name in _LAYOUT if name not in _COUNTS_ONLY)
 READS_ROADS = ("roads", "roads_crs", "roads_layer", "road_class", "origin", "where", "encoding")
@@ -133,7 +153,7 @@ _JOURNEYS: dict[str, Any] = {
         Path | None, option("Other spellings of stations: alias, name.", metavar="FILE")
     ],
 }
-READS_JOURNEYS = (*_JOURNEYS, "where", "day_first", "timezone", "encoding", "sheet")
+READS_JOURNEYS = (*_JOURNEYS, "where", "day_first", "year_first", "timezone", "encoding", "sheet")
 Command = Callable[..., int | None]
 
 

@@ -16,7 +16,7 @@ from coordinator.fleet.store import Member, Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.strategies import OwnStrategy
 from coordinator.model.time.readings import interval_of
-from coordinator.tables.columns.times import utc_seconds
+from coordinator.tables.columns.times.zones import utc_seconds
 from coordinator.tables.outputs.atomic import check_empty, filling
 from edge.protocol.manifest import Manifest
 from edge.protocol.signing import Signer

@@ -16,7 +16,7 @@ from coordinator.fleet.store.ledger import Ledger
 from coordinator.fleet.store.models import Models
 from coordinator.fleet.store.updates import Updates
 from coordinator.fleet.store.vitals import Vitals
-from coordinator.tables.columns.times import zone_at
+from coordinator.tables.columns.times.zones import zone_at
 from edge.protocol.lorawan import PORTS, port_of
 from edge.protocol.manifest import Manifest, name_of
 from edge.protocol.reports import release_field

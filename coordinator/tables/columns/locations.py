@@ -1,5 +1,6 @@
 """Positions that stand in a second file, joined by site."""
 
+import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,19 +12,46 @@ from coordinator.arrays import Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names
+from coordinator.tables.advice import with_options
 from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
 
 _SAME_PLACE = 0.002  # degrees, about 200 m
+_SHARED_OPTIONS = ("position", "crs", "thousands", "decimal", "missing")
 
 
 class Locations:
     def __init__(self, path: Path, layout: Layout) -> None:
-        self.sheet = Opener(replace(layout, sheet=None)).sheet(path)
+        encoding = layout.location_encoding or layout.encoding
+        own = replace(layout, sheet=layout.location_sheet, encoding=encoding)
+        with with_options(*_SHARED_OPTIONS, sheet="location-sheet", encoding="location-encoding"):
+            self.sheet = Opener(own).sheet(path)
+            self._positions = read_positions(self.sheet, layout)
         self._layout = layout
         self._told: set[str] = set()
-        self._positions = read_positions(self.sheet, layout)
+
+    @property
+    def likely_keys(self) -> list[str]:
+        """The columns that name the sites, as far as options and usual names tell."""
+        layout, sheet = self._layout, self.sheet
+        if layout.location_site:
+            return [sheet.need(layout.location_site, "--location-site")]
+        usual = [layout.site] if layout.site else names.SITE
+        return [name for each in usual if (name := sheet.find([each]))]
+
+    @property
+    def possible_keys(self) -> list[str]:
+        """The likely ones first."""
+        if self._layout.location_site:
+            return self.likely_keys
+        others = (name for name in self.sheet.columns if name not in self._positions.columns)
+        return list(dict.fromkeys([*self.likely_keys, *others]))
+
+    def keyed_by(self, column: str) -> "Locations":
+        keyed = copy.copy(self)
+        keyed._layout = replace(self._layout, location_site=column)
+        return keyed
 
     def join(self, sites: "pd.Series") -> pd.DataFrame:
         """For each site: lat, lon and the file's other columns; empty where it is not listed."""
@@ -37,19 +65,15 @@ class Locations:
         return table.reset_index(drop=True).reindex(rows[codes]).set_axis(sites.index)
 
     def _key_column(self, sites: "pd.Series") -> str:
-        layout, sheet = self._layout, self.sheet
-        if layout.location_site:
-            return sheet.need(layout.location_site, "--location-site")
-        wanted = set(_loose(sites))
-        named = [sheet.find([name]) for name in ([layout.site] if layout.site else names.SITE)]
-        for column in filter(None, named):
-            if wanted & set(_loose(sheet.text(column))):
+        sheet, wanted = self.sheet, set(loose(sites))
+        for column in self.likely_keys:
+            if self._layout.location_site or wanted & set(loose(sheet.text(column))):
                 return column
         # A column of another name must be the only one that lists these sites.
         likely = [
             name
             for name in sheet.columns
-            if len(wanted & set(_loose(sheet.text(name)))) > len(wanted) / 2
+            if len(wanted & set(loose(sheet.text(name)))) > len(wanted) / 2
         ]
         if len(likely) != 1:
             raise InputError(
@@ -63,8 +87,8 @@ class Locations:
         listed = pd.DataFrame({"name": self.sheet.text(column).array, "lat": lat, "lon": lon})
         listed = listed[(listed["name"] != "") & ~np.isnan(lat + lon)].drop_duplicates()
         rows = np.full(len(sites), -1)
-        # Exact names win; then spacing and the zeros that a spreadsheet drops may differ.
-        for theirs, ours in ((listed["name"], sites), (_loose(listed["name"]), _loose(sites))):
+        # Exact names win.
+        for theirs, ours in ((listed["name"], sites), (loose(listed["name"]), loose(sites))):
             twice = theirs.duplicated() & theirs.isin(ours[rows < 0])
             if twice.any():
                 self._check_close(column, listed.groupby(theirs), twice)
@@ -86,6 +110,7 @@ class Locations:
             self._told |= news
 
 
-def _loose(sites: "pd.Series") -> "pd.Series":
+def loose(sites: "pd.Series") -> "pd.Series":
+    """Without the spacing and the leading zeros that may differ between two files."""
     text = sites.astype("str").str.replace(r"\s+", " ", regex=True).str.strip()
     return text.str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True)

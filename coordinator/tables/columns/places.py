@@ -1,6 +1,6 @@
 """The columns that counts and queries share: site, position, time and covariates."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,24 +12,28 @@ from coordinator.tables import names
 from coordinator.tables.columns.locations import Locations
 from coordinator.tables.columns.numbers import is_missing, is_numeric, read_numbers
 from coordinator.tables.columns.positions import read_positions
-from coordinator.tables.columns.times import read_times, time_columns, zone_at
-from coordinator.tables.counts import reshaping
+from coordinator.tables.columns.times import read_stamps
+from coordinator.tables.columns.times.zones import zone_at
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads import attributes
 from coordinator.tables.roads.attributes import DETAILS, NUMBERS, ROAD_CLASS, STREET
-from coordinator.tables.sheet import Sheet
+from coordinator.tables.sheet import SECONDS, SITE, Sheet
 
 
 class Places:
     """A sheet's rows under Leafcast's names. Cells that a row lacks stay empty."""
 
     def __init__(
-        self, sheet: Sheet, layout: Layout, locations: Locations | None, timed: bool = True
+        self,
+        sheet: Sheet,
+        layout: Layout,
+        locations: Locations | None = None,
+        time: Sequence[str] = (),
     ):
         self.table = pd.DataFrame(index=sheet.frame.index)
         self.used: list[str] = []
         self.shapes, self.decimal = None, ""
-        if site := _site_column(sheet, layout, required=locations is not None):
+        if site := site_column(sheet, layout, required=locations is not None):
             sites = sheet.text(site)
             self.table["sensor_id"] = sites.where(~sites.isin(["-", "nan", "NULL"]), "").array
             self.used.append(site)
@@ -37,22 +41,21 @@ class Places:
             joined = locations.join(self.table["sensor_id"])
             lat, lon = joined.pop("lat").to_numpy(), joined.pop("lon").to_numpy()
             new = {name: joined[name].array for name in joined if not sheet.find([name])}
-            own_time = time_columns(sheet, layout) if timed else []
             sheet = sheet.with_frame(sheet.frame.assign(**new))
         else:
             found = read_positions(sheet, layout)
             lat, lon, self.shapes, self.decimal = found.lat, found.lon, found.shapes, found.decimal
-            own_time = time_columns(sheet, layout) if timed else []
             self.used += found.columns
         self.table["lat"], self.table["lon"] = lat, lon
-        if own_time:
-            times = read_times(sheet, own_time, layout, lambda: zone_at(lat, lon, layout.timezone))
-            if reshaping.SECONDS in sheet.frame:
-                times = times.dt.normalize() + sheet.frame[reshaping.SECONDS].to_numpy().astype(
-                    "m8[s]"
-                )
+        self.has_starts = False  # beyond doubt
+        if time:
+            read = read_stamps(
+                sheet, list(time), layout, lambda: zone_at(lat, lon, layout.timezone)
+            )
+            times, self.has_starts = read.times, read.are_starts or SECONDS in sheet.frame
+            if SECONDS in sheet.frame:
+                times = times.dt.normalize() + sheet.frame[SECONDS].to_numpy().astype("m8[s]")
             self.table["time"] = times.array
-            self.used += own_time
         self.sheet, self._layout = sheet, layout
 
     def add_covariates(self, numeric: Mapping[str, bool | None]) -> None:
@@ -99,14 +102,16 @@ class Places:
         return np.asarray((self.table["lat"] == 0) & (self.table["lon"] == 0))
 
 
-def _site_column(sheet: Sheet, layout: Layout, required: bool) -> str | None:
-    if reshaping.SITE in sheet.frame:
-        return reshaping.SITE
+def site_column(sheet: Sheet, layout: Layout, required: bool) -> str | None:
+    if SITE in sheet.frame:
+        return SITE
     if layout.site:
         return sheet.need(layout.site, "--site")
     if required:
         return sheet.need_usual(
-            names.SITE, "name the column that --locations is joined by with --site"
+            names.SITE,
+            "name the column that --locations is joined by with --site, "
+            "or give --wide if each site has a column",
         )
     # An `id` that repeats names sites; one that does not may only number the rows.
     repeating = (column := sheet.find(["id"])) and sheet.frame[column].duplicated().mean() > 0.4

@@ -1,62 +1,47 @@
 """Makes long tables of those with a column for each site or for each interval of the day."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from coordinator.errors import InputError
 from coordinator.tables.columns.numbers import unambiguous
-from coordinator.tables.columns.times import clock_seconds
-from coordinator.tables.sheet import Sheet, as_text
+from coordinator.tables.columns.times.clocks import clock_seconds
+from coordinator.tables.layout import Layout
+from coordinator.tables.sheet import SECONDS, VALUE, Sheet, as_text
 from edge.units import DAY_SECONDS
 
-# Columns made here. Their names show in messages.
-VALUE, SITE, SECONDS = "the value", "the site", "\0seconds"
 
-
-def select(sheet: Sheet, conditions: list[str]) -> Sheet:
-    """`COL=VALUE` keeps matching rows. Values for one column are alternatives."""
-    wanted: dict[str, list[str]] = {}
-    for condition in conditions:
-        name, equals, value = condition.partition("=")
-        if not equals:
-            raise InputError(f"--where takes COL=VALUE, not '{condition}'")
-        wanted.setdefault(sheet.need(name, "--where"), []).append(value.strip())
-    for column, values in wanted.items():
-        text = sheet.text(column)
-        matches = text.str.casefold().isin([each.casefold() for each in values]).to_numpy(bool)
-        if not matches.any():
-            present = ", ".join(text.unique()[:6])
-            raise InputError(f"{sheet.source}: no row has {column}={values[0]}; it has {present}")
-        sheet = sheet.without(~matches, f"another {column} than {' or '.join(values)}")
-    return sheet
-
-
-def stack_sites(sheet: Sheet, sites: list[str], time_columns: list[str]) -> Sheet:
-    frame = _stacked(sheet, sites, time_columns)
-    frame[SITE] = pd.Series(sites, dtype="str").take(np.repeat(range(len(sites)), len(sheet))).array
-    return sheet.with_frame(frame)
-
-
-def stack_intervals(sheet: Sheet, span: str) -> Sheet:
-    columns = _columns_between(sheet, span)
-    frame = _stacked(sheet, columns, [name for name in sheet.frame if name not in columns])
-    frame[SECONDS] = np.repeat(_starts(sheet, columns), len(sheet))
-    return sheet.with_frame(frame)
-
-
-def _stacked(sheet: Sheet, columns: list[str], kept: list[str]) -> pd.DataFrame:
+def stack(sheet: Sheet, columns: list[str], kept: list[str], labels: Mapping[str, Any]) -> Sheet:
+    """A row for each cell of `columns`. `labels` are new columns, with a cell for each of those."""
     frame = sheet.frame[kept].iloc[np.tile(np.arange(len(sheet)), len(columns))]
-    cells = [sheet.frame[name] for name in columns]
-    if any(each.dtype.kind not in "iuf" for each in cells):
+    which = np.repeat(np.arange(len(columns)), len(sheet))
+    added = {name: pd.Series(cells).array.take(which) for name, cells in labels.items()}
+    return sheet.with_frame(frame.assign(**{VALUE: _cells(sheet.frame[columns]).array}, **added))
+
+
+def stack_intervals(sheet: Sheet, columns: list[str], layout: Layout) -> Sheet:
+    kept = list(sheet.frame.columns.difference(columns, sort=False))
+    return stack(sheet, columns, kept, {SECONDS: _starts(sheet, columns, layout)})
+
+
+def _cells(frame: pd.DataFrame) -> "pd.Series":
+    """Column after column. They become text unless all are numbers."""
+    kinds = set(frame.dtypes)
+    if kinds == {np.dtype(object)}:
+        return as_text(pd.Series(frame.to_numpy().ravel("F"), dtype=object))
+    cells = [each for _, each in frame.items()]
+    if len(kinds) > 1 and any(kind.kind not in "iuf" for kind in kinds):
         cells = [
             each.map(unambiguous) if each.dtype.kind == "f" else as_text(each) for each in cells
         ]
-    return frame.assign(**{VALUE: pd.concat(cells).array})
+    return pd.concat(cells, ignore_index=True)
 
 
-def _columns_between(sheet: Sheet, span: str) -> list[str]:
+def columns_between(sheet: Sheet, span: str) -> list[str]:
     # The names may hold colons themselves.
     for colon in (match.start() for match in re.finditer(":", span)):
         first, last = sheet.find([span[:colon]]), sheet.find([span[colon + 1 :]])
@@ -65,11 +50,16 @@ def _columns_between(sheet: Sheet, span: str) -> list[str]:
     raise InputError(f"{sheet.source}: --intervals takes FIRST:LAST, two of its columns in order")
 
 
-def _starts(sheet: Sheet, columns: list[str]) -> list[float]:
+def _starts(sheet: Sheet, columns: list[str], layout: Layout) -> list[float]:
     """Columns divide the day evenly, unless their names are the times of a part of it."""
     labels = [re.sub(r"^\D+", "", name).replace("_", "-") for name in columns]
     times = np.array([clock_seconds(label) for label in labels])
     steps = np.diff(times) % DAY_SECONDS
+    at_last_minute = (times + 60) % np.maximum(steps[0], 120) == 0
+    if at_last_minute.all():
+        times = times + 60 - steps[0]
+    elif layout.time_marks == "end":
+        times = times - steps[0]
     if (steps == steps[0]).all() and steps[0] > 0:
         is_whole_day = steps[0] * len(columns) == DAY_SECONDS
         are_numbered = all(label.isdigit() for label in labels) and times[0] <= 3600

@@ -10,10 +10,12 @@ import pandas as pd
 
 from coordinator.errors import InputError
 from coordinator.tables import names
-from coordinator.tables.sheet import HEADER_ROWS, Sheet, check_width, from_grid, header_row
+from coordinator.tables.formats.grid import HEADER_ROWS, from_grid, header_row
+from coordinator.tables.sheet import Sheet, check_width
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 2**21
+_MANY_COLUMNS = 1000
 
 
 class Undecodable(InputError):
@@ -56,6 +58,8 @@ def read_delimited(
     at = -1 if header else header_row(rows, wanted)[0]
     width = max(len(header or ()), *map(len, rows[max(at, 0) :])) + 1
     check_width(source, width - 1)
+    # pandas spends more on a column of its own text type than on many cells.
+    is_flat = width > _MANY_COLUMNS and width > max(map(text.count, "\r\n"))
     try:
         body = pd.read_csv(
             io.BytesIO(text.encode()),
@@ -63,7 +67,7 @@ def read_delimited(
             header=None,
             names=range(width),
             skiprows=at + 1,
-            dtype="str",
+            dtype=object if is_flat else "str",
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=_is_spaced(sample, separator),
@@ -75,6 +79,8 @@ def read_delimited(
             "a quote is never closed" if "EOF" in str(error) else "more cells than the header has"
         )
         raise InputError(f"{source}{row}: {cause}; mend the quotes in that row") from None
+    if is_flat:
+        body = pd.DataFrame(body.to_numpy(), dtype=object)
     body.index = pd.RangeIndex(at + 2, at + 2 + len(body))
     return from_grid(source, header or rows[at], body.fillna(""), separator)
 

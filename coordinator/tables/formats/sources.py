@@ -1,6 +1,5 @@
 """Opens any file that Leafcast reads, as sheets."""
 
-import json
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,9 +12,10 @@ from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.formats import archives
 from coordinator.tables.formats.delimited import decode, read_delimited
+from coordinator.tables.formats.frames import from_frame, read_parquet
 from coordinator.tables.formats.geodata import GDAL_SUFFIXES, read_gdal, read_geojson
 from coordinator.tables.layout import Layout
-from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, unique_names, with_lists_as_text
+from coordinator.tables.sheet import GEOMETRY, Sheet
 from coordinator.tables.sumo.elements import is_xml
 from coordinator.tables.sumo.network import read_net
 
@@ -23,7 +23,6 @@ Source: TypeAlias = Path | pd.DataFrame
 Table: TypeAlias = str | Source  # as Python users give one
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TABLES = (".csv", ".tsv", ".txt", ".geojson", ".json", ".parquet", *_WORKBOOKS, *GDAL_SUFFIXES)
-_MAX_PARQUET_CELLS = 500_000_000
 
 
 def as_source(table: Table) -> Source:
@@ -49,7 +48,7 @@ class Opener:
         if isinstance(source, pd.DataFrame):
             if isinstance(source.index, pd.DatetimeIndex) and "time" not in source:
                 source = source.reset_index(names="time")
-            return [_typed("the table", source)]
+            return [from_frame("the table", source)]
         if is_xml(source):
             return [read_net(source, self._layout).roads()]
         archives.check_file(source)
@@ -105,40 +104,8 @@ class Opener:
         if suffix in GDAL_SUFFIXES:
             return read_gdal(source, path, layout.sheet, layout.encoding)
         if suffix in (".parquet", ".pq"):
-            return _read_parquet(source, path)
+            return read_parquet(source, path)
         text = decode(source, path.read_bytes(), layout.encoding)
         if suffix in (".geojson", ".json"):
             return read_geojson(source, text)
         return read_delimited(source, text, self._wanted, self._header)
-
-
-def _read_parquet(source: str, path: Path) -> Sheet:
-    import pyarrow
-    import shapely
-    from pyarrow import parquet
-
-    try:
-        file = parquet.ParquetFile(path)
-        meta = file.metadata
-        check_width(source, meta.num_columns)
-        if meta.num_rows * meta.num_columns > _MAX_PARQUET_CELLS:
-            raise InputError(f"{source} has over {_MAX_PARQUET_CELLS:,} cells, the limit; split it")
-        size = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
-        archives.check_size(source, path.stat().st_size, size)
-        frame = file.read().to_pandas()
-    except (pyarrow.ArrowException, OSError):
-        raise InputError(f"{source} is damaged or is no Parquet file; download it again") from None
-    frame = frame.reset_index(drop=not any(frame.index.names))
-    if b"geo" not in (meta.metadata or {}):
-        return _typed(source, frame)
-    geo = json.loads(meta.metadata[b"geo"])
-    column = geo["primary_column"]
-    frame[GEOMETRY] = shapely.from_wkb(frame.pop(column), on_invalid="ignore")
-    crs = geo["columns"][column].get("crs")
-    return _typed(source, frame, json.dumps(crs) if crs else None)
-
-
-def _typed(source: str, frame: pd.DataFrame, crs: str | None = None) -> Sheet:
-    titles = unique_names(name if name == GEOMETRY else str(name).strip() for name in frame.columns)
-    frame = frame.set_axis(titles, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    return Sheet(source, with_lists_as_text(frame), crs=crs)

@@ -1,7 +1,5 @@
 """A road network: its lines, and what the map says of each."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +12,7 @@ import shapely
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
 from coordinator.tables import names
+from coordinator.tables.advice import with_options
 from coordinator.tables.columns.numbers import is_missing
 from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.formats.sources import Opener
@@ -147,7 +146,7 @@ class Network:
 def read_roads(path: Path, layout: Layout) -> Roads:
     """The options for the counts' file do not apply, but for those that a Shapefile may lack."""
     encoding = layout.encoding if path.suffix == ".shp" else None
-    with _own_options():
+    with with_options("origin", *["encoding"] * (path.suffix == ".shp"), sheet="roads-layer"):
         own = Layout(encoding=encoding, sheet=layout.roads_layer, origin=layout.origin)
         sheet = Opener(own, names.KNOWN + names.ROAD_CLASS).sheet(path)
     column = (
@@ -163,7 +162,7 @@ def read_roads(path: Path, layout: Layout) -> Roads:
         raise InputError(f"{path} has no roads; check the file")
     has_no_system = not sheet.crs and path.suffix in (".shp", ".zip")
     crs = layout.roads_crs or (layout.crs if has_no_system else None)
-    with _own_options():
+    with with_options(crs="roads-crs"):
         shapes = read_positions(sheet, Layout(crs=crs)).shapes
     is_line = _is_line(shapes, len(sheet))
     if not is_line.any():
@@ -183,16 +182,6 @@ def lengths_km(shapes: Any) -> Floats:
     xy, part = shapely.get_coordinates(parts, return_index=True)
     steps = np.array(pyproj.Geod(ellps="WGS84").line_lengths(*xy.T) if len(xy) else [])
     return np.bincount(owner[part[1:]], steps * (np.diff(part) == 0), len(shapes)) / 1000
-
-
-@contextmanager
-def _own_options() -> Iterator[None]:
-    """The reader's advice names the options for counts."""
-    try:
-        yield
-    except InputError as error:
-        advice = str(error).replace("--crs", "--roads-crs").replace("--sheet", "--roads-layer")
-        raise InputError(advice) from None
 
 
 def _attribute(sheet: Sheet, name: str) -> "pd.Series | None":

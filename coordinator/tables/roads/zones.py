@@ -8,6 +8,7 @@ import pandas as pd
 import shapely
 
 from coordinator.errors import InputError
+from coordinator.tables.advice import with_options
 from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
@@ -17,10 +18,8 @@ MAX_ZONES = 20_000
 
 def read_zones(path: Path) -> tuple[pd.DataFrame, Any]:
     """The file's own columns, and each row's polygon in degrees."""
-    try:
+    with with_options():
         sheet = Opener(Layout()).sheet(path)
-    except InputError as error:
-        raise InputError(str(error).replace("with --sheet", "and save it alone")) from None
     if not 0 < len(sheet) <= MAX_ZONES:
         raise InputError(f"{path} has {len(sheet):,} zones; give 1 to {MAX_ZONES:,}")
     try:

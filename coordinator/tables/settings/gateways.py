@@ -13,7 +13,7 @@ def read_gateways(source: Source) -> pd.DataFrame:
     sheet = Opener(Layout()).sheet(source)
     if not len(sheet):
         raise InputError(f"{sheet.source} lists no gateway; add a row with its lat and lon")
-    places = Places(sheet, Layout(), None, timed=False)
+    places = Places(sheet, Layout())
     table = places.table[["lat", "lon"]]
     if (is_lost := table.isna().any(axis=1).to_numpy() | places.nowhere).any():
         raise sheet.error(is_lost, sheet.columns[0], "has no position; give its lat and lon")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from coordinator.errors import InputError
 from coordinator.tables import names
+from coordinator.tables.advice import with_options
 from coordinator.tables.columns.times import read_times
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
@@ -16,7 +17,12 @@ MAX_DATES = 10_000
 
 def read_dates(path: Path, given: Layout) -> list[tuple[date, str]]:
     """Dates with one name are taken to be alike."""
-    layout = Layout(day_first=given.day_first, encoding=given.encoding)
+    # The counts' options would apply to both files, so the advice names none.
+    with with_options():
+        return _read(path, Layout(day_first=given.day_first, encoding=given.encoding))
+
+
+def _read(path: Path, layout: Layout) -> list[tuple[date, str]]:
     sheet = Opener(layout).sheet(path)
     if len(sheet) > MAX_DATES:
         raise InputError(f"{path} has over {MAX_DATES:,} dates, the limit")
@@ -28,10 +34,7 @@ def read_dates(path: Path, given: Layout) -> list[tuple[date, str]]:
         label = next(iter(sheet.columns[1:]), None)
     else:
         label = sheet.find(["name", "holiday", "description"])
-    try:
-        days = read_times(sheet, [column], layout, lambda: "UTC")
-    except InputError as error:
-        raise InputError(str(error).replace(" 08:00, or give --time none", "")) from None
+    days = read_times(sheet, [column], layout, lambda: "UTC")
     labels = sheet.text(label) if label else [""] * len(sheet)
     found = [(day.date(), name) for day, name in zip(days, labels, strict=True) if pd.notna(day)]
     if not found:

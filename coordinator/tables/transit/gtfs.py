@@ -9,7 +9,7 @@ import pandas as pd
 from coordinator.errors import InputError
 from coordinator.tables.columns.numbers import read_numbers
 from coordinator.tables.columns.positions import read_positions
-from coordinator.tables.columns.times import clock_seconds
+from coordinator.tables.columns.times.clocks import clock_seconds
 from coordinator.tables.formats import archives
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout

@@ -11,8 +11,9 @@ from coordinator.errors import InputError, closest, some
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import is_missing, to_floats
-from coordinator.tables.columns.times import clock_seconds, read_times
-from coordinator.tables.counts import reshaping
+from coordinator.tables.columns.selection import select
+from coordinator.tables.columns.times import read_times
+from coordinator.tables.columns.times.clocks import clock_seconds
 from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
@@ -54,7 +55,7 @@ def read_records(
         each for each in given.values() if each
     ]
     header = layout.header.split(",") if layout.header else None
-    sheet = reshaping.select(Opener(layout, wanted, header).sheet(source), list(layout.where))
+    sheet = select(Opener(layout, wanted, header).sheet(source), layout.where)
     if not len(sheet):
         raise InputError(f"{sheet.source} has a header but no rows; add a row for each journey")
 

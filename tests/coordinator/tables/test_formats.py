@@ -37,11 +37,6 @@ EXPECTED = pd.DataFrame(
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def read(content, name="counts.csv", **options):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return read_counts([Path(name)], Layout(**options))

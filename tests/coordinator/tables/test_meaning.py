@@ -7,7 +7,7 @@ import pytest
 
 from coordinator.errors import InputError
 from coordinator.tables.counts.reading import read_counts
-from tests.coordinator.tables.test_formats import in_empty_folder, read  # noqa: F401
+from tests.coordinator.tables.test_formats import read
 
 TIMED = "site,lat,lon,time,value\n"
 
@@ -78,7 +78,7 @@ a,52.5,13.4,2024-05-01 10:00,north,5
 
 
 def test_directions_must_be_selected_or_summed(caplog):
-    with pytest.raises(InputError, match=r'--where "direction=north".*--sum'):
+    with pytest.raises(InputError, match=r"--where direction=north.*--sum"):
         read(DIRECTIONS)
     assert read(DIRECTIONS, where=["Direction=south"])["value"].tolist() == [20, 2]
     summed = read(DIRECTIONS, sum=True)
@@ -89,7 +89,7 @@ def test_directions_must_be_selected_or_summed(caplog):
 def test_vehicle_types_without_time_must_be_settled_but_repeated_surveys_need_not():
     with pytest.raises(InputError, match="vehicle_type"):
         read("lat,lon,vehicle_type,value\n52.5,13.4,car,10\n52.5,13.4,lorry,2\n")
-    assert len(read("lat,lon,value\n52.5,13.4,10\n52.5,13.4,10\n")) == 2
+    assert len(read("lat,lon,value\n52.5,13.4,10\n52.5,13.4,10\n52.6,13.4,7\n")) == 3
 
 
 def test_only_a_clock_change_may_repeat_an_hour():
@@ -240,7 +240,7 @@ def test_a_sum_is_never_short_of_a_part_or_counted_twice():
     ("text", "remedy"),
     [
         ("lat,lon,count,AADT\n52.5,13.4,3,100\n", "--value"),
-        (TIMED + "a,52.5,13.4,23-03-13,1\n", "four digits"),
+        (TIMED + "a,52.5,13.4,23-03-13,1\n", "--year-first"),
         ("coordinates,value\n(13.4 52.5),1\n", "either coordinate"),
     ],
 )

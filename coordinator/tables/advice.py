@@ -1,0 +1,56 @@
+"""The reader's advice names options. Here it is fitted to a file or a command that has others."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from coordinator.errors import InputError
+
+_OPTION = re.compile(r"(?<![\w\"'=-])--[a-z][a-z-]*")
+_IMPORT = "make a plain table of it with `leafcast import`, which has options for that"
+# What does the same as an option, where there is none.
+_BY_HAND = {
+    "encoding": "save it as CSV UTF-8, or as xlsx",
+    "sheet": "save the right one as a file of its own",
+    "crs": "save its positions in WGS84 degrees",
+    "position": "give it the columns lat and lon, in WGS84 degrees",
+    "locations": "give it the columns lat and lon, in WGS84 degrees",
+    "day-first": "write dates as 2024-03-31",
+    "month-first": "write dates as 2024-03-31",
+    "year-first": "write dates as 2024-03-31",
+    "thousands": "write numbers as 1234.50, with nothing between the thousands",
+    "decimal": "write numbers as 1234.50, with nothing between the thousands",
+    "missing": "empty the cells that hold no value",
+    **dict.fromkeys(("value", "site", "time", "time-marks", "where", "sum", "mean"), _IMPORT),
+    **dict.fromkeys(("per", "wide", "origin"), _IMPORT),
+}
+
+
+def reworded(message: str, options: Mapping[str, str]) -> str:
+    """`options` are those at hand, each under the reader's name for it, without the dashes."""
+    cause, divider, advice = message.rpartition("; ")
+
+    def lacking(text: str) -> list[str]:
+        named = (each[2:] for each in _OPTION.findall(re.sub("`.*?`", "", text)))
+        return [name for name in named if name in _BY_HAND and name not in options]
+
+    ways = [way for way in re.split(r", or (?!as )", advice) if not lacking(way)]
+    if not divider:
+        return message
+    if not ways:
+        return f"{cause}; {_BY_HAND[lacking(advice)[0]]}"
+    advice = _OPTION.sub(
+        lambda each: f"--{options.get(each[0][2:], each[0][2:])}", ", or ".join(ways)
+    )
+    return f"{cause}; {advice}"
+
+
+@contextmanager
+def with_options(*same: str, **renamed: str) -> Iterator[None]:
+    """For reading a second file, to which only these options apply."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(
+            reworded(str(error), dict(zip(same, same, strict=True)) | renamed)
+        ) from None

@@ -1,0 +1,129 @@
+"""Times of day, alone or after a date."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from coordinator.arrays import Floats
+from coordinator.tables.columns.numbers import to_floats
+from coordinator.tables.columns.times.dates import UNIX_TIME
+from edge.units import DAY_SECONDS
+
+MAX_CHARACTERS = 80
+SLOTS = (48, 96, 144, 288)  # into which days are divided and numbered
+_ZONE = (
+    r"\s*(?P<zone>Z|UTC|GMT|CES?T|"
+    r"(?:UTC|GMT)?(?P<sign>[+-])(?P<hours>0\d|1[0-4]):?(?P<minutes>[03]0|45)?)?"
+)
+_STAMPS = [
+    re.compile(each + _ZONE)
+    for each in (
+        r"(?P<date>.+?)(?:T|,?\s+(?:(?:[-–à]|at|um|kl\.?)\s+)?|_)(?P<clock>\d{1,2}"
+        r"(?:[:h.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?:\s*[AaPp]\.?[Mm]\.?| Uhr)?|\s*[AaPp][Mm]))",
+        r"(?P<date>20\d\d[01]\d[0-3]\d)(?P<clock>[012]\d(?:[0-5]\d){0,2})",
+        r"(?P<date>\d{1,4}[./-]\d\d?[./-]\d{2,4}|\d{8}|\d{6})(?:[T_:-]|\s+)"
+        r"(?P<clock>\d\d?(?::?\d\d){0,2})h?",
+    )
+]
+_SHORT_COMPACT = r"\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d"  # 2403050800
+_CLOCK = re.compile(
+    r"(\d{1,2})(?:[:h.]?([0-5]\d)(?:[:.]?([0-5]\d(?:[.,]\d+)?))?)?\s*(?:([ap])\.?m\.?|h|uhr)?"
+    r"(?P<end>\s*(?:-|–|to|bis)\s*\d[\d:.h ]*(?P<half>[ap]m|uhr)?)?"
+)
+_SPAN = r"^(.+[ T])(\d{1,2}:\d\d) ?[-–] ?(\d{1,2}:\d\d)$"
+_TWO_STAMPS = r"^(.{8,}?\d:\d\d\S*)(?:/| [-–] | to | bis )\d.{7,}\d:\d\d\S*$"
+
+
+class Stamp(NamedTuple):
+    date: str
+    clock: str = ""
+    offset: float = np.nan  # in seconds
+
+
+@lru_cache(2**17)
+def clock_seconds(text: str) -> float:
+    """Since midnight, of 7, 07:30, 0730, 7.30 pm or 07:00-08:00. NaN for anything else."""
+    if not (parts := _CLOCK.fullmatch(text.strip().lower())):
+        return np.nan
+    hour, minute = int(parts[1]), int(parts[2] or 0)
+    if half := parts[4] or _shared_half(parts):
+        hour = hour % 12 + 12 * (half == "p") if hour <= 12 else 99
+    seconds = float((parts[3] or "0").replace(",", "."))
+    return hour * 3600 + minute * 60 + seconds if hour < 48 else np.nan
+
+
+def _shared_half(span: re.Match[str]) -> str:
+    """In `1:00-2:00PM` the start is in the afternoon too, but not in `11:00-12:00PM`."""
+    if span["half"] not in ("am", "pm"):
+        return ""
+    end = int(re.findall(r"\d\d?", span["end"])[0])
+    return "ap"[(span["half"] == "pm") != (int(span[1]) % 12 > end % 12)]
+
+
+def split(text: str) -> Stamp:
+    if len(text) > MAX_CHARACTERS:
+        return Stamp("too long")
+    parts = next(filter(None, (each.fullmatch(text) for each in _STAMPS)), None)
+    if not parts:
+        return Stamp(text, "", 0 if UNIX_TIME.fullmatch(text) else np.nan)
+    if parts["zone"] in ("CET", "CEST"):
+        return Stamp(parts["date"], parts["clock"], 3600 * (len(parts["zone"]) - 2))
+    if not parts["zone"]:
+        return Stamp(parts["date"], parts["clock"])
+    offset = int(parts["hours"] or 0) * 3600 + int(parts["minutes"] or 0) * 60
+    return Stamp(parts["date"], parts["clock"], -offset if parts["sign"] == "-" else offset)
+
+
+def split_all(text: "pd.Series") -> tuple[list[Stamp], bool]:
+    """A column's distinct cells, empty where missing; and whether they are spans of time."""
+    known = text[text != ""]
+    starts = _starts_of_spans(known) if len(known) else None
+    if starts is not None:
+        text = starts.reindex(text.index).fillna("")
+    elif (
+        len(known) >= 12  # so many are no seconds since 1970 by chance
+        and known.str.fullmatch(_SHORT_COMPACT).all()
+        and not known.str.startswith("20").all()
+    ):
+        text = (text.str[:6] + " " + text.str[6:]).str.strip()
+    return [split(each) for each in text.tolist()], starts is not None
+
+
+def _starts_of_spans(text: "pd.Series") -> "pd.Series | None":
+    first = text.iloc[0][: 2 * MAX_CHARACTERS]
+    if re.match(_TWO_STAMPS, first):
+        return text.str[: 2 * MAX_CHARACTERS].str.extract(_TWO_STAMPS)[0].fillna(text)
+    if not re.match(_SPAN, first) or (spans := text.str.extract(_SPAN))[1].isna().any():
+        return None
+    # In `2024-03-01 07:00-08:00` the second time may be an offset. Ends keep one distance.
+    lengths = (spans[2].map(clock_seconds) - spans[1].map(clock_seconds)) % DAY_SECONDS
+    are_ends = lengths.nunique() == 1 and (spans[1].nunique() > 1 or lengths.iloc[0] <= 3600)
+    return spans[0] + spans[1] if are_ends else None
+
+
+def times_of_day(text: "pd.Series") -> tuple[Floats, Floats, bool]:
+    """Seconds and offsets of a column's distinct cells, and whether they are surely starts."""
+    no_offsets = np.full(len(text), np.nan)
+    numbers = to_floats(text)
+    known = np.unique(numbers[~np.isnan(numbers)])
+    if len(known) and len(known) == (text != "").sum():
+        is_whole = not (known % 1).any()
+        if is_whole and len(known) in SLOTS and known[0] in (0, 1) and np.ptp(known) < len(known):
+            return (numbers - known[0]) * DAY_SECONDS / len(known), no_offsets, True
+        if is_whole and known[-1] <= 1440 and (known % 100 >= 60).any() and not (known % 5).any():
+            return numbers * 60, no_offsets, False
+        if not is_whole and known[0] >= 0 and known[-1] <= 1 and text.str.len().max() > 4:
+            return np.rint(numbers * 1440) * 60, no_offsets, False  # a spreadsheet's part of a day
+        if text.str.fullmatch(r"\d*").all() and (digits := text.str.len().max()) > 2:
+            text = text.str.zfill(4 if digits <= 4 else 6).where(text != "", "")  # 0, 15, ..., 2345
+    clocks = [_CLOCK.fullmatch(each.lower()) for each in text]
+    stamps = [
+        Stamp("", each) if clock else split(f"day {each}")
+        for each, clock in zip(text, clocks, strict=True)
+    ]
+    seconds = np.array([clock_seconds(each.clock) for each in stamps])
+    are_spans = any(clock and clock["end"] for clock in clocks)
+    return seconds, np.array([each.offset for each in stamps]), are_spans

@@ -1,0 +1,48 @@
+"""The time zone that a table's times are local to."""
+
+from zoneinfo import available_timezones
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from coordinator.arrays import Bools, Ints
+from coordinator.errors import InputError, closest
+
+
+def zone_at(lat: ArrayLike, lon: ArrayLike, chosen: str | None = None) -> str:
+    """The time zone of the middle site, unless the user chose one."""
+    if chosen:
+        if chosen not in (zones := available_timezones()):
+            raise InputError(
+                f"no time zone '{chosen}'; the closest is '{closest(chosen, zones)[0]}'"
+            )
+        return chosen
+    from tzfpy import get_tz
+
+    lat, lon = np.asarray(lat), np.asarray(lon)
+    known = ~np.isnan(lat + lon) & ((lat != 0) | (lon != 0))
+    if not known.any():
+        return "UTC"
+    lat, lon = lat[known], lon[known]
+    middle = np.argpartition(lon, len(lon) // 2)[len(lon) // 2]
+    return str(get_tz(float(lon[middle]), float(lat[middle]))) or "UTC"
+
+
+def utc_seconds(local: "pd.Series", earlier: ArrayLike, zone: str) -> Ints:
+    """`earlier` says which rows of an hour that a clock change repeats are its first round."""
+    aware = local.dt.tz_localize(zone, ambiguous=np.asarray(earlier), nonexistent="shift_forward")
+    seconds: Ints = aware.dt.tz_convert(None).to_numpy("datetime64[s]").astype(np.int64)
+    return seconds
+
+
+def is_repeated(local: "pd.Series", zone: str) -> Bools:
+    """Whether the clocks show each time twice, as they are put back."""
+    aware = local.dt.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward")
+    return np.asarray(aware.isna() & local.notna())
+
+
+def is_skipped(local: "pd.Series", zone: str) -> Bools:
+    """Whether the clocks never show each time, as they are put forward."""
+    aware = local.dt.tz_localize(zone, ambiguous=np.ones(len(local), bool), nonexistent="NaT")
+    return np.asarray(aware.isna() & local.notna())

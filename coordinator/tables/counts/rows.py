@@ -1,0 +1,153 @@
+"""One sheet's rows as counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from coordinator.errors import InputError, quoted, some
+from coordinator.progress import log
+from coordinator.tables import names
+from coordinator.tables.columns.locations import Locations
+from coordinator.tables.columns.numbers import missing_marks, read_numbers
+from coordinator.tables.columns.places import Places, site_column
+from coordinator.tables.columns.positions import position_columns
+from coordinator.tables.columns.selection import select
+from coordinator.tables.columns.times.finding import marks_ends, time_columns, totals_in
+from coordinator.tables.columns.times.zones import zone_at
+from coordinator.tables.counts import reshaping, wide
+from coordinator.tables.counts.intervals import at_starts
+from coordinator.tables.counts.parts import OWN_COLUMNS
+from coordinator.tables.layout import Layout
+from coordinator.tables.roads.joining import LINE_BEARING
+from coordinator.tables.sheet import SECONDS, SITE, VALUE, Sheet, unique_names
+
+_ROWS_OF_EACH = 5000  # that are looked at, where only several files together show a series
+
+
+def selected(sheet: Sheet, layout: Layout) -> Sheet:
+    if not len(sheet):
+        raise InputError(f"{sheet.source} has a header but no rows; add a row for each count")
+    return select(sheet, [each for each in layout.where if not _is_of_parts(each, sheet, layout)])
+
+
+def times_of(sheets: Sequence[Sheet], layout: Layout, covariates: Sequence[str]) -> list[list[str]]:
+    """Each sheet's columns of time. Sheets with one header, such as a file a day, get the same."""
+    alike: dict[tuple[str, ...], list[Sheet]] = {}
+    for sheet in sheets:
+        alike.setdefault(tuple(sheet.columns), []).append(sheet)
+    found = {}
+    for header, (first, *others) in alike.items():
+        found[header] = _time_of(first, layout, covariates)
+        if others and not found[header]:
+            heads = pd.concat([each.frame.head(_ROWS_OF_EACH) for each in (first, *others)])
+            found[header] = _time_of(first.with_frame(heads), layout, covariates)
+    return [found[tuple(sheet.columns)] for sheet in sheets]
+
+
+def _time_of(sheet: Sheet, layout: Layout, covariates: Sequence[str]) -> list[str]:
+    if not (layout.wide or layout.intervals):
+        site = site_column(sheet, layout, required=bool(layout.locations))
+        sites = [site] if site else position_columns(sheet, layout)
+        value = sheet.find([layout.value] if layout.value else names.VALUE)
+        return time_columns(sheet, layout, sites, [*covariates, value or ""])
+    taken = reshaping.columns_between(sheet, layout.intervals) if layout.intervals else []
+    if not (time := time_columns(sheet, layout, None, taken)):
+        raise InputError(f"{sheet.source}: no column looks like dates; name it with --time")
+    return time
+
+
+def _is_of_parts(condition: str, sheet: Sheet, layout: Layout) -> bool:
+    """Such a column is there only once a wide table is long."""
+    name = names.plain(condition.partition("=")[0])
+    return layout.wide and name == wide.PART and not sheet.find([wide.PART])
+
+
+def read_rows(
+    sheet: Sheet,
+    time: list[str],
+    layout: Layout,
+    locations: Locations | None,
+    covariates: Sequence[str],
+) -> pd.DataFrame:
+    later = [each for each in layout.where if _is_of_parts(each, sheet, layout)]
+    sheet = sheet.without(totals_in(sheet, time), "a total")
+    if layout.intervals:
+        columns = reshaping.columns_between(sheet, layout.intervals)
+        sheet = reshaping.stack_intervals(sheet, columns, layout)
+    elif layout.wide and locations:
+        sheet, locations = wide.stack_sites(sheet, time, locations)
+        sheet = select(sheet, later)
+    places = Places(sheet, layout, locations, time)
+    column = _value_column(sheet, layout)
+    known = (*OWN_COLUMNS, SITE, VALUE, *layout.named_columns())
+    if guessed := [
+        name
+        for name in (*places.used, *time, column)
+        if name not in known and name in sheet.columns
+    ]:
+        log.warning(f"{sheet.source}: reading the columns {some(guessed, 12)}")
+    values = read_numbers(sheet, column, layout, places.decimal)
+    marked = missing_marks(sheet, column, values, layout)
+    places.add_covariates(dict.fromkeys(covariates))
+    # A missing part stays until the sums are made, so that its sum is missing too.
+    table = _with_other_columns(
+        places.table.assign(value=np.where(marked, np.nan, values)),
+        places.sheet,
+        {*places.used, *time, column, SECONDS},
+    )
+    if layout.roads and places.shapes is not None:
+        table[LINE_BEARING] = places.line_bearings()
+    no_site = (
+        (table["sensor_id"] == "").to_numpy(bool)
+        if "sensor_id" in table
+        else np.zeros(len(table), bool)
+    )
+    if no_site.any() and not locations:  # a position is name enough
+        table["sensor_id"] = np.where(
+            no_site,
+            table["lat"].astype("str") + " " + table["lon"].astype("str"),
+            table["sensor_id"],
+        )
+    causes = {
+        "no site": no_site & bool(locations),
+        "a site that --locations does not list" if locations else "no position": np.isnan(
+            table["lat"] + table["lon"]
+        ),
+        "the position 0,0": places.nowhere,
+        "no time": table["time"].isna() if time else np.zeros(len(table), bool),
+        "an empty value": np.isnan(values) & (not layout.sum),
+        f"the missing mark {some(f'{each:g}' for each in np.unique(values[marked]))}": marked
+        & (not layout.sum),
+    }
+    table = table[sheet.sift(causes)]
+    if not time or places.has_starts or table.empty:
+        return table
+    zone = zone_at(table["lat"], table["lon"], layout.timezone)
+    return at_starts(table, layout.time_marks, marks_ends(time), sheet.source, zone)
+
+
+def _value_column(sheet: Sheet, layout: Layout) -> str:
+    if VALUE in sheet.frame:
+        return VALUE
+    if layout.value:
+        return sheet.need(layout.value, "--value")
+    column = sheet.need_usual(names.VALUE, "name the column of counts with --value")
+    likely = [name for usual in names.VALUE if (name := sheet.find([usual]))]
+    if len(likely) > 1 and names.plain(column) != "value":
+        raise InputError(
+            f"{sheet.source}: the counts may be {' or '.join(likely)}; "
+            f"choose, as with --value {quoted(likely[0])}"
+        )
+    return column
+
+
+def _with_other_columns(table: pd.DataFrame, sheet: Sheet, used: set[str]) -> pd.DataFrame:
+    ours = [
+        *(name for name in OWN_COLUMNS if name in table),
+        *table.columns.drop(list(OWN_COLUMNS), "ignore"),
+    ]
+    others = sheet.frame[[name for name in sheet.columns if name not in used]]
+    taken = {*ours, *OWN_COLUMNS}
+    titles = unique_names([*ours, *(f"{name}_input" if name in taken else name for name in others)])
+    return pd.concat([table[ours], others], axis=1).set_axis(titles, axis=1)
