@@ -94,6 +94,7 @@ class Ran:
     code: int
     out: str
     err: str
+    words: list
 
     def refused(self, *words):
         """Exit 2, with one line that holds these words."""
@@ -110,10 +111,12 @@ def leafcast(tmp_path, monkeypatch, capsys):
 
     def run(*arguments, code=0):
         words = arguments[0].split() + [str(each) for each in arguments[1:]]
-        ran = Ran(cli.run(words), *capsys.readouterr())
+        ran = Ran(cli.run(words), *capsys.readouterr(), words)
+        run.history.append(ran)
         assert ran.code == code, ran.out + ran.err
         return ran
 
+    run.history = []
     return run
 
 

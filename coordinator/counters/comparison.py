@@ -54,11 +54,11 @@ def compare(
     chosen = names.isin(sites) if sites else np.ones(len(names), bool)
     daily = daily_means(history)
     levels, is_after = _levels(history, daily, before, after)
-    for name, days in (("--before", ~is_after), ("--after", is_after)):
+    for option, days in (("--before", ~is_after), ("--after", is_after)):
         if not np.isfinite(levels[np.ix_(chosen, days)]).any():
             span = f"{daily['date'].min():%Y-%m-%d} to {daily['date'].max():%Y-%m-%d}"
             raise InputError(
-                f"these sites have no count but zeros in {name}; the counts are from {span}"
+                f"these sites have no count but zeros in {option}; the counts are from {span}"
             )
     raw, _ = _changes(levels, is_after, before, after)
     controls = np.isfinite(raw) & (~chosen if sites else True)
