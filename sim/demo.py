@@ -14,6 +14,7 @@ from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.model.summary import one_line
 from coordinator.model.time.readings import interval_of
 from coordinator.progress import log, quietly
+from coordinator.rewording import reworded
 from sim.city import GeneratedCity
 from sim.scenario import City, Nodes, Scenario
 from sim.sweep import Results, run_sweep
@@ -77,7 +78,9 @@ def run_demo(
             f"Training on four fifths of {len(counts):,} rows, "
             f"then deploying and simulating {city.days} days"
         )
-        result = run_sweep(scenario, counts, broker, workers=1)
+        # The demo has no options for the size of its experts.
+        with reworded({r";\s[^;]*--max-bytes.*": "", r"city\.covariates": "--covariate"}):
+            result = run_sweep(scenario, counts, broker, workers=1)
     known, asked = result.replay.known, result.replay.queries
     neighbours = (
         smse(nearest_sites(known, asked).mean, asked["value"]) if len(asked) else float("nan")

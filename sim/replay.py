@@ -20,6 +20,7 @@ from coordinator.model.quantity import Quantity
 from coordinator.model.time.readings import interval_of, site_names
 from coordinator.model.training import train
 from coordinator.progress import quietly
+from coordinator.rewording import PER_BY_IMPORT, reworded
 from coordinator.tables.columns.times import utc_seconds, zone_at
 from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.roads.attributes import STREET
@@ -28,6 +29,11 @@ from sim.city import CENTRE, FIRST_DAY, GeneratedCity
 from sim.scenario import MAX_READINGS, Scenario
 
 HISTORY_DAYS = 21  # of a generated city, to train on
+_SCENARIO_KEYS = {
+    "--max-bytes": "model.max_bytes",
+    "--experts": "model.experts",
+    "--covariate": "city.covariates",
+}
 HELD_OUT = 0.2
 _SITES_AT_ONCE = 250
 
@@ -103,7 +109,7 @@ def build_replay(
             "the counts hold only surprises and implied values; replay measured counts"
         )
     counts = counts if fair.all() else counts[fair]
-    with quietly():
+    with quietly(), reworded(PER_BY_IMPORT):
         interval = interval_of(counts)
     counts = counts.drop(columns=[] if interval else ["time"], errors="ignore").reset_index(
         drop=True
@@ -121,7 +127,8 @@ def build_replay(
                 f"city.days is {days}, which leaves no whole day of counts to train on; lower it"
             )
     known = _with_text(counts[~held & ~replayed] if interval else counts[~held])
-    model = train(known, scenario.model.experts, max_bytes, scenario.city.covariates)
+    with reworded(_SCENARIO_KEYS):
+        model = train(known, scenario.model.experts, max_bytes, scenario.city.covariates)
 
     site, names = pd.factorize(site_names(counts, "sensor_id" not in counts))
     first_rows = np.unique(site, return_index=True)[1]

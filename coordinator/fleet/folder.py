@@ -1,5 +1,6 @@
 """A fleet on disk: fleet.toml and fleet.db, in a folder that only its owner can enter."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -114,7 +115,7 @@ def initialise(
         if posts and (kept := set(fleet.store.members()) - {post.name for post in posts}):
             log.warning(
                 f"kept {len(kept):,} nodes that are not in this list; "
-                "`leafcast revoke --retire` removes one"
+                "`leafcast revoke ID --retire` removes one"
             )
         fleet.store.enrol(posts)
         for post in posts:
@@ -130,19 +131,25 @@ def initialise(
                 )
 
 
+def init_command(folder: Path) -> str:
+    """For advice. Without its folder, `init` would make a fleet somewhere else."""
+    return "leafcast init" + f" --fleet {shlex.quote(str(folder))}" * (folder != Path("fleet"))
+
+
 @contextmanager
 def open_fleet(folder: Path, settings: FleetSettings | None = None) -> Iterator[Fleet]:
     """`settings` stand in for fleet.toml."""
     path, anew = folder / DATABASE, f"or delete {folder} to start anew and flash every board"
     if not (settings or (folder / SETTINGS).is_file()):
         raise InputError(
-            f"{folder} holds no fleet; run `leafcast init`, or name another with --fleet"
+            f"{folder} holds no fleet; run `{init_command(folder)}`, or name another with --fleet"
         )
     if not path.is_file() or not path.stat().st_size:
         raise InputError(f"{path} is missing or empty, and it held the keys; {RESTORE}, {anew}")
     if not (settings or (folder / SETTINGS).stat().st_size):
         raise InputError(
-            f"{folder / SETTINGS} is empty; restore it, or delete it and run `leafcast init`"
+            f"{folder / SETTINGS} is empty; restore it, "
+            f"or delete it and run `{init_command(folder)}`"
         )
     settings = settings or read_toml(folder / SETTINGS, FleetSettings)
     with naming_failures(path), closing(Database(path)) as database:

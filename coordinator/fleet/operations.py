@@ -91,7 +91,9 @@ def deploy(
         raise InputError("there is nothing to deploy; give a model, --firmware, or both")
     if model and not on_disk.exists(folder):
         if Address(url or LOCAL_BROKER).is_exposed:
-            raise InputError(f"{folder} holds no fleet; run `leafcast init --broker {url}`")
+            raise InputError(
+                f"{folder} holds no fleet; run `{on_disk.init_command(folder)} --broker {url}`"
+            )
         with Connection(Access(url or LOCAL_BROKER)):
             on_disk.initialise(folder, broker=url)
         log.warning(f"made a fleet in {folder}, with a node for each leaf")

@@ -14,7 +14,7 @@ from coordinator.fleet.settings import Reporting
 from coordinator.fleet.store import Post, Store, Target
 from coordinator.fleet.strategies import installed_class
 from coordinator.model.covariates.codings import level_matrix
-from coordinator.model.model import Model
+from coordinator.model.model import Model, Timing
 from coordinator.progress import log
 from coordinator.tables.columns.times import zone_at
 from edge import Expert
@@ -57,16 +57,12 @@ def issue(
     `scarce` names the nodes on LoRaWAN.
     `installed` has the name of each strategy that is given as a file.
     """
-    until = model.timing.holidays_until if model.timing else None
-    if until and datetime.fromisoformat(until).timestamp() < utc + _YEAR_SECONDS:
-        log.warning(
-            f"the model's holidays end on {until}; train on newer counts, or with more --max-bytes"
-        )
+    _tell_if_holidays_end(model.timing, utc)
     with store.transaction():
         enrol_at_leaves(store, model)
         chosen = store.chosen(only)
         if not (posts := [member.post for member in store.members().values()]):
-            raise InputError("every node is retired; add some with `leafcast init --nodes`")
+            raise InputError("every node is retired; add some with `leafcast init --nodes FILE`")
         leaves = leaves or assign(model, posts, scarce)
         strategies = _strategies(posts, model, reporting, installed or {})
         manifests, zone = _manifests(posts, leaves, strategies, model, reporting, utc)
@@ -165,6 +161,19 @@ def _strangers(store: Store, offered: Mapping[str, int]) -> dict[str, int]:
         if 0 < (number := field >> 32) < _HIGHEST_NUMBER and not store.known(node, field):
             found[node] = number
     return found
+
+
+def _tell_if_holidays_end(timing: Timing | None, utc: int) -> None:
+    if not (timing and (until := timing.holidays_until)):
+        return
+    if datetime.fromisoformat(until).timestamp() < utc + _YEAR_SECONDS:
+        dates = timing.calendar.dates if timing.calendar else ()
+        remedy = (
+            "train with later dates in the file of --holidays"
+            if dates and until == f"{dates[-1][0].year}-12-31"
+            else "train on newer counts, or with more --max-bytes"
+        )
+        log.warning(f"the model's holidays end on {until}; {remedy}")
 
 
 def _strategies(

@@ -141,7 +141,7 @@ class Model:
         keys: Ints = np.full(len(table), -1)
         if self.timing:
             if "time" not in table:
-                raise InputError("the model predicts by time; add a 'time' column, or give --at")
+                raise InputError("the model predicts by time; add a 'time' column")
             minutes = self._minutes(table["time"])
             if self.timing.sites_by_position or "sensor_id" in table:
                 keys = inference.keys_of(site_names(table, self.timing.sites_by_position))

@@ -46,7 +46,8 @@ class Recipe:
             or set(self.covariates) - set(old.covariates)
         ):
             raise InputError(
-                "--from keeps the model's experts and covariates; leave those options out"
+                "--from keeps the model's experts and covariates; leave out the --experts, "
+                "--covariate or --roads that it was not trained with"
             )
 
     def fit(self, counts: pd.DataFrame) -> Model:

@@ -18,11 +18,13 @@ from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
 from coordinator.model.training import train
 from coordinator.progress import log, quietly, track
+from coordinator.rewording import reworded
 
 _WORTH_SENDING = 0.98  # of the old squared error
 _NEAR = 0.3  # an amended expert within this distance of a new one is not replaced
 _LONGEST_TRIAL = pd.Timedelta(days=14)
 _MOST_SITES_LOST = 0.25  # of a leaf's
+_WITH_CELLS_AND_COVARIATES_KEPT = {r"--experts\sor\s": "", ", or fewer covariates": ""}
 
 
 def retrain(
@@ -44,7 +46,8 @@ def retrain(
     calendar = calendar or kept
 
     def fit(rows: pd.DataFrame) -> Model:
-        return train(rows, None, size, old.covariates, zone, workers, old, calendar)
+        with reworded(_WITH_CELLS_AND_COVARIATES_KEPT):
+            return train(rows, None, size, old.covariates, zone, workers, old, calendar)
 
     new = fit(counts)
     if old.timing and new.timing and old.timing.has_year and not new.timing.has_year:

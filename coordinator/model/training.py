@@ -143,9 +143,12 @@ def _experts(
     fields = [fit.fields for fit in fits]
     blobs = list(map(frame.expert, cells, fields, calibration.spreads, further))
     if (largest := max(map(len, blobs))) > data.max_bytes:
+        # Classes, holidays and seasons take their shares of any bytes that are added.
         raise InputError(
             f"--max-bytes {data.max_bytes} is too small for this model; "
-            f"use {largest + 128} or more, or fewer covariates"
+            f"use {min(2 * largest, MAX_BYTES)} or more"
+            + ", or fewer covariates"
+            * bool(data.codings)
         )
     return blobs
 

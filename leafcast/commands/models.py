@@ -126,6 +126,7 @@ def train(
     if ROAD_CLASS in counts and not (model.covariates or paper):
         note(
             f"note: the counts' {ROAD_CLASS} is not used; add --covariate {ROAD_CLASS}, or --roads"
+            + ", and leave out --from" * bool(old)
         )
     storage.save(model, target)
     corrections.write(doubtful, target, layout)
@@ -204,7 +205,10 @@ def totals(
     if target:
         check_writable(target, [model_file, zones, *layout.files])
         if target.suffix.lower() in (".geojson", ".json") and not zones:
-            raise InputError(f"only sums for --zones have a place; name {target} .csv")
+            raise InputError(
+                "only sums for zones have a place; "
+                f"give --zones FILE, or -o {target.with_suffix('.csv')}"
+            )
     model = storage.load(model_file)
     sums = summed(model, layout, by, zones, at)
     period = (

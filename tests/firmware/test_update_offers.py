@@ -5,9 +5,11 @@ from pathlib import Path
 
 from coordinator.fleet.brokers.mosquitto import Mosquitto, free_port
 from tests import brokers, nodes, updates
+from tests.leafcast.advice.following import follows
 from tests.updates import CURRENT, HOOK, hook, run, set_wifi_password, standing
 
 
+@follows("move only if both brokers hold the update")
 def test_a_node_moves_to_a_new_broker_once_that_holds_the_offer_too(leafcast, hooked_node, broker):
     with Mosquitto() as new:
         nodes.configure(url=new.url)

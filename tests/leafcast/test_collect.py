@@ -17,6 +17,7 @@ from coordinator.fleet.flashing.unix_port import run_nodes
 from coordinator.model import storage
 from coordinator.model.training import train
 from tests import brokers, interpreters, nodes, samples
+from tests.leafcast.advice.following import follows, refusal
 from tests.nodes import catch_up, flash, matched
 
 
@@ -80,6 +81,7 @@ def test_collect_offers_a_release_again_that_the_broker_lost(leafcast, fleet, br
     assert nodes.releases() == [2, 2]
 
 
+@follows("which are silent; `collect --backfill`", "this fleet is silent")
 def test_a_silent_node_sends_its_readings_only_when_asked(leafcast, flashed):
     truth = flashed("silent")
     rehearse()
@@ -89,6 +91,7 @@ def test_a_silent_node_sends_its_readings_only_when_asked(leafcast, flashed):
     assert_exact(truth)
 
 
+@follows("belongs to another fleet; name that")
 def test_a_cable_needs_no_broker_and_no_other_fleet_can_use_it(leafcast, flashed, broker):
     truth = flashed("silent")
     broker.stop()
@@ -97,7 +100,8 @@ def test_a_cable_needs_no_broker_and_no_other_fleet_can_use_it(leafcast, flashed
         leafcast("collect -o out.csv --port", name)
     assert_exact(truth)
     leafcast("init --nodes nodes.csv --fleet other")
-    leafcast("collect -o other.csv --fleet other --port n0", code=2).refused("another fleet")
+    told = refusal(leafcast, "collect -o other.csv --fleet other --port n0")
+    assert "144 readings" in told.retry("--fleet fleet").out
 
 
 def test_more_reports_than_the_broker_holds_for_a_node(leafcast, fleet):
@@ -155,6 +159,7 @@ def test_collect_replaces_its_own_file_as_implied_values_become_exact(leafcast, 
         assert leafcast("collect -o", name).out.endswith("144 readings, 144 reported\n")
 
 
+@follows("has other columns than `collect` writes", "rows that `collect` cannot write again")
 def test_collect_shortens_no_file_that_holds_what_it_cannot_write_again(leafcast, flashed):
     flashed("stream")
     rehearse()
@@ -167,7 +172,7 @@ def test_collect_shortens_no_file_that_holds_what_it_cannot_write_again(leafcast
     pd.concat([table, table[:5].assign(time="2020-01-01")]).to_csv("longer.csv", index=False)
     for name in ("readings.csv", "all.csv", "noted.csv", "mended.csv", "longer.csv"):
         before = Path(name).read_bytes()
-        leafcast("collect -o", name, code=2).refused("would be lost")
+        assert "144 readings" in refusal(leafcast, "collect -o", name).retry("-o new.csv").out
         assert Path(name).read_bytes() == before
 
 
@@ -200,6 +205,7 @@ def earlier(monkeypatch):
     monkeypatch.setattr(flashing, SimpleNamespace(time=lambda: time.time() - 12 * 3600))
 
 
+@follows("`collect --rehearsal` writes those instead")
 def test_rehearsed_readings_never_mix_with_real_ones(leafcast, flashed, earlier):
     truth = flashed("stream")
     rehearse()

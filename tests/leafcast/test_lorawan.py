@@ -23,6 +23,7 @@ from leafcast import Fleet
 from sim.lorawan.device import Device, Surroundings
 from sim.lorawan.events import interface_of
 from tests import nodes, samples
+from tests.leafcast.advice.following import follows, refusal
 from tests.leafcast.test_collect import restart
 
 CHIRPSTACK = {"server": "chirpstack", "region": "US915", "modem": "rak3172", "data_rate": 0}
@@ -150,6 +151,7 @@ def test_the_devices_are_private_and_never_printed_and_a_revoked_one_is_replaced
     assert len(nodes.matched(truth)) == 192
 
 
+@follows("LoRaWAN nodes are heard and answered only while")
 @pytest.mark.parametrize(
     ("words", "greeting"), [("collect -o out.csv --follow", "0 readings"), ("serve", "Listening")]
 )
@@ -232,6 +234,7 @@ def test_a_secure_broker_of_the_fleets_own_carries_a_rehearsal(leafcast, make):
     leafcast("status")
 
 
+@follows("may be a real network server's")
 def test_a_rehearsal_stays_off_a_real_server(leafcast, make, broker, monkeypatch):
     make(THINGS_STACK | {"url": "mqtts://server.invalid", "password": "API-KEY"})
     hosts, connect = [], Stream._connect
@@ -247,7 +250,9 @@ def test_a_rehearsal_stays_off_a_real_server(leafcast, make, broker, monkeypatch
     assert {(each.url, each.password == "API-KEY") for each in hosts} == {(broker.url, False)}
     assert "API-KEY" not in Path("boards/node-n0/node.json").read_text()
     nodes.configure(username="someone")
-    leafcast("run boards --once --broker mqtts://server.invalid", code=2).refused("real network")
+    told = refusal(leafcast, "run boards --once --broker mqtts://server.invalid")
+    local = [word.replace("PORT", str(broker.port)) for word in told.given("--broker")]
+    assert "link:" not in told.retry(local).out
 
 
 def test_init_and_deploy_name_a_setting_that_fits_and_then_say_no_more(leafcast, make):

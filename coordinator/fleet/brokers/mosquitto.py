@@ -1,5 +1,6 @@
 """Runs Mosquitto as a child process, on a configuration that Leafcast writes."""
 
+import errno
 import getpass
 import os
 import signal
@@ -178,9 +179,12 @@ class Mosquitto:
             cause = (
                 os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown address"
             )
-            raise InputError(
-                f"cannot listen on {self.url} ({cause}); choose another --port"
-            ) from None
+            remedy = (
+                "choose another --port"
+                if error.errno in (errno.EADDRINUSE, errno.EACCES)
+                else "give --listen an address of this computer"
+            )
+            raise InputError(f"cannot listen on {self.url} ({cause}); {remedy}") from None
 
     def _wait_until_running(self) -> None:
         deadline = time.monotonic() + _START_SECONDS

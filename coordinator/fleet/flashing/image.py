@@ -16,6 +16,7 @@ from coordinator.fleet.store import Member, Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.strategies import OwnStrategy
 from coordinator.model.time.readings import interval_of
+from coordinator.rewording import PER_BY_IMPORT, reworded
 from coordinator.tables.columns.times import utc_seconds
 from coordinator.tables.outputs.atomic import check_empty, filling
 from edge.protocol.manifest import Manifest
@@ -100,7 +101,9 @@ def readings_file(counts: pd.DataFrame, manifest: Manifest, name: str, zone: str
     )
     if rows.empty:
         raise InputError(f"--readings needs rows with time and the sensor_id '{site}'")
-    if (own_minutes := interval_of(rows) or DAY_MINUTES) > settings.interval_minutes:
+    with reworded(PER_BY_IMPORT):
+        own_minutes = interval_of(rows) or DAY_MINUTES
+    if own_minutes > settings.interval_minutes:
         raise InputError(
             f"--readings needs a count for every {settings.interval_minutes} minutes, "
             "the nodes' interval"

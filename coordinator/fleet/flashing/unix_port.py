@@ -29,7 +29,9 @@ def node_folders(folder: Path) -> list[Path]:
         else sorted(each.parent for each in folder.glob(f"*/{CONFIG}"))
     )
     if not found:
-        raise InputError(f"{folder} holds no node; make one with `leafcast flash --to {folder}`")
+        raise InputError(
+            f"{folder} holds no node; name a folder from `leafcast flash MODEL --to DIR`"
+        )
     if len(found) > MAX_NODES:
         raise InputError(
             f"{folder} holds over {MAX_NODES} nodes, the limit; use `leafcast simulate`"

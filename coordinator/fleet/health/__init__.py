@@ -15,7 +15,7 @@ from edge.protocol import reports
 _REVOKED = Problem(
     Kind.OVERDUE,
     "its board was revoked, and none has taken its place",
-    "flash a new one as this node, or run `leafcast revoke --retire`",
+    "flash a new one as this node, or run `leafcast revoke ID --retire`",
 )
 
 

@@ -23,6 +23,7 @@ from coordinator.fleet.store import Store
 from coordinator.model.model import Model, Timing
 from coordinator.model.retraining import retrain
 from coordinator.progress import quietly
+from coordinator.rewording import PER_BY_IMPORT, reworded
 from edge.protocol.signing import digest
 from edge.units import DAY_SECONDS, HOUR_SECONDS
 
@@ -98,7 +99,7 @@ class Rollout:
             return self._close(Record(now, Stage.TOO_FEW, "no sound node has recent readings"))
         counts = evidence.joined(old, self._earlier(), readings)
         del readings
-        with quietly():
+        with quietly(), reworded({"--from": "fleet's", **PER_BY_IMPORT}):
             new = retrain(old, counts[counts["time"] <= cut], workers=self._workers)
             ratio = evidence.error_ratio(new, old, test)
         tested = f"on the last readings, which it had not seen, its error is {_versus(ratio)}"

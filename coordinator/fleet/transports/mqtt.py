@@ -13,12 +13,11 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 
 from coordinator.errors import InputError
-from coordinator.fleet.address import Address
+from coordinator.fleet.address import Address, is_loopback
 from coordinator.fleet.transports import BrokerAway
 
 _PATIENCE_SECONDS = 10
 _QUIET_SECONDS = 0.2
-_START_ONE = "start one with `leafcast broker`, or name another with --broker"
 # Within AWS IoT's limits, and far below the 1,000 packets past which Mosquitto drops replies.
 _IN_FLIGHT, _SUBSCRIPTIONS, _TOPICS_TO_A_PACKET = 100, 40, 8
 
@@ -31,6 +30,15 @@ class Access:
     authorities: str = ""  # PEM; empty for the system's
     or_anonymous: bool = False  # a broker that admits everyone may refuse a login unknown to it
     section: str = "broker"  # of fleet.toml, where all this is set
+
+
+def _remedy_for_absent(access: Access) -> str:
+    address = Address(access.url)
+    if access.section != "broker":
+        return f"check {access.section}.url"
+    if not is_loopback(address.host):  # `leafcast broker` alone would listen where nobody calls
+        return "start it there, or name another with --broker"
+    return f"start one with `leafcast broker --port {address.port}`, or name another with --broker"
 
 
 class Connection:
@@ -113,7 +121,7 @@ class Connection:
         except (OSError, UnicodeError) as error:
             raise BrokerAway(
                 f"no broker answers at {url} ({getattr(error, 'strerror', None) or error}); "
-                + (_START_ONE if access.section == "broker" else f"check {access.section}.url")
+                + _remedy_for_absent(access)
             ) from None
         client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
         self._wait(lambda: bool(verdicts))

@@ -147,9 +147,10 @@ def _coding(name: str, values: "pd.Series", most: int) -> Coding:
     by_use = text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
     most = min(most, MAX_CLASSES)
     if len(by_use) > most:
+        more = f"; a higher --max-bytes keeps up to {MAX_CLASSES}" * (most < MAX_CLASSES)
         log.warning(
             f"{name}: an expert has room for {most} classes, so the rarest share the pooled "
-            f"answer ({some(by_use[most:])}); a higher --max-bytes keeps up to {MAX_CLASSES}"
+            f"answer ({some(by_use[most:])}){more}"
         )
     classes = list(by_use)
     if text[text != ""].isin(CLASS_RANKS).mean() >= _RANKED_SHARE:

@@ -143,6 +143,7 @@ def _usual_calendar(sites: pd.DataFrame, times: "pd.Series") -> Calendar:
     calendar = Calendar.at(sites["lat"], sites["lon"])
     if calendar.name == NONE:
         log.warning(
-            "no holidays are known for where the sites are; --holidays takes a file of dates"
+            "no holidays are known for where the sites are; `train --holidays FILE` takes their "
+            "dates, as do `check` and `compare`"
         )
     return calendar

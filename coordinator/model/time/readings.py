@@ -10,6 +10,7 @@ from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.model.area import to_e6
 from coordinator.progress import log
+from coordinator.tables.intervals import shortest_sum
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 from edge.week import position_name
 
@@ -89,16 +90,26 @@ def interval_of(counts: pd.DataFrame) -> int | None:
     ]
     if len(other):
         finer, coarser = sorted([usual, int(other["min"].iloc[0])])
+        remedy = _remedy(60 * usual, *(60 * other["min"].unique()))
         raise InputError(
             f"some readings are {finer} minutes apart and others {coarser}, as at site "
-            f"{names[other.index[0][0]]}; sum them all with --per {coarser}"
+            f"{names[other.index[0][0]]}; {remedy}"
         )
     if DAY_MINUTES % usual:
+        # Readings that seem 7 minutes apart may be 7.5, and add up to 15.
+        seconds = np.diff(counts["time"].to_numpy("datetime64[s]").astype(np.int64)[order])
+        exact = float(np.median(seconds[follows][gaps == usual]))
         raise InputError(
-            f"readings are mostly {usual} minutes apart, which does not divide a day; "
-            "sum them with --per 60"
+            f"readings are mostly {exact / 60:g} minutes apart, but a model's are whole minutes "
+            f"that divide a day; {_remedy(exact)}"
         )
     return usual
+
+
+def _remedy(*seconds: float) -> str:
+    if minutes := shortest_sum(*seconds):
+        return f"sum them with --per {minutes}"
+    return "resample them all to one interval, such as 60 minutes"
 
 
 def gather(counts: pd.DataFrame, interval_minutes: int) -> tuple[pd.DataFrame, Readings]:

@@ -44,7 +44,8 @@ class TimeModel:
             log.warning("every counted day is a holiday, so working days are a guess")
         if not self.forecast.year:
             cause = "that takes a year of counts, with four months missing at most"
-            cause = "--max-bytes leaves no room" if last - first > 330 and not with_year else cause
+            if last - first > 330 and not with_year:
+                cause = f"that takes --max-bytes {_LEAST_BYTES_FOR_YEAR} or more"
             log.warning(
                 f"the seasons are not learnt, as {cause}; the interval widens with time instead"
             )

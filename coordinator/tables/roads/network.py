@@ -13,6 +13,7 @@ import shapely
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
+from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import is_missing
 from coordinator.tables.columns.positions import read_positions
@@ -21,6 +22,7 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.roads import attributes
 from coordinator.tables.roads.attributes import ROAD_CLASS, STREET
 from coordinator.tables.sheet import GEOMETRY, Sheet
+from coordinator.tables.sumo.elements import is_xml
 
 _METRES_PER_DEGREE = 111_195
 _TANGENT_METRES = 10
@@ -163,6 +165,9 @@ def read_roads(path: Path, layout: Layout) -> Roads:
         raise InputError(f"{path} has no roads; check the file")
     has_no_system = not sheet.crs and path.suffix in (".shp", ".zip")
     crs = layout.roads_crs or (layout.crs if has_no_system else None)
+    if crs and is_xml(path):
+        log.warning(f"{path} is placed by its projection or --origin, so --roads-crs is not used")
+        crs = None
     with _own_options():
         shapes = read_positions(sheet, Layout(crs=crs)).shapes
     is_line = _is_line(shapes, len(sheet))

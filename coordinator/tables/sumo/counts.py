@@ -11,6 +11,7 @@ import shapely
 
 from coordinator.errors import InputError, some
 from coordinator.progress import log
+from coordinator.tables.intervals import shortest_sum
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
 from coordinator.tables.sumo.elements import Element, is_xml, read_elements
@@ -95,9 +96,10 @@ def _whole_intervals(vehicles: pd.DataFrame, is_summed: bool, source: str) -> pd
     if (~is_short).sum() == 1:
         log.warning(f"{source} has one interval, of {lengths[0]:g} seconds, so counts get no time")
     elif lengths[0] % 60 and not is_summed:
+        minutes = shortest_sum(lengths[0])
         log.warning(
             f"{source} has intervals of {lengths[0]:g} seconds, but a model's are whole minutes; "
-            "sum them with --per"
+            + (f"sum them with --per {minutes}" if minutes else "run SUMO with a period such as 60")
         )
     return vehicles[~is_short]
 
@@ -108,7 +110,9 @@ def _times(vehicles: pd.DataFrame, layout: Layout, source: str) -> pd.DatetimeIn
     except ValueError:
         start = datetime.min
     if start.tzinfo or not 1900 < start.year < 2100:
-        raise InputError(f"--start is no local time; write it as {DEFAULT_START} or with 06:00")
+        raise InputError(
+            f"--start is no local time; write it as {DEFAULT_START} or '{DEFAULT_START} 06:00'"
+        )
     if not layout.start:
         log.warning(f"{source}: second 0 is taken as {start:%A %Y-%m-%d %H:%M}; --start moves it")
     return start + pd.to_timedelta(vehicles.index.get_level_values(0), "s")

@@ -88,7 +88,9 @@ def test_an_edit_is_one_alert_for_many_nodes_and_ends_only_once_they_have_it(
             return [(node, state) for node, _, state in told(Alerts(opened.store))]
 
     assert news() == [(node, "started") for node in alerted]
-    leafcast("deploy --firmware")
+    with open_fleet(Path("fleet")) as opened:
+        [advice] = {problem.advice for problem in Alerts(opened.store).standing().values()}
+    leafcast(advice.split("`")[1].removeprefix("leafcast "))
     assert news() == []
     leafcast("run boards --once")
     leafcast("status")

@@ -83,6 +83,10 @@ class Advice:
         assert found, self.text
         return found.groups() if found.re.groups > 1 else found[1]
 
+    def range(self):
+        """Both ends of `2 to 1,000`."""
+        return [each.replace(",", "") for each in self.find(r"([\d.]+) to (\d[\d,e]*)")]
+
     def given(self, option):
         """The option with the value that the message gives it, as a shell would split them."""
         return shlex.split(self.find(rf""".*({option}[ =](?:"[^"]*"|'[^']*'|\S*[^\s,;`]))"""))
@@ -101,12 +105,18 @@ class Advice:
             del words[at : at + 1 + takes_value[option]]
         words = [(instead or {}).get(word, word) for word in words]
         ran = self.leafcast(*words, *added, code=code)  # of a repeated option, the last counts
-        assert self.text not in (ran.out + ran.err).splitlines()
+        assert self.text not in (ran.out + ran.err).splitlines(), f"again: {self.text}"
         return ran
 
-    def run(self, *added, which=0, code=0):
-        """Runs a command that the message has in backticks."""
-        return self.leafcast(*_command_line(_QUOTED.findall(self.text)[which]), *added, code=code)
+    def command(self, which=0):
+        """The words of a command that the message has in backticks."""
+        return _command_line(_QUOTED.findall(self.text)[which])
+
+    def run(self, *added, which=0, instead=None, code=0):
+        """Runs that command. `instead` fills in words such as FILE."""
+        words = [(instead or {}).get(word, word) for word in self.command(which)]
+        added = [word for each in added for word in _split(each)]
+        return self.leafcast(*words, *added, code=code)
 
 
 def _split(added):

@@ -20,8 +20,18 @@ PENDING = (
     "sim/equipment.py",
 )
 # Where the message does not come out of `leafcast`, so that `@follows` cannot see it.
-ELSEWHERE = {}
-NO_ADVICE = {}
+ELSEWHERE = {
+    "which also names those that need a cable": (
+        "coordinator/fleet/test_alerts.py::"
+        "test_an_edit_is_one_alert_for_many_nodes_and_ends_only_once_they_have_it"
+    ),
+    "; train --max-bytes {}.": (
+        "leafcast/advice/test_simulating.py::test_a_sweep_says_how_to_train_its_model"
+    ),
+}
+NO_ADVICE = {
+    "rows outside the area of the --from model": "it says what was left out, and of which model",
+}
 
 
 def test_every_message_that_names_an_option_is_followed():
