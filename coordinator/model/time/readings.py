@@ -10,7 +10,7 @@ from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.model.area import to_e6
 from coordinator.progress import log
-from coordinator.tables.intervals import shortest_sum
+from coordinator.tables.counts.intervals import shortest_sum
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 from edge.week import position_name
 

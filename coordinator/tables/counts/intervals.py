@@ -8,7 +8,7 @@ from coordinator.errors import InputError
 from coordinator.progress import log
 from coordinator.tables.columns.times.zones import is_repeated, is_skipped
 from coordinator.tables.counts.parts import collapsed, groups, second_time_round, site_keys
-from edge.units import DAY_SECONDS
+from edge.units import DAY_MINUTES, DAY_SECONDS
 
 _TELLING_GAPS = 8  # a site with more has a length of its own
 _MOST = 0.8  # of the stamps; a counter may cut an interval short
@@ -28,6 +28,15 @@ def steps(counts: pd.DataFrame) -> Floats:
     uses = uses[uses.groupby("site")["uses"].transform("sum") > _TELLING_GAPS]
     own = uses.loc[uses.groupby("site")["uses"].idxmax()].set_index("site")["gap"]
     return np.asarray(own.reindex(site).fillna(usual), float)
+
+
+def shortest_sum(*seconds: float) -> int | None:
+    """The fewest minutes that divide a day and that readings of all these lengths add up to."""
+    for minutes in range(1, DAY_MINUTES + 1):
+        parts = [60 * minutes / each for each in seconds]
+        if not DAY_MINUTES % minutes and all(abs(each - round(each)) < 1e-9 for each in parts):
+            return minutes
+    return None
 
 
 def at_starts(
@@ -85,7 +94,7 @@ def sum_per(counts: pd.DataFrame, minutes: int, source: str) -> pd.DataFrame:
         raise InputError(
             f"{source} has no time to sum over; name it with --time, or leave out --per"
         )
-    if minutes < 1 or 1440 % minutes:
+    if minutes < 1 or DAY_MINUTES % minutes:
         raise InputError(f"--per is {minutes}; give minutes that divide a day, such as 60")
     site = groups(counts, site_keys(counts))
     step = steps(counts) / 60
@@ -94,11 +103,15 @@ def sum_per(counts: pd.DataFrame, minutes: int, source: str) -> pd.DataFrame:
             f"{source}: no site has two readings, so their length is unknown; leave out --per"
         )
     if (minutes % (lengths := np.unique(step))).any():
-        fitting = [each for each in range(1, 1441) if not (1440 % each or (each % lengths).any())]
-        nearest = min(fitting, key=lambda each: (each < minutes, abs(each - minutes)), default=0)
+        nearest = shortest_sum(*60 * lengths)
+        remedy = (
+            f"give --per {nearest}"
+            if nearest
+            else "no other length does either, so leave out --per"
+        )
         raise InputError(
             f"{source}: readings {lengths[minutes % lengths > 0][0]:g} minutes apart do not add up "
-            f"to {minutes}; " + (f"give --per {nearest}" if nearest else "leave out --per")
+            f"to {minutes}; {remedy}"
         )
     fold = counts.groupby([site, "time"]).cumcount() * (minutes <= 60)
     start = counts["time"].dt.floor(f"{minutes}min")

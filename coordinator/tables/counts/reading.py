@@ -46,12 +46,12 @@ def read_matched(
         raise InputError("--matches and --roads-crs belong to --roads; give that too")
     if layout.wide and not layout.locations:
         raise InputError("a wide table does not say where its sites are; give --locations FILE")
-    locations = Locations(layout.locations, layout) if layout.locations else None
     wanted = [name for name in covariates if not (layout.roads and name == ROAD_CLASS)]
     run = [source for source in sources if isinstance(source, Path) and is_xml(source)]
     tables = [source for source in sources if not (isinstance(source, Path) and source in run)]
     sheets = [sheet for source in tables for sheet in _sheets(source, layout)]
     sheets += [read_run(run, layout)] if run else []
+    locations = Locations(layout.locations, layout) if layout.locations else None
     sheets = [rows.selected(sheet, layout) for sheet in sheets]
     parts = [
         rows.read_rows(sheet, time, layout, locations, wanted)

@@ -146,10 +146,11 @@ def _refuse_parts(
 
 
 def _differing(source: str, problem: str, told: list[str], rows: pd.DataFrame) -> InputError:
+    column = told[0].removesuffix("_input")
     first = as_text(rows[told[0]].head(1)).iloc[0].strip()
     return InputError(
         f"{source}: {problem}, which differ in {some(told, 3)}; select some with "
-        f"--where {quoted(f'{told[0]}={first}')}, or combine them with --sum or --mean"
+        f"--where {quoted(f'{column}={first}')}, or combine them with --sum or --mean"
     )
 
 

@@ -59,6 +59,7 @@ def read_geojson(source: str, text: str) -> Sheet:
 
 
 def read_gdal(source: str, path: Path, layer: str | None, encoding: str | None) -> Sheet:
+    import pyarrow
     import pyogrio
 
     suffix = path.suffix.lower()
@@ -78,10 +79,11 @@ def read_gdal(source: str, path: Path, layer: str | None, encoding: str | None) 
                 raise InputError(f"{source}: no layer '{layer}'; it has {some(layers)}")
             charset = encoding if suffix == ".shp" else None
             meta, table = pyogrio.read_arrow(path.resolve(), layer, encoding=charset)
+            table.validate(full=True)  # or bad text fails far from here
             column = meta["geometry_name"] or "wkb_geometry"
             frame = table.drop_columns(column).to_pandas(integer_object_nulls=True)
             frame[GEOMETRY] = shapely.from_wkb(table[column].to_numpy(zero_copy_only=False))
-    except UnicodeError:
+    except (UnicodeError, pyarrow.ArrowInvalid):
         raise InputError(f"{source} is not UTF-8 text; name its encoding with --encoding") from None
     except (RuntimeError, OSError, shapely.errors.ShapelyError):
         raise damaged from None

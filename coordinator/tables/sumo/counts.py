@@ -11,7 +11,7 @@ import shapely
 
 from coordinator.errors import InputError, some
 from coordinator.progress import log
-from coordinator.tables.intervals import shortest_sum
+from coordinator.tables.counts.intervals import shortest_sum
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
 from coordinator.tables.sumo.elements import Element, is_xml, read_elements

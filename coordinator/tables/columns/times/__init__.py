@@ -131,8 +131,9 @@ def _dates(sheet: Sheet, column: str, layout: Layout) -> _Parts:
     )
     clock = np.array([clock_seconds(each.clock or "0") for each in stamps]) + moment % DAY_SECONDS
     if (wrong := np.isnan(clock) & (text != "").to_numpy(bool)).any():
+        or_none = ", or give --time none" * (not (layout.wide or layout.intervals))
         raise sheet.error(
-            wrong[codes], column, "is no date; write it as 2024-03-31 08:00, or give --time none"
+            wrong[codes], column, f"is no date; write it as 2024-03-31 08:00{or_none}"
         )
     if np.nanmin(clock % 1, initial=1) > 0.99:  # 00:59:59.999 is still in the first hour
         clock = np.floor(clock)
