@@ -230,3 +230,10 @@ def test_a_reading_that_the_users_counts_hold_too_counts_once():
     earlier = samples.until(counts(), 22)
     collected = counts()[counts()["time"] >= START].assign(node_id="n")
     assert len(evidence.joined(first(), earlier, collected)) == len(counts())
+
+
+def test_a_refusal_names_no_option_of_train(monkeypatch):
+    coarser = samples.hourly(sites=NODES, days=21, minutes=360)
+    monkeypatch.setattr(evidence, "joined", lambda *_: coarser)
+    with pytest.raises(InputError, match="differ from the fleet's model"):
+        Town({0: 1.6}).until("first")
