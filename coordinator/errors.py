@@ -37,4 +37,9 @@ def some(names: Iterable[object], most: int = 5) -> str:
     """A list for a message, cut off after a few."""
     listed = list(names)
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(str(name)[:60] for name in listed[:most]) + rest
+    return ", ".join(_shortened(str(name)) for name in listed[:most]) + rest
+
+
+def _shortened(text: str) -> str:
+    """File names and paths differ at their end."""
+    return text if len(text) <= 60 else f"{text[:25]}…{text[-34:]}"

@@ -66,7 +66,21 @@ TIME = (
 DATE = ("date", "datum", "fecha", "sensingdate")
 HOUR = ("hour", "hourday", "hourofday", "stunde", "uhrzeit", "heure", "hora", "zeit")
 # Parts of a time. So short a name counts only if the cells fit it.
-YEAR = ("year", "yr", "yyyy", "yy", "jahr", "annee", "ano", "anno", "jaar", "aar", "rok", "vuosi")
+YEAR = (
+    "year",
+    "yr",
+    "yyyy",
+    "yy",
+    "jahr",
+    "annee",
+    "ano",
+    "anno",
+    "jaar",
+    "aar",
+    "rok",
+    "vuosi",
+    "any",
+)
 MONTH = ("month", "mon", "mo", "monat", "mois", "mes", "mese", "maand", "m", "mm")
 DAY = ("dayofmonth", "mdate", "mday", "day", "dd", "d", "tag", "jour", "dia", "giorno", "dag")
 HOUR_PART = (*HOUR, "hh", "hr", "h", "hours", "hhmm", "std", "ora", "uur", "hourending")

@@ -1,8 +1,10 @@
 """One table as it stands in a file, and messages that point into it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -105,6 +107,14 @@ class Sheet:
             good &= ~np.asarray(rows)
         return good
 
+    def stacked(self, columns: list[str], kept: list[str], labels: Mapping[str, Any]) -> "Sheet":
+        """A row for each cell of `columns`. `labels` are new columns, a cell for each."""
+        frame = self.frame[kept].iloc[np.tile(np.arange(len(self)), len(columns))]
+        which = np.repeat(np.arange(len(columns)), len(self))
+        added = {name: pd.Series(cells).array.take(which) for name, cells in labels.items()}
+        values = _end_to_end(self.frame[columns]).array
+        return self.with_frame(frame.assign(**{VALUE: values}, **added))
+
     def without(self, rows: Bools, cause: str) -> "Sheet":
         """Leave rows out, and say so."""
         self._tell(rows, cause)
@@ -128,6 +138,25 @@ def as_text(values: "pd.Series") -> "pd.Series":
     if values.dtype.kind == "f":
         return values.astype("str").fillna("").str.removesuffix(".0")
     return values.astype("str").fillna("")
+
+
+def unambiguous(number: float) -> str:
+    """Text that cannot be taken for thousands: 1.234 becomes 1.2340."""
+    text = repr(number).removesuffix(".0")
+    return text + "0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
+
+
+def _end_to_end(frame: pd.DataFrame) -> "pd.Series":
+    """The columns become text unless all are numbers."""
+    kinds = set(frame.dtypes)
+    if kinds == {np.dtype(object)}:
+        return as_text(pd.Series(frame.to_numpy().ravel("F"), dtype=object))
+    cells = [each for _, each in frame.items()]
+    if len(kinds) > 1 and any(kind.kind not in "iuf" for kind in kinds):
+        cells = [
+            each.map(unambiguous) if each.dtype.kind == "f" else as_text(each) for each in cells
+        ]
+    return pd.concat(cells, ignore_index=True)
 
 
 def with_lists_as_text(frame: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.model.area import to_e6
 from coordinator.progress import log
-from coordinator.tables.counts.intervals import shortest_sum
+from coordinator.tables.counts.intervals import GAPS_OF_A_DAY, shortest_sum
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 from edge.week import position_name
 
@@ -83,11 +83,14 @@ def interval_of(counts: pd.DataFrame) -> int | None:
         return None
     usual = int(lengths[np.where(lengths <= DAY_MINUTES, uses, 0).argmax()])
     # Missing rows make longer gaps too, but they do not make all of a site's gaps longer.
-    by_week = pd.Series(gaps).groupby([site[1:][follows], minute[1:][follows] // WEEK_MINUTES])
-    own = by_week.agg(["min", "median", "size"])
-    other = own[
-        (own["size"] >= _TELLING_GAPS) & (own["min"] != usual) & (own["min"] == own["median"])
-    ]
+    for span, telling in ((WEEK_MINUTES, _TELLING_GAPS), (DAY_MINUTES, GAPS_OF_A_DAY)):
+        by_span = pd.Series(gaps).groupby([site[1:][follows], minute[1:][follows] // span])
+        own = by_span.agg(["min", "median", "size"])
+        other = own[
+            (own["size"] >= telling) & (own["min"] != usual) & (own["min"] == own["median"])
+        ]
+        if len(other) or usual >= 60:  # only a finer interval hides hours within its week
+            break
     if len(other):
         finer, coarser = sorted([usual, int(other["min"].iloc[0])])
         remedy = _remedy(60 * usual, *(60 * other["min"].unique()))

@@ -21,12 +21,6 @@ _SPACED = r"[+-]?\d{1,3}([ '’" + "\u00a0\u202f\u2009" + r"]\d{3})+([.,]\d+)?"
 _OTHER = {".": ",", ",": "."}
 
 
-def unambiguous(number: float) -> str:
-    """Text that cannot be taken for thousands: 1.234 becomes 1.2340."""
-    text = repr(number).removesuffix(".0")
-    return text + "0" if re.fullmatch(_GROUPED.format(sign=r"\."), text) else text
-
-
 def is_missing(text: "pd.Series", layout: Layout) -> Bools:
     marks = MISSING | {mark.strip().lower() for mark in layout.missing}
     missing: Bools = text.str.lower().isin(marks).to_numpy(bool)
@@ -92,6 +86,7 @@ def missing_marks(sheet: Sheet, column: str, values: Floats, layout: Layout) -> 
     if layout.missing:
         chosen = to_floats(pd.Series(list(layout.missing), dtype="str"))
         return np.isin(values, chosen)
+    _refuse_odd_marks(sheet, column, values)
     marked = np.isin(values, _MARKS)
     others = values[~marked & ~np.isnan(values)]
     if not marked.any() or not len(others):
@@ -111,6 +106,20 @@ def missing_marks(sheet: Sheet, column: str, values: Floats, layout: Layout) -> 
             f"may be a value or a missing mark; give --missing={mark} or --missing=none",
         )
     return marked
+
+
+def _refuse_odd_marks(sheet: Sheet, column: str, values: Floats) -> None:
+    """Real values below zero vary. One that recurs among large counts is some publisher's mark."""
+    negative = values[values < 0]
+    marks = pd.unique(negative)
+    recur = len(marks) <= min(3, len(negative) / 2) and not (marks % 1).any()
+    if recur and not np.isin(marks, _MARKS).all() and np.nanmax(values) >= _LIKE_A_TEMPERATURE:
+        options = " ".join(f"--missing={mark:g}" for mark in marks)
+        raise sheet.error(
+            (values < 0) & ~np.isin(values, _MARKS),
+            column,
+            f"recurs, as a mark of no value would; give {options}, or --missing=none if it is real",
+        )
 
 
 def _tidied(text: "pd.Series") -> "pd.Series":

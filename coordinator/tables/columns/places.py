@@ -11,13 +11,15 @@ from coordinator.arrays import Floats
 from coordinator.tables import names
 from coordinator.tables.columns.locations import Locations
 from coordinator.tables.columns.numbers import is_missing, is_numeric, read_numbers
-from coordinator.tables.columns.positions import read_positions
+from coordinator.tables.columns.positions import position_columns, read_positions
 from coordinator.tables.columns.times import read_stamps
 from coordinator.tables.columns.times.zones import zone_at
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads import attributes
 from coordinator.tables.roads.attributes import DETAILS, NUMBERS, ROAD_CLASS, STREET
 from coordinator.tables.sheet import SECONDS, SITE, Sheet
+
+_MOST_SITES_AT_A_PLACE = 16
 
 
 class Places:
@@ -31,12 +33,13 @@ class Places:
         time: Sequence[str] = (),
     ):
         self.table = pd.DataFrame(index=sheet.frame.index)
-        self.used: list[str] = []
+        self.site: list[str] = []  # the columns that they were read from
+        self.position: list[str] = []
         self.shapes, self.decimal = None, ""
         if site := site_column(sheet, layout, required=locations is not None):
             sites = sheet.text(site)
             self.table["sensor_id"] = sites.where(~sites.isin(["-", "nan", "NULL"]), "").array
-            self.used.append(site)
+            self.site = [site]
         if locations:
             joined = locations.join(self.table["sensor_id"])
             lat, lon = joined.pop("lat").to_numpy(), joined.pop("lon").to_numpy()
@@ -45,8 +48,9 @@ class Places:
         else:
             found = read_positions(sheet, layout)
             lat, lon, self.shapes, self.decimal = found.lat, found.lon, found.shapes, found.decimal
-            self.used += found.columns
+            self.position = found.columns
         self.table["lat"], self.table["lon"] = lat, lon
+        self.used = [*self.site, *self.position]
         self.has_starts = False  # beyond doubt
         if time:
             read = read_stamps(
@@ -115,4 +119,7 @@ def site_column(sheet: Sheet, layout: Layout, required: bool) -> str | None:
         )
     # An `id` that repeats names sites; one that does not may only number the rows.
     repeating = (column := sheet.find(["id"])) and sheet.frame[column].duplicated().mean() > 0.4
+    if repeating and (position := position_columns(sheet, layout)):
+        places = len(sheet.frame[position].drop_duplicates())
+        repeating = sheet.frame[column].nunique() <= _MOST_SITES_AT_A_PLACE * places
     return sheet.find(names.SITE) or (column if repeating else None)

@@ -10,6 +10,7 @@ from coordinator.tables.columns.times.zones import is_repeated, is_skipped
 from coordinator.tables.counts.parts import collapsed, groups, second_time_round, site_keys
 from edge.units import DAY_MINUTES, DAY_SECONDS
 
+GAPS_OF_A_DAY = 20  # so many alike show that day's interval
 _TELLING_GAPS = 8  # a site with more has a length of its own
 _MOST = 0.8  # of the stamps; a counter may cut an interval short
 _HOUR = pd.Timedelta(hours=1)
@@ -19,7 +20,9 @@ def steps(counts: pd.DataFrame) -> Floats:
     """For each row, the usual seconds between its site's readings; NaN if no site has two."""
     site, seconds = groups(counts, site_keys(counts)), _seconds(counts["time"])
     order = np.lexsort((seconds, site))
+    day = seconds // DAY_SECONDS
     gaps = pd.DataFrame({"site": site[order][1:], "gap": np.diff(seconds[order])})
+    gaps["day"] = day[order][:-1]
     gaps = gaps[(np.diff(site[order]) == 0) & (gaps["gap"] > 0)]
     if gaps.empty:
         return np.full(len(counts), np.nan)
@@ -27,7 +30,12 @@ def steps(counts: pd.DataFrame) -> Floats:
     usual = uses.groupby("gap")["uses"].sum().idxmax()
     uses = uses[uses.groupby("site")["uses"].transform("sum") > _TELLING_GAPS]
     own = uses.loc[uses.groupby("site")["uses"].idxmax()].set_index("site")["gap"]
-    return np.asarray(own.reindex(site).fillna(usual), float)
+    step = np.asarray(own.reindex(site).fillna(usual), float)
+    # A counter may have been changed for one with another interval.
+    days = gaps.groupby(["site", "day"])["gap"].agg(["min", "median", "size"])
+    even = days["min"][(days["size"] >= GAPS_OF_A_DAY) & (days["min"] == days["median"])]
+    daily = even.reindex(pd.MultiIndex.from_arrays([site, day])).to_numpy(float)
+    return np.where(np.isnan(daily), step, daily)
 
 
 def shortest_sum(*seconds: float) -> int | None:

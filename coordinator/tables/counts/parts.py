@@ -8,7 +8,11 @@ import pandas as pd
 
 from coordinator.arrays import Bools, Ints
 from coordinator.tables import names
+from coordinator.tables.columns.times.kinds import Kinds
+from coordinator.tables.columns.times.years import is_year
 from coordinator.tables.columns.times.zones import is_repeated
+from coordinator.tables.layout import Layout
+from coordinator.tables.sheet import Sheet
 
 OWN_COLUMNS = ("sensor_id", "lat", "lon", "time", "value")
 FILE = "\0file"  # the number of the file that a row is from
@@ -52,8 +56,20 @@ def telling_parts(counts: pd.DataFrame, keys: Sequence[str], extras: Sequence[st
         is_text = not pd.to_numeric(repeated[name].head(100), errors="coerce").notna().all()
         is_named = is_named_part(name)
         if is_named or is_text or len(values) <= min(FEW_VALUES, len(repeated) / 2):
-            found[name] = (not is_named, len(values), -differs.mean())
+            share = len(np.unique(group[differs])) / (group.max() + 1)
+            found[name] = (not is_named, -round(share, 1), len(values))
     return sorted(found, key=found.__getitem__)
+
+
+def survey_columns(counts: pd.DataFrame, layout: Layout) -> list[str]:
+    """Those that say when a count without time was made."""
+    extras = extras_of(counts)
+    kinds = Kinds(Sheet("", counts), extras)
+    found = [*filter(is_year, extras), *kinds.years, *kinds.dates, *kinds.stamps]
+    if layout.time == "none":
+        day = kinds.named_day or kinds.unnamed_day
+        found += [*day, *(name for hour in kinds.hours for name in kinds.with_minutes(hour, day))]
+    return list(dict.fromkeys(found))
 
 
 def second_time_round(counts: pd.DataFrame, zone: str) -> Bools:
@@ -75,6 +91,6 @@ def collapsed(counts: pd.DataFrame, group: Ints, values: "np.ndarray") -> pd.Dat
     kept = []
     for name in counts:
         codes = pd.factorize(counts[name])[0]
-        if name in OWN_COLUMNS or (codes == codes[first][group]).all():
+        if name in (*OWN_COLUMNS, FILE) or (codes == codes[first][group]).all():
             kept.append(name)
     return counts[kept].iloc[first].assign(value=values)

@@ -17,6 +17,7 @@ from coordinator.tables.counts.intervals import sum_per
 from coordinator.tables.counts.parts import FILE
 from coordinator.tables.counts.repeats import settle_positions, settle_repeats
 from coordinator.tables.counts.summary import point_out_far_sites
+from coordinator.tables.counts.time_columns import times_of
 from coordinator.tables.formats.delimited import Undecodable
 from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
@@ -54,8 +55,8 @@ def read_matched(
     locations = Locations(layout.locations, layout) if layout.locations else None
     sheets = [rows.selected(sheet, layout) for sheet in sheets]
     parts = [
-        rows.read_rows(sheet, time, layout, locations, wanted)
-        for sheet, time in zip(sheets, rows.times_of(sheets, layout, wanted), strict=True)
+        rows.read_rows(sheet, time, own, locations, wanted)
+        for sheet, (time, own) in zip(sheets, times_of(sheets, layout, wanted), strict=True)
     ]
     source = some((sheet.source for sheet in sheets), 2)
     for name in ("sensor_id", "time"):
@@ -87,7 +88,7 @@ def read_matched(
         counts = counts[~is_summed & (on_a_road | (not layout.on_roads))]
     counts = _whole(settle_positions(counts, layout, wanted, source), source)
     point_out_far_sites(counts, source)
-    return counts.reset_index(drop=True), doubtful
+    return counts.drop(columns=FILE).reset_index(drop=True), doubtful
 
 
 def _whole(counts: pd.DataFrame, source: str) -> pd.DataFrame:

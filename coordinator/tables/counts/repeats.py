@@ -1,27 +1,21 @@
 """Several rows for one site and time: the same count twice, parts of one, or separate surveys."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Bools, Ints
+from coordinator.arrays import Bools
 from coordinator.errors import InputError, quoted, some
-from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.times.kinds import Kinds
-from coordinator.tables.columns.times.years import is_year, years_of
 from coordinator.tables.counts import parts
 from coordinator.tables.counts.parts import FILE, extras_of, groups, site_keys, telling_parts
+from coordinator.tables.counts.sums import combined, without
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads.attributes import ROAD_CLASS, STREET
 from coordinator.tables.sheet import Sheet, as_text
 
-_ROUND, _YEAR = "\0round", "\0year"
+_ROUND = "\0round"
 _RARE = 0.05  # of a site's times; so few with two values are no sign of two directions
-_A_TOTAL = re.compile(
-    r"(both|all|total|sum|summe|gesamt|beide|alle|combined|twoway)(directions?|vehicles|richtungen)?"
-)
 
 
 def settle_repeats(
@@ -30,18 +24,19 @@ def settle_repeats(
     """Sum or average rows of one site and time if asked. Otherwise stop where they are parts."""
     keys = site_keys(counts) + ["time"] * ("time" in counts)
     if not counts.duplicated(keys).any():
-        return counts.drop(columns=FILE)
+        _refuse_turns(counts, layout, covariates, source)
+        return counts
     if "time" in counts:
         counts = counts.assign(**{_ROUND: parts.second_time_round(counts, zone)})
         keys.append(_ROUND)
         is_copy = _copies(counts, keys)
-        counts = _without(counts, is_copy, source, "the same site, time and value as another")
+        counts = without(counts, is_copy, source, "the same site, time and value as another")
     if layout.sum or layout.mean:
-        counts = _combined(counts, keys, layout, source)
+        counts = combined(counts, keys, layout, source)
     elif (repeated := counts.duplicated(keys, keep=False)).any():
         extras = [name for name in extras_of(counts) if name not in covariates]
         _refuse_parts(counts, repeated, keys, extras, layout, source)
-    return counts.drop(columns=[FILE, _ROUND], errors="ignore")
+    return counts.drop(columns=_ROUND, errors="ignore")
 
 
 def settle_positions(
@@ -52,8 +47,10 @@ def settle_positions(
     if "time" in counts or layout.are_samples or counts.duplicated(keys, keep=False).mean() <= 0.5:
         return counts
     # At a junction, the rows of two roads share a position.
-    labels = [*covariates, ROAD_CLASS, STREET, *_surveys(counts, layout)]
+    labels = [*covariates, ROAD_CLASS, STREET, *parts.survey_columns(counts, layout)]
     keys += [name for name in dict.fromkeys(labels) if name in counts and name not in keys]
+    if layout.sum and counts.duplicated([*keys, *site_keys(counts)]).any():
+        keys.append(FILE)  # their sums have just been kept apart
     sizes = pd.Series(np.bincount(groups(counts, keys))).value_counts(normalize=True)
     if sizes.index[0] == 1 or sizes.iloc[0] <= 0.5:
         return counts
@@ -63,30 +60,16 @@ def settle_positions(
         problem = f"{sizes.iloc[0]:.0%} of the positions have {sizes.index[0]} rows each"
         if told:
             raise _differing(source, problem, told, counts)
-        raise InputError(
-            f"{source}: {problem}; give --sum if they are directions or lanes, "
-            "or --mean if they count the same traffic"
-        )
+        raise _unlabelled(source, problem)
     if "sensor_id" in counts:
         counts = counts.assign(
             sensor_id=counts["sensor_id"].groupby(groups(counts, keys)).transform(_one_name)
         )
-    return _combined(counts, keys, layout, source)
+    return combined(counts, keys, layout, source)
 
 
 def _one_name(sites: "pd.Series") -> str:
     return "+".join(sorted(set(sites)))
-
-
-def _surveys(counts: pd.DataFrame, layout: Layout) -> list[str]:
-    """The columns that say when a count without time was made."""
-    extras = extras_of(counts)
-    kinds = Kinds(Sheet("", counts), extras)
-    found = [*filter(is_year, extras), *kinds.dates, *kinds.stamps]
-    if layout.time == "none":
-        day = kinds.named_day or kinds.unnamed_day
-        found += [*day, *(name for hour in kinds.hours for name in kinds.with_minutes(hour, day))]
-    return list(dict.fromkeys(found))
 
 
 def _copies(counts: pd.DataFrame, keys: list[str]) -> Bools:
@@ -96,6 +79,9 @@ def _copies(counts: pd.DataFrame, keys: list[str]) -> Bools:
     rows = pd.DataFrame({"group": group, "value": counts["value"].array})
     rows["nth"] = rows.groupby(["group", "value", file], dropna=False).cumcount()
     in_another_file = rows.duplicated().to_numpy()
+    overlap = (file != pd.Series(file).groupby(group).transform("min")) & (rows["value"] != 0)
+    if overlap.any() and in_another_file[overlap].mean() < 0.5:  # a file for each direction
+        in_another_file = np.zeros(len(rows), bool)
     rows = rows[~in_another_file].assign(site=groups(counts, site_keys(counts))[~in_another_file])
     by_group = rows.groupby("group")["value"]
     rows = rows.assign(size=by_group.transform("size"), differs=by_group.transform("nunique") > 1)
@@ -117,26 +103,15 @@ def _refuse_parts(
     layout: Layout,
     source: str,
 ) -> None:
-    told = telling_parts(counts, keys, extras)
-    if "time" not in counts:
-        # Repeated surveys are fine. Directions, vehicle types and hours are parts of one count.
-        surveys = _surveys(counts, layout)
-        systematic = "sensor_id" in counts and repeated.mean() > 0.5
-        hours = Kinds(Sheet("", counts), extras).hours
-        if len(counts.drop_duplicates(keys + surveys + hours)) < 3 * len(
-            counts.drop_duplicates(keys + surveys)
-        ):
-            hours = []  # the start of each survey, say
-        told = [
-            name
-            for name in dict.fromkeys([*hours, *told])
-            if name in hours or parts.is_named_part(name) or (systematic and name not in surveys)
-        ]
-        if not told:
-            return
+    if "time" in counts:
+        told = telling_parts(counts, keys, extras)
+    elif not (told := _parts_of_surveys(counts, keys, extras, layout)):
+        return
     row = counts[repeated].iloc[0]
     site = row["sensor_id"] if "sensor_id" in counts else f"{row['lat']}, {row['lon']}"
     when = f" at {row['time']}" if "time" in counts else ""
+    if not (counts.duplicated([*keys, FILE]).any() or any(map(parts.is_named_part, told))):
+        raise _unlabelled(source, f"site {site} has a value{when} in several files")
     if told:
         raise _differing(source, f"site {site} has several rows{when}", told, counts[repeated])
     raise InputError(
@@ -145,52 +120,48 @@ def _refuse_parts(
     )
 
 
-def _differing(source: str, problem: str, told: list[str], rows: pd.DataFrame) -> InputError:
-    column = told[0].removesuffix("_input")
-    first = as_text(rows[told[0]].head(1)).iloc[0].strip()
+def _parts_of_surveys(
+    counts: pd.DataFrame, keys: list[str], extras: list[str], layout: Layout
+) -> list[str]:
+    """Repeated surveys are fine. Directions, vehicle types and hours are parts of one count."""
+    surveys = [*keys, *parts.survey_columns(counts, layout)]
+    found = list(filter(parts.is_named_part, telling_parts(counts, keys, extras)))
+    hours = Kinds(Sheet("", counts), extras).hours
+    if groups(counts, surveys + hours).max() + 1 >= 3 * (groups(counts, surveys).max() + 1):
+        found = hours + found  # and not just the start of each survey
+    if "sensor_id" in counts and counts.duplicated(surveys, keep=False).mean() > 0.5:
+        found += telling_parts(counts, surveys, [name for name in extras if name not in surveys])
+    return list(dict.fromkeys(found))
+
+
+def _refuse_turns(counts: pd.DataFrame, layout: Layout, covariates: list[str], source: str) -> None:
+    """A road's directions, counted on different days, are no series of that road."""
+    ways = [name for name in extras_of(counts) if names.plain(name) in names.DIRECTION]
+    if not ways or "time" not in counts or layout.mean or ways[0] in covariates:
+        return
+    by_site = counts[ways[0]].groupby(groups(counts, site_keys(counts)))
+    if (by_site.nunique() == 2).mean() > 0.5:
+        or_sum = ", or add them with --time none and --sum" * bool(by_site.size().max() == 2)
+        raise InputError(
+            f"{source}: most sites count one {ways[0]} at a time; "
+            f"select one with --where {_condition(ways[0], counts)}{or_sum}"
+        )
+
+
+def _condition(column: str, rows: pd.DataFrame) -> str:
+    first = as_text(rows[column].head(1)).iloc[0].strip()
+    return quoted(f"{column.removesuffix('_input')}={first}")
+
+
+def _unlabelled(source: str, problem: str) -> InputError:
     return InputError(
-        f"{source}: {problem}, which differ in {some(told, 3)}; select some with "
-        f"--where {quoted(f'{column}={first}')}, or combine them with --sum or --mean"
+        f"{source}: {problem}; give --sum if they are directions or lanes, "
+        "or --mean if they count the same traffic, as in several years"
     )
 
 
-def _combined(counts: pd.DataFrame, keys: list[str], layout: Layout, source: str) -> pd.DataFrame:
-    if layout.sum:
-        _refuse_totals(counts, telling_parts(counts, keys, extras_of(counts)), source)
-        group = _sums(counts, keys, layout)
-        if "time" in counts:
-            size = pd.Series(np.bincount(group)[group])
-            short = size < size.groupby(groups(counts, site_keys(counts))).transform("median")
-            counts = _without(counts, short.to_numpy(), source, "a part of their sum missing")
-            group = groups(counts, keys)
-    else:
-        group = groups(counts, keys)
-    totals = np.bincount(group, counts["value"])
-    return parts.collapsed(counts, group, totals if layout.sum else totals / np.bincount(group))
-
-
-def _sums(counts: pd.DataFrame, keys: list[str], layout: Layout) -> Ints:
-    """Years are not added up, unless they are all that tells most parts apart."""
-    whole = groups(counts, keys)
-    if "time" in counts or layout.time == "none":
-        return whole
-    yearly = groups(counts.assign(**{_YEAR: years_of(counts).fillna(0)}), [*keys, _YEAR])
-    has_parts = (np.bincount(yearly)[yearly] > 1).sum() > (np.bincount(whole)[whole] > 1).sum() / 2
-    return yearly if has_parts else whole
-
-
-def _refuse_totals(counts: pd.DataFrame, told: list[str], source: str) -> None:
-    for name in told:
-        for value in counts[name].dropna().unique()[: parts.FEW_VALUES]:
-            if _A_TOTAL.fullmatch(names.plain(str(value))):
-                raise InputError(
-                    f"{source}: {name} '{value}' looks like a total, which a sum would count "
-                    f"twice; give --where {quoted(f'{name}={value}')}, "
-                    "or select the parts with --where"
-                )
-
-
-def _without(counts: pd.DataFrame, rows: Bools, source: str, cause: str) -> pd.DataFrame:
-    if rows.any():
-        log.warning(f"{source}: left out {rows.sum():,} rows with {cause}")
-    return counts[~rows]
+def _differing(source: str, problem: str, told: list[str], rows: pd.DataFrame) -> InputError:
+    return InputError(
+        f"{source}: {problem}, which differ in {some(told, 3)}; select some with "
+        f"--where {_condition(told[0], rows)}, or combine them with --sum or --mean"
+    )

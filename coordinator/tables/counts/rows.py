@@ -10,51 +10,24 @@ from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.locations import Locations
 from coordinator.tables.columns.numbers import missing_marks, read_numbers
-from coordinator.tables.columns.places import Places, site_column
-from coordinator.tables.columns.positions import position_columns
+from coordinator.tables.columns.places import Places
 from coordinator.tables.columns.selection import select
-from coordinator.tables.columns.times.finding import marks_ends, time_columns, totals_in
+from coordinator.tables.columns.times.finding import marks_ends
+from coordinator.tables.columns.times.totals import totals_in
 from coordinator.tables.columns.times.zones import zone_at
-from coordinator.tables.counts import reshaping, wide
+from coordinator.tables.counts import day_columns, wide
 from coordinator.tables.counts.intervals import at_starts
 from coordinator.tables.counts.parts import OWN_COLUMNS
+from coordinator.tables.counts.time_columns import filled_down
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads.joining import LINE_BEARING
-from coordinator.tables.sheet import SECONDS, SITE, VALUE, Sheet, unique_names
-
-_ROWS_OF_EACH = 5000  # that are looked at, where only several files together show a series
+from coordinator.tables.sheet import GEOMETRY, SECONDS, SITE, VALUE, Sheet, unique_names
 
 
 def selected(sheet: Sheet, layout: Layout) -> Sheet:
     if not len(sheet):
         raise InputError(f"{sheet.source} has a header but no rows; add a row for each count")
     return select(sheet, [each for each in layout.where if not _is_of_parts(each, sheet, layout)])
-
-
-def times_of(sheets: Sequence[Sheet], layout: Layout, covariates: Sequence[str]) -> list[list[str]]:
-    """Each sheet's columns of time. Sheets with one header, such as a file a day, get the same."""
-    alike: dict[tuple[str, ...], list[Sheet]] = {}
-    for sheet in sheets:
-        alike.setdefault(tuple(sheet.columns), []).append(sheet)
-    found = {}
-    for header, (first, *others) in alike.items():
-        found[header] = _time_of(first, layout, covariates)
-        if others and not found[header]:
-            heads = pd.concat([each.frame.head(_ROWS_OF_EACH) for each in (first, *others)])
-            found[header] = _time_of(first.with_frame(heads), layout, covariates)
-    return [found[tuple(sheet.columns)] for sheet in sheets]
-
-
-def _time_of(sheet: Sheet, layout: Layout, covariates: Sequence[str]) -> list[str]:
-    if not (layout.wide or layout.intervals):
-        site = site_column(sheet, layout, required=bool(layout.locations))
-        sites = [site] if site else position_columns(sheet, layout)
-        value = sheet.find([layout.value] if layout.value else names.VALUE)
-        return time_columns(sheet, layout, sites, [*covariates, value or ""])
-    taken = reshaping.columns_between(sheet, layout.intervals) if layout.intervals else []
-    if not (time := time_columns(sheet, layout, None, taken)):
-        raise InputError(f"{sheet.source}: no column looks like dates; name it with --time")
-    return time
 
 
 def _is_of_parts(condition: str, sheet: Sheet, layout: Layout) -> bool:
@@ -71,22 +44,15 @@ def read_rows(
     covariates: Sequence[str],
 ) -> pd.DataFrame:
     later = [each for each in layout.where if _is_of_parts(each, sheet, layout)]
-    sheet = sheet.without(totals_in(sheet, time), "a total")
+    sheet = filled_down(sheet.without(totals_in(sheet, time), "a total or a note"), time, layout)
     if layout.intervals:
-        columns = reshaping.columns_between(sheet, layout.intervals)
-        sheet = reshaping.stack_intervals(sheet, columns, layout)
+        sheet = day_columns.stack_intervals(sheet, layout)
     elif layout.wide and locations:
         sheet, locations = wide.stack_sites(sheet, time, locations)
         sheet = select(sheet, later)
     places = Places(sheet, layout, locations, time)
     column = _value_column(sheet, layout)
-    known = (*OWN_COLUMNS, SITE, VALUE, *layout.named_columns())
-    if guessed := [
-        name
-        for name in (*places.used, *time, column)
-        if name not in known and name in sheet.columns
-    ]:
-        log.warning(f"{sheet.source}: reading the columns {some(guessed, 12)}")
+    _tell_roles(sheet, layout, places, time, column)
     values = read_numbers(sheet, column, layout, places.decimal)
     marked = missing_marks(sheet, column, values, layout)
     places.add_covariates(dict.fromkeys(covariates))
@@ -127,12 +93,26 @@ def read_rows(
     return at_starts(table, layout.time_marks, marks_ends(time), sheet.source, zone)
 
 
+def _tell_roles(sheet: Sheet, layout: Layout, places: Places, time: list[str], value: str) -> None:
+    """Where the reader chose a column that has not Leafcast's own name."""
+    known = {*OWN_COLUMNS, SITE, VALUE, GEOMETRY, *layout.named_columns()}
+    roles = {"site": places.site, "position": places.position, "time": time, "value": [value]}
+    if told := [
+        f"{', '.join(columns)} as the {role}"
+        for role, columns in roles.items()
+        if not known.issuperset(columns)
+    ]:
+        log.warning(f"{sheet.source}: reading {'; '.join(told)}")
+
+
 def _value_column(sheet: Sheet, layout: Layout) -> str:
     if VALUE in sheet.frame:
         return VALUE
     if layout.value:
         return sheet.need(layout.value, "--value")
-    column = sheet.need_usual(names.VALUE, "name the column of counts with --value")
+    span = None if sheet.find(names.VALUE) else day_columns.likely_span(sheet)
+    or_span = f", or give --intervals {quoted(span)}" if span else ""
+    column = sheet.need_usual(names.VALUE, f"name the column of counts with --value{or_span}")
     likely = [name for usual in names.VALUE if (name := sheet.find([usual]))]
     if len(likely) > 1 and names.plain(column) != "value":
         raise InputError(

@@ -39,11 +39,11 @@ def _of_time(counts: pd.DataFrame) -> dict[str, str]:
     if np.isnan(step).any():
         return lines | {"interval": "unknown: no site has two readings"}
     usual, *others = pd.Series(step).value_counts().index
-    if usual > DAY_SECONDS and others:
-        return lines | {"interval": "uneven: the counts are taken for separate surveys"}
+    if usual > DAY_SECONDS:
+        return lines | {"interval": "over a day: the counts are taken for separate surveys"}
     lines["interval"] = _length(usual)
     if others:
-        lines["interval"] += f"; at some sites {', '.join(map(_length, others[:3]))}"
+        lines["interval"] += f"; in some rows {', '.join(map(_length, others[:3]))}"
     alike = counts[step == usual]
     lines["typical"] = f"{alike['value'].median():,.6g} in {_length(usual)} (the median)"
     by_hour = alike["value"].groupby(alike["time"].dt.hour).mean()

@@ -11,7 +11,6 @@ from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.locations import Locations, loose
-from coordinator.tables.counts.reshaping import stack
 from coordinator.tables.sheet import SITE, Sheet
 
 PART = "part"  # what else a header says, where a site has several columns
@@ -24,6 +23,7 @@ class _Match(NamedTuple):
     site: str
     before: str = ""
     after: str = ""
+    rival: str = ""  # another site that fits as well
 
     @property
     def rest(self) -> list[str]:
@@ -43,6 +43,12 @@ def stack_sites(sheet: Sheet, time: Sequence[str], locations: Locations) -> tupl
             f"{sheet.source}: no header ({some(headers, 3)}) holds the name of a site in "
             f"{locations.sheet.source}; give --locations a file that lists them"
         )
+    for header, each in matches.items():
+        if each.rival:
+            raise InputError(
+                f"{sheet.source}: the header '{header}' may name the site {each.site} or "
+                f"{each.rival}; leave only the site's name in each header"
+            )
     status = _status_columns(matches)
     counted = {header: each for header, each in matches.items() if header not in status}
     if status:
@@ -65,7 +71,7 @@ def stack_sites(sheet: Sheet, time: Sequence[str], locations: Locations) -> tupl
             " ".join(word for word in each.rest if word not in shared) or "none"
             for each in counted.values()
         ]
-    return stack(sheet, list(counted), list(time), labels), locations.keyed_by(key)
+    return sheet.stacked(list(counted), list(time), labels), locations.keyed_by(key)
 
 
 def _best_key(headers: list[str], locations: Locations) -> tuple[str, dict[str, _Match]]:
@@ -98,6 +104,10 @@ def _matches(headers: dict[str, str], sites: dict[str, str]) -> dict[str, _Match
     """`headers` has the loose form of each, and `sites` the name for each loose form."""
     exact = {header: _Match(header) for header, text in headers.items() if text in sites}
     named = {headers[header] for header in exact}
+    for header in headers:  # the second of two columns with one name
+        name, mark, number = header.rpartition(" #")
+        if mark and name in exact:
+            exact[header] = _Match(name, after=f" {number}")
     within = {
         header: list(_within(text, sites))
         for header, text in headers.items()
@@ -114,15 +124,15 @@ def _matches(headers: dict[str, str], sites: dict[str, str]) -> dict[str, _Match
             if each.site not in named and not each.is_marked
         }
     )
-    anchor = max(sorted(anchors), key=anchors.__getitem__, default=None)
+    most = max(anchors.values(), default=0)
     # Beside plain names, `Mall (North)` is a site of its own that is not listed.
-    anchor = anchor if anchor and anchors[anchor] > len(exact) else None
+    best = sorted(each for each, count in anchors.items() if count == most > len(exact))
     wrapped = {
-        header: max(fitting, key=lambda each: len(each.site))
+        header: _longest(fitting)
         for header, found in within.items()
         if (
             fitting := [
-                each for each in found if anchor in _anchors(each) and each.site not in named
+                each for each in found if {*best} & {*_anchors(each)} and each.site not in named
             ]
         )
     }
@@ -133,6 +143,13 @@ def _matches(headers: dict[str, str], sites: dict[str, str]) -> dict[str, _Match
     wrapped = {header: each._replace(site=sites[each.site]) for header, each in wrapped.items()}
     found = exact | wrapped
     return {header: found[header] for header in headers if header in found}
+
+
+def _longest(fitting: list[_Match]) -> _Match:
+    """`Mall North` holds the site Mall too. Two sites side by side are for the user to settle."""
+    best = max(fitting, key=lambda each: len(each.site))
+    apart = [each for each in fitting if each.site not in best.site]
+    return best._replace(rival=apart[0].site) if apart else best
 
 
 def _anchors(match: _Match) -> tuple[tuple[int, str], tuple[int, str]]:

@@ -27,13 +27,15 @@ class Undecodable(InputError):
         self.may_have_positions = b"\0" in start or bool((words | parts) & usual)
 
 
+def unknown_encoding(name: str | None) -> InputError:
+    return InputError(f"no encoding '{name}'; give --encoding a name such as cp1252")
+
+
 def decode(source: str, data: bytes, encoding: str | None) -> str:
     try:
         text = data.decode(encoding or "utf-8")
     except LookupError:
-        raise InputError(
-            f"no encoding '{encoding}'; give --encoding a name such as cp1252"
-        ) from None
+        raise unknown_encoding(encoding) from None
     except UnicodeError:
         text = "\0"
     if "\0" in text:

@@ -1,5 +1,6 @@
 """Files with geometry: GeoJSON, GeoPackage, Shapefile and OpenStreetMap extracts."""
 
+import codecs
 import json
 import warnings
 from pathlib import Path
@@ -10,8 +11,8 @@ import shapely
 from shapely.geometry import shape
 
 from coordinator.errors import InputError, some
-from coordinator.tables.columns.numbers import unambiguous
-from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, with_lists_as_text
+from coordinator.tables.formats.delimited import unknown_encoding
+from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, unambiguous, with_lists_as_text
 
 # GDAL picks its driver by content, and some drivers follow links to other files and hosts.
 _SIGNATURES = {
@@ -77,12 +78,15 @@ def read_gdal(source: str, path: Path, layer: str | None, encoding: str | None) 
             layer = layer or ("lines" if is_xml_or_pbf else _only_layer(source, layers))
             if layer not in layers:
                 raise InputError(f"{source}: no layer '{layer}'; it has {some(layers)}")
-            charset = encoding if suffix == ".shp" else None
+            # GDAL knows fewer names for an encoding than Python.
+            charset = codecs.lookup(encoding).name if encoding and suffix == ".shp" else None
             meta, table = pyogrio.read_arrow(path.resolve(), layer, encoding=charset)
             table.validate(full=True)  # or bad text fails far from here
             column = meta["geometry_name"] or "wkb_geometry"
             frame = table.drop_columns(column).to_pandas(integer_object_nulls=True)
             frame[GEOMETRY] = shapely.from_wkb(table[column].to_numpy(zero_copy_only=False))
+    except LookupError:
+        raise unknown_encoding(encoding) from None
     except (UnicodeError, pyarrow.ArrowInvalid):
         raise InputError(f"{source} is not UTF-8 text; name its encoding with --encoding") from None
     except (RuntimeError, OSError, shapely.errors.ShapelyError):

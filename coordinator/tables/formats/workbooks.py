@@ -10,11 +10,10 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from coordinator.errors import InputError, some
-from coordinator.tables.columns.numbers import unambiguous
 from coordinator.tables.formats import merged
 from coordinator.tables.formats.archives import checked_zip
 from coordinator.tables.formats.grid import HEADER_ROWS, from_grid, header_row
-from coordinator.tables.sheet import Sheet, check_width
+from coordinator.tables.sheet import Sheet, check_width, unambiguous
 
 MAX_CELLS = 100_000_000
 

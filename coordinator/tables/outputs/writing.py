@@ -13,8 +13,8 @@ import shapely
 from pyarrow import csv
 
 from coordinator.errors import InputError
-from coordinator.tables.columns.numbers import unambiguous
 from coordinator.tables.outputs.atomic import check_not_input, replacing
+from coordinator.tables.sheet import unambiguous
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _HARMLESS = r"[\s+\-\d.,;eE]*"  # numbers and positions, which a spreadsheet cannot run

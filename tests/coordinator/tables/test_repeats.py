@@ -83,3 +83,42 @@ def test_the_hour_that_repeats_counts_once_in_files_that_overlap():
     true = clean(start="2023-10-28")
     read(true)
     assert_same(read_counts([Path("in.csv")] * 2), true)
+
+
+@pytest.mark.parametrize("column", ["year", "Any", "évszám"])
+def test_years_are_never_added_to_each_other(column):
+    sites = ROADS.assign(site=ROADS.index, value=300)
+    years = pd.concat([sites.assign(**{column: 2020 + i}, note="abc"[i]) for i in range(3)])
+    for options in ({}, {"sum": True}):
+        assert read(years, **options)["value"].tolist() == [300] * 30
+    ways = pd.concat([years.assign(direction=way) for way in "NS"])
+    assert read(ways, sum=True)["value"].tolist() == [600] * 30
+
+
+def test_directions_that_were_counted_in_two_years_are_added():
+    second = BOTH_WAYS.index >= 10
+    table = BOTH_WAYS.assign(year=2020 + second, direction=np.where(second, "S", "N"))
+    assert read(table, sum=True)["value"].tolist() == [800] * 10
+
+
+def test_a_file_for_each_year_is_not_added_to_the_others():
+    table = BOTH_WAYS.assign(direction=np.where(BOTH_WAYS.index >= 10, "S", "N"))
+    assert read_counts([table, table], Layout(sum=True))["value"].tolist() == [800] * 20
+
+
+def test_a_file_for_each_direction():
+    one = clean()
+    other = one.assign(value=one["value"].where(one.index % 9 == 0, 70))
+    with pytest.raises(InputError, match="in several files; give --sum"):
+        read_counts([one, other])
+    true = one.assign(value=one["value"] + other["value"])
+    assert_same(read_counts([one, other], Layout(sum=True)), true)
+
+
+def test_a_direction_that_was_counted_twice_is_averaged_before_the_sum():
+    one = clean()
+    again = one[:20].assign(direction="N", value=one["value"] + 10)
+    table = pd.concat([one.assign(direction="N"), one.assign(direction="S"), again])
+    assert_same(read(table, sum=True), one.assign(value=2 * one["value"] + 5 * (one.index < 20)))
+    lanes = pd.concat([table[:-20], one[:72].assign(direction="N", value=7)])
+    assert_same(read(lanes, sum=True), one.assign(value=2 * one["value"] + 7 * (one.index < 72)))

@@ -90,6 +90,9 @@ HOURLY_FORMS = {
         "date": "%Y-%m-%d",
         "period": WHEN.strftime("%-I:00-") + (HOURLY["time"] + HOUR).dt.strftime("%-I:00%p"),
     },
+    "am and pm apart": {"date": "%Y-%m-%d", "time": "%-I:%M", "half": "%p"},
+    "dashes": {"t": "%Y-%m-%d-%H-%M-%S"},
+    "seconds of the day": {"date": "%Y-%m-%d", "time": WHEN.hour * 3600},
     "last second": {"time": "%Y-%m-%d %H:59:59"},
     "last millisecond": {"time": "%Y-%m-%d %H:59:59.999"},
 }
@@ -98,6 +101,7 @@ QUARTER_FORMS = {
     "hour and minute": {"date": "%Y-%m-%d", "hour": "%H", "minute": "%M"},
     "hour 24, minute 45": {"date": "%Y-%m-%d", "hour": QUARTER.hour + 1, "minute": "%M"},
     "minutes of the day": {"date": "%Y-%m-%d", "time": QUARTER.hour * 60 + QUARTER.minute},
+    "decimal hours": {"date": "%Y-%m-%d", "hour": QUARTER.hour + QUARTER.minute / 60},
     "numbered": {"date": "%Y-%m-%d", "time": QUARTER.hour * 4 + QUARTER.minute // 15 + 1},
     "last minute": {
         "Report Date": "%Y-%m-%d 00:00:00",
@@ -133,6 +137,34 @@ def test_numbers_that_may_be_the_time_are_named(columns, time):
         with pytest.raises(InputError, match=f"give --time {time},"):
             read(with_columns(QUARTERS, **columns), **options)
     assert_same(read("in.csv", time=time), QUARTERS)
+
+
+def test_hours_that_cannot_be_placed_are_refused():
+    day = HOURLY[WHEN.hour.between(7, 18)]
+    with pytest.raises(InputError, match="from 12 to 1"):
+        read(with_columns(day, date="%Y-%m-%d", time="%-I:%M"))
+    with pytest.raises(InputError, match="'29' is no hour"):
+        read(with_columns(day, date="%Y-%m-%d", n=day["time"].dt.hour + 22), time="date,n")
+
+
+def test_a_span_of_the_whole_day_is_a_total():
+    table = with_columns(HOURLY, date="%Y-%m-%d", time="%H:00-%H:59")
+    totals = table[WHEN.hour == 0].assign(time="00:00-24:00", value=9000)
+    assert_same(read(pd.concat([table, totals])), HOURLY)
+
+
+def test_one_file_settles_the_order_of_dates_for_those_like_it():
+    true = clean("D", start="2023-06-10", days=6)
+    for name, rows in true.groupby(true["time"].dt.day > 12):
+        with_columns(rows, date="%d/%m/%Y").to_csv(f"{name}.csv", index=False)
+    assert_same(read_counts([Path("False.csv"), Path("True.csv")]), true)
+
+
+def test_a_counter_that_changes_from_hours_to_quarters(leafcast):
+    later = clean("15min", start="2023-06-10", days=2).assign(value=25.0)
+    pd.concat([HOURLY, later]).to_csv("in.csv", index=False)
+    leafcast("train in.csv -o model", code=2).refused("--per 60")
+    assert_same(read("in.csv", per=60), pd.concat([HOURLY, later[::4].assign(value=100.0)]))
 
 
 def test_six_columns():

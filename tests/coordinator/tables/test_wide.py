@@ -1,5 +1,6 @@
 """A column for each site, and workbooks as people lay them out."""
 
+import re
 import zipfile
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 
 from coordinator.errors import InputError
-from tests.coordinator.tables.published import SITES, assert_same, clean, read
+from tests.coordinator.tables.published import SITES, assert_same, clean, read, with_columns
 
 TRUE = clean()
 WIDE = TRUE.pivot(index="time", columns="sensor_id", values="value").astype(int)
@@ -66,7 +67,53 @@ def test_totals_below_and_between_the_rows(caplog):
     ]
     table = pd.concat([table[:24], totals[0], table[24:], *totals]).rename_axis("Zählzeit")
     assert_same(read_wide(table), TRUE)
-    assert "3 rows with a total (row 26, 75, 76)" in caplog.text
+    assert "3 rows with a total or a note (row 26, 75, 76)" in caplog.text
+
+
+def test_a_column_without_a_label_may_be_the_total():
+    table = headed("{} bikes").mul(3).join([headed("{} bikes IN"), headed("{} bikes OUT") * 2])
+    with pytest.raises(InputError, match="part 'none' looks like a total"):
+        read_wide(table, sum=True)
+
+
+def test_two_columns_with_one_header_are_parts():
+    table = pd.concat([WIDE, WIDE], axis=1).rename_axis(columns=None) * ([1] * 3 + [2] * 3)
+    assert_same(read_wide(table, sum=True), TRUE.assign(value=3 * TRUE["value"]))
+
+
+def test_a_header_that_holds_two_sites_is_not_guessed():
+    table = WIDE.set_axis(["Route 315 (2)", "Route 9041 (315)", "Route 2 (9041)"], axis=1)
+    with pytest.raises(InputError, match="may name the site 315 or 2"):
+        read_wide(table)
+
+
+def test_a_row_of_descriptions_under_the_header():
+    table = pd.concat([pd.DataFrame([NAMES], ["Title"]), WIDE]).rename_axis("Date")
+    assert_same(read_wide(table), TRUE)
+
+
+def test_merged_cells_saved_as_text():
+    table = with_columns(TRUE, date="%Y-%m-%d", hour="%H").astype("str")
+    table.loc[table["hour"] != "00", "date"] = ""
+    table.loc[table["sensor_id"].duplicated(), ["sensor_id", "lat", "lon"]] = ""
+    assert_same(read(table), TRUE)
+
+
+@pytest.mark.parametrize(
+    ("titles", "span", "minutes"),
+    [
+        (sorted(f"H{i}" for i in range(1, 25)), "H1:H9", lambda number: 60 * (number - 1)),
+        ([f"V{i:02}" for i in range(96)], "V28:V75", lambda number: 15 * number),
+        ([f"R{r}H{i:02}" for r in "12" for i in range(24)], "R2H00:R2H23", lambda n: 60 * n),
+    ],
+)
+def test_numbered_columns_of_a_day_go_by_their_number(titles, span, minutes):
+    cells = {name: int(re.search(r"\d+$", name)[0]) for name in titles}
+    found = read(SITES.head(1).assign(date="2023-06-07", **cells), intervals=span)
+    assert (found["time"].dt.hour * 60 + found["time"].dt.minute == minutes(found["value"])).all()
+    part = {f"V{i}": 1 for i in range(28, 76)}
+    with pytest.raises(InputError, match="only part of a day"):
+        read(SITES.assign(date="2023-06-07", **part), intervals="V28:V75")
 
 
 def test_as_many_columns_as_are_allowed():

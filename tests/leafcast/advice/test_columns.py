@@ -60,7 +60,7 @@ def test_a_layer_a_sheet_or_a_shapefiles_encoding_is_chosen(leafcast):
         assert imported()["value"].tolist() == TRUE["value"].tolist()[:3]
     write_layer("in.shp", encoding="cp1252")
     Path("in.cpg").write_text("UTF-8")
-    refusal(leafcast, "import in.shp -o out.csv").retry("--encoding cp1252")
+    refusal(leafcast, "import in.shp -o out.csv").retry("--encoding latin-1")
     assert set(imported()["ort"]) == {"Süd"}
 
 
@@ -88,7 +88,7 @@ def test_the_signs_in_numbers_are_named(leafcast):
     is_right(TRUE.assign(value=1.234))
 
 
-@follows("list it under --missing", "may be a value or a missing mark")
+@follows("list it under --missing", "may be a value or a missing mark", "recurs, as a mark")
 def test_missing_marks_are_named(leafcast):
     told = refused(leafcast, TRUE.assign(value=["defekt", *TRUE["value"][1:]]))
     told.retry("--missing", told.find("value '(.*)'"))
@@ -97,6 +97,11 @@ def test_missing_marks_are_named(leafcast):
     told = refused(leafcast, small)
     for mark, true in zip(told.find(r"give (\S+) or (\S+)"), (small[1:], small), strict=True):
         told.retry(mark)
+        is_right(true)
+    odd = TRUE.assign(value=[-29.0, -1, -29, -1, *TRUE["value"][4:]])
+    told = refused(leafcast, odd)
+    for marks, true in zip(told.find(r"give (.+), or (\S+)"), (odd[4:], odd), strict=True):
+        told.retry(marks)
         is_right(true)
 
 

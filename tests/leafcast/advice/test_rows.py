@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 import shapely
@@ -97,7 +96,12 @@ def test_longer_intervals(leafcast):
         is_right(table)
 
 
-@follows("--intervals takes FIRST:LAST", "do not divide a day into", "no column looks like dates")
+@follows(
+    "--intervals takes FIRST:LAST",
+    "do not divide a day into",
+    "no column looks like dates",
+    ", or give --intervals",
+)
 def test_columns_that_divide_a_day(leafcast):
     table = TRUE.assign(day=(TRUE["time"].dt.day + 45077), hour=TRUE["time"].dt.strftime("n%H"))
     table = table.pivot(index=["sensor_id", "lat", "lon", "day"], columns="hour", values="value")
@@ -106,6 +110,9 @@ def test_columns_that_divide_a_day(leafcast):
         refused(leafcast, table, "--time=day", "--intervals", span).retry("--intervals n00:n23")
         is_right()
     refused(leafcast, table, "--intervals=n00:n23").retry("--time day")
+    is_right()
+    told = refused(leafcast, table, "--time=day")
+    told.retry(told.given("--intervals"))
     is_right()
 
 
@@ -129,6 +136,15 @@ def test_parts_are_selected_or_combined(leafcast):
     ):
         told.retry(*options)
         is_right(TRUE.assign(value=TRUE["value"] * 4))
+
+
+@follows("count one {} at a time", "add them with --time none")
+def test_directions_that_were_counted_on_two_days(leafcast):
+    north = SITES.assign(date="2023-06-07", direction="N", value=400)
+    told = refused(leafcast, pd.concat([north, north.assign(date="2023-06-08", direction="S")]))
+    for options, value in (([told.given("--where")], 400), (["--time none", "--sum"], 800)):
+        told.retry(*options)
+        assert imported()["value"].tolist() == [value] * 3
 
 
 @follows("has several values{}", "give --sum if they are directions")
@@ -177,8 +193,8 @@ def test_queries_get_places_and_a_time(leafcast):
     told = refusal(leafcast, "predict model sites.csv -o out.csv --at 1/2/23")
     told.retry("--at", told.find("write it as '(.*)'"))
     assert imported()["mean"].count() == 3
-    line = shapely.linestrings(SITES[["lon", "lat"]])
-    write_table(pd.DataFrame({"name": ["A"]}), Path("roads.geojson"), lambda: np.array([line]))
+    line = shapely.linestrings(SITES[["lon", "lat"]].to_numpy())
+    write_table(pd.DataFrame({"name": ["A"]}), Path("roads.geojson"), lambda: [line])
     told = refusal(leafcast, "predict model -o out.csv --at 2023-06-12")
     for way, rows in (("sites.csv", 3), ("--roads roads.geojson", 1)):
         told.retry(way)

@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Floats
+from coordinator.arrays import Bools, Floats
 from coordinator.errors import InputError
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import is_missing, to_floats
-from coordinator.tables.columns.times.clocks import clock_seconds, split_all, times_of_day
+from coordinator.tables.columns.times.clocks import HALF, clock_seconds, split_all, times_of_day
 from coordinator.tables.columns.times.dates import date_seconds, month_number
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
 from edge.units import DAY_SECONDS
 
 MAX_COLUMNS = 6
+_NOON = DAY_SECONDS // 2
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def read_stamps(
 
     Times with an offset are moved into `zone`.
     """
-    cells = sheet.frame[columns[0]]
+    cells, afternoon = sheet.frame[columns[0]], _afternoons(sheet, columns)
+    columns = columns if afternoon is None else columns[:-1]
     in_utc = any({"utc", "gmt"} & set(names.words(name)) for name in columns)
     if cells.dtype.kind == "M" and len(columns) == 1:
         cells = cells.dt.tz_localize("UTC") if in_utc and not cells.dt.tz else cells
@@ -62,7 +64,8 @@ def read_stamps(
         # A local midnight that is written in UTC may fall on the day before.
         day = _local(replace(parts, offset=np.where(parts.clock, parts.offset, np.nan)), zone)
         parts = _clocks(sheet, finer, (day.dt.normalize() - pd.Timestamp(0)).dt.total_seconds())
-    parts = _from_ends(parts, layout, f"{sheet.source}: {(finer or [date])[0]}")
+    label = f"{sheet.source}: {(finer or [date])[0]}"
+    parts = _from_ends(_in_24_hours(parts, afternoon, label), layout, label)
     if in_utc:
         parts = replace(parts, offset=np.nan_to_num(parts.offset))
     if (parts.offset == 0).all() and _are_dates(_naive(parts.day + parts.clock)):
@@ -154,6 +157,28 @@ def _clocks(sheet: Sheet, columns: list[str], day: "pd.Series") -> _Parts:
             raise sheet.error(wrong[codes], column, f"is no {unit}; write it as 0 to 59")
         clock = clock + length * numbers[codes]
     return _Parts(day.to_numpy(float), clock, offset, are_starts)
+
+
+def _afternoons(sheet: Sheet, columns: list[str]) -> Bools | None:
+    """If the last column says am or pm."""
+    if len(columns) == 1:
+        return None
+    codes, text = _known(sheet, columns[-1])
+    if not text.head(3).map(HALF.fullmatch).any():
+        return None
+    return np.asarray(text.str.lower().str.startswith("p"), bool)[codes]
+
+
+def _in_24_hours(parts: _Parts, afternoon: Bools | None, label: str) -> _Parts:
+    hour = parts.clock // 3600
+    if ((hour < 1) | (hour > 12)).any():
+        return parts
+    if afternoon is not None:
+        return replace(parts, clock=parts.clock % _NOON + _NOON * afternoon)
+    turns = (hour[:-1] == 12) & (hour[1:] == 1) & (np.diff(parts.day) == 0)
+    if turns.any() and hour[0] != 1:
+        raise InputError(f"{label} goes from 12 to 1 within a day; add am and pm, or write 13:00")
+    return parts
 
 
 def _from_ends(parts: _Parts, layout: Layout, label: str) -> _Parts:

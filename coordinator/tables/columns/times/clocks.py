@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Floats
+from coordinator.arrays import Bools, Floats
 from coordinator.tables.columns.numbers import to_floats
 from coordinator.tables.columns.times.dates import UNIX_TIME
 from edge.units import DAY_SECONDS
 
+HALF = re.compile(r"[ap]\.?m\.?", re.IGNORECASE)
 MAX_CHARACTERS = 80
 SLOTS = (48, 96, 144, 288)  # into which days are divided and numbered
 _ZONE = (
@@ -26,6 +27,7 @@ _STAMPS = [
         r"(?P<date>20\d\d[01]\d[0-3]\d)(?P<clock>[012]\d(?:[0-5]\d){0,2})",
         r"(?P<date>\d{1,4}[./-]\d\d?[./-]\d{2,4}|\d{8}|\d{6})(?:[T_:-]|\s+)"
         r"(?P<clock>\d\d?(?::?\d\d){0,2})h?",
+        r"(?P<date>\d{4}-\d\d-\d\d)[-_T ](?P<clock>\d\d-\d\d(?:-\d\d)?)",
     )
 ]
 _SHORT_COMPACT = r"\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d"  # 2403050800
@@ -72,7 +74,7 @@ def split(text: str) -> Stamp:
     if parts["zone"] in ("CET", "CEST"):
         return Stamp(parts["date"], parts["clock"], 3600 * (len(parts["zone"]) - 2))
     if not parts["zone"]:
-        return Stamp(parts["date"], parts["clock"])
+        return Stamp(parts["date"], parts["clock"].replace("-", ":"))
     offset = int(parts["hours"] or 0) * 3600 + int(parts["minutes"] or 0) * 60
     return Stamp(parts["date"], parts["clock"], -offset if parts["sign"] == "-" else offset)
 
@@ -106,17 +108,11 @@ def _starts_of_spans(text: "pd.Series") -> "pd.Series | None":
 
 def times_of_day(text: "pd.Series") -> tuple[Floats, Floats, bool]:
     """Seconds and offsets of a column's distinct cells, and whether they are surely starts."""
-    no_offsets = np.full(len(text), np.nan)
     numbers = to_floats(text)
     known = np.unique(numbers[~np.isnan(numbers)])
     if len(known) and len(known) == (text != "").sum():
-        is_whole = not (known % 1).any()
-        if is_whole and len(known) in SLOTS and known[0] in (0, 1) and np.ptp(known) < len(known):
-            return (numbers - known[0]) * DAY_SECONDS / len(known), no_offsets, True
-        if is_whole and known[-1] <= 1440 and (known % 100 >= 60).any() and not (known % 5).any():
-            return numbers * 60, no_offsets, False
-        if not is_whole and known[0] >= 0 and known[-1] <= 1 and text.str.len().max() > 4:
-            return np.rint(numbers * 1440) * 60, no_offsets, False  # a spreadsheet's part of a day
+        if (counted := _counted(numbers, known, text)) is not None:
+            return counted[0], np.full(len(text), np.nan), counted[1]
         if text.str.fullmatch(r"\d*").all() and (digits := text.str.len().max()) > 2:
             text = text.str.zfill(4 if digits <= 4 else 6).where(text != "", "")  # 0, 15, ..., 2345
     clocks = [_CLOCK.fullmatch(each.lower()) for each in text]
@@ -127,3 +123,34 @@ def times_of_day(text: "pd.Series") -> tuple[Floats, Floats, bool]:
     seconds = np.array([clock_seconds(each.clock) for each in stamps])
     are_spans = any(clock and clock["end"] for clock in clocks)
     return seconds, np.array([each.offset for each in stamps]), are_spans
+
+
+def _counted(numbers: Floats, known: Floats, text: "pd.Series") -> tuple[Floats, bool] | None:
+    """Seconds, and whether they are starts, of numbers that count something from midnight."""
+    low, high, characters = known[0], known[-1], text.str.len().max()
+    is_padded = text.str.fullmatch(r"0\d{2,}").any()
+    if low < 0:
+        return None
+    if (known % 1).any():
+        if high <= 1 and characters > 4:  # a spreadsheet's part of a day
+            return np.rint(numbers * 1440) * 60, False
+        return (numbers * 3600, False) if high <= 24 and not (known % 0.25).any() else None
+    slots = high - low + 1
+    if low <= 1 and slots in SLOTS and len(known) > 0.8 * slots:
+        return (numbers - low) * DAY_SECONDS / slots, True
+    # A day may run past midnight. With four digits, 0015 is a quarter past.
+    if (high <= 24 or (low <= 6 and high <= 30 and len(known) > 12)) and not is_padded:
+        return numbers * 3600, False
+    if high <= 1440 and (known % 100 >= 60).any() and not (known % 5).any():
+        return numbers * 60, False
+    if 2400 < high <= DAY_SECONDS and not (known % 60).any():
+        return numbers, False
+    return (np.where(numbers > 24, np.nan, numbers * 3600), False) if characters < 3 else None
+
+
+def longer_spans(text: "pd.Series") -> Bools:
+    """Those such as 00:00-24:00 among hours, which are totals."""
+    ends = text.str.extract(r"^(\d\d?(?:[:h.]\d\d)?) ?[-–] ?(\d\d?(?:[:h.]\d\d)?)$").fillna("")
+    start, end = (ends[i].map(clock_seconds).astype(float) for i in (0, 1))
+    lengths = (end - start - 1) % DAY_SECONDS
+    return np.asarray((lengths > 4 * lengths.median()) & (lengths.count() > 6))

@@ -2,7 +2,8 @@
 
 import calendar
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import cache, lru_cache
 
@@ -36,17 +37,14 @@ _LANGUAGES = "ca cs da de el es et fi fr hu it lt lv nb nl pl pt ro ru sk sl sv 
 # Where the year, the month and the day stand, by what comes first.
 _ORDERS = {"day": (2, 1, 0), "month": (2, 0, 1), "year": (0, 1, 2)}
 
-_Numbers = tuple[str, str, str]
-
 
 def date_seconds(
     texts: Sequence[str], layout: Layout, error: Callable[[Bools, str], InputError]
 ) -> Floats:
     """Since 1970; NaN for all that is no date. `error` words a problem with some of the texts."""
     distinct = set(texts)
-    found = _open_to_order(distinct)
-    numbers = {text: (each[1], each[3], each[4]) for text, each in found.items()}
-    orders = _orders(set(numbers.values()), {each[2] for each in found.values()}, layout)
+    found = _open_to_order(distinct, layout)
+    orders = _orders(found.values(), layout)
     if len(orders) > 1:
         options = " or ".join(f"--{each}-first" for each in orders)
         raise error(
@@ -54,11 +52,23 @@ def date_seconds(
             f"may start with the {' or the '.join(orders)}; give {options}",
         )
     known = {
-        text: _in_order(numbers[text], orders[0]) if text in found else _plain(text)
+        text: _in_order(found[text].group(1, 3, 4), orders[0]) if text in found else _plain(text)
         for text in distinct
     }
     seconds = np.array([known[text] for text in texts], float)
     return np.where((seconds >= _EARLIEST) & (seconds <= _LATEST), seconds, np.nan)
+
+
+def with_shown_order(texts: set[str], layout: Layout) -> Layout:
+    """The layout, with the order that these dates show, if they show one."""
+    found = _open_to_order(texts, layout).values()
+    orders = _orders(found, layout)
+    # Dates that read alike in every order show nothing.
+    if layout.year_first or len(orders) > 1 or all(each[1] == each[3] for each in found):
+        return layout
+    if orders == ["year"]:
+        return replace(layout, year_first=True)
+    return replace(layout, day_first=orders == ["day"])
 
 
 def looks_like_a_date(text: str) -> bool:
@@ -100,14 +110,15 @@ def _months(languages: str) -> set[tuple[str, int]]:
     }
 
 
-def _open_to_order(texts: set[str]) -> dict[str, re.Match[str]]:
+def _open_to_order(texts: set[str], layout: Layout) -> dict[str, re.Match[str]]:
     """Those such as 05/03/24 and 240305."""
     digits = {text for text in texts if text.isdecimal() and 5 <= len(text) <= 8}
     if all(map(_YEAR_MONTH.fullmatch, digits)) and any(text[2:4] > "12" for text in digits):
         digits = set()
     five = {text for text in digits if len(text) == 5}
     # A spreadsheet drops the zero of 050324. Its own numbers of days do not all end alike.
-    if five == digits and (len(five) < 3 or len({text[-2:] for text in five}) > 1):
+    are_days = all(map(SPREADSHEET_DAYS.fullmatch, five)) and not layout.year_first
+    if five == digits and are_days and (len(five) < 3 or len({text[-2:] for text in five}) > 1):
         digits = set()
     found = {text: _THREE_NUMBERS.fullmatch(text) for text in texts}
     for text in digits:
@@ -116,8 +127,9 @@ def _open_to_order(texts: set[str]) -> dict[str, re.Match[str]]:
     return {text: each for text, each in found.items() if each}
 
 
-def _orders(numbers: set[_Numbers], signs: set[str], layout: Layout) -> list[str]:
+def _orders(dates: Collection[re.Match[str]], layout: Layout) -> list[str]:
     """Those that the dates leave open."""
+    numbers, signs = {each.group(1, 3, 4) for each in dates}, {each[2] for each in dates}
     has_short_years = all(len(each[0]) == len(each[2]) == 2 for each in numbers)
     if layout.year_first and has_short_years:
         return ["year"]

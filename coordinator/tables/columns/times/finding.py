@@ -13,6 +13,7 @@ from coordinator.progress import quietly
 from coordinator.tables import names
 from coordinator.tables.columns.times import MAX_COLUMNS, read_times
 from coordinator.tables.columns.times.kinds import Kinds
+from coordinator.tables.columns.times.totals import totals_in
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
 
@@ -47,11 +48,11 @@ def time_columns(
     kinds = Kinds(sheet, others)
     named = _by_name(sheet, kinds)
     if len(named) == 1 and named[0] in kinds.stamps:
-        return named
+        return named + kinds.halves
     search = _Search(sheet, sites, kinds)
     found = search.best(named)
     search.refuse_suspects(found)
-    return found
+    return found + kinds.halves * bool(found)
 
 
 def marks_ends(columns: Choice) -> bool:
@@ -187,13 +188,3 @@ class _Search:
         sample = self._sheet.with_frame(frame.iloc[rows])
         is_data = ~totals_in(sample, [*self._kinds.dates, *self._kinds.stamps, *self._kinds.hours])
         return sample.with_frame(sample.frame[is_data]), site[rows][is_data]
-
-
-def totals_in(sheet: Sheet, columns: Choice) -> "np.ndarray":
-    """The rows that have a word such as Total or Average in place of their time."""
-    found = np.zeros(len(sheet), bool)
-    for name in columns:
-        if sheet.frame[name].dtype.kind not in "iufM":
-            codes, text = sheet.distinct(name)
-            found |= text.str.contains(names.SUMMARY, case=False).to_numpy(bool)[codes]
-    return found

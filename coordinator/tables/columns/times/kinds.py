@@ -9,7 +9,7 @@ import pandas as pd
 
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import MISSING
-from coordinator.tables.columns.times.clocks import SLOTS, clock_seconds, split, split_all
+from coordinator.tables.columns.times.clocks import HALF, SLOTS, clock_seconds, split, split_all
 from coordinator.tables.columns.times.dates import (
     SPREADSHEET_DAYS,
     UNIX_TIME,
@@ -19,7 +19,7 @@ from coordinator.tables.columns.times.dates import (
 from coordinator.tables.sheet import Sheet
 
 _SAMPLE_ROWS = 400
-_MOST_HOURS = 4
+_MOST_TRIED = 4  # columns of a kind
 _SHARE = 0.8  # of the cells; the rest may be notes or mistakes
 _CLOCK_SIGN = re.compile(r"\d[:h]\d\d|\d\s*([ap]m|h|uhr)\b|^\d\d?\s*[-–]\s*\d\d?$", re.IGNORECASE)
 # The date that databases put before a bare time of day, and a whole number's fraction.
@@ -58,7 +58,7 @@ class Kinds:
             or name in self.named_hours
             or (self._range(name) == (0, 23) and self._distinct(name) == 24)
         ]
-        return found[:_MOST_HOURS]
+        return found[:_MOST_TRIED]
 
     @cached_property
     def named_hours(self) -> list[str]:
@@ -80,7 +80,17 @@ class Kinds:
             is_dense = count == high - low + 1 and (high <= 24 or count in SLOTS)
             return is_dense or (high >= 1380 and count in (24, *SLOTS) and self._on_grid(name))
 
-        return list(filter(runs, self._columns))[:_MOST_HOURS]
+        return list(filter(runs, self._columns))[:_MOST_TRIED]
+
+    @cached_property
+    def halves(self) -> list[str]:
+        """A column of am and pm, or nothing."""
+        found = (name for name in self._columns if self._mostly(name, HALF.fullmatch))
+        return list(found)[:1]
+
+    @cached_property
+    def years(self) -> list[str]:
+        return list(filter(self._is_year, self._columns))
 
     @cached_property
     def named_day(self) -> list[str]:
@@ -96,7 +106,7 @@ class Kinds:
     def unnamed_day(self) -> list[str]:
         """A year beside what could be a month and a day, and the hour and minute after them."""
         columns = list(self._columns)
-        for at in (i for i, name in enumerate(columns) if self._is_year(name)):
+        for at in map(columns.index, self.years[:_MOST_TRIED]):
             for three in (columns[at : at + 3], columns[max(at - 2, 0) : at + 1][::-1]):
                 if not (len(three) == 3 and self._mostly(three[1], month_number)):
                     continue

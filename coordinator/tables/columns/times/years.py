@@ -8,7 +8,7 @@ import pandas as pd
 from coordinator.tables import names
 from coordinator.tables.sheet import as_text
 
-_TITLE = re.compile(r"year|jahr|annee|.*(count|survey|aad[tf])(ed)?(year|date).*")
+_TITLE = re.compile("|".join(names.YEAR) + r"|.*(count|survey|aad[tf])(ed)?(year|date).*")
 
 
 def is_year(title: str) -> bool:
@@ -21,5 +21,9 @@ def years_of(counts: pd.DataFrame) -> "pd.Series":
         return counts["time"].dt.year.astype(int)
     if not (column := next(filter(is_year, map(str, counts.columns)), None)):
         return pd.Series(0, counts.index)
-    years = as_text(counts[column]).str.extract(r"((?:19|20)\d\d)")[0].astype(float)
+    return years_in(counts[column])
+
+
+def years_in(cells: "pd.Series") -> "pd.Series":
+    years = as_text(cells).str.extract(r"((?:19|20)\d\d)")[0].astype(float)
     return years.where(years <= date.today().year, 0).astype(int)

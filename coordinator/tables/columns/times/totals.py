@@ -1,0 +1,26 @@
+"""Rows that have a label in place of their time: totals, averages and notes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from coordinator.arrays import Bools
+from coordinator.tables import names
+from coordinator.tables.columns.times.clocks import longer_spans
+from coordinator.tables.sheet import Sheet
+
+_MOST_SUBTITLES = 5  # rows under the header
+
+
+def totals_in(sheet: Sheet, columns: Sequence[str]) -> Bools:
+    found = np.zeros(len(sheet), bool)
+    for name in columns:
+        if sheet.frame[name].dtype.kind in "iufM":
+            continue
+        codes, text = sheet.distinct(name)
+        is_total = text.str.contains(names.SUMMARY, case=False).to_numpy(bool)
+        found |= (is_total | longer_spans(text) if len(text) <= 1440 else is_total)[codes]
+        has_digits = text.str.contains(r"\d").to_numpy(bool)[codes[: _MOST_SUBTITLES + 1]]
+        if name == columns[0] and has_digits.any():
+            found[: has_digits.argmax()] = True
+    return found
