@@ -9,6 +9,7 @@ import typer
 from coordinator.errors import InputError
 from leafcast import terminal
 from leafcast.commands import counters, fleet, models, planning, transit
+from leafcast.commands.guard import guard_commands
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -23,6 +24,7 @@ app = typer.Typer(
 for commands in (planning.app, models.app, counters.app, fleet.app):
     app.add_typer(commands)
 app.add_typer(transit.app, name="transit")
+guard_commands(app)
 
 
 @app.callback(invoke_without_command=True)

@@ -15,6 +15,7 @@ from coordinator.tables.counts import collected as names
 from coordinator.tables.counts.collected import AT_LEAST, AT_MOST, SOURCE
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
+from coordinator.tables.outputs.inputs import reading_own_output
 from edge.log import INTERVALS, LEVEL, UNDATED
 from edge.units import DAY_SECONDS, FEWEST_DECIMALS
 
@@ -96,7 +97,8 @@ class Collection:
         """`collect` writes its file anew, so that must hold nothing that only it has."""
         if not path.is_file() or not path.stat().st_size:
             return
-        sheet = Opener(Layout()).sheet(path)
+        with reading_own_output():
+            sheet = Opener(Layout()).sheet(path)
         boards, rows = self._current()
         if len(table) < len(sheet) and len(table):
             # Only a table as long may take the place of a rehearsal that has been superseded.

@@ -70,10 +70,6 @@ class Layout:
             given[name] = value
         return cls(**given)
 
-    @property
-    def files(self) -> list[Path | None]:
-        return [self.locations, self.roads, self.matches]
-
     def named_columns(self) -> list[str]:
         given = [self.value, self.site, self.location_site, self.time, self.position]
         return [part for each in given if each for part in (each, *each.split(","))]

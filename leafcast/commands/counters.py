@@ -38,7 +38,7 @@ def annual(
     from coordinator.tables.counts.reading import read_counts
     from coordinator.tables.outputs.writing import check_writable, write_table
 
-    check_writable(target, [*files, *layout.files])
+    check_writable(target)
     table = averaging.annual(read_counts(files, layout), year)
     write_table(table, target)
     methods = ", ".join(
@@ -63,10 +63,9 @@ def check(
     from coordinator.counters import checking
     from coordinator.model.time.region import Calendar
     from coordinator.tables.counts.reading import read_counts
-    from coordinator.tables.outputs.atomic import check_not_input
-    from leafcast.pages.faults import summary, write_faults
+    from leafcast.pages.faults import check_target, summary, write_faults
 
-    check_not_input(target / "faults.csv", [*files, layout.locations])
+    check_target(target)
     checked = checking.check(read_counts(files, layout), Calendar.chosen(holidays, layout))
     write_faults(checked, target)
     print(summary(checked))
@@ -99,7 +98,7 @@ def compare(
     from coordinator.tables.outputs.writing import check_writable, write_table
 
     if target:
-        check_writable(target, [*files, *layout.files])
+        check_writable(target)
     periods = comparison.read_period(before, "--before"), comparison.read_period(after, "--after")
     names = [name.strip() for name in sites.split(",")] if sites else None
     table = comparison.compare(

@@ -48,7 +48,7 @@ def import_files(
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.roads import corrections
 
-    check_writable(target, [*files, *layout.files])
+    check_writable(target)
     counts, doubtful = read_matched(files, layout)
     write_table(counts.round({"lat": 6, "lon": 6}), target)
     corrections.write(doubtful, target, layout)
@@ -98,11 +98,9 @@ def train(
     from coordinator.model.summary import one_line
     from coordinator.model.time.region import Calendar
     from coordinator.tables.counts.reading import read_matched
-    from coordinator.tables.outputs.atomic import check_not_input
     from coordinator.tables.roads import corrections
     from coordinator.tables.roads.attributes import ROAD_CLASS
 
-    check_not_input(target, [*files, *layout.files])
     old = storage.load(earlier) if earlier else None
     names = [*(covariates or []), *[ROAD_CLASS] * bool(layout.roads)]
     recipe = Recipe(
@@ -157,9 +155,12 @@ def predict(
     """Give each row its mean, its 90% interval and its leaf. A counted road shows its count."""
     from coordinator.mapping.counted import COUNTED, answer_roads
     from coordinator.model import storage
+    from coordinator.tables.outputs.inputs import reserve
     from coordinator.tables.outputs.writing import check_writable, write_table
 
-    check_writable(target, [model_file, source, *layout.files])
+    check_writable(target)
+    if source is None:
+        reserve([target.with_suffix(".html")])
     model = storage.load(model_file)
     queries = model.read_queries(source, layout, at)
     roads = queries.network
@@ -202,7 +203,7 @@ def totals(
     from coordinator.tables.outputs.writing import check_writable, write_table
 
     if target:
-        check_writable(target, [model_file, zones, *layout.files])
+        check_writable(target)
         if target.suffix.lower() in (".geojson", ".json") and not zones:
             raise InputError(f"only sums for --zones have a place; name {target} .csv")
     model = storage.load(model_file)

@@ -45,9 +45,10 @@ def demo(
     ] = True,
 ) -> None:
     """Train, deploy through a real broker, simulate, and score on held-out sites."""
-    from leafcast.pages.simulation import MAIN_COLUMNS, write_demo
+    from leafcast.pages.simulation import MAIN_COLUMNS, check_demo_target, write_demo
     from sim.demo import run_demo
 
+    check_demo_target(target)
     counts, names = _counts([source], layout, covariates) if source else (None, covariates or [])
     result = run_demo(counts, names, use_broker, source.name if source else None, note)
     write_demo(result, target)
@@ -79,8 +80,9 @@ def evaluate(
 ) -> None:
     """Cross-validate Leafcast and its rivals on your own counts."""
     from coordinator.evaluation import cross_validation
-    from leafcast.pages.evaluation import write_evaluation
+    from leafcast.pages.evaluation import check_target, write_evaluation
 
+    check_target(target)
     counts, names = _counts(files, layout, covariates, max_bytes)
     result = cross_validation.evaluate(counts, names, experts, max_bytes, folds)
     write_evaluation(result, target)
@@ -114,11 +116,13 @@ def place(
     """Rank candidate sites by how much a sensor there would cut the error."""
     from coordinator.model import storage
     from coordinator.placement import ranking
+    from coordinator.tables.outputs.inputs import reserve
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.queries import read_queries
     from leafcast.pages.placement import benefit, placement_page
 
-    check_writable(target, [model_file, source, *layout.files])
+    check_writable(target)
+    reserve([target.with_suffix(".html")])
     model = storage.load(model_file)
     candidates = read_queries(source, layout, model.covariate_kinds)
     chosen = ranking.place(model, candidates.table, count, relative, candidates.network)
@@ -143,6 +147,7 @@ def simulate(
     events: Annotated[bool, option("Write events.csv: every frame and join.", "--events")] = False,
 ) -> int:
     """Find the accuracy, bytes and battery life of a fleet. Exits 1 if the budget is missed."""
+    from coordinator.tables.outputs.inputs import remember
     from leafcast.pages.simulation import check_target, main_columns, write_results
     from sim.answer import answer
     from sim.budget import check_budget
@@ -150,7 +155,8 @@ def simulate(
     from sim.sweep import run_sweep
 
     scenario = read_scenario(source)
-    check_target(target, [source, *named_files(scenario)])
+    remember(named_files(scenario))  # some are not opened until the model is trained
+    check_target(target)
     result = run_sweep(scenario, workers=workers, scheduler=scheduler, is_traced=events)
     budget = check_budget(result)
     write_results(result, budget, target)

@@ -37,10 +37,8 @@ def fit(
     method: Annotated[str | None, option("With --paper. Default: ml.", metavar="ml|vi")] = None,
 ) -> None:
     """Learn the delays and the choice of paths from journeys."""
-    from coordinator.tables.outputs.atomic import check_not_input
     from coordinator.transit.model import Transit, load_network
 
-    check_not_input(target, [source, links, stations, gtfs, layout.aliases])
     network = load_network(links, stations, gtfs, layout)
     model = Transit.fit(source, network, layout, paper, method)
     model.save(target)
@@ -62,7 +60,7 @@ def predict(
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.transit.model import Transit
 
-    check_writable(target, [model_file, source])
+    check_writable(target)
     table = Transit.load(model_file).predict(source, layout)
     write_table(table, target)
     print(f"{table['minutes'].count():,} of {len(table):,} journeys predicted: {target}")
@@ -101,7 +99,7 @@ def loads(
     from coordinator.transit.model import Transit
     from leafcast.pages.transit import check_target, write_loads
 
-    check_target(target, [source, capacity])
+    check_target(target)
     model = Transit.load(model_file)
     found = find_loads(
         model,

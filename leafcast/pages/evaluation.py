@@ -10,12 +10,18 @@ from coordinator.evaluation.cross_validation import Evaluation
 from coordinator.evaluation.methods import LEAFCAST
 from coordinator.model.summary import one_line
 from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.inputs import reserve
 from coordinator.tables.outputs.writing import write_table
 from leafcast.pages.maps import ACCENT, INK, Map, new_figure, sites_of
 from leafcast.pages.page import Page
 
 _WORST = 10
 _WIDE = 30  # counts that differ by more than this factor get logarithmic axes
+
+
+def check_target(folder: Path) -> None:
+    names = ("report.html", "scores.csv", "sites.csv", "bands.csv", "cells.geojson")
+    reserve(folder / name for name in names)
 
 
 def write_evaluation(result: Evaluation, folder: Path) -> None:

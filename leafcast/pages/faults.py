@@ -8,12 +8,17 @@ from matplotlib.figure import Figure
 from coordinator.counters.checking import Checked
 from coordinator.model.time.faults import OUTAGE, STEP, STUCK
 from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.inputs import reserve
 from coordinator.tables.outputs.writing import write_table
 from leafcast.pages.maps import ACCENT, FAINT, INK
 from leafcast.pages.page import Page
 
 _PLOTTED, _LISTED = 40, 500
 _ORDER = {STUCK: 0, STEP: 1, OUTAGE: 2}
+
+
+def check_target(folder: Path) -> None:
+    reserve([folder / "faults.csv", folder / "report.html"])
 
 
 def write_faults(checked: Checked, folder: Path) -> None:

@@ -9,6 +9,7 @@ from coordinator.errors import InputError
 from coordinator.fleet import folder as fleet_folder
 from coordinator.model.summary import one_line
 from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.inputs import reserve
 from coordinator.tables.outputs.writing import write_table
 from leafcast.pages import simulation_charts as charts
 from leafcast.pages.maps import ACCENT, FAINT, Map, sites_of
@@ -32,14 +33,16 @@ MAIN_COLUMNS = [
     "centre_max_geh",
 ]
 _SUMMARY, _NODES, _GATEWAYS, _EVENTS = "summary.csv", "nodes.csv", "gateways.csv", "events.csv"
+_ALWAYS_WRITTEN = ("report.html", _SUMMARY, _NODES)
 _SOMETIMES_WRITTEN = (fleet_folder.SETTINGS, _GATEWAYS, _EVENTS)
 
 
-def check_target(folder: Path, inputs: list[Path]) -> None:
-    written = {(folder / name).resolve() for name in (*_SOMETIMES_WRITTEN, _SUMMARY, _NODES)}
-    for each in inputs:
-        if each.resolve() in written:
-            raise InputError(f"{each} would be written over; move it, or give -o another folder")
+def check_demo_target(folder: Path) -> None:
+    reserve(folder / name for name in _ALWAYS_WRITTEN)
+
+
+def check_target(folder: Path) -> None:
+    reserve(folder / name for name in (*_ALWAYS_WRITTEN, *_SOMETIMES_WRITTEN))
     is_own = (folder / _SUMMARY).is_file() and not (folder / fleet_folder.DATABASE).exists()
     if fleet_folder.exists(folder) and not is_own:
         raise InputError(

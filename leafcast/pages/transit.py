@@ -7,7 +7,8 @@ import pandas as pd
 import shapely
 
 from coordinator.errors import InputError
-from coordinator.tables.outputs.atomic import check_not_input, filling
+from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.inputs import reserve
 from coordinator.tables.outputs.writing import write_table
 from coordinator.transit.flows import QUARTER
 from coordinator.transit.loads import Loads
@@ -20,10 +21,10 @@ _REPORT = "report.html"
 _APART = 14  # between the lines and directions that share track, in the canvas's units
 
 
-def check_target(folder: Path, inputs: list[Path | None]) -> None:
+def check_target(folder: Path) -> None:
     """A network's own links.csv and stations.csv have the names of two outputs."""
+    reserve([folder / _REPORT, *(folder / f"{name}.csv" for name in (*_TABLES, "closure"))])
     for name in _TABLES:
-        check_not_input(folder / f"{name}.csv", inputs)
         if (folder / f"{name}.csv").exists() and not (folder / "busiest.csv").exists():
             raise InputError(
                 f"{folder / name}.csv is not from `transit loads`, and would be lost; "

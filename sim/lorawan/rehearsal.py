@@ -24,6 +24,7 @@ from coordinator.fleet.lorawan.servers import Uplink, uplink_topics
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.transports.mqtt import Stream
 from coordinator.tables.outputs.atomic import replacing
+from coordinator.tables.outputs.inputs import reading_own_output
 from sim.lorawan.device import ClearAir, Device, Session, Surroundings
 from sim.lorawan.events import interface_of
 from sim.lorawan.modems import MODEMS
@@ -69,7 +70,8 @@ class StandIn:
         device = self._devices[own["dev_eui"]] = Device(own["dev_eui"], network.band, around)
         modem = MODEMS[own["modem"]](device, lambda *offered: offered == admitted)
         with suppress(OSError, ValueError, KeyError, TypeError):
-            saved = json.loads((folder / _MODEM).read_bytes())
+            with reading_own_output():
+                saved = json.loads((folder / _MODEM).read_bytes())
             if (saved["version"], saved["board"]) == (_MODEM_VERSION, board.number):
                 modem.settings, device.session = saved["settings"], Session(**saved["session"])
 

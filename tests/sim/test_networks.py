@@ -151,7 +151,7 @@ def test_the_proposed_gateways_help_and_the_map_shows_them(wide, leafcast, brows
     assert (times - wide.events["time"]).abs().max() < pd.Timedelta(milliseconds=1)
 
     Path("plan.toml").write_text(keys + '[network]\ngateways = "out/gateways.csv"\n')
-    leafcast("simulate plan.toml -o out", code=2).refused("gateways.csv would be written over")
+    leafcast("simulate plan.toml -o out", code=2).refused("gateways.csv is an input too")
     leafcast("simulate plan.toml -o more")
     margins = pd.read_csv("more/nodes.csv")["margin_db"]
     assert (margins >= wide.nodes["margin_db"] - 1e-6).all()

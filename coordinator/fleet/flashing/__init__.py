@@ -23,6 +23,7 @@ from coordinator.fleet.store import Member
 from coordinator.model.area import to_e6
 from coordinator.model.encoding import STANDARD_BITS
 from coordinator.model.model import Model
+from coordinator.tables.outputs.inputs import reading_own_output
 from edge import Expert
 from edge.installed import INSTALLED, LISTING
 from edge.protocol.manifest import Manifest
@@ -65,7 +66,8 @@ def flash_folders(
                 files[image.READINGS] = image.readings_file(readings, manifest, name, zone)
             images.append(files)
     for files, each in zip(images, folders, strict=True):
-        cable.rescue(store, cable.Folder(each))
+        with reading_own_output():
+            cable.rescue(store, cable.Folder(each))
         image.write_folder(files, each)
     return [manifest for _, manifest in releases]
 

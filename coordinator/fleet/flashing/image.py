@@ -18,6 +18,7 @@ from coordinator.fleet.strategies import OwnStrategy
 from coordinator.model.time.readings import interval_of
 from coordinator.tables.columns.times import utc_seconds
 from coordinator.tables.outputs.atomic import check_empty, filling
+from coordinator.tables.outputs.inputs import reserve
 from edge.protocol.manifest import Manifest
 from edge.protocol.signing import Signer
 from edge.release import CURRENT, expert_file, make_record
@@ -31,6 +32,7 @@ BOOT_FORMS = (*BOOT, "recovery.mpy")
 CONFIG_VERSION = 2
 FOLDERS = ("edge", "firmware", DATA)
 LEFT_BY_UPDATES = ("swap.ready", "swap.trial", "swap.loaded", "swap.passed", "update")
+_CLEARED = (*LEFT_BY_UPDATES, *FOLDERS, READINGS)
 SENSORS = ("i2c-counter", "pin-counter", "none")
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----(.*?)-----END CERTIFICATE-----", re.DOTALL)
 
@@ -130,6 +132,7 @@ def readings_end(data: bytes) -> int:
 def check_folder(folder: Path) -> None:
     if not (folder / CONFIG).is_file():
         check_empty(folder)
+    reserve(folder / name for name in (*_CLEARED, *BOOT_FORMS, CONFIG, SENSOR, HOOK))
 
 
 def write_folder(files: dict[str, bytes], folder: Path) -> None:
@@ -139,7 +142,7 @@ def write_folder(files: dict[str, bytes], folder: Path) -> None:
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).write_bytes(data)
         (staged / CONFIG).chmod(0o600)
-        for name in (*LEFT_BY_UPDATES, *FOLDERS, READINGS):
+        for name in _CLEARED:
             shutil.rmtree(folder / name, ignore_errors=True)
             (folder / name).unlink(missing_ok=True)
 

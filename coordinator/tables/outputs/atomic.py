@@ -1,23 +1,19 @@
-"""Outputs appear whole or not at all."""
+"""Outputs appear whole or not at all, and never in the place of an input."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from coordinator.errors import InputError
+from coordinator.tables.outputs.inputs import reserve
 
 
 def check_empty(folder: Path) -> None:
     if folder.is_file() or any(folder.glob("*")):
         raise InputError(f"{folder} holds other files; name a new folder")
-
-
-def check_not_input(path: Path, inputs: Iterable[Path | None]) -> None:
-    if path.is_file() and any(each and each.is_file() and each.samefile(path) for each in inputs):
-        raise InputError(f"{path} is an input too, and would be lost; give -o another name")
 
 
 @contextmanager
@@ -29,6 +25,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield path
         return
     target = path.resolve()
+    reserve([path])
     with _staging(target.parent) as folder:
         yield folder / path.name
         _commit(folder / path.name, target)
@@ -47,6 +44,9 @@ def filling(folder: Path, stale: Sequence[str] = ()) -> Iterator[Path]:
         with _staging(folder) as staged:
             yield staged
             written = [file.relative_to(staged) for file in staged.rglob("*") if file.is_file()]
+            old = {file for each in stale for file in folder.glob(each)}
+            old -= {folder / name for name in written}
+            reserve([*(folder / name for name in written), *old])
             for name in written:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 _commit(staged / name, folder / name)
@@ -54,9 +54,7 @@ def filling(folder: Path, stale: Sequence[str] = ()) -> Iterator[Path]:
         if not existed and folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()
         raise
-    for file in {file for each in stale for file in folder.glob(each)} - {
-        folder / name for name in written
-    }:
+    for file in old:
         file.unlink()
 
 

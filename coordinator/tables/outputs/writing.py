@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,7 +14,7 @@ from pyarrow import csv
 
 from coordinator.errors import InputError
 from coordinator.tables.columns.numbers import unambiguous
-from coordinator.tables.outputs.atomic import check_not_input, replacing
+from coordinator.tables.outputs.atomic import replacing
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _HARMLESS = r"[\s+\-\d.,;eE]*"  # numbers and positions, which a spreadsheet cannot run
@@ -22,9 +22,8 @@ _NEEDS_QUOTES = r'[,"\r\n]'
 _UNWRITABLE = (".xlsx", ".xls", ".ods", ".gpkg", ".shp", ".zip", ".tsv")
 
 
-def check_writable(path: Path, inputs: Iterable[Path | None] = ()) -> None:
+def check_writable(path: Path) -> None:
     """For use before long work."""
-    check_not_input(path, inputs)
     if path.suffix.lower() in _UNWRITABLE:
         raise InputError(f"cannot write {path}; name it .csv, .csv.gz, .parquet or .geojson")
 

@@ -14,6 +14,7 @@ from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.formats.delimited import Undecodable
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
+from coordinator.tables.outputs.inputs import is_input, reading_own_output
 from coordinator.tables.outputs.writing import write_table
 from coordinator.tables.roads.attributes import ROAD_CLASS, STREET
 from coordinator.tables.roads.network import Roads
@@ -44,13 +45,15 @@ def listed(
 
 
 def write(doubtful: pd.DataFrame, beside: Path, layout: Layout) -> None:
-    """Corrections are never overwritten."""
+    """Corrections are never overwritten, nor is an input of that name."""
     if not layout.roads or (beside.exists() and not beside.is_file()):
         return
     path = beside.with_name(beside.name.removesuffix(".gz")).with_suffix(".matches.csv")
     if path.is_file() and layout.matches and path.samefile(layout.matches):
         return
-    if path.is_file() and not _is_untouched(path):
+    if is_input(path):
+        log.warning(f"{path} is an input, so the doubtful matches are not listed there")
+    elif path.is_file() and not _is_untouched(path):
         log.warning(f"{path} has your changes, which only count with --matches {path}")
     elif len(doubtful):
         write_table(doubtful, path)
@@ -131,7 +134,8 @@ def _pairs(
 
 def _is_untouched(path: Path) -> bool:
     try:
-        sheet = Opener(Layout(), ["road", "guess"]).sheet(path)
+        with reading_own_output():
+            sheet = Opener(Layout(), ["road", "guess"]).sheet(path)
         road, guess = (sheet.text(sheet.need(name, "")) for name in ("road", "guess"))
     except InputError:
         return False
