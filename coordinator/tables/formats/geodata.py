@@ -77,7 +77,9 @@ def read_gdal(source: str, path: Path, layer: str | None, encoding: str | None) 
             if layer not in layers:
                 raise InputError(f"{source}: no layer '{layer}'; it has {some(layers)}")
             charset = encoding if suffix == ".shp" else None
-            meta, table = pyogrio.read_arrow(path.resolve(), layer, encoding=charset)
+            meta, table = pyogrio.read_arrow(
+                path.resolve(), layer, encoding=charset, datetime_as_string=True
+            )
             column = meta["geometry_name"] or "wkb_geometry"
             frame = table.drop_columns(column).to_pandas(integer_object_nulls=True)
             frame[GEOMETRY] = shapely.from_wkb(table[column].to_numpy(zero_copy_only=False))
