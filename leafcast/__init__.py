@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from coordinator.errors import InputError
     from leafcast.estimator import GaussianModelTree
     from leafcast.fleet import Fleet
-    from leafcast.jobs import annual, check, compare, evaluate, read_counts, read_roads
+    from leafcast.jobs import annual, check, compare, evaluate, read_counts, read_roads, write_table
     from leafcast.scenario import Scenario, simulate
     from leafcast.transit import TransitModel
 
@@ -24,6 +24,7 @@ __all__ = [
     "read_counts",
     "read_roads",
     "simulate",
+    "write_table",
 ]
 
 # Loaded on first use, so that `leafcast --help` loads no numeric library.

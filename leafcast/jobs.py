@@ -1,21 +1,25 @@
-"""Reading and evaluating from Python, with pandas in and out."""
+"""Reading, writing and evaluating from Python, with pandas in and out."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import shapely
 
 from coordinator.counters import annual as averaging
 from coordinator.counters import checking, comparison
+from coordinator.errors import InputError
 from coordinator.evaluation import cross_validation
 from coordinator.tables.counts import reading as counts_tables
 from coordinator.tables.formats.sources import Table, as_source
 from coordinator.tables.layout import Layout
+from coordinator.tables.outputs import writing
 from coordinator.tables.queries import read_queries
 from coordinator.tables.roads.attributes import DETAILS, ONEWAY, ROAD_CLASS, STREET
 
 File = str | Path
+_FIGURES = ("gain", "change", "vehicle_km", "mean", "value")
 
 
 def read_counts(*sources: Table, **options: Any) -> pd.DataFrame:
@@ -32,6 +36,23 @@ def read_roads(path: File, **options: Any) -> pd.DataFrame:
         own[ONEWAY] = own[ONEWAY].replace("", None).fillna("no")
     added = [name for name in (*DETAILS, STREET) if name in read and name not in own]
     return own.assign(**read[["lat", "lon", ROAD_CLASS, *added]], geometry=roads.shapes)
+
+
+def write_table(table: pd.DataFrame, path: File, figure: str | None = None) -> None:
+    """As the commands' -o does. A GeoPackage's style shows `figure`, or else the main answer.
+
+    Rows are placed by a `geometry` column of shapes in degrees, or else by `lat` and `lon`.
+    """
+    if figure is not None and figure not in table:
+        raise InputError(f"the table has no column '{figure}' to show")
+    figure = figure or next((name for name in _FIGURES if name in table), None)
+    shapes = table["geometry"].to_numpy(object, na_value=None) if "geometry" in table else None
+    if shapes is None or not shapely.is_valid_input(shapes).all():
+        writing.write_table(table, Path(path), figure=figure)
+    elif (abs(shapely.total_bounds([None, *shapes])) > (360, 90, 360, 90)).any():
+        raise InputError("the geometry is not in degrees; convert it to EPSG:4326")
+    else:
+        writing.write_table(table.drop(columns="geometry"), Path(path), lambda: shapes, figure)
 
 
 def evaluate(

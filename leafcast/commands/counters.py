@@ -7,6 +7,7 @@ import typer
 
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
+    FORMATS,
     READS_COUNTS,
     CountsFiles,
     Holidays,
@@ -25,7 +26,7 @@ _SHOWN = 20
 def annual(
     layout: Layout,
     files: CountsFiles,
-    target: Annotated[Path, output("OUT.csv", "A counts table. Or .geojson, .parquet.")],
+    target: Annotated[Path, output("OUT.csv", f"A counts table. Or {FORMATS}.")],
     year: Annotated[
         int | None,
         typer.Option(
@@ -88,7 +89,7 @@ def compare(
     sites: Annotated[
         str | None, option("Where something was done. Default: each in turn.", metavar="ID,...")
     ] = None,
-    target: Annotated[Path | None, output("OUT.csv", "Or .geojson, .parquet.")] = None,
+    target: Annotated[Path | None, output("OUT.csv", f"Or {FORMATS}.")] = None,
     holidays: Holidays = None,
 ) -> None:
     """Find the change at some sites, net of the season and of the other sites."""
@@ -105,7 +106,7 @@ def compare(
         read_counts(files, layout), *periods, names, Calendar.chosen(holidays, layout)
     )
     if target:
-        write_table(table, target)
+        write_table(table, target, figure="change")
     print_table(table.drop(columns=["lat", "lon"]).head(_SHOWN if target else len(table)))
     unit = "0.1 is 10% more" if table.attrs["is_share"] else "Changes are in the values' unit"
     sure = ((table["lower"] > 0) | (table["upper"] < 0)).sum()

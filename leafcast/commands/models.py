@@ -9,6 +9,8 @@ import typer
 
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
+    FORMATS,
+    PLACELESS_FORMATS,
     READS_COUNTS,
     READS_PLACES,
     READS_ROADS,
@@ -41,7 +43,7 @@ def import_files(
             "FILE...", "CSV, TSV, xlsx, Parquet or GeoJSON, also gzipped or zipped; SUMO's XML."
         ),
     ],
-    target: Annotated[Path, output("COUNTS.csv", "Or .csv.gz, .parquet, .geojson.")],
+    target: Annotated[Path, output("COUNTS.csv", f"Or {FORMATS}.")],
 ) -> None:
     """Turn published files into one counts table."""
     from coordinator.tables.counts.reading import describe, read_matched
@@ -144,9 +146,7 @@ def train(
 def predict(
     layout: Layout,
     model_file: ModelFile,
-    target: Annotated[
-        Path, output("OUT.csv", "Or .geojson, .parquet, .html. Roads get a page beside it.")
-    ],
+    target: Annotated[Path, output("OUT.csv", f"Or .html, {FORMATS}. Roads get a page beside it.")],
     source: Annotated[
         Path | None, argument("[QUERIES]", "Places; without it, the --roads.")
     ] = None,
@@ -172,7 +172,7 @@ def predict(
 
         page = predictions_page(model, queries, answers, at)
     if written:
-        write_table(queries.with_answers(answers), target, queries.geometry)
+        write_table(queries.with_answers(answers), target, queries.geometry, "mean")
     if page:
         written.append(page.write(target.with_suffix(".html")))
     counted = f", {(answers['source'] == COUNTED).sum():,} of them counted" if roads else ""
@@ -190,29 +190,26 @@ def totals(
     layout: Layout,
     model_file: ModelFile,
     target: Annotated[
-        Path | None, output("OUT.csv", "Or .parquet; with --zones, .geojson.")
+        Path | None, output("OUT.csv", f"Or {PLACELESS_FORMATS}; with --zones, .gpkg, .geojson.")
     ] = None,
     by: Annotated[str | None, option("A sum for each value of this column.", metavar="COL")] = None,
     zones: Annotated[Path | None, option("A sum for each polygon.", metavar="FILE")] = None,
     at: At = None,
 ) -> None:
     """Sum the vehicle-kilometres on the roads, with a 90% interval."""
-    from coordinator.errors import InputError
     from coordinator.mapping.totals import totals as summed
     from coordinator.model import storage
     from coordinator.tables.outputs.writing import check_writable, write_table
 
     if target:
-        check_writable(target)
-        if target.suffix.lower() in (".geojson", ".json") and not zones:
-            raise InputError(f"only sums for --zones have a place; name {target} .csv")
+        check_writable(target, placeless=None if zones else "sums without --zones")
     model = storage.load(model_file)
     sums = summed(model, layout, by, zones, at)
     period = (
         f"in {model.timing.interval_minutes} minutes" if model.timing else "in a count's period"
     )
     if target:
-        write_table(sums.table, target, lambda: sums.shapes)
+        write_table(sums.table, target, lambda: sums.shapes, "vehicle_km")
     if by or zones:
         print_table(sums.table.nlargest(_SHOWN_GROUPS, "vehicle_km"))
     print(

@@ -23,6 +23,8 @@ def output(metavar: str, text: str) -> Any:
     return option(text, "-o", "--output", metavar=metavar)
 
 
+PLACELESS_FORMATS = ".xlsx, .parquet, .csv.gz"
+FORMATS = f".gpkg, .geojson, {PLACELESS_FORMATS}"
 ModelFile = Annotated[Path, argument("MODEL", "A file from `leafcast train`.")]
 CountsFiles = Annotated[
     list[Path], argument("COUNTS...", "Counts, in any form that `import` reads.")

@@ -7,6 +7,7 @@ import typer
 
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
+    FORMATS,
     READS_COUNTS,
     READS_PLACES,
     CountsFiles,
@@ -103,7 +104,7 @@ def place(
     model_file: ModelFile,
     count: Annotated[int, option("Sensors to place.", metavar="K")],
     target: Annotated[
-        Path, output("OUT.csv", "Or .geojson, .parquet. A map is written beside it, as .html.")
+        Path, output("OUT.csv", f"Or {FORMATS}. A map is written beside it, as .html.")
     ],
     source: Annotated[
         Path | None,
@@ -129,7 +130,10 @@ def place(
     page = placement_page(model, candidates, chosen)
     if target.suffix != ".html":
         write_table(
-            candidates.with_answers(chosen), target, lambda: candidates.as_points(chosen.index)
+            candidates.with_answers(chosen),
+            target,
+            lambda: candidates.as_points(chosen.index),
+            "gain",
         )
     print_table(chosen.assign(name=candidates.labels()).join(candidates.table).head(10))
     print(f"\n{benefit(model, chosen)}")

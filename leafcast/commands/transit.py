@@ -6,7 +6,14 @@ from typing import Annotated
 import typer
 
 from coordinator.tables.layout import Layout
-from leafcast.commands.options import READS_JOURNEYS, argument, option, output, with_layout
+from leafcast.commands.options import (
+    PLACELESS_FORMATS,
+    READS_JOURNEYS,
+    argument,
+    option,
+    output,
+    with_layout,
+)
 from leafcast.terminal import print_table
 
 ModelFile = Annotated[Path, argument("MODEL", "A file from `leafcast transit fit`.")]
@@ -54,13 +61,15 @@ def predict(
     layout: Layout,
     model_file: ModelFile,
     source: JourneysFile,
-    target: Annotated[Path, output("OUT.csv", "The rows in order, plus minutes.")],
+    target: Annotated[
+        Path, output("OUT.csv", f"The rows in order, plus minutes. Or {PLACELESS_FORMATS}.")
+    ],
 ) -> None:
     """Give each journey the minutes that it is expected to take."""
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.transit.model import Transit
 
-    check_writable(target)
+    check_writable(target, placeless="journeys")
     table = Transit.load(model_file).predict(source, layout)
     write_table(table, target)
     print(f"{table['minutes'].count():,} of {len(table):,} journeys predicted: {target}")

@@ -113,7 +113,7 @@ def test_bad_counts_get_one_line_and_overwrite_nothing(leafcast, text, words):
         ("train counts.csv -o model --covariate value", "cannot be a covariate"),
         ("info counts.csv", "damaged"),
         ("predict counts.csv counts.csv -o out.csv", "damaged"),
-        ("import counts.csv -o out.xlsx", ".csv"),
+        ("import counts.csv -o out.ods", ".csv"),
         ("trian", "trian"),
     ],
 )

@@ -18,7 +18,7 @@ from coordinator.tables.outputs.atomic import replacing
 
 Arrays = Mapping[str, NDArray[Any]]
 _HEADER = "model.json"
-_TABLES = {".csv", ".tsv", ".xlsx", ".parquet", ".geojson"}
+_TABLES = {".csv", ".tsv", ".xlsx", ".parquet", ".geojson", ".gpkg"}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,

@@ -9,7 +9,7 @@ import typer
 
 from coordinator.errors import InputError, some
 from leafcast.commands.fleet.options import FOLDER, UNFINISHED, Folder, Url, Wait
-from leafcast.commands.options import option, output
+from leafcast.commands.options import FORMATS, option, output
 from leafcast.terminal import print_table, printable
 
 if TYPE_CHECKING:
@@ -55,7 +55,9 @@ def _print_nodes(rows: "list[NodeRow]") -> None:
 
 @app.command(epilog="Example: leafcast collect -o readings.csv --follow")
 def collect(
-    target: Annotated[Path, output("COUNTS.csv", "Every reading so far, reported or implied.")],
+    target: Annotated[
+        Path, output("COUNTS.csv", f"Every reading so far, reported or implied. Or {FORMATS}.")
+    ],
     follow: Annotated[
         bool, option("Go on until Ctrl-C, and keep the file up to date.", "--follow")
     ] = False,

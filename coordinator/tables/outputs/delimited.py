@@ -1,0 +1,63 @@
+"""Writes CSV, in which no cell runs as a formula and no fraction reads as thousands."""
+
+import gzip
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow
+from pyarrow import csv
+
+from coordinator.tables.columns.numbers import unambiguous
+from coordinator.tables.outputs.content import Content
+
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_HARMLESS = r"[\s+\-\d.,;eE]*"  # numbers and positions, which a spreadsheet cannot run
+_NEEDS_QUOTES = r'[,"\r\n]'
+
+
+def write_csv(content: Content, path: Path) -> None:
+    with path.open("wb") as file:
+        _write_csv(content.table, file)
+
+
+def write_gzipped_csv(content: Content, path: Path) -> None:
+    with path.open("wb") as file, gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
+        _write_csv(content.table, packed)  # type: ignore[arg-type]
+
+
+def _write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:
+    header = _as_text(pd.Series(table.columns, dtype="str"))
+    file.write(pd.DataFrame(columns=header).to_csv(index=False, lineterminator="\n").encode())
+    columns = [_csv_column(table.iloc[:, i]) for i in range(table.shape[1])]
+    quoted = any(each.dtype == "str" and each.str.contains(_NEEDS_QUOTES).any() for each in columns)
+    cells = pyarrow.table({str(i): pyarrow.array(each) for i, each in enumerate(columns)})
+    csv.write_csv(
+        cells,
+        file,
+        csv.WriteOptions(include_header=False, quoting_style="needed" if quoted else "none"),
+    )
+
+
+def _csv_column(column: "pd.Series") -> "pd.Series":
+    if column.dtype.kind == "M":
+        codes, times = pd.factorize(column, use_na_sentinel=False)
+        return pd.Series(times.strftime("%Y-%m-%dT%H:%M:%S"), dtype="str").take(codes)
+    if column.dtype.kind == "f" and column.name not in ("lat", "lon"):
+        # If every fraction has three digits, they would read as thousands.
+        fractions = column.to_numpy(float, na_value=np.nan)
+        fractions = fractions[fractions != np.floor(fractions)]
+        if len(fractions) and all(
+            unambiguous(each) != repr(each) for each in fractions[:1000].tolist()
+        ):
+            return column.map(unambiguous, na_action="ignore").astype("str")
+    return column if column.dtype.kind in "iufb" else _as_text(column.astype("str"))
+
+
+def _as_text(text: "pd.Series") -> "pd.Series":
+    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
+    risky = text.str.contains(_FORMULA)
+    if not risky.any():
+        return text
+    return text.where(~risky | text.str.fullmatch(_HARMLESS), "'" + text)
