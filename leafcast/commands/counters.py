@@ -7,6 +7,7 @@ import typer
 
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
+    FORMATS,
     READS_COUNTS,
     CountsFiles,
     Holidays,
@@ -25,7 +26,7 @@ _SHOWN = 20
 def annual(
     layout: Layout,
     files: CountsFiles,
-    target: Annotated[Path, output("OUT.csv", "A counts table. Or .geojson, .parquet.")],
+    target: Annotated[Path, output("OUT.csv", f"A counts table. Or {FORMATS}.")],
     year: Annotated[
         int | None,
         typer.Option(
@@ -38,7 +39,7 @@ def annual(
     from coordinator.tables.counts.reading import read_counts
     from coordinator.tables.outputs.writing import check_writable, write_table
 
-    check_writable(target, [*files, *layout.files])
+    check_writable(target)
     table = averaging.annual(read_counts(files, layout), year)
     write_table(table, target)
     methods = ", ".join(
@@ -63,10 +64,9 @@ def check(
     from coordinator.counters import checking
     from coordinator.model.time.region import Calendar
     from coordinator.tables.counts.reading import read_counts
-    from coordinator.tables.outputs.atomic import check_not_input
-    from leafcast.pages.faults import summary, write_faults
+    from leafcast.pages.faults import check_target, summary, write_faults
 
-    check_not_input(target / "faults.csv", [*files, layout.locations])
+    check_target(target)
     checked = checking.check(read_counts(files, layout), Calendar.chosen(holidays, layout))
     write_faults(checked, target)
     print(summary(checked))
@@ -89,7 +89,7 @@ def compare(
     sites: Annotated[
         str | None, option("Where something was done. Default: each in turn.", metavar="ID,...")
     ] = None,
-    target: Annotated[Path | None, output("OUT.csv", "Or .geojson, .parquet.")] = None,
+    target: Annotated[Path | None, output("OUT.csv", f"Or {FORMATS}.")] = None,
     holidays: Holidays = None,
 ) -> None:
     """Find the change at some sites, net of the season and of the other sites."""
@@ -99,14 +99,14 @@ def compare(
     from coordinator.tables.outputs.writing import check_writable, write_table
 
     if target:
-        check_writable(target, [*files, *layout.files])
+        check_writable(target)
     periods = comparison.read_period(before, "--before"), comparison.read_period(after, "--after")
     names = [name.strip() for name in sites.split(",")] if sites else None
     table = comparison.compare(
         read_counts(files, layout), *periods, names, Calendar.chosen(holidays, layout)
     )
     if target:
-        write_table(table, target)
+        write_table(table, target, figure="change")
     print_table(table.drop(columns=["lat", "lon"]).head(_SHOWN if target else len(table)))
     unit = "0.1 is 10% more" if table.attrs["is_share"] else "Changes are in the values' unit"
     sure = ((table["lower"] > 0) | (table["upper"] < 0)).sum()

@@ -80,7 +80,9 @@ def read_gdal(source: str, path: Path, layer: str | None, encoding: str | None) 
                 raise InputError(f"{source}: no layer '{layer}'; it has {some(layers)}")
             # GDAL knows fewer names for an encoding than Python.
             charset = codecs.lookup(encoding).name if encoding and suffix == ".shp" else None
-            meta, table = pyogrio.read_arrow(path.resolve(), layer, encoding=charset)
+            meta, table = pyogrio.read_arrow(
+                path.resolve(), layer, encoding=charset, datetime_as_string=True
+            )
             table.validate(full=True)  # or bad text fails far from here
             column = meta["geometry_name"] or "wkb_geometry"
             frame = table.drop_columns(column).to_pandas(integer_object_nulls=True)

@@ -5,8 +5,6 @@ import pytest
 from tests.leafcast.advice import messages as source
 from tests.leafcast.advice.following import follows, foreign_options, refusal
 
-# TO BE EMPTIED: paths, or a path and words, whose messages have no cases yet.
-PENDING = ("coordinator/tables/outputs/", "leafcast/pages/")
 # Where the message does not come out of `leafcast`, so that `@follows` cannot see it.
 ELSEWHERE = {
     "which also names those that need a cable": (
@@ -30,11 +28,7 @@ def test_every_message_that_names_an_option_is_followed():
         for claim in claims
     ]
     claimed = set(map(source.message, [*claims, *ELSEWHERE, *NO_ADVICE]))
-    unclaimed = [
-        str(each)
-        for each in source.messages()
-        if each not in claimed and not each.path.startswith(PENDING)
-    ]
+    unclaimed = [str(each) for each in source.messages() if each not in claimed]
     assert not unclaimed, "\n".join(["write a test with @follows for:", *unclaimed])
 
 

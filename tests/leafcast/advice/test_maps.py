@@ -41,10 +41,10 @@ def test_totals_get_roads_and_one_grouping(leafcast, town):
         assert summed() == true_sum(town)
 
 
-@follows("only sums for zones have a place")
+@follows("sums without --zones")
 def test_sums_get_zones_or_go_to_a_table(leafcast, town):
     told = refusal(leafcast, f"totals model {ROADS} -o sums.geojson")
-    told.retry(told.given("-o"))
+    told.retry(instead={"sums.geojson": "sums" + told.find(r"geojson (\.\w+)")})
     assert summed() == true_sum(town)
     told.retry("--zones zones.geojson")
     assert "Polygon" in Path("sums.geojson").read_text()
