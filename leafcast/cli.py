@@ -6,8 +6,8 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from coordinator.advice import fitted
 from coordinator.errors import InputError
-from coordinator.tables.advice import reworded
 from leafcast import terminal
 from leafcast.commands import counters, fleet, models, planning, transit
 from leafcast.commands.guard import guard_commands
@@ -63,7 +63,7 @@ def run(arguments: list[str]) -> int:
         with terminal.showing_progress():
             return int(app(arguments, prog_name="leafcast", standalone_mode=False) or 0)
     except InputError as error:
-        problem = reworded(str(error), _options_of(arguments))
+        problem = fitted(str(error), _options_of(arguments))
     except typer.Abort:
         return INTERRUPTED
     except typer.TyperException as error:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from coordinator.advice import reworded
 from coordinator.evaluation.methods import NEIGHBOURS, nearest_sites
 from coordinator.evaluation.metrics import smse
 from coordinator.fleet.brokers.mosquitto import Mosquitto
@@ -14,7 +15,6 @@ from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.model.summary import one_line
 from coordinator.model.time.readings import interval_of
 from coordinator.progress import log, quietly
-from coordinator.rewording import reworded
 from sim.city import GeneratedCity
 from sim.scenario import City, Nodes, Scenario
 from sim.sweep import Results, run_sweep

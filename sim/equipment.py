@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from coordinator.advice import with_options
 from coordinator.errors import InputError
 from coordinator.fleet.roster import read_posts
 from coordinator.fleet.store import Post
 from coordinator.fleet.strategies import OwnStrategy, is_file, read_strategy
-from coordinator.tables.advice import with_options
 from coordinator.tables.names import plain
 from coordinator.tables.settings.gateways import read_gateways
 from coordinator.tables.settings.toml import checked

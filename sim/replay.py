@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from coordinator.advice import PER_BY_IMPORT, reworded
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.evaluation.splits import random_order, site_groups
@@ -20,7 +21,6 @@ from coordinator.model.quantity import Quantity
 from coordinator.model.time.readings import interval_of, site_names
 from coordinator.model.training import train
 from coordinator.progress import quietly
-from coordinator.rewording import PER_BY_IMPORT, reworded
 from coordinator.tables.columns.times.zones import utc_seconds, zone_at
 from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.roads.attributes import STREET

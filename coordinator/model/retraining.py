@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from coordinator.advice import reworded
 from coordinator.arrays import Bools, Floats
 from coordinator.errors import InputError
 from coordinator.model.censoring import with_implied_drawn
@@ -18,7 +19,6 @@ from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
 from coordinator.model.training import train
 from coordinator.progress import log, quietly, track
-from coordinator.rewording import reworded
 
 _WORTH_SENDING = 0.98  # of the old squared error
 _NEAR = 0.3  # an amended expert within this distance of a new one is not replaced

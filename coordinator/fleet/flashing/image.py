@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from coordinator.advice import PER_BY_IMPORT, reworded
 from coordinator.errors import InputError, closest
 from coordinator.fleet.brokers.logins import node_login
 from coordinator.fleet.folder import SETTINGS, Fleet, make_private
@@ -16,7 +17,6 @@ from coordinator.fleet.store import Member, Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.strategies import OwnStrategy
 from coordinator.model.time.readings import interval_of
-from coordinator.rewording import PER_BY_IMPORT, reworded
 from coordinator.tables.columns.times.zones import utc_seconds
 from coordinator.tables.outputs.atomic import check_empty, filling
 from coordinator.tables.outputs.inputs import reserve

@@ -11,6 +11,7 @@ from math import ceil
 
 import pandas as pd
 
+from coordinator.advice import PER_BY_IMPORT, reworded
 from coordinator.errors import InputError, some
 from coordinator.fleet.health import diagnose
 from coordinator.fleet.health.problems import Kind
@@ -23,7 +24,6 @@ from coordinator.fleet.store import Store
 from coordinator.model.model import Model, Timing
 from coordinator.model.retraining import retrain
 from coordinator.progress import quietly
-from coordinator.rewording import PER_BY_IMPORT, reworded
 from edge.protocol.signing import digest
 from edge.units import DAY_SECONDS, HOUR_SECONDS
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from coordinator.advice import with_options
 from coordinator.arrays import Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names
-from coordinator.tables.advice import with_options
 from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout

@@ -1,8 +1,13 @@
 """Files with geometry: GeoJSON, GeoPackage, Shapefile and OpenStreetMap extracts."""
 
 import codecs
+import glob
 import json
+import shutil
+import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -73,15 +78,15 @@ def read_gdal(source: str, path: Path, layer: str | None, encoding: str | None) 
     ):
         raise damaged
     try:
-        with warnings.catch_warnings(action="ignore"):
-            layers = {name: kind for name, kind in pyogrio.list_layers(path.resolve()) if kind}
+        with warnings.catch_warnings(action="ignore"), _plainly_named(path.resolve()) as plain:
+            layers = {name: kind for name, kind in pyogrio.list_layers(plain) if kind}
             layer = layer or ("lines" if is_xml_or_pbf else _only_layer(source, layers))
             if layer not in layers:
                 raise InputError(f"{source}: no layer '{layer}'; it has {some(layers)}")
             # GDAL knows fewer names for an encoding than Python.
             charset = codecs.lookup(encoding).name if encoding and suffix == ".shp" else None
             meta, table = pyogrio.read_arrow(
-                path.resolve(), layer, encoding=charset, datetime_as_string=True
+                plain, layer, encoding=charset, datetime_as_string=True
             )
             table.validate(full=True)  # or bad text fails far from here
             column = meta["geometry_name"] or "wkb_geometry"
@@ -94,6 +99,18 @@ def read_gdal(source: str, path: Path, layer: str | None, encoding: str | None) 
     except (RuntimeError, OSError, shapely.errors.ShapelyError):
         raise damaged from None
     return Sheet(source, _numbered(with_lists_as_text(frame)), crs=meta["crs"])
+
+
+@contextmanager
+def _plainly_named(path: Path) -> Iterator[Path]:
+    """pyogrio takes what follows a `!` for a member of an archive."""
+    if "!" not in str(path):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        for part in path.parent.glob(f"{glob.escape(path.stem)}.*"):
+            shutil.copyfile(part, Path(folder, part.name.replace("!", "_")))
+        yield Path(folder, path.name.replace("!", "_"))
 
 
 def _only_layer(source: str, layers: dict[str, str]) -> str:

@@ -30,9 +30,20 @@ def write_gzipped_csv(content: Content, path: Path) -> None:
 def _write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:
     header = _as_text(pd.Series(table.columns, dtype="str"))
     file.write(pd.DataFrame(columns=header).to_csv(index=False, lineterminator="\n").encode())
-    columns = [_csv_column(table.iloc[:, i]) for i in range(table.shape[1])]
-    quoted = any(each.dtype == "str" and each.str.contains(_NEEDS_QUOTES).any() for each in columns)
-    cells = pyarrow.table({str(i): pyarrow.array(each) for i, each in enumerate(columns)})
+    columns = [_csv_column(column) for _, column in table.items()]
+    # All text at once: with thousands of columns, the calls would take longer than the cells.
+    places = [i for i, each in enumerate(columns) if each.dtype.kind not in "iufb"]
+    text = _as_text(
+        pd.concat([pd.Series(dtype="str"), *(columns[i] for i in places)], ignore_index=True)
+    )
+    quoted, guarded = text.str.contains(_NEEDS_QUOTES).any(), pyarrow.array(text)
+    arrays = {i: guarded.slice(n * len(table), len(table)) for n, i in enumerate(places)}
+    cells = pyarrow.table(
+        {
+            str(i): arrays[i] if i in arrays else pyarrow.array(each)
+            for i, each in enumerate(columns)
+        }
+    )
     csv.write_csv(
         cells,
         file,
@@ -52,7 +63,7 @@ def _csv_column(column: "pd.Series") -> "pd.Series":
             unambiguous(each) != repr(each) for each in fractions[:1000].tolist()
         ):
             return column.map(unambiguous, na_action="ignore").astype("str")
-    return column if column.dtype.kind in "iufb" else _as_text(column.astype("str"))
+    return column if column.dtype.kind in "iufb" else column.astype("str")
 
 
 def _as_text(text: "pd.Series") -> "pd.Series":

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from coordinator.advice import with_options
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names
-from coordinator.tables.advice import with_options
 from coordinator.tables.columns.numbers import is_missing
 from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.formats.sources import Opener

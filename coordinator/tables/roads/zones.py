@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from coordinator.advice import with_options
 from coordinator.errors import InputError
-from coordinator.tables.advice import with_options
 from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout

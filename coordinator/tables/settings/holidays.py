@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from coordinator.advice import with_options
 from coordinator.errors import InputError
 from coordinator.tables import names
-from coordinator.tables.advice import with_options
 from coordinator.tables.columns.times import read_times
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout

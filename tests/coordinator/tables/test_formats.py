@@ -130,7 +130,9 @@ def test_a_workbook_with_a_title_and_a_sheet_of_notes():
     assert_clean(read_counts([Path("counts.xlsx")], Layout(sheet="Data")))
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet", "out.geojson"])
+@pytest.mark.parametrize(
+    "name", ["out.csv", "out.csv.gz", "out.parquet", "out.geojson", "new!/out!.gpkg"]
+)
 def test_what_is_written_reads_back(name):
     write_table(EXPECTED, Path(name))
     assert_clean(read_counts([Path(name)]))

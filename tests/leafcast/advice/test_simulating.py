@@ -63,3 +63,10 @@ def test_the_extra_that_is_named_brings_dask(leafcast, monkeypatch):
     told = refusal(leafcast, plan(), "--scheduler", "cluster")
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     assert project["optional-dependencies"][told.find(r"\[(\w+)\]")][0].startswith("distributed")
+
+
+@follows("holds a fleet, whose fleet.toml would be lost")
+def test_a_plan_goes_beside_a_fleet(leafcast, fleet):
+    before = Path("fleet/fleet.toml").read_text()
+    refusal(leafcast, plan(), "-o", "fleet").retry("-o other")
+    assert Path("other/fleet.toml").read_text() != before == Path("fleet/fleet.toml").read_text()

@@ -94,3 +94,12 @@ def test_a_stretch_is_closed(leafcast):
     for wrong in ("Red", "Red:Hills:Docks"):
         told = refusal(leafcast, LOADS, "--close", wrong)
         assert "no path" in told.retry("--close Red:Mill:Airport", without="--close").out
+
+
+@follows("is not from `transit loads`")
+def test_loads_go_beside_another_network(leafcast):
+    Path("out").mkdir()
+    Path("out/links.csv").write_text("line,from,to\n")
+    refusal(leafcast, LOADS).retry("-o loads")
+    assert pd.read_csv("loads/links.csv")["load"].sum() > 0
+    assert Path("out/links.csv").read_text() == "line,from,to\n"

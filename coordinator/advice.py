@@ -1,11 +1,15 @@
-"""The reader's advice names options. Here it is fitted to a file or a command that has others."""
+"""Advice names the options of `import` and `train`. Other callers have others, or none."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from coordinator.errors import InputError
+from coordinator.progress import log
 
+# For a command that takes counts as they are.
+PER_BY_IMPORT = {r"--per\s\d+": r"`leafcast import \g<0>`"}
 _OPTION = re.compile(r"(?<![\w\"'=-])--[a-z][a-z-]*")
 _IMPORT = "make a plain table of it with `leafcast import`, which has options for that"
 # What does the same as an option, where there is none.
@@ -26,7 +30,7 @@ _BY_HAND = {
 }
 
 
-def reworded(message: str, options: Mapping[str, str]) -> str:
+def fitted(message: str, options: Mapping[str, str]) -> str:
     """`options` are those at hand, each under the reader's name for it, without the dashes."""
     cause, divider, advice = message.rpartition("; ")
 
@@ -51,6 +55,27 @@ def with_options(*same: str, **renamed: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(
-            reworded(str(error), dict(zip(same, same, strict=True)) | renamed)
-        ) from None
+        raise InputError(fitted(str(error), dict(zip(same, same, strict=True)) | renamed)) from None
+
+
+@contextmanager
+def reworded(replacements: Mapping[str, str]) -> Iterator[None]:
+    """In notes and refusals, by regular expression."""
+
+    def reword(text: str) -> str:
+        for pattern, replacement in replacements.items():
+            text = re.sub(pattern, replacement, text)
+        return text
+
+    def reword_note(record: logging.LogRecord) -> bool:
+        record.msg, record.args = reword(record.getMessage()), ()
+        return True
+
+    log.addFilter(reword_note)
+    try:
+        yield
+    except InputError as error:
+        error.args = (reword(str(error)),)
+        raise
+    finally:
+        log.removeFilter(reword_note)
