@@ -95,7 +95,7 @@ def read_rows(
 
 def _tell_roles(sheet: Sheet, layout: Layout, places: Places, time: list[str], value: str) -> None:
     """Where the reader chose a column that has not Leafcast's own name."""
-    known = {*OWN_COLUMNS, SITE, VALUE, GEOMETRY, *layout.named_columns()}
+    known = {*OWN_COLUMNS, "site", SITE, VALUE, GEOMETRY, *layout.named_columns()}
     roles = {"site": places.site, "position": places.position, "time": time, "value": [value]}
     if told := [
         f"{', '.join(columns)} as the {role}"

@@ -1,5 +1,6 @@
 """Advice about the options of `train`."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,11 @@ def write(counts, name="counts.csv"):
 
 def trained():
     return storage.load(Path("model"))
+
+
+def old():
+    """A copy of the model, as that will be written again."""
+    return shutil.copy("model", "old")
 
 
 def fortnight(sites=6):
@@ -65,10 +71,8 @@ def test_an_option_of_the_paper_gets_paper_or_goes(leafcast):
 @follows("--paper takes no")
 def test_what_the_paper_does_not_take_is_left_out(leafcast):
     leafcast(TRAIN)
-    options = (
-        "--experts 1 --max-bytes 900 --covariate road_class --roads roads.geojson --from model"
-    )
-    told = refusal(leafcast, f"{TRAIN} --paper {options}")
+    options = "--experts 1 --max-bytes 900 --covariate road_class --roads roads.geojson"
+    told = refusal(leafcast, f"{TRAIN} --paper {options} --from {old()}")
     told.retry(without=told.find("takes no (.*);").replace(",", "").replace(" or ", " "))
     assert trained().is_paper
 
@@ -98,9 +102,10 @@ def test_more_bytes_keep_more_classes_up_to_the_limit(leafcast):
 
 @follows("is not used; add --covariate", ", and leave out --from")
 def test_an_unused_road_class_is_used(leafcast):
-    for options, without in (("", ""), ("--from model", "--from")):
+    for options, without in (("", ""), ("--from old", "--from")):
         for way in ("--covariate", "--roads"):
             leafcast(TRAIN)
+            old()
             told = note(leafcast, "is not used", f"{TRAIN} {options}")
             added = told.given(way) if way == "--covariate" else "--roads roads.geojson"
             told.retry(added, without=without)
@@ -113,7 +118,7 @@ def test_an_unused_road_class_is_used(leafcast):
 )
 def test_what_from_keeps_is_left_out(leafcast, option):
     leafcast(TRAIN)
-    told = refusal(leafcast, f"{TRAIN} --from model {option}")
+    told = refusal(leafcast, f"{TRAIN} --from {old()} {option}")
     assert option.split()[0] in told.text
     assert "of 1 experts improved" in told.retry(without=option.split()[0]).out
 
@@ -121,7 +126,7 @@ def test_what_from_keeps_is_left_out(leafcast, option):
 @follows("--from takes a default model")
 def test_a_paper_model_is_trained_afresh(leafcast):
     leafcast(TRAIN, "--paper")
-    refusal(leafcast, TRAIN, "--from", "model").retry("--paper", without="--from")
+    refusal(leafcast, TRAIN, "--from", old()).retry("--paper", without="--from")
     assert trained().is_paper
 
 
@@ -132,7 +137,7 @@ def test_counts_that_do_not_fit_the_model_are_trained_afresh(leafcast, town):
         avenues.write_counts(town)
         leafcast(TRAIN)
         write(counts)
-        refusal(leafcast, TRAIN, "--from", "model").retry(without="--from")
+        refusal(leafcast, TRAIN, "--from", old()).retry(without="--from")
         assert trained().predict(counts)["mean"].notna().all()
 
 
@@ -194,7 +199,7 @@ def test_more_bytes_make_room_for_the_seasons(leafcast):
 def test_more_experts_or_bytes_make_room_for_every_site(leafcast):
     write(fortnight(24))
     told = note(leafcast, "of their own", TRAIN, "--experts=1", "--max-bytes=400")
-    with_from = note(leafcast, "of their own", TRAIN, "--from", "model")
+    with_from = note(leafcast, "of their own", TRAIN, "--from", old())
     assert "--experts" not in with_from.text
     for advice, more in ((with_from, "bytes"), (told, "bytes"), (told, "experts")):
         ran = advice.retry("--max-bytes 2000" if more == "bytes" else "--experts 12")
