@@ -83,18 +83,19 @@ YEAR = (
 )
 MONTH = ("month", "mon", "mo", "monat", "mois", "mes", "mese", "maand", "m", "mm")
 DAY = ("dayofmonth", "mdate", "mday", "day", "dd", "d", "tag", "jour", "dia", "giorno", "dag")
-HOUR_PART = (*HOUR, "hh", "hr", "h", "hours", "hhmm", "std", "ora", "uur", "hourending")
-MINUTE = ("minute", "minutes", "minuto", "minuti", "minuten", "min", "mn", "mi", "mm")
+HOUR_PART = (*HOUR, "hh", "hr", "h", "hhmm", "ora", "uur", "hourending")
+MINUTE = ("minute", "minuto", "min", "mn", "mi", "mm")
 SECOND = ("second", "sekunde", "seconde", "sec", "ss")
 # Words in a name.
 START = {"start", "starting", "begin", "beginning", "from", "von", "beginn", "debut", "inicio"}
 END = {"end", "ending", "endtime", "to", "until", "bis", "ende", "fin", "hasta", "eind"}
 STATUS = {"status", "flag", "quality", "qc", "valid", "validity", "qualitat", "qualitaet"}
 STATUS |= {"statut", "etat", "qualite", "estado", "stato", "comment", "note"}
-# A cell that labels a row of totals.
+# The words that label a total; and those, or any other summary, anywhere in a cell.
+TOTAL = "total[es]?|totaal|sum|summe|somme|suma|gesamt|razem|celkem"
 SUMMARY = (
-    r"total|totaal|\bsum(?:a|ma)?\b|summe|somme|gesamt|yhteens|razem|celkem|average|\bavg\b|"
-    r"\bmean\b|\bmedia|mittel|durchschnitt|moyenne|promedio|gemiddeld|\bmax|\bmin(?:imum|\.)?$"
+    rf"(?:{TOTAL})\b|gesamt|yhteens|average|\bavg\b|\bmean\b|\bmedia|mittel|durchschnitt|"
+    r"moyenne|promedio|gemiddeld|\bmax|\bmin(?:imum|\.)?$"
 )
 ROAD_CLASS = (
     "highway",

@@ -12,8 +12,8 @@ from coordinator.tables import names
 from coordinator.tables.columns.locations import Locations
 from coordinator.tables.columns.places import Places
 from coordinator.tables.columns.selection import select
-from coordinator.tables.columns.times import read_times
-from coordinator.tables.columns.times.finding import time_columns
+from coordinator.tables.columns.times.finding import asked_time_columns
+from coordinator.tables.columns.times.stamps import read_times
 from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.outputs.writing import points
@@ -79,7 +79,7 @@ def read_queries(
     locations = Locations(layout.locations, layout) if layout.locations else None
     # A road's columns describe the road, whatever dates they hold.
     is_timed = timed and not at and (source is not None or bool(sheet.find(names.TIME)))
-    places = Places(sheet, layout, locations, time_columns(sheet, layout) if is_timed else ())
+    places = Places(sheet, layout, locations, asked_time_columns(sheet, layout) if is_timed else ())
     table = places.table
     table.loc[places.nowhere, ["lat", "lon"]] = np.nan
     if roads and source is None:

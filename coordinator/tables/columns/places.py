@@ -12,7 +12,7 @@ from coordinator.tables import names
 from coordinator.tables.columns.locations import Locations
 from coordinator.tables.columns.numbers import is_missing, is_numeric, read_numbers
 from coordinator.tables.columns.positions import position_columns, read_positions
-from coordinator.tables.columns.times import read_stamps
+from coordinator.tables.columns.times.stamps import read_stamps
 from coordinator.tables.columns.times.zones import zone_at
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads import attributes
@@ -31,6 +31,7 @@ class Places:
         layout: Layout,
         locations: Locations | None = None,
         time: Sequence[str] = (),
+        is_series: bool = False,
     ):
         self.table = pd.DataFrame(index=sheet.frame.index)
         self.site: list[str] = []  # the columns that they were read from
@@ -54,7 +55,7 @@ class Places:
         self.has_starts = False  # beyond doubt
         if time:
             read = read_stamps(
-                sheet, list(time), layout, lambda: zone_at(lat, lon, layout.timezone)
+                sheet, list(time), layout, lambda: zone_at(lat, lon, layout.timezone), is_series
             )
             times, self.has_starts = read.times, read.are_starts or SECONDS in sheet.frame
             if SECONDS in sheet.frame:

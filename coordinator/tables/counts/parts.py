@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ FEW_VALUES = 24
 _A_PART = re.compile(
     r"^dir|direction|richtung|^sens$|sentido|^lane$|vehicle|fahrzeug|^mode$|fztyp|^part$"
 )
-_SAMPLE_ROWS = 200_000
+_SAMPLE_ROWS, _MOST_TRIED = 200_000, 100
 
 
 def site_keys(counts: pd.DataFrame) -> list[str]:
@@ -48,7 +49,7 @@ def telling_parts(counts: pd.DataFrame, keys: Sequence[str], extras: Sequence[st
     group, site = groups(repeated, keys), groups(repeated, site_keys(counts))
     first = np.unique(group, return_index=True)[1][group]
     found = {}
-    for name in extras:
+    for name in sorted(extras, key=is_named_part, reverse=True)[:_MOST_TRIED]:
         codes, values = pd.factorize(repeated[name])
         differs = (codes != codes[first]) & (codes >= 0) & (codes[first] >= 0)
         if not differs.any() or pd.Series(codes).groupby(site).nunique().max() > FEW_VALUES:
@@ -65,7 +66,7 @@ def survey_columns(counts: pd.DataFrame, layout: Layout) -> list[str]:
     """Those that say when a count without time was made."""
     extras = extras_of(counts)
     kinds = Kinds(Sheet("", counts), extras)
-    found = [*filter(is_year, extras), *kinds.years, *kinds.dates, *kinds.stamps]
+    found = [*islice(filter(is_year, extras), 4), *kinds.years, *kinds.dates, *kinds.stamps]
     if layout.time == "none":
         day = kinds.named_day or kinds.unnamed_day
         found += [*day, *(name for hour in kinds.hours for name in kinds.with_minutes(hour, day))]

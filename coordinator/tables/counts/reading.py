@@ -16,8 +16,8 @@ from coordinator.tables.counts.collected import IMPLIED, SOURCE
 from coordinator.tables.counts.intervals import sum_per
 from coordinator.tables.counts.parts import FILE
 from coordinator.tables.counts.repeats import settle_positions, settle_repeats
+from coordinator.tables.counts.series import times_of
 from coordinator.tables.counts.summary import point_out_far_sites
-from coordinator.tables.counts.time_columns import times_of
 from coordinator.tables.formats.delimited import Undecodable
 from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout

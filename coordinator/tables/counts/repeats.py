@@ -2,8 +2,10 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow
+from pyarrow import compute
 
-from coordinator.arrays import Bools
+from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, quoted, some
 from coordinator.tables import names
 from coordinator.tables.columns.times.kinds import Kinds
@@ -62,14 +64,19 @@ def settle_positions(
             raise _differing(source, problem, told, counts)
         raise _unlabelled(source, problem)
     if "sensor_id" in counts:
-        counts = counts.assign(
-            sensor_id=counts["sensor_id"].groupby(groups(counts, keys)).transform(_one_name)
-        )
+        counts = counts.assign(sensor_id=_joint_names(counts["sensor_id"], groups(counts, keys)))
     return combined(counts, keys, layout, source)
 
 
-def _one_name(sites: "pd.Series") -> str:
-    return "+".join(sorted(set(sites)))
+def _joint_names(sites: "pd.Series", group: Ints) -> "pd.Series":
+    """Such as `a+b`, for each row."""
+    pairs = pd.DataFrame({"group": group, "site": sites.array}).drop_duplicates()
+    ordered = pyarrow.table(pairs.sort_values(["group", "site"], ignore_index=True))
+    lists = (
+        ordered.group_by("group", use_threads=False).aggregate([("site", "list")]).sort_by("group")
+    )
+    joined = compute.binary_join(lists["site_list"].cast(pyarrow.list_(pyarrow.string())), "+")
+    return pd.Series(joined.take(group), sites.index, "str")
 
 
 def _copies(counts: pd.DataFrame, keys: list[str]) -> Bools:
@@ -139,7 +146,11 @@ def _refuse_turns(counts: pd.DataFrame, layout: Layout, covariates: list[str], s
     ways = [name for name in extras_of(counts) if names.plain(name) in names.DIRECTION]
     if not ways or "time" not in counts or layout.mean or ways[0] in covariates:
         return
-    by_site = counts[ways[0]].groupby(groups(counts, site_keys(counts)))
+    codes, labels = pd.factorize(as_text(counts[ways[0]]).str.strip().str.lower())
+    known = sorted(filter(None, labels[: parts.FEW_VALUES]), key=len)
+    # N and North are one.
+    short = [next((each for each in known if label.startswith(each)), None) for label in labels]
+    by_site = pd.Series(short).take(codes).groupby(groups(counts, site_keys(counts)))
     if (by_site.nunique() == 2).mean() > 0.5:
         or_sum = ", or add them with --time none and --sum" * bool(by_site.size().max() == 2)
         raise InputError(

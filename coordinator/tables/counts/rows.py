@@ -16,9 +16,9 @@ from coordinator.tables.columns.times.finding import marks_ends
 from coordinator.tables.columns.times.totals import totals_in
 from coordinator.tables.columns.times.zones import zone_at
 from coordinator.tables.counts import day_columns, wide
+from coordinator.tables.counts.filling import filled_down
 from coordinator.tables.counts.intervals import at_starts
 from coordinator.tables.counts.parts import OWN_COLUMNS
-from coordinator.tables.counts.time_columns import filled_down
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads.joining import LINE_BEARING
 from coordinator.tables.sheet import GEOMETRY, SECONDS, SITE, VALUE, Sheet, unique_names
@@ -50,7 +50,7 @@ def read_rows(
     elif layout.wide and locations:
         sheet, locations = wide.stack_sites(sheet, time, locations)
         sheet = select(sheet, later)
-    places = Places(sheet, layout, locations, time)
+    places = Places(sheet, layout, locations, time, is_series=True)
     column = _value_column(sheet, layout)
     _tell_roles(sheet, layout, places, time, column)
     values = read_numbers(sheet, column, layout, places.decimal)

@@ -16,7 +16,7 @@ from coordinator.tables.layout import Layout
 
 _NEARLY_ALL = 0.9
 _A_TOTAL = re.compile(
-    r"(both|all|total|sum|summe|gesamt|beide|alle|combined|twoway)(directions?|vehicles|richtungen)?"
+    rf"({names.TOTAL}|both|all|beide|alle|combined|twoway)(directions?|vehicles|richtungen)?"
 )
 
 
@@ -30,7 +30,8 @@ def combined(counts: pd.DataFrame, keys: list[str], layout: Layout, source: str)
         short = size < size.groupby(groups(counts, site_keys(counts))).transform("median")
         counts = without(counts, short.to_numpy(), source, "a part of their sum missing")
     group = groups(counts, keys) if "time" in counts else _surveys(counts, keys, told, layout)
-    _refuse_totals(counts, group, told, source)
+    chosen = {names.plain(each.partition("=")[0]) for each in layout.where}
+    _refuse_totals(counts, group, told, chosen, source)
     return parts.collapsed(counts, group, np.bincount(group, counts["value"]))
 
 
@@ -74,16 +75,23 @@ def _surveys(counts: pd.DataFrame, keys: list[str], told: list[str], layout: Lay
     return groups(counts, choices[np.argmax(np.array(apart) >= _NEARLY_ALL * apart[-1])])
 
 
-def _refuse_totals(counts: pd.DataFrame, group: Ints, told: list[str], source: str) -> None:
-    """A total is known by its label, or by being as much as all the other rows."""
+def _refuse_totals(
+    counts: pd.DataFrame, group: Ints, told: list[str], chosen: set[str], source: str
+) -> None:
+    """A total is known by its label, or by being as much as all the other rows.
+
+    In the columns where the user has `chosen` the parts, only the label counts.
+    """
     value = counts["value"].to_numpy()
     whole = np.bincount(group, value)[group]
     shows = (_sizes(group) > 2) & (whole > 4)
     for name in told:
         for label in counts[name].dropna().unique()[: parts.FEW_VALUES]:
-            own = shows & (counts[name] == label).to_numpy(bool)
+            own = shows & (counts[name] == label).to_numpy(bool, na_value=False)
             is_half = own.sum() > 2 and (np.abs(2 * value - whole)[own] <= 1).mean() > 0.8
-            if is_half or _A_TOTAL.fullmatch(names.plain(str(label))):
+            if (is_half and names.plain(name) not in chosen) or _A_TOTAL.fullmatch(
+                names.plain(str(label))
+            ):
                 raise InputError(
                     f"{source}: {name} '{label}' looks like a total, which a sum would count "
                     f"twice; give --where {quoted(f'{name}={label}')}, "

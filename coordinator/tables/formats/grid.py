@@ -12,7 +12,7 @@ from coordinator.tables import names
 from coordinator.tables.sheet import Sheet, unique_names
 
 HEADER_ROWS = 50  # how far down the header may be
-_TOTAL = re.compile(r"(grand )?(total|sum|summe|gesamt|totale|totaal)\b", re.IGNORECASE)
+_TOTAL = re.compile(rf"(grand )?({names.TOTAL})\b", re.IGNORECASE)
 
 
 def header_row(rows: Sequence[Sequence[str]], wanted: Iterable[str]) -> tuple[int, tuple[int, int]]:

@@ -1,5 +1,6 @@
 """Merged cells. A workbook stores one value for them all, where a reader sees it in each."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -41,10 +42,24 @@ def spread(
     return grid[at], at
 
 
+def refuse_counts(
+    source: str, header: list[str], spans: Sequence[Span], at: int, value: str | None
+) -> None:
+    """One count over the rows of two directions would be added up twice."""
+    usual = [names.plain(value)] if value else names.VALUE
+    for (top, left), (bottom, _) in spans:
+        if bottom > top > at and left < len(header) and names.plain(header[left]) in usual:
+            raise InputError(
+                f"{source}, row {top + 1}: {header[left]} is merged over {bottom - top + 1} rows, "
+                "and may count for each or for all; give each row its own"
+            )
+
+
 def _has_subtitles(spans: Sequence[Span], at: int, below: list[str]) -> bool:
     own = [span for span in spans if span[0][0] == at]
     beneath = [cell for (_, left), (_, right) in own for cell in below[left : right + 1]]
-    are_words = bool(beneath) and all(cell[:1].isalpha() for cell in beneath)
+    has_numbers = any(re.fullmatch(r"-?[\d.]+", cell) for cell in below)
+    are_words = bool(beneath) and all(cell[:1].isalpha() for cell in beneath) and not has_numbers
     return are_words or any(bottom > at for _, (bottom, _) in own)
 
 

@@ -100,7 +100,7 @@ class Opener:
         if suffix in _WORKBOOKS:
             from coordinator.tables.formats.workbooks import read_workbook
 
-            return read_workbook(source, path, self._wanted, layout.sheet)
+            return read_workbook(source, path, self._wanted, layout)
         if suffix in GDAL_SUFFIXES:
             return read_gdal(source, path, layout.sheet, layout.encoding)
         if suffix in (".parquet", ".pq"):

@@ -13,12 +13,14 @@ from coordinator.errors import InputError, some
 from coordinator.tables.formats import merged
 from coordinator.tables.formats.archives import checked_zip
 from coordinator.tables.formats.grid import HEADER_ROWS, from_grid, header_row
+from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet, check_width, unambiguous
 
 MAX_CELLS = 100_000_000
 
 
-def read_workbook(source: str, path: Path, wanted: Sequence[str], chosen: str | None) -> Sheet:
+def read_workbook(source: str, path: Path, wanted: Sequence[str], layout: Layout) -> Sheet:
+    chosen = layout.sheet
     is_open_document = False
     if zipfile.is_zipfile(path):
         with checked_zip(source, path) as archive:
@@ -51,6 +53,7 @@ def read_workbook(source: str, path: Path, wanted: Sequence[str], chosen: str | 
     if is_open_document:
         spans = merged.in_open_document(source, path, likely[0])
     header, at = merged.spread(source, grid, spans, at, wanted)
+    merged.refuse_counts(source, header, spans, at, layout.value)
     body = pd.DataFrame(grid[at + 1 :], range(at + 2, len(grid) + 1), range(len(header)), "str")
     return from_grid(source, header, body)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from coordinator.advice import with_options
 from coordinator.errors import InputError
 from coordinator.tables import names
-from coordinator.tables.columns.times import read_times
+from coordinator.tables.columns.times.stamps import read_times
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
 

@@ -12,8 +12,8 @@ from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import is_missing, to_floats
 from coordinator.tables.columns.selection import select
-from coordinator.tables.columns.times import read_times
 from coordinator.tables.columns.times.clocks import clock_seconds
+from coordinator.tables.columns.times.stamps import read_times
 from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet

@@ -122,3 +122,20 @@ def test_a_direction_that_was_counted_twice_is_averaged_before_the_sum():
     assert_same(read(table, sum=True), one.assign(value=2 * one["value"] + 5 * (one.index < 20)))
     lanes = pd.concat([table[:-20], one[:72].assign(direction="N", value=7)])
     assert_same(read(lanes, sum=True), one.assign(value=2 * one["value"] + 7 * (one.index < 72)))
+
+
+def test_a_direction_that_is_left_empty_or_spelt_out_is_the_same():
+    one = clean()
+    table = one.assign(direction=np.resize(["N", "North", None], len(one)))
+    assert_same(read_counts([table.convert_dtypes()]), one)
+    both = pd.concat([table, one.assign(direction="S", value=5.0)]).convert_dtypes()
+    assert_same(read_counts([both], Layout(sum=True)), one.assign(value=one["value"] + 5))
+
+
+def test_a_lane_as_busy_as_the_others_together_can_be_chosen():
+    one = clean()
+    lanes = pd.concat([one.assign(lane=i, value=one["value"] * n) for i, n in enumerate((2, 1, 1))])
+    with pytest.raises(InputError, match="looks like a total"):
+        read(lanes, sum=True)
+    found = read(lanes, sum=True, where=["lane=0", "lane=1", "lane=2"])
+    assert_same(found, one.assign(value=4 * one["value"]))

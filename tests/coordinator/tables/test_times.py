@@ -81,7 +81,7 @@ HOURLY_FORMS = {
     "finnish": {"Päivämäärä": "ke %-d kesä %Y %H:%M"},
     "german": {"Zeitraum": "Mittwoch, %-d. Juni %Y %H:%M Uhr"},
     "japanese": {"日付": "%Y年%-m月%-d日", "時刻": "%H:%M"},
-    "named parts": {"Tag": WHEN.day, "Monat": ["JUNI"] * 216, "Jahr": "%y", "Std": WHEN.hour},
+    "named parts": {"Tag": WHEN.day, "Monat": ["JUNI"] * 216, "Jahr": "%y", "HH": WHEN.hour},
     "a weekday named day": {"Year": "%Y", "Month": "%B", "Mdate": "%d", "Day": "%A", "Time": "%H"},
     "a clock on a dummy date": {"date": "%Y-%m-%d", "time": "1900-01-01 %H:%M:00"},
     "part of a day": {"date": "%Y-%m-%d", "hour": WHEN.hour / 24},
@@ -91,6 +91,7 @@ HOURLY_FORMS = {
         "period": WHEN.strftime("%-I:00-") + (HOURLY["time"] + HOUR).dt.strftime("%-I:00%p"),
     },
     "am and pm apart": {"date": "%Y-%m-%d", "time": "%-I:%M", "half": "%p"},
+    "the clock first": {"time": "%H:%M %Y-%m-%d"},
     "dashes": {"t": "%Y-%m-%d-%H-%M-%S"},
     "seconds of the day": {"date": "%Y-%m-%d", "time": WHEN.hour * 3600},
     "last second": {"time": "%Y-%m-%d %H:59:59"},
@@ -202,10 +203,56 @@ def test_days_at_midnight_in_utc_keep_their_date_in_america():
     assert_same(read(with_columns(true, date="%Y-%m-%dT00:00:00.000Z")), true)
 
 
+@pytest.mark.parametrize(
+    ("every", "other"),
+    [
+        ("D", {"hr": 24}),
+        ("D", {"h": np.arange(9) + 3}),
+        ("h", {"minute": np.arange(216) % 4 * 15}),
+        ("h", {"busiest": "PM"}),
+    ],
+)
+def test_durations_and_traits_are_no_part_of_the_time(every, other):
+    true = clean(every).assign(**other)
+    true = true[true["time"].dt.hour.between(0 if every == "D" else 7, 9)]
+    clock = {"hour": "%H"} if every == "h" else {}
+    found = read(with_columns(true, date="%Y-%m-%d", **clock))
+    assert_same(found, true.astype(dict.fromkeys(other, "str")))
+
+
+def test_ids_that_run_on_are_no_dates_and_no_years():
+    pairs = pd.concat([SITES.assign(direction=way, value=70) for way in "NS"]).sort_values("lat")
+    days = ["2023-05-09", "2023-05-10"] * 3
+    for other in (np.arange(6) + 100101, np.arange(6) + 2001, days):
+        assert read(pairs.assign(other=other), sum=True)["value"].tolist() == [140] * 3
+
+
+def test_monthly_dates_keep_their_year_last():
+    months = pd.date_range("2020-01-01", periods=40, freq="MS", unit="s")
+    true = SITES.merge(pd.DataFrame({"time": months, "value": 70.0}), how="cross")
+    assert_same(read(with_columns(true, date="%d.%m.%y")), true)
+
+
+def test_a_bad_first_time_is_no_note():
+    with pytest.raises(InputError, match="row 2: time 'soon' is no date"):
+        read(HOURLY.assign(time=["soon", *HOURLY["time"][1:]]))
+
+
+@pytest.mark.parametrize("hours", [[8] * 6, [8, 16, 0] * 2, [8, 12, 1] * 2])
+def test_a_query_means_the_time_that_it_gives(hours):
+    times = [pd.Timestamp(2024, 3, 4 + i // 3, hour) for i, hour in enumerate(hours)]
+    table = pd.DataFrame({"lat": 52.5, "lon": 13.4, "time": times, "link": np.arange(6) + 100101})
+    table.assign(surveyed=pd.date_range("2019-05-10", periods=6)).to_csv("q.csv", index=False)
+    assert read_queries(Path("q.csv"), Layout(), {}, timed=True).table["time"].tolist() == times
+    pd.read_csv("q.csv").drop(columns="time").to_csv("q.csv")
+    with pytest.raises(InputError, match="--at"):
+        read_queries(Path("q.csv"), Layout(), {}, timed=True)
+
+
 def test_queries_find_their_time_too():
-    with_columns(HOURLY.head(1), quand="%Y-%m-%d %H:%M").to_csv("q.csv", index=False)
+    with_columns(HOURLY[8:9], quand="%Y-%m-%d %H:%M").to_csv("q.csv", index=False)
     queries = read_queries(Path("q.csv"), Layout(), {}, timed=True)
-    assert queries.table["time"].tolist() == [pd.Timestamp("2023-06-07")]
+    assert queries.table["time"].tolist() == [pd.Timestamp("2023-06-07 08:00")]
 
 
 @pytest.mark.parametrize("start", ["2023-03-25", "2023-10-28"])

@@ -150,6 +150,25 @@ def test_a_header_of_two_rows():
     assert read("in.xlsx").to_numpy().tolist() == [["a", 52.5, 13.4, 7]]
 
 
+def test_a_merged_count_is_refused_but_a_wide_title_is_none_of_two_rows():
+    book = openpyxl.Workbook()
+    book.active.append(["name", None, "lat", "lon", "value"])
+    for way in "NS":
+        book.active.append(["Mill Lane", way, 52.5, 13.4, 1000])
+    book.active.merge_cells("A1:B1")
+    book.save("in.xlsx")
+    assert read("in.xlsx", sum=True)["value"].tolist() == [2000]
+    book.active.merge_cells("E2:E3")
+    book.save("in.xlsx")
+    with pytest.raises(InputError, match="row 2: value is merged over 2 rows"):
+        read("in.xlsx", sum=True)
+
+
+def test_sites_that_lack_a_position_do_not_take_that_above():
+    table = pd.concat([TRUE[:72], *[TRUE[72:].assign(lat=None, lon=None)] * 2])
+    assert len(read(table.rename(columns={"sensor_id": "name"}), sum=True)) == 72
+
+
 def test_merged_cells_in_open_document():
     def cell(text, rows=1):
         return (

@@ -151,7 +151,7 @@ def _orders(dates: Collection[re.Match[str]], layout: Layout) -> list[str]:
     # With points and slashes the year is last, unless the dates would lie far closer otherwise.
     spans = {order: np.ptp(days) for order, days in valid.items()}
     with_year_first = spans.pop("year", -1)
-    if spans and signs <= {".", "/"} and 2 * with_year_first >= min(spans.values()):
+    if spans and signs <= {".", "/"} and 10 * with_year_first >= min(spans.values()):
         del valid["year"]
     return list(valid)[: 1 if len({days.tobytes() for days in valid.values()}) == 1 else None]
 
@@ -161,7 +161,8 @@ def _run_daily(days: Floats) -> bool:
     ordered = np.unique(days).astype("datetime64[D]")
     follows = np.diff(ordered).astype(int) == 1
     turns = np.diff(ordered.astype("datetime64[M]")).astype(int) > 0
-    return bool(2 * follows.sum() > len(follows) and (len(days) >= 28 or (follows & turns).any()))
+    is_whole_month = len(days) >= 28 and follows.all()
+    return bool(is_whole_month or (2 * follows.sum() > len(follows) and (follows & turns).any()))
 
 
 def _in_order(numbers: Sequence[str], order: str) -> float:

@@ -11,14 +11,13 @@ import pandas as pd
 from coordinator.errors import InputError, quoted
 from coordinator.progress import quietly
 from coordinator.tables import names
-from coordinator.tables.columns.times import MAX_COLUMNS, read_times
 from coordinator.tables.columns.times.kinds import Kinds
+from coordinator.tables.columns.times.stamps import MOST_PARTS, is_utc, read_times
 from coordinator.tables.columns.times.totals import totals_in
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
 
 _SAMPLE_SITES, _SAMPLE_ROWS = 200, 50_000
-_MOST_CANDIDATES = 6  # of a kind
 _SURELY_FINER, _PERHAPS_FINER = 3, 1.5  # times as many distinct times at a site
 _ORDERS = (Layout(day_first=True), Layout(day_first=False), Layout(year_first=True))
 _OF_THE_RECORD = re.compile(
@@ -37,22 +36,31 @@ def time_columns(
     each site: a day of installation or of a survey does not make a series.
     """
     if layout.time:
-        return (
-            [] if layout.time == "none" else sheet.need_several(layout.time, "--time", MAX_COLUMNS)
-        )
-    others = [
-        name
-        for name in sheet.columns
-        if name not in {*taken, *(sites or ())} and not _OF_THE_RECORD.search(names.plain(name))
-    ]
-    kinds = Kinds(sheet, others)
-    named = _by_name(sheet, kinds)
-    if len(named) == 1 and named[0] in kinds.stamps:
-        return named + kinds.halves
+        return _given(sheet, layout.time)
+    kinds = _kinds(sheet, {*taken, *(sites or ())})
     search = _Search(sheet, sites, kinds)
-    found = search.best(named)
-    search.refuse_suspects(found)
-    return found + kinds.halves * bool(found)
+    found = search.without_idle_parts(_by_name(sheet, kinds))
+    if not (len(found) == 1 and found[0] in kinds.clocked):
+        found = search.best(found)
+        search.refuse_suspects(found)
+    return search.with_halves(found)
+
+
+def asked_time_columns(sheet: Sheet, layout: Layout) -> Choice:
+    """Queries make no series, so only names tell, or a single column with a date and a clock."""
+    if layout.time:
+        return _given(sheet, layout.time)
+    kinds = _kinds(sheet, set())
+    return _by_name(sheet, kinds) or kinds.clocked * (len(kinds.clocked) == 1)
+
+
+def _given(sheet: Sheet, time: str) -> Choice:
+    return [] if time == "none" else sheet.need_several(time, "--time", MOST_PARTS)
+
+
+def _kinds(sheet: Sheet, taken: set[str]) -> Kinds:
+    others = (name for name in sheet.columns if name not in taken)
+    return Kinds(sheet, [name for name in others if not _OF_THE_RECORD.search(names.plain(name))])
 
 
 def marks_ends(columns: Choice) -> bool:
@@ -67,7 +75,7 @@ def _side(columns: Choice) -> int:
 
 def _by_name(sheet: Sheet, kinds: Kinds) -> Choice:
     time, date, hour = (sheet.find(usual) for usual in (names.TIME, names.DATE, names.HOUR))
-    if time and (time in kinds.stamps or not (date or kinds.is_time_of_day(time))):
+    if time and (time in kinds.clocked or not (date or kinds.is_time_of_day(time))):
         return [time]
     clock = time or hour
     if clock in kinds.stamps:
@@ -89,15 +97,35 @@ class _Search:
     def __init__(self, sheet: Sheet, sites: Sequence[str] | None, kinds: Kinds) -> None:
         self._sheet, self._sites, self._kinds = sheet, sites, kinds
 
+    def without_idle_parts(self, named: Choice) -> Choice:
+        """`h` and `min` may as well be a duration or a minimum. Parts of a time tell rows apart."""
+        doubtful = {*names.HOUR_PART, *names.MINUTE, *names.SECOND} - {*names.HOUR}
+        while (
+            len(named) > 1 and names.plain(named[-1]) in doubtful and named != self._kinds.named_day
+        ):
+            if self._count(named) >= _PERHAPS_FINER * self._count(named[:-1]):
+                break
+            named = named[:-1]
+        return named
+
+    def with_halves(self, found: Choice) -> Choice:
+        """With a column of am and pm, if the hours need one and it is no trait of the sites."""
+        half = self._kinds.halves
+        if not (found and half and (readings := self._readings(found))):
+            return found
+        varies = self._count(half) > self._count([]) or names.plain(half[0]) == "ampm"
+        return found + half * bool(varies and readings[0].dt.hour.between(1, 12).all())
+
     def best(self, named: Choice) -> Choice:
         kinds = self._kinds
         if len(named) == 1 and kinds.is_time_of_day(named[0]):  # its date has no usual name
-            dated = [[date, *named] for date in kinds.dates[:_MOST_CANDIDATES]]
+            dated = [[date, *named] for date in kinds.dates]
             return self._finest([each for each in dated if self._is_time(each)]) or named
-        days = [[name] for name in kinds.dates[:_MOST_CANDIDATES]] + [kinds.named_day]
-        choices = [[name] for name in kinds.stamps[:_MOST_CANDIDATES]]
+        days = [[name] for name in kinds.dates] + [kinds.named_day]
+        choices = [[name] for name in kinds.stamps]
         for day in filter(None, days):
             finer = [[*day, *kinds.with_minutes(each, day)] for each in kinds.hours]
+            finer = [each for each in map(self.without_idle_parts, finer) if each != day]
             needed = _SURELY_FINER * self._count(day) if finer and self._sites is not None else 0
             choices += [day, *(each for each in finer if self._count(each) >= needed)]
         choices = [each for each in choices if each != named]
@@ -140,7 +168,7 @@ class _Search:
         return first
 
     def _differ(self, one: Choice, other: Choice) -> bool:
-        if any({"utc", "gmt"} & set(names.words(name)) for name in (*one, *other)):
+        if is_utc([*one, *other]):
             return False
         return not any(
             first.equals(second) or first.equals(second.dt.normalize())
@@ -154,12 +182,15 @@ class _Search:
             return bool(readings)
         if not readings:  # reading it in earnest will name the cell at fault
             return self._count(choice) >= _SURELY_FINER * self._count([])
-        return any(map(self._is_series, readings))
+        # Numbers that run on, such as ids, look like days that do.
+        are_digits = self._sample[0].text(choice[0]).str.fullmatch(r"\d{6,8}").all()
+        return max(map(self._daily_share, readings)) > (0.8 if are_digits else 0.6)
 
-    def _is_series(self, times: "pd.Series") -> bool:
+    def _daily_share(self, times: "pd.Series") -> float:
+        """Of the times, those that follow another at their site within a day."""
         rows = pd.DataFrame({"site": self._sample[1], "time": times.array}).drop_duplicates()
         gaps = rows.sort_values("time").groupby("site")["time"].diff()
-        return bool((gaps <= pd.Timedelta(days=1)).mean() > 0.4)
+        return float((gaps <= pd.Timedelta(days=1)).mean())
 
     def _readings(self, choice: Choice) -> list["pd.Series"]:
         """Under each order of day and month that works."""

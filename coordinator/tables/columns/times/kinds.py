@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from coordinator.tables.columns.times.dates import (
 from coordinator.tables.sheet import Sheet
 
 _SAMPLE_ROWS = 400
-_MOST_TRIED = 4  # columns of a kind
+_MOST_TRIED = 6  # columns of a kind
 _SHARE = 0.8  # of the cells; the rest may be notes or mistakes
 _CLOCK_SIGN = re.compile(r"\d[:h]\d\d|\d\s*([ap]m|h|uhr)\b|^\d\d?\s*[-–]\s*\d\d?$", re.IGNORECASE)
 # The date that databases put before a bare time of day, and a whole number's fraction.
@@ -42,11 +43,16 @@ class Kinds:
     @cached_property
     def stamps(self) -> list[str]:
         """Dates with a time of day that varies."""
-        return [name for name, has_clock in self._dated.items() if has_clock]
+        return [name for name, clocks in self._dated.items() if len(clocks) > 1]
+
+    @cached_property
+    def clocked(self) -> list[str]:
+        """Dates with a time of day other than midnight, if only one."""
+        return [name for name, clocks in self._dated.items() if clocks - {0}]
 
     @cached_property
     def dates(self) -> list[str]:
-        return [name for name, has_clock in self._dated.items() if not has_clock]
+        return [name for name, clocks in self._dated.items() if len(clocks) == 1]
 
     @cached_property
     def hours(self) -> list[str]:
@@ -90,7 +96,10 @@ class Kinds:
 
     @cached_property
     def years(self) -> list[str]:
-        return list(filter(self._is_year, self._columns))
+        """A number for each row is an id, though it may run from 2001 to 2010."""
+        found = filter(self._is_year, self._columns)
+        recurring = (name for name in found if 2 * len(self._text(name)) <= len(self._cells[name]))
+        return list(islice(recurring, _MOST_TRIED))
 
     @cached_property
     def named_day(self) -> list[str]:
@@ -106,7 +115,7 @@ class Kinds:
     def unnamed_day(self) -> list[str]:
         """A year beside what could be a month and a day, and the hour and minute after them."""
         columns = list(self._columns)
-        for at in map(columns.index, self.years[:_MOST_TRIED]):
+        for at in map(columns.index, self.years):
             for three in (columns[at : at + 3], columns[max(at - 2, 0) : at + 1][::-1]):
                 if not (len(three) == 3 and self._mostly(three[1], month_number)):
                     continue
@@ -136,19 +145,21 @@ class Kinds:
         return [hour, minute, second] if second else [hour, minute]
 
     @cached_property
-    def _dated(self) -> dict[str, bool]:
-        """Whether the time of day varies, for each column of dates."""
-        found = {}
+    def _dated(self) -> dict[str, set[float]]:
+        """The times of day in each column of dates."""
+        found: dict[str, set[float]] = {}
         for name in self._columns:
+            if len(found) == 2 * _MOST_TRIED:
+                break
             text = self._text(name)
             if not any(len(each) > 4 for each in text[:3]):
                 continue
             if self._mostly(name, _is_counted_time):
-                found[name] = len({float(each) % _day_length(each) for each in text}) > 1
+                found[name] = {float(each) % _day_length(each) for each in text}
             elif any(map(_may_be_dated, text[:5])):
                 stamps = split_all(pd.Series(text, dtype="str"))[0]
                 if np.mean([looks_like_a_date(each.date) for each in stamps]) >= _SHARE:
-                    found[name] = len({each.clock for each in stamps}) > 1
+                    found[name] = {clock_seconds(each.clock or "0") for each in stamps}
         return found
 
     def _text(self, name: str) -> list[str]:

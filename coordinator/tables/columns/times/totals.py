@@ -1,5 +1,6 @@
 """Rows that have a label in place of their time: totals, averages and notes."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,5 +23,10 @@ def totals_in(sheet: Sheet, columns: Sequence[str]) -> Bools:
         found |= (is_total | longer_spans(text) if len(text) <= 1440 else is_total)[codes]
         has_digits = text.str.contains(r"\d").to_numpy(bool)[codes[: _MOST_SUBTITLES + 1]]
         if name == columns[0] and has_digits.any():
-            found[: has_digits.argmax()] = True
+            above = sheet.frame.iloc[: has_digits.argmax()].to_numpy(object)
+            found[: len(above)] |= np.array([not any(map(_is_number, row)) for row in above], bool)
     return found
+
+
+def _is_number(cell: object) -> bool:
+    return bool(re.fullmatch(r"[-+]?[\d.,]+", str(cell).strip()))

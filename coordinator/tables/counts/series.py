@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from coordinator.errors import InputError
-from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.places import site_column
 from coordinator.tables.columns.positions import position_columns
@@ -35,36 +33,16 @@ def times_of(
             time = _time_of(group[0].with_frame(heads), layout, covariates)
         if len(group) > 1 and time:
             texts = [each.distinct(time[0])[1] for each in group]
-            some = (text for each in texts for text in each[:: len(each) // 200 + 1])
-            own = with_shown_order({split(text).date for text in some}, layout)
+            sample = (text for each in texts for text in each[:: len(each) // 200 + 1])
+            own = with_shown_order({split(text).date for text in sample}, layout)
         found[header] = time, own
     return [found[tuple(sheet.columns)] for sheet in sheets]
 
 
-def filled_down(sheet: Sheet, time: Sequence[str], layout: Layout) -> Sheet:
-    """Merged cells, saved as CSV, leave the site or the date in the first of their rows only."""
-    site = [] if layout.wide or not time else _site_columns(sheet, layout, with_position=True)
-    for columns in (site, *([name] for name in time[:-1][:3])):
-        cells = sheet.frame[columns]
-        if len(sheet) < 2 or not columns or not (cells.iloc[0] != "").all():
-            continue
-        if (is_blank := (cells == "").all(axis=1).to_numpy(bool)).mean() >= 0.5:
-            log.warning(f"{sheet.source}: an empty {columns[0]} is taken to be the one above it")
-            above = np.maximum.accumulate(np.arange(len(sheet)) * ~is_blank)
-            filled = {name: cells[name].array.take(above) for name in columns}
-            sheet = sheet.with_frame(sheet.frame.assign(**filled))
-    return sheet
-
-
-def _site_columns(sheet: Sheet, layout: Layout, with_position: bool = False) -> list[str]:
-    site = site_column(sheet, layout, required=bool(layout.locations))
-    has_position = not layout.locations and (with_position or not site)
-    return [*filter(None, [site]), *(position_columns(sheet, layout) if has_position else [])]
-
-
 def _time_of(sheet: Sheet, layout: Layout, covariates: Sequence[str]) -> list[str]:
     if not (layout.wide or layout.intervals):
-        sites = _site_columns(sheet, layout)
+        site = site_column(sheet, layout, required=bool(layout.locations))
+        sites = [site] if site else position_columns(sheet, layout)
         value = sheet.find([layout.value] if layout.value else names.VALUE)
         return time_columns(sheet, layout, sites, [*covariates, value or ""])
     taken = columns_between(sheet, layout.intervals) if layout.intervals else []
