@@ -7,6 +7,7 @@ import pandas as pd
 _FORMS = {
     "smse": "{:.3f}",
     "percent_rmse": "{:.0f}%",
+    "typical_percent": "{:.1f}%",
     "counted_share": "{:.0%}",
     "delivered": "{:.1%}",
     "coverage": "{:.1%}",

@@ -4,7 +4,9 @@ import math
 
 import pandas as pd
 
+from coordinator.evaluation.metrics import within
 from sim.budget import Budget, has_panels
+from sim.metrics import answers_miss
 from sim.power.battery import LIFE_RANGE
 from sim.scenario import DGP
 from sim.sweep import Results
@@ -53,8 +55,10 @@ def _best(results: Results, budget: Budget) -> str:
         held_out = scenario.nodes.held_out
         seen = held_out == 0 or (held_out is None and results.equipment.listed)
         sites = len(results.replay.queries[["lat", "lon"]].drop_duplicates())
+        replay = results.replay.at_interval(results.settings[budget.shown].interval_minutes)
+        miss = answers_miss(replay, results.runs[budget.shown].answers)
         text += (
-            f", with an SMSE of {row['smse']:.2f} at {sites:,} "
+            f", and its estimates are typically {within(miss, replay.holds_counts)} at {sites:,} "
             f"{'other counted' if seen else 'held-out'} site{'s' * (sites > 1)}"
         )
     prompt = summary[summary["delay_minutes"] <= _PROMPT_MINUTES]

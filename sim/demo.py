@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from coordinator.evaluation.methods import NEIGHBOURS, nearest_sites
-from coordinator.evaluation.metrics import smse
+from coordinator.evaluation.metrics import smse, within
 from coordinator.fleet.brokers.mosquitto import Mosquitto
 from coordinator.fleet.programs import Unavailable
 from coordinator.fleet.transports.mqtt import Access, MqttBroker
@@ -15,6 +15,7 @@ from coordinator.model.summary import one_line
 from coordinator.model.time.readings import interval_of
 from coordinator.progress import log, quietly
 from sim.city import GeneratedCity
+from sim.metrics import answers_miss
 from sim.scenario import City, Nodes, Scenario
 from sim.sweep import Results, run_sweep
 
@@ -32,6 +33,16 @@ class Demo:
     @property
     def smse(self) -> float:
         return self.results.runs[0].smse
+
+    def answer(self, unit: str | None = None) -> str:
+        replay = self.results.replay
+        if replay.queries.empty:
+            return "No site could be held out, so the nodes' estimates have no score."
+        miss = answers_miss(replay, self.results.runs[0].answers)
+        return (
+            "At sites that they have not seen, the nodes' estimates are typically "
+            f"{within(miss, replay.holds_counts, unit)} of the true figure."
+        )
 
     def lines(self) -> list[str]:
         replay, nodes = self.results.replay, self.results.runs[0].nodes

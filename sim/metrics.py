@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Floats, Ints
-from coordinator.evaluation.metrics import geh, smse
+from coordinator.evaluation.metrics import geh, smse, typical_miss
 from coordinator.fleet.collection import for_whole_interval
 from coordinator.fleet.store.ledger import Rank
 from edge.log import UNDATED
@@ -68,9 +68,16 @@ class Metrics:
 
 
 def answers_smse(replay: Replay, answers: Floats) -> float:
+    return smse(_filled(replay, answers), replay.queries["value"])
+
+
+def answers_miss(replay: Replay, answers: Floats) -> float:
+    return typical_miss(_filled(replay, answers), replay.queries["value"], replay.holds_counts)
+
+
+def _filled(replay: Replay, answers: Floats) -> Floats:
     """A query with no answer counts as the training mean."""
-    filled = np.where(np.isnan(answers), replay.known["value"].mean(), answers)
-    return smse(filled, replay.queries["value"])
+    return np.where(np.isnan(answers), replay.known["value"].mean(), answers)
 
 
 def knowledge(replay: Replay, readings: Floats, rows: Ints | None = None) -> dict[str, float]:

@@ -10,7 +10,7 @@ import pandas as pd
 from coordinator.errors import InputError
 from coordinator.evaluation.bands import by_band
 from coordinator.evaluation.methods import LEAFCAST, Answers, all_methods, leafcast
-from coordinator.evaluation.metrics import geh, percent_rmse, smse
+from coordinator.evaluation.metrics import geh, percent_rmse, smse, typical_miss
 from coordinator.evaluation.splits import NEW_SITES, site_groups, splits
 from coordinator.model.censoring import is_fair
 from coordinator.model.covariates.codings import MAX_CLASSES
@@ -124,6 +124,7 @@ def _scores(rows: pd.DataFrame, interval_minutes: int | None, is_count: bool) ->
         "coverage": rows["covered"].mean(),
         "bytes_per_node": rows["bytes"].max(),
         "seconds": rows.groupby("turn")["seconds"].first().mean(),
+        "typical_percent" if is_count else "typical_miss": typical_miss(mean, value, is_count),
     }
 
 

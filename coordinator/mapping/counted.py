@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import shapely
+from scipy import sparse
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import degrees
@@ -29,18 +30,12 @@ def answer_roads(model: Model, network: Network) -> pd.DataFrame:
     """`Model.predict` for the roads asked for, with `source` and the share that is a count's."""
     roads, table, asked = network.roads, network.table, network.asked
     answers = model.predict(table.iloc[asked].reset_index(drop=True))
-    counts = _counts(model, table, *counted_roads(model, network))
-    # By road: what its count says, or those near it on its street, and how much that weighs.
-    led, share = np.zeros((len(table), len(FIGURES))), np.zeros(len(table))
-    follower, leader, weight = _followers(roads, counts.index.to_numpy())
-    np.maximum.at(share, follower, weight)
-    parts = weight**2 / np.bincount(follower, weight**2)[follower]
-    np.add.at(led, follower, parts[:, None] * counts.loc[leader, FIGURES].to_numpy())
-    led[counts.index], share[counts.index] = counts[FIGURES], 1
-    line = roads.originals[asked]
-    led, share, figures = led[line], share[line, None], answers[FIGURES].to_numpy()
-    blended = _blended(figures, led, share, model.quantity.is_count)
-    answers[FIGURES] = np.select([share == 1, share > 0], [led, blended], figures)
+    site, road = counted_roads(model, network)
+    own = model.at_sites(site, table["time"].iloc[road]) if model.timing else _aged(model, site)
+    counts = _counts(model, site, road, own)
+    lead = _Lead(network, counts.index.to_numpy(), model.quantity.is_count)
+    answers[FIGURES] = lead.applied(answers[FIGURES].to_numpy(), counts)
+    line, share = roads.originals[asked], lead.share
     source = pd.Series(np.where(share[:, 0] == 1, COUNTED, ESTIMATED))
     answers = answers.assign(
         source=source.where(answers["mean"].notna()), count_share=share.round(2)
@@ -48,6 +43,18 @@ def answer_roads(model: Model, network: Network) -> pd.DataFrame:
     if model.sites.years.any():
         answers["count_year"] = counts["year"].replace(0, None).astype("Int64").reindex(line).array
     return answers
+
+
+def answer_roads_at(model: Model, network: Network, times: pd.DatetimeIndex) -> Floats:
+    """With time: (roads, 3, times) of the figures of `answer_roads`."""
+    figures = model.predict_at(network.table.iloc[network.asked], times)
+    site, road = counted_roads(model, network)
+    own = model.at_sites(site.repeat(len(times)), pd.Series(np.tile(times, len(site))))
+    counts = [_counts(model, site, road, own[at :: len(times)]) for at in range(len(times))]
+    lead = _Lead(network, counts[0].index.to_numpy(), model.quantity.is_count)
+    for at, each in enumerate(counts):
+        figures[..., at] = lead.applied(figures[..., at], each)
+    return figures
 
 
 def counted_roads(model: Model, network: Network) -> tuple[Ints, Ints]:
@@ -66,10 +73,30 @@ def counted_roads(model: Model, network: Network) -> tuple[Ints, Ints]:
     return best["place"].to_numpy(), best["road"].to_numpy()
 
 
-def _counts(model: Model, table: pd.DataFrame, site: Ints, road: Ints) -> pd.DataFrame:
+class _Lead:
+    """How far each road that is asked for follows its own count, or those near it on its street."""
+
+    def __init__(self, network: Network, counted: Ints, are_counts: bool) -> None:
+        roads, self._are_counts = network.roads, are_counts
+        follower, leader, weight = _followers(roads, counted)
+        share = np.zeros(len(network.table))
+        np.maximum.at(share, follower, weight)
+        share[counted] = 1
+        parts = np.r_[weight**2 / np.bincount(follower, weight**2)[follower], share[counted]]
+        pairs = np.r_[follower, counted], np.searchsorted(counted, np.r_[leader, counted])
+        line = roads.originals[network.asked]
+        self._parts = sparse.csr_array((parts, pairs), (len(share), len(counted)))[line]
+        self.share = share[line, None]
+
+    def applied(self, figures: Floats, counts: pd.DataFrame) -> Floats:
+        led, share = self._parts @ counts[FIGURES].to_numpy(float), self.share
+        blended = _blended(figures, led, share, self._are_counts)
+        return np.select([share == 1, share > 0], [led, blended], figures)
+
+
+def _counts(model: Model, site: Ints, road: Ints, figures: Floats) -> pd.DataFrame:
     """By road, its counts of the latest year: their mean, and bounds that hold them all."""
     years = model.sites.years[site]
-    figures = model.at_sites(site, table["time"].iloc[road]) if model.timing else _aged(model, site)
     rows = pd.DataFrame(figures, road, FIGURES).assign(year=years).dropna()
     latest = rows[rows["year"] == rows["year"].groupby(level=0).transform("max")]
     return latest.groupby(level=0).agg(

@@ -31,6 +31,7 @@ from edge.units import DAY_MINUTES
 
 ANSWERS = ["mean", "lower", "upper", "leaf"]
 _THREADED_ROWS = 50_000
+_BLOCK_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,12 @@ class Timing:
     calendar: Calendar | None = None  # version 1 had none of these three
     holidays_until: str | None = None  # the last date whose holidays the experts hold
     has_year: bool = False
+
+    @property
+    def usual_moment(self) -> str:
+        """For a map that names no time: the morning peak of the first Tuesday after the counts."""
+        tuesday = pd.Timestamp(self.last_time).normalize() + pd.offsets.Week(weekday=1)
+        return f"{tuesday:%Y-%m-%d} 08:00"
 
 
 @dataclass(frozen=True)
@@ -72,11 +79,17 @@ class Model:
     def has_streets(self) -> bool:
         return bool(self.sites.levels[:, -1].any())
 
-    def read_queries(self, source: Source | None, layout: Layout, at: str | None = None) -> Queries:
+    def read_queries(
+        self,
+        source: Source | None,
+        layout: Layout,
+        at: str | None = None,
+        else_at: str | None = None,
+    ) -> Queries:
         """Rows to predict, with what this model needs. Without a source, the roads."""
         if self.timing:
             layout = replace(layout, timezone=self.timing.timezone)
-        return read_queries(source, layout, self.covariate_kinds, bool(self.timing), at)
+        return read_queries(source, layout, self.covariate_kinds, bool(self.timing), at, else_at)
 
     def cells(self) -> Any:
         """Each leaf's cell as a polygon. Across the 180th meridian, longitudes run past 180."""
@@ -116,6 +129,28 @@ class Model:
         self._tell_of_strangers(table, queries, leaves)
         frame = pd.DataFrame(answers, table.index, ANSWERS[:3])
         return frame.assign(leaf=pd.arrays.IntegerArray(leaves, leaves < 0))
+
+    def predict_at(self, table: pd.DataFrame, times: pd.DatetimeIndex) -> Floats:
+        """With time: (rows, 3, times) of the figures of `predict`, for each row at each time."""
+        queries, minutes = (
+            self._queries(table.assign(time=times[0])),
+            local_minutes(times.to_series()),
+        )
+        found = np.full((len(table), 3, len(times)), np.nan)
+
+        def fill(leaf: int, rows: Ints) -> None:
+            for part in np.array_split(rows, len(rows) * len(times) // _BLOCK_ROWS + 1):
+                asked = replace(
+                    queries[part.repeat(len(times))], minutes=np.tile(minutes, len(part))
+                )
+                found[part] = self._answer(leaf, asked).reshape(len(part), -1, 3).swapaxes(1, 2)
+
+        members = self.tree.members(queries.positions)
+        with threadpool_limits(1):
+            run = Parallel(-1, require="sharedmem", return_as="generator")
+            done = run(delayed(fill)(*each) for each in members.items())
+            list(track(done, "Predicting the week", len(members)))
+        return found
 
     def at_sites(self, sites: Ints, times: "pd.Series") -> Floats:
         """With time: what counted sites' own weeks say; NaN for one that has none."""

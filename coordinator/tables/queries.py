@@ -61,8 +61,12 @@ def read_queries(
     numeric: Mapping[str, bool],
     timed: bool = False,
     at: str | None = None,
+    else_at: str | None = None,
 ) -> Queries:
-    """`numeric` names the model's covariates. Without a source, the roads are the queries."""
+    """`numeric` names the model's covariates. Without a source, the roads are the queries.
+
+    `at` is the time of all rows, and `else_at` that of rows with no time of their own.
+    """
     roads = read_roads(layout.roads, layout) if layout.roads else None
     if source is not None:
         sheet = reshaping.select(Opener(layout).sheet(source), list(layout.where))
@@ -90,7 +94,7 @@ def read_queries(
         if ROAD_CLASS in numeric and (column := sheet.find([ROAD_CLASS, *titles])):
             table[ROAD_CLASS] = places.covariate(ROAD_CLASS, column, numeric[ROAD_CLASS])
         places.add_covariates(numeric)
-    if at:
+    if at := at or (None if "time" in table else else_at):
         table["time"] = _moment(at, layout)
     elif timed and "time" not in table:
         raise InputError(

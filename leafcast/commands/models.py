@@ -19,6 +19,7 @@ from leafcast.commands.options import (
     Holidays,
     MaxBytes,
     ModelFile,
+    Unit,
     Workers,
     argument,
     option,
@@ -153,6 +154,7 @@ def predict(
         Path | None, argument("[QUERIES]", "Places; without it, the --roads.")
     ] = None,
     at: At = None,
+    unit: Unit = None,
 ) -> None:
     """Give each row its mean, its 90% interval and its leaf. A counted road shows its count."""
     from coordinator.mapping.counted import COUNTED, answer_roads
@@ -161,7 +163,9 @@ def predict(
 
     check_writable(target, [model_file, source, *layout.files])
     model = storage.load(model_file)
-    queries = model.read_queries(source, layout, at)
+    # A page has a slider, so it needs no --at.
+    else_at = model.timing.usual_moment if model.timing and target.suffix == ".html" else None
+    queries = model.read_queries(source, layout, at, else_at)
     roads = queries.network
     answers = answer_roads(model, roads) if roads else model.predict(queries.table)
     written = [] if target.suffix == ".html" else [target]
@@ -169,7 +173,7 @@ def predict(
     if source is None or not written:
         from leafcast.pages.predictions import predictions_page
 
-        page = predictions_page(model, queries, answers, at)
+        page = predictions_page(model, queries, answers, layout, unit)
     if written:
         write_table(queries.with_answers(answers), target, queries.geometry)
     if page:

@@ -50,6 +50,9 @@ Holidays = Annotated[
 At = Annotated[
     str | None, option("The local time of all rows, for a model with time.", metavar="TIME")
 ]
+Unit = Annotated[
+    str | None, option("What is counted, for the page: such as 'vehicles a day'.", metavar="TEXT")
+]
 
 _Text = str | None
 _LAYOUT: dict[str, Any] = {

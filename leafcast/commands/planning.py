@@ -14,6 +14,7 @@ from leafcast.commands.options import (
     Experts,
     MaxBytes,
     ModelFile,
+    Unit,
     Workers,
     argument,
     option,
@@ -43,6 +44,7 @@ def demo(
     use_broker: Annotated[
         bool, option("Without one, the same protocol runs in memory.", "--broker/--no-broker")
     ] = True,
+    unit: Unit = None,
 ) -> None:
     """Train, deploy through a real broker, simulate, and score on held-out sites."""
     from leafcast.pages.simulation import MAIN_COLUMNS, write_demo
@@ -50,8 +52,8 @@ def demo(
 
     counts, names = _counts([source], layout, covariates) if source else (None, covariates or [])
     result = run_demo(counts, names, use_broker, source.name if source else None, note)
-    write_demo(result, target)
-    print(*result.lines(), "", sep="\n")
+    write_demo(result, target, layout, unit)
+    print(printable(result.answer(unit)), "", *result.lines(), "", sep="\n")
     print_table(result.results.summary[["strategy", *MAIN_COLUMNS[:6]]])
     print(f"\nReport: {target / 'report.html'}")
 
@@ -76,14 +78,16 @@ def evaluate(
     max_bytes: MaxBytes = None,
     covariates: Covariates = None,
     folds: Annotated[int, option("Of sites. Default: 5.", metavar="N")] = 5,
+    unit: Unit = None,
 ) -> None:
     """Cross-validate Leafcast and its rivals on your own counts."""
     from coordinator.evaluation import cross_validation
-    from leafcast.pages.evaluation import write_evaluation
+    from leafcast.pages.evaluation import answer, write_evaluation
 
     counts, names = _counts(files, layout, covariates, max_bytes)
     result = cross_validation.evaluate(counts, names, experts, max_bytes, folds)
-    write_evaluation(result, target)
+    write_evaluation(result, target, layout, unit)
+    print(printable(answer(result, unit)), end="\n\n")
     print_table(result.scores)
     for table in (result.bands, result.classes):
         if len(table):
@@ -110,25 +114,26 @@ def place(
     relative: Annotated[
         bool, option("Let a quiet road matter as much as a busy one.", "--relative")
     ] = False,
+    unit: Unit = None,
 ) -> None:
     """Rank candidate sites by how much a sensor there would cut the error."""
     from coordinator.model import storage
     from coordinator.placement import ranking
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.queries import read_queries
-    from leafcast.pages.placement import benefit, placement_page
+    from leafcast.pages.placement import benefit, gains, placement_page
 
     check_writable(target, [model_file, source, *layout.files])
     model = storage.load(model_file)
     candidates = read_queries(source, layout, model.covariate_kinds)
     chosen = ranking.place(model, candidates.table, count, relative, candidates.network)
-    page = placement_page(model, candidates, chosen)
+    page = placement_page(model, candidates, chosen, layout, unit)
     if target.suffix != ".html":
         write_table(
             candidates.with_answers(chosen), target, lambda: candidates.as_points(chosen.index)
         )
     print_table(chosen.assign(name=candidates.labels()).join(candidates.table).head(10))
-    print(f"\n{benefit(model, chosen)}")
+    print(f"\n{benefit(model, chosen)} {gains(chosen)}")
     print(f"Sites: {target}\nMap: {page.write(target.with_suffix('.html'))}")
 
 

@@ -8,35 +8,55 @@ from matplotlib.figure import Figure
 
 from coordinator.evaluation.cross_validation import Evaluation
 from coordinator.evaluation.methods import LEAFCAST
+from coordinator.evaluation.metrics import within
 from coordinator.model.summary import one_line
+from coordinator.tables.layout import Layout
 from coordinator.tables.outputs.atomic import filling
 from coordinator.tables.outputs.writing import write_table
-from leafcast.pages.maps import ACCENT, INK, Map, new_figure, sites_of
+from leafcast.pages import wording
+from leafcast.pages.charts import ACCENT, INK, new_figure
+from leafcast.pages.context import Streets
+from leafcast.pages.misses import held_out_sites
 from leafcast.pages.page import Page
+from leafcast.pages.webmap import WebMap
+from leafcast.pages.webmap.measures import Measure, decimals_for
+from leafcast.pages.webmap.scales import Scale
+from leafcast.pages.webmap.shapes import Shapes
 
 _WORST = 10
 _WIDE = 30  # counts that differ by more than this factor get logarithmic axes
 
 
-def write_evaluation(result: Evaluation, folder: Path) -> None:
+def answer(result: Evaluation, unit: str | None = None) -> str:
+    """The first case is that of new sites."""
+    is_count, scores = result.model.quantity.is_count, result.scores
+    misses = scores["typical_percent" if is_count else "typical_miss"][scores["method"] == LEAFCAST]
+    new, *later = (within(each, is_count, unit) for each in misses)
+    truth = "count" if is_count else "true value"
+    sentence = f"At sites that it has not seen, Leafcast is typically {new} of the {truth}"
+    return f"{sentence}{f'; at counted sites on later days, {later[0]}' if later else ''}."
+
+
+def write_evaluation(
+    result: Evaluation, folder: Path, layout: Layout, unit: str | None = None
+) -> None:
     model, scores = result.model, result.scores
     first = scores[scores["case"] == scores["case"].iloc[0]].set_index("method")
     rivals = first[~first.index.str.startswith(LEAFCAST)]
-    sites = sites_of(model)
+    typical = rivals["typical_percent" if model.quantity.is_count else "typical_miss"]
     page = Page.render(
         "evaluation",
+        answer=answer(result, unit),
         model=one_line(model),
+        is_count=model.quantity.is_count,
         ours=first.loc[LEAFCAST],
-        rival=rivals.sort_values("smse").iloc[0] if "smse" in first else None,
+        rival=typical.idxmin(),
+        rival_within=within(typical.min(), model.quantity.is_count, unit),
         scores=scores,
         classes=result.classes,
-        errors=Map(sites)
-        .cells(model, result.cells["mae"], "Mean absolute error")
-        .dots(sites, INK)
-        .figure,
+        map=_map(result, Streets.read(layout), wording.unit_of(model, unit)),
         bands=result.bands,
         against=_observed_against_predicted(result.sites, model.quantity.is_count),
-        misses=_misses(result.sites, model.quantity.is_count),
         worst=result.sites.head(_WORST),
         sizes=_accuracy_by_bytes(result.sizes),
     )
@@ -62,14 +82,25 @@ def _observed_against_predicted(sites: pd.DataFrame, is_count: bool) -> Figure:
     return figure
 
 
-def _misses(sites: pd.DataFrame, is_count: bool) -> Figure:
-    """The largest are drawn last."""
-    miss, label = sites["miss"], "Predicted less observed"
-    if is_count:  # a share of their mean has no outliers, where one of a tiny count would
-        miss = 200 * miss / (sites["predicted"] + sites["observed"]).clip(lower=1e-9)
-        label += ", % of their mean"
-    order = miss.abs().sort_values().index
-    return Map(sites).values(sites.loc[order], miss[order], label, signed=True).figure
+def _map(result: Evaluation, streets: Streets | None, unit: str) -> WebMap:
+    model, errors = result.model, result.cells["mae"].to_numpy(float)
+    decimals = decimals_for(errors, is_count=True)
+    by_cell = Measure(
+        "Mean miss by cell", unit, errors, Scale.of(errors, "doubt", decimals), decimals
+    )
+    cells = Shapes(
+        "cells",
+        model.cells(),
+        [f"Cell {leaf}" for leaf in result.cells["leaf"]],
+        [wording.counted(int(rows), "held-out value") for rows in result.cells["rows"].fillna(0)],
+        [by_cell],
+        is_framed=False,
+        blank="No held-out site",
+    )
+    title = f"The miss at each of {len(result.sites):,} counted sites, while it was held out"
+    drawn = WebMap(title, wording.dated(model), has_osm_roads=bool(streets and streets.is_osm))
+    sites = held_out_sites(result.sites, model.quantity.is_count, unit, model.covariates)
+    return drawn.add(cells, *(streets.backdrop() if streets else []), sites)
 
 
 def _accuracy_by_bytes(sizes: pd.DataFrame) -> Figure:

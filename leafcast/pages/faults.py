@@ -9,7 +9,7 @@ from coordinator.counters.checking import Checked
 from coordinator.model.time.faults import OUTAGE, STEP, STUCK
 from coordinator.tables.outputs.atomic import filling
 from coordinator.tables.outputs.writing import write_table
-from leafcast.pages.maps import ACCENT, FAINT, INK
+from leafcast.pages.charts import ACCENT, FAINT, INK
 from leafcast.pages.page import Page
 
 _PLOTTED, _LISTED = 40, 500

@@ -1,4 +1,4 @@
-"""Puts figures and tables into a template. All text is escaped, and no page loads anything."""
+"""Puts maps, figures and tables into a template. All text is escaped, and a page is one file."""
 
 import base64
 import io
@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from coordinator.tables.outputs.atomic import replacing
 from leafcast.formatting import as_cells
+from leafcast.pages import webmap
 
 
 def _image(figure: Figure) -> str:
@@ -26,6 +27,11 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"image": _image, "cells": as_cells}
+_TEMPLATES.globals |= {
+    "tile_host": webmap.TILE_HOST,
+    "map_style": lambda: webmap.STYLE.read_text("utf-8"),
+    "map_scripts": lambda: [path.read_text("utf-8") for path in webmap.SCRIPTS],
+}
 
 
 @dataclass(frozen=True)

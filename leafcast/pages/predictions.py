@@ -2,89 +2,80 @@
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from coordinator.errors import InputError
-from coordinator.mapping.counted import COUNTED
+from coordinator.mapping.counted import FIGURES
 from coordinator.model.model import Model
 from coordinator.model.summary import one_line
+from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries
-from leafcast.pages.drawing import Canvas, colours, legend
-from leafcast.pages.maps import Map, scale_of, sites_of
 from leafcast.pages.page import Page
+from leafcast.pages.prediction_map import PredictionMap
+from leafcast.pages.webmap.measures import Measure
 
-MOST_DRAWN = 60_000
-_PALETTE = "turbo"
+_LISTED = 15
 
 
-def predictions_page(model: Model, queries: Queries, answers: pd.DataFrame, at: str | None) -> Page:
-    shapes = queries.geometry()
-    answered = answers["mean"].notna()
-    if not answered.any():
+def predictions_page(
+    model: Model, queries: Queries, answers: pd.DataFrame, layout: Layout, unit: str | None = None
+) -> Page:
+    if answers["mean"].isna().all():
         raise InputError(
             "no row lies in the model's area, so there is no map to draw; check the positions"
         )
-    # The busiest are drawn last, so they lie on top; past the limit the quietest are left out.
-    order = (
-        answers["mean"][~shapely.is_missing(shapes)]
-        .sort_values(na_position="first", kind="stable")
-        .index
-    )
-    order = order[-MOST_DRAWN:]
-    shown = answers.loc[order]
-    scale, canvas = scale_of(shown["mean"]), Canvas(shapes[answered.to_numpy()])
-    labels = queries.labels()
-    for coding in model.codings:
-        if not coding.is_optional:
-            labels = labels + " (" + queries.table[coding.name].astype("str").fillna("") + ")"
-    told = labels + (", " + answers["source"].fillna("") + ":" if queries.network else "")
-    digits = 0 if shown["mean"].std() > 20 else 2
-    tips = [
-        f"{label.strip()} {mean:,.{digits}f}, 90% from {lower:,.{digits}f} to {upper:,.{digits}f}"
-        if mean == mean
-        else f"{label.strip()} outside the model's area"
-        for label, mean, lower, upper in zip(
-            told[order], shown["mean"], shown["lower"], shown["upper"], strict=True
-        )
-    ]
-    is_point = shapely.get_dimensions(shapes[order]) == 0
-    widths = (
-        1
-        + 2.5 * np.nan_to_num(np.clip(np.ma.filled(scale(shown["mean"].to_numpy()), 0), 0, 1))
-        + 4 * is_point
-    ).round(1)
-    where = (
-        queries.table["lat"].round(4).astype("str")
-        + " "
-        + queries.table["lon"].round(4).astype("str")
-    )
-    listed = pd.DataFrame({"place": labels.where(queries.labels() != "", where + labels)}).join(
-        answers.filter(["mean", "lower", "upper", "source"])
-    )
-    width = answers["upper"] - answers["lower"]
+    shown = PredictionMap.of(model, queries, answers, layout, unit)
+    places, is_count = shown.places, model.quantity.is_count
     return Page.render(
         "predictions",
+        answer=_answer(shown, is_count),
+        trust=_trust(places, shown.estimate, is_count),
+        shown=shown,
         model=one_line(model),
-        at=at,
-        answered=int(answered.sum()),
-        rows=len(answers),
-        counted_roads=int((answers["source"] == COUNTED).sum()) if queries.network else 0,
-        drawn=len(order),
-        view_box=canvas.view_box,
-        lines=zip(
-            canvas.paths(shapes[order]),
-            colours(shown["mean"], scale, _PALETTE),
-            widths,
-            tips,
-            strict=True,
-        ),
-        counted=canvas.paths(
-            shapely.points(sites_of(model)[["lon", "lat"]][:MOST_DRAWN].to_numpy())
-        ),
-        legend=legend(scale, _PALETTE),
-        doubt=Map(queries.table[answered])
-        .values(queries.table, width, "Width of the 90% interval")
-        .dots(sites_of(model), "black", 2)
-        .figure,
-        busiest=listed.sort_values("mean", ascending=False).drop_duplicates("place").head(15),
+        is_unit_named=bool(unit),
+        outside=int(places["mean"].isna().sum()),
+        unplaced=int(queries.table["lat"].isna().sum()),
+        counted_roads=int(places["is_counted"].sum()),
+        busiest=_busiest(places),
     )
+
+
+def _answer(shown: PredictionMap, is_count: bool) -> str:
+    known, estimate, when = shown.places.dropna(subset="mean"), shown.estimate, shown.when
+    top, digits = known.loc[known["mean"].idxmax()], estimate.decimals
+    figure = f"{top['mean']:,.{digits}f} {estimate.unit}"
+    name = top["place"] or f"the one at {top['lat']:.4f}, {top['lon']:.4f}"
+    sentence = f"expect {figure} at {name}"
+    if len(known) > 1:
+        most = "busiest" if is_count else "highest"
+        sentence = (
+            f"the {most} of {len(known):,} {shown.noun}s is {name}, "
+            f"with {figure}; the middle one has {known['mean'].median():,.{digits}f}"
+        )
+    return f"On {when}, {sentence}." if when else f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _trust(places: pd.DataFrame, estimate: Measure, is_count: bool) -> str:
+    """The median interval. Training sized it by the errors at sites that it held out."""
+    mean, lower, upper = places[~places["is_counted"]][FIGURES].dropna().to_numpy().T
+    if is_count:
+        mean, lower, upper = (each[mean > 0] for each in (mean, lower, upper))
+    if not len(mean):
+        return ""
+    below, above = (
+        f"{np.median(each / mean):.0%}" if is_count else f"{np.median(each):.{estimate.decimals}f}"
+        for each in (mean - lower, upper - mean)
+    )
+    return (
+        f"For a typical estimate, the true figure lies between {below} below it and {above} above, "
+        "nine times in ten."
+    )
+
+
+def _busiest(places: pd.DataFrame) -> pd.DataFrame:
+    """A street is listed once, by its busiest piece."""
+    ranked = places.dropna(subset="mean").sort_values("mean", ascending=False, kind="stable")
+    top = ranked[(ranked["place"] == "") | ~ranked["place"].duplicated()].head(_LISTED)
+    where = [f"{lat:.4f}, {lon:.4f}" for lat, lon in top[["lat", "lon"]].to_numpy()]
+    top = top.assign(place=top["place"].where(top["place"] != "", where))
+    listed = top[["place", *FIGURES, "kind", "source"]].rename(columns={"mean": "estimate"})
+    return listed.loc[:, (listed != "").any()]

@@ -8,11 +8,14 @@ import pandas as pd
 from coordinator.errors import InputError
 from coordinator.fleet import folder as fleet_folder
 from coordinator.model.summary import one_line
+from coordinator.tables.layout import Layout
 from coordinator.tables.outputs.atomic import filling
 from coordinator.tables.outputs.writing import write_table
 from leafcast.pages import simulation_charts as charts
-from leafcast.pages.maps import ACCENT, FAINT, Map, sites_of
+from leafcast.pages import simulation_maps as maps
+from leafcast.pages.context import Streets
 from leafcast.pages.page import Page
+from leafcast.pages.wording import unit_of
 from sim.answer import answer
 from sim.budget import Budget, check_budget, has_panels
 from sim.demo import Demo
@@ -67,23 +70,11 @@ def write_results(results: Results, budget: Budget, folder: Path) -> None:
             write_table(events.assign(time=stamps), staged / _EVENTS)
 
 
-def write_demo(demo: Demo, folder: Path) -> None:
+def write_demo(demo: Demo, folder: Path, layout: Layout, unit: str | None = None) -> None:
     results, budget = demo.results, check_budget(demo.results)
-    model, sites = results.replay.model, sites_of(results.replay.model)
-    asked = results.replay.queries.assign(answer=results.runs[0].answers)
-    asked = asked.groupby(["lat", "lon"], as_index=False)[["answer", "value"]].mean()
-    nodes = results.runs[0].nodes
-    page = Page.render(
-        "demo",
-        demo=demo,
-        cells=Map(sites).cells(model).dots(sites, FAINT).dots(nodes, ACCENT, 14).figure,
-        predictions=Map(sites).cells(model).values(asked, asked["answer"], "Predicted").figure,
-        errors=Map(sites)
-        .cells(model)
-        .values(asked, asked["answer"] - asked["value"], "Predicted less true", True)
-        .figure,
-        **_content(results, budget),
-    )
+    drawn = maps.demo_map(results, Streets.read(layout), unit_of(results.replay.model, unit))
+    content = _content(results, budget) | {"answer": demo.answer(unit), "map": drawn}
+    page = Page.render("demo", demo=demo, **content)
     with filling(folder) as staged:
         _write(results, budget, page, staged)
 
@@ -129,12 +120,12 @@ def _content(results: Results, budget: Budget) -> dict[str, object]:
         "model": one_line(results.replay.model),
         "summary": summary,
         "table": table[columns],
-        "shown": budget.labels[shown],
         "answer": answer(results, budget),
         "weather": results.weather,
-        "reach": charts.reach(results, budget),
+        "reach": maps.reach(results, budget),
         "batch_wins": _batch_wins(summary),
-        "lives": charts.power_map(nodes),
+        "map": maps.nodes_map(results, budget, shown),
+        "is_count": results.replay.holds_counts,
         "charge": charts.charge(results, budget, shown),
         "trace": charts.sample(traces[0]) if traces else None,
         "traced": traces[0]["node_id"].iloc[0] if traces else "",

@@ -1,48 +1,16 @@
-"""The maps and charts of a simulation's report."""
+"""The charts of a simulation's report."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from leafcast.pages.maps import ACCENT, INK, Map, new_figure
+from leafcast.pages.charts import ACCENT, INK, new_figure
 from sim.budget import CAUSE_NAMES, Budget
 from sim.power.battery import CAUSES
 from sim.sweep import Results
 
 _MOST_BARS = 16
 _TRACE_DAYS = 14
-
-
-def power_map(nodes: pd.DataFrame) -> Figure:
-    if nodes["solar_watts"].all() or not np.isfinite(nodes["battery_days"]).all():
-        return (
-            Map(nodes).values(nodes, nodes["dark_days"], "Dark days a year", span=(0, 365)).figure
-        )
-    return Map(nodes).values(nodes, nodes["battery_days"], "Battery life, days").figure
-
-
-def reach(results: Results, budget: Budget) -> dict[str, object] | None:
-    """Of the setting shown, or else of the first one on LoRa."""
-    rows = [budget.shown, *range(len(results.runs))]
-    if (row := next((i for i in rows if len(results.runs[i].gateways)), None)) is None:
-        return None
-    nodes, gateways = results.runs[row].nodes.dropna(subset="margin_db"), results.runs[row].gateways
-    far, proposed = nodes[nodes["margin_db"] < 0], gateways[gateways["proposed"]]
-    near = nodes.drop(far.index)
-    drawn = Map(pd.concat([nodes, gateways]))
-    drawn.values(near, 100 * near["uplinks_heard"], "Frames heard, %", span=(0, 100))
-    drawn.marks(far, "x", ACCENT, "out of reach")
-    drawn.marks(gateways.drop(proposed.index), "^", INK, "gateway")
-    drawn.marks(proposed, "*", "white", "proposed gateway", numbered=True)
-    factors = nodes["spreading_factor"].drop(far.index).value_counts().sort_index()
-    return {
-        "map": drawn.figure,
-        "shown": budget.labels[row],
-        "factors": ", ".join(f"{count:,} at SF{factor:.0f}" for factor, count in factors.items()),
-        "proposed": pd.DataFrame({"site": range(1, len(proposed) + 1)}, proposed.index).join(
-            proposed[["lat", "lon", "nodes"]].rename(columns={"nodes": "nodes_helped"})
-        ),
-    }
 
 
 def charge(results: Results, budget: Budget, shown: int) -> Figure:

@@ -29,6 +29,7 @@ def front() -> Body:
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     html = templates.get_template("fleet.html").render(
         map=WebMap("Nodes by health").add(Points("nodes", _HEALTH)),
+        scripts=webmap.SCRIPTS,
         charts=htmlsafe_json_dumps(
             {"readings": json_item(charts.readings()), "battery": json_item(charts.battery())}
         ),

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pyogrio
 import pytest
+from leafcast.pages.maps import sites_of
 
 from coordinator.model.training import train
 from coordinator.tables.outputs.writing import write_table
 from edge import Expert
 from leafcast.cli import app
-from leafcast.pages.maps import sites_of
 from sim.city import GeneratedCity
 from tests import samples
 

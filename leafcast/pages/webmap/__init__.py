@@ -1,7 +1,9 @@
 """A map to pan, zoom and search, to which layers are added.
 
 A page takes SCRIPTS and STYLE, inline or by link, places the map with the macro in
-templates/webmap.html, and calls `WebMap.open` of webmap.js on it.
+templates/webmap.html, and calls `WebMap.open` of static/webmap.js on it. Bokeh takes the gestures
+and draws the basemap. The layers paint one bitmap above it, as Bokeh would repaint every road in
+every frame.
 """
 
 from dataclasses import dataclass, field
@@ -14,16 +16,26 @@ from bokeh.util.paths import static_path
 from jinja2.utils import htmlsafe_json_dumps
 
 TILE_HOST = "https://tile.openstreetmap.org"
-_HERE = Path(__file__).parent
-SCRIPTS = (static_path() / "js" / "bokeh.min.js", _HERE / "webmap.js", _HERE / "points.js")
-STYLE = _HERE / "webmap.css"
+_STATIC = Path(__file__).parent / "static"
+_OWN = sorted(_STATIC.glob("*.js"), key=lambda path: (path.name == "webmap.js", path.name))
+SCRIPTS = (static_path() / "js" / "bokeh.min.js", *_OWN)  # webmap.js names the others' classes
+STYLE = _STATIC / "webmap.css"
 
 
 class Layer(Protocol):
     """Its other half is a class in `WebMap.layerKinds`, in the browser."""
 
-    def draw(self, plot: Plot) -> dict[str, object]:
-        """Add its glyphs. Returns its `kind`, its `name`, and what else its other half needs."""
+    def packed(self) -> dict[str, object]:
+        """Its `kind`, its `name`, and what else its other half needs."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The stops of the slider. `ticks` name some of them on a chart's axis."""
+
+    labels: list[str]
+    start: int
+    ticks: list[tuple[int, str]]
 
 
 @dataclass
@@ -32,31 +44,43 @@ class WebMap:
 
     title: str
     date: str = ""
+    timeline: Timeline | None = None
+    has_osm_roads: bool = False
     layers: list[Layer] = field(default_factory=list)
 
-    def add(self, layer: Layer) -> "WebMap":
+    def add(self, *layers: Layer) -> "WebMap":
         """Above those that it has."""
-        self.layers.append(layer)
+        self.layers += layers
         return self
 
     def as_json(self) -> str:
         """For webmap.js, which projects to Web Mercator and frames the layers."""
-        zoom = WheelZoomTool(zoom_on_axis=False, speed=1 / 400)
-        plot = Plot(
-            x_range=Range1d(start=-1e7, end=1e7, min_interval=30),
-            y_range=Range1d(start=-1e7, end=1e7),
-            sizing_mode="stretch_both",
-            toolbar_location=None,
-            min_border=0,
-            outline_line_color=None,
-            background_fill_color="#f6f8f9",
-            context_menu=None,
-            lod_threshold=None,  # or the few points that matter vanish while it moves
-        )
-        plot.add_tools(PanTool(), zoom)
-        plot.toolbar.active_scroll = zoom
-        tiles = WMTSTileSource(url=f"{TILE_HOST}/{{Z}}/{{X}}/{{Y}}.png", max_zoom=19)
-        plot.add_tile(tiles, alpha=0.6, visible=False, name="basemap")
-        layers = [layer.draw(plot) for layer in self.layers]
+        content = {
+            "plot": json_item(_plot()),
+            "layers": [layer.packed() for layer in self.layers],
+            "timeline": self.timeline and vars(self.timeline),
+            "hasOsmRoads": self.has_osm_roads,
+        }
         # Not the template's `tojson`: that sorts keys, and Bokeh's references rely on their order.
-        return htmlsafe_json_dumps({"plot": json_item(plot), "layers": layers})
+        return htmlsafe_json_dumps(content)
+
+
+def _plot() -> Plot:
+    zoom = WheelZoomTool(zoom_on_axis=False, speed=1 / 400)
+    plot = Plot(
+        x_range=Range1d(start=-1e7, end=1e7, min_interval=30),
+        y_range=Range1d(start=-1e7, end=1e7),
+        sizing_mode="stretch_both",
+        toolbar_location=None,
+        min_border=0,
+        outline_line_color=None,
+        background_fill_color=None,
+        border_fill_color=None,
+        context_menu=None,
+        lod_threshold=None,
+    )
+    plot.add_tools(PanTool(), zoom)
+    plot.toolbar.active_scroll = zoom
+    tiles = WMTSTileSource(url=f"{TILE_HOST}/{{Z}}/{{X}}/{{Y}}.png", max_zoom=19)
+    plot.add_tile(tiles, alpha=0.5, visible=False, name="basemap")
+    return plot

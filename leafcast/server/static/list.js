@@ -41,9 +41,9 @@ export class NodeList {
   }
 
   #draw() {
-    const wanted = WebMap.folded(byId("filter").value.trim());
+    const wanted = MapSearch.folded(byId("filter").value.trim());
     const words = (node) => [node.node_id, node.sensor_id, node.note, ...node.problems].join("\n");
-    const matches = (node) => WebMap.folded(words(node)).includes(wanted);
+    const matches = (node) => MapSearch.folded(words(node)).includes(wanted);
     const found = wanted ? this.#nodes.filter(matches) : this.#nodes;
     const rows = found.slice(0, this.#room).map((node) => this.#row(node));
     fill(byId("rows"), rows);

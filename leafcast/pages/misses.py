@@ -1,0 +1,42 @@
+"""A map's layer of held-out sites: what was counted, what was predicted, and the miss."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from leafcast.pages import wording
+from leafcast.pages.context import points_of
+from leafcast.pages.webmap.measures import Measure, decimals_for
+from leafcast.pages.webmap.scales import Scale
+from leafcast.pages.webmap.shapes import Shapes
+
+# Half as much lies as far from the truth as twice as much.
+_PERCENT_BREAKS = [-50.0, -30.0, -10.0, 10.0, 50.0, 100.0]
+
+
+def held_out_sites(
+    sites: pd.DataFrame, is_count: bool, unit: str, covariates: Sequence[str] = ()
+) -> Shapes:
+    """`sites` has lat, lon, observed and predicted."""
+    observed, predicted = (sites[name].to_numpy(float) for name in ("observed", "predicted"))
+    decimals, miss = decimals_for(observed, is_count), predicted - observed
+    missed = Measure("Miss", unit, miss, Scale.signed(miss), decimals, is_signed=True)
+    if is_count:
+        share, scale = 100 * miss / np.maximum(observed, 1), Scale.around(_PERCENT_BREAKS)
+        missed = Measure("Miss", "% of the count", share, scale, is_signed=True)
+    scale = Scale.of(np.r_[observed, predicted], decimals=decimals)
+    kinds = [sites[name] for name in covariates[:1] if sites[name].dtype.kind not in "iuf"]
+    return Shapes(
+        "held-out",
+        points_of(sites),
+        wording.place_names(sites).tolist(),
+        wording.joined(sites.index, *kinds).tolist(),
+        [
+            missed,
+            Measure("Counted" if is_count else "Observed", unit, observed, scale, decimals),
+            Measure("Predicted", unit, predicted, scale, decimals),
+        ],
+        noun="Held-out site",
+        blank="No answer",
+    )

@@ -1,0 +1,103 @@
+"""The map of a model's answers, which `predict` shows and `place` draws its choice on."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from coordinator.mapping.counted import COUNTED, FIGURES
+from coordinator.model.model import Model
+from coordinator.tables.layout import Layout
+from coordinator.tables.queries import Queries
+from coordinator.tables.roads.attributes import ROAD_CLASS
+from leafcast.pages import wording
+from leafcast.pages.context import Streets, counted_sites
+from leafcast.pages.estimates import Estimates
+from leafcast.pages.webmap import WebMap
+from leafcast.pages.webmap.measures import Doubt, Measure, decimals_for
+from leafcast.pages.webmap.scales import Scale
+from leafcast.pages.webmap.shapes import Shapes, StreetNames
+from leafcast.pages.week import moment_text, timeline_of
+
+
+@dataclass(frozen=True)
+class PredictionMap:
+    drawn: WebMap
+    places: pd.DataFrame  # by the queries' rows: their words, and their figures at `when`
+    estimate: Measure
+    noun: str
+    when: str  # the slider's start; empty without one
+    remark: str
+
+    @classmethod
+    def of(
+        cls, model: Model, queries: Queries, answers: pd.DataFrame, layout: Layout, unit: str | None
+    ) -> "PredictionMap":
+        found, streets = Estimates.of(model, queries, answers), Streets.around(queries, layout)
+        places = _places(model, queries, answers, found, streets)
+        is_count, unit = model.quantity.is_count, wording.unit_of(model, unit)
+        decimals = decimals_for(model.sites.values, is_count)
+        shown = found.figures if found.in_time is None else found.in_time
+        scale = Scale.of(shown[:, 0], decimals=decimals)
+        estimate = Measure("Estimate", unit, found.figures, scale, decimals, found.in_time)
+        noun, where = ("road", "on") if queries.network else ("place", "at")
+        subject = "Traffic" if is_count else "Estimates"
+        drawn = WebMap(
+            f"{subject} {where} {wording.counted(len(places), noun)}",
+            wording.dated(model),
+            has_osm_roads=bool(streets and streets.is_osm),
+        )
+        when, remark = "", found.remark
+        if model.timing and found.times is not None:
+            when = moment_text(found.times[found.start], model.timing)
+            drawn.timeline = timeline_of(found.times, found.start, model.timing)
+            drawn.title += f", {when}" * (found.in_time is None)
+        shapes, labels = queries.geometry()[found.rows], places["place"].tolist()
+        if queries.network or not layout.roads:
+            drawn.add(StreetNames(shapes, labels, places["mean"].to_numpy()))
+        elif streets:
+            drawn.add(*streets.backdrop())
+        estimates = Shapes(
+            "estimates",
+            shapes,
+            labels,
+            places["note"].tolist(),
+            [estimate, Doubt(estimate, is_count)],
+            noun=f"Unnamed {noun}",
+            blank="Outside the model's area" if answers["mean"].isna().any() else "Not asked for",
+        )
+        drawn.add(estimates, counted_sites(model, unit, found.times, found.start))
+        if estimate.series and (tolerance := estimate.series.tolerance):
+            remark += (
+                f" To keep this file small, figures for other times than {when} are rounded by up "
+                f"to {tolerance:.0%}."
+            )
+        return cls(drawn, places, estimate, noun, when, remark.strip())
+
+
+def _places(
+    model: Model, queries: Queries, answers: pd.DataFrame, found: Estimates, streets: Streets | None
+) -> pd.DataFrame:
+    table, answers = queries.table.iloc[found.rows], answers.iloc[found.rows]
+    labels = wording.place_names(queries.original.iloc[found.rows])
+    kinds = dict.fromkeys([ROAD_CLASS, *(each.name for each in model.codings if each.classes)])
+    optional = {each.name for each in model.codings if each.is_optional} - {ROAD_CLASS}
+    kind = wording.joined(
+        table.index, *(table[name] for name in kinds if name in table and name not in optional)
+    )
+    source = pd.Series("", table.index)
+    if queries.network and streets:
+        own = pd.Series(streets.names).iloc[queries.network.asked[found.rows]].set_axis(table.index)
+        labels, source = own.where(own != "", labels), answers["source"]
+    elif model.timing and found.times is None:
+        source = table["time"].dt.strftime("%a %d %b %Y, %H:%M")
+    year = wording.text(answers.get("count_year", pd.Series("", table.index)))
+    told = wording.joined(table.index, source, year, between=" in ")
+    places = table[["lat", "lon"]].assign(
+        place=labels,
+        kind=kind,
+        note=wording.joined(table.index, kind, told),
+        is_counted=source == COUNTED,
+        source=told,
+    )
+    places[FIGURES] = found.figures
+    return places

@@ -1,0 +1,63 @@
+"""Arrays, texts and geometry as compressed text, which static/unpack.js reads."""
+
+import base64
+import json
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+Packed = dict[str, Any]
+_STEP_DEGREES = 4e-6  # under half a metre
+_LARGE_BYTES = 4_000_000
+
+
+def integers(values: ArrayLike) -> Packed:
+    """Signs go to the lowest bit and bytes into planes, so that small numbers leave long runs."""
+    signed = np.asarray(values).astype("<i4").ravel()
+    folded = ((signed << 1) ^ (signed >> 31)).view("<u4")
+    width = max(1, (int(folded.max(initial=0)).bit_length() + 7) // 8)
+    planes = folded.view(np.uint8).reshape(-1, 4)[:, :width].T
+    return {"$integers": _deflated(planes.tobytes()), "width": width}
+
+
+def floats(values: ArrayLike) -> Packed:
+    return {"$floats": _deflated(np.asarray(values, "<f8").tobytes())}
+
+
+def texts(values: Iterable[str]) -> Packed:
+    return {"$texts": _deflated(json.dumps(list(values)).encode())}
+
+
+def size(packed: object) -> int:
+    return len(json.dumps(packed))
+
+
+def geometry(shapes: Any, most_bytes: float) -> Packed:
+    """Every shape, as parts of vertices. Bends are smoothed as far as it takes to fit."""
+    dimensions = shapely.get_dimensions(shapes)
+    outlines = np.where(dimensions == 2, shapely.boundary(shapes), shapes)
+    for tolerance in _STEP_DEGREES * 3.0 ** np.arange(6):
+        simple = shapely.simplify(outlines, tolerance, preserve_topology=False)
+        parts, owner = shapely.get_parts(simple, return_index=True)
+        steps = np.rint(shapely.get_coordinates(parts) / _STEP_DEGREES)
+        packed = {
+            "step": _STEP_DEGREES,
+            "dimensions": integers(dimensions),
+            "parts": integers(np.bincount(owner, minlength=len(shapes))),
+            "vertices": integers(shapely.get_num_coordinates(parts)),
+            "moves": integers(np.diff(steps, axis=0, prepend=0)),
+        }
+        if size(packed) <= most_bytes:
+            break
+    return packed
+
+
+def _deflated(data: bytes) -> str:
+    # Looking for repeats in tens of megabytes of noise takes long, and finds nothing but runs.
+    strategy = zlib.Z_RLE if len(data) > _LARGE_BYTES else zlib.Z_DEFAULT_STRATEGY
+    packer = zlib.compressobj(strategy=strategy)
+    return base64.b64encode(packer.compress(data) + packer.flush()).decode()

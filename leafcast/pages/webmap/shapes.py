@@ -1,0 +1,80 @@
+"""A layer of many lines, points or polygons, and the names along its streets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import ArrayLike
+
+from leafcast.pages.webmap import packing
+from leafcast.pages.webmap.measures import Doubt, Measure
+from leafcast.pages.webmap.packing import Packed
+
+_GEOMETRY_BYTES, _STREET_BYTES = 2.6e6, 0.8e6  # for up to so many shapes:
+_SHAPES = 60_000
+_STRAIGHT_DEGREES = 1.2e-4  # a street that strays no further carries its name in a line
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """It shows while one of its measures is chosen. With none, it is a grey backdrop."""
+
+    name: str
+    shapes: Any  # in degrees
+    labels: Sequence[str] = ()  # what a search finds; without them, nothing can be picked
+    notes: Sequence[str] = ()
+    measures: Sequence[Measure | Doubt] = ()
+    noun: str = ""  # for one that has no label
+    legend: str = ""  # of a backdrop, or of dots
+    are_dots: bool = False  # always shown, small and white; their measures are only told
+    is_framed: bool = True  # whether the first view holds all of it
+    lanes: ArrayLike | None = None  # by how many widths a line is moved to its right
+    blank: str = "No figure"
+
+    def packed(self) -> Packed:
+        room = max(len(self.shapes) / _SHAPES, 1)
+        return {
+            "kind": "shapes",
+            "name": self.name,
+            "geometry": packing.geometry(self.shapes, room * _GEOMETRY_BYTES),
+            "labels": packing.texts(self.labels),
+            "notes": packing.texts(self.notes),
+            "measures": [each.packed() for each in self.measures],
+            "noun": self.noun,
+            "legend": self.legend,
+            "areDots": self.are_dots,
+            "isFramed": self.is_framed,
+            "lanes": None if self.lanes is None else packing.floats(self.lanes),
+            "blank": self.blank,
+        }
+
+
+@dataclass(frozen=True)
+class StreetNames:
+    """Where names compete for room, the streets with the greater `weights` get it."""
+
+    lines: Any
+    names: Sequence[str]
+    weights: ArrayLike = 1.0
+
+    def packed(self) -> Packed:
+        pieces = pd.DataFrame({"line": self.lines, "name": self.names, "weight": self.weights})
+        pieces = pieces[(shapely.get_dimensions(self.lines) == 1) & (pieces["name"] != "")]
+        # A two-way street that is listed twice would not merge.
+        pieces = pieces[~pd.Index(shapely.to_wkb(shapely.normalize(pieces["line"]))).duplicated()]
+        worth = pieces["weight"].fillna(0).abs() * shapely.length(pieces["line"])
+        names = worth.groupby(pieces["name"]).sum().sort_values(ascending=False).index
+        parts, owner = shapely.get_parts(pieces["line"].to_numpy(), return_index=True)
+        street = names.get_indexer(pieces["name"])[owner]
+        order = np.argsort(street, kind="stable")
+        whole = shapely.multilinestrings(parts[order], street[order]) if len(parts) else parts
+        runs = shapely.simplify(shapely.line_merge(whole), _STRAIGHT_DEGREES, False)
+        return {
+            "kind": "streets",
+            "name": "streets",
+            "geometry": packing.geometry(runs, max(len(self.lines) / _SHAPES, 1) * _STREET_BYTES),
+            "names": packing.texts(names),
+        }

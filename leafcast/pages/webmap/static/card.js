@@ -1,0 +1,60 @@
+// What is said of one feature: its name, its figures, and their course over the slider's times.
+"use strict";
+
+class MapCard {
+  static #CHART = { width: 300, height: 112, top: 14, bottom: 96 };
+
+  /** The chosen measure comes first, with its interval. */
+  static facts({ layer, index, label, note, blank }, { measure: chosen, time, timeline }) {
+    const lead = MapCard.#lead(layer, chosen);
+    const isKnown = (measure) => !Number.isNaN(measure.at(index, time));
+    const others = (layer.measures ?? []).filter((each) => each !== lead && isKnown(each));
+    const line = (kind, text) => text && htmlElement("div", `webmap-${kind}`, text);
+    return [
+      line("name", label),
+      line("note", note),
+      line("figure", lead && (isKnown(lead) ? lead.text(index, time) : blank)),
+      line("when", lead?.hasTime && timeline.labels[time]),
+      line("interval", lead?.hasInterval && isKnown(lead) && lead.interval(index, time)),
+      ...others.map((each) => line("other", `${each.title}: ${each.text(index, time)}`)),
+    ].filter(Boolean);
+  }
+
+  /** A click on the chart calls `ontime`. */
+  static chart({ layer, index }, { measure: chosen, time, timeline }, ontime) {
+    const measure = MapCard.#lead(layer, chosen);
+    if (!measure?.hasTime) return [];
+    const { width, height, top, bottom } = MapCard.#CHART;
+    const kinds = measure.hasInterval ? [0, 1, 2] : [0];
+    const [mean, lower, upper] = kinds.map((kind) => timeline.labels.map((_, at) => measure.at(index, at, kind)));
+    const known = [...mean, ...(lower ?? []), ...(upper ?? [])].filter(Number.isFinite);
+    if (!known.length) return [];
+    const [least, high] = [Math.min(...known), Math.max(...known)];
+    const low = least > 0.6 * high ? least : Math.min(least, 0);
+    const x = (at) => ((at + 0.5) * width) / mean.length;
+    const y = (value) => bottom - ((bottom - top) * (value - low)) / (high - low || 1);
+    const points = (values) => values.flatMap((value, at) => (Number.isFinite(value) ? [`${x(at)},${y(value)}`] : []));
+    const text = (words, left, base) => svgElement("text", { x: left, y: base }, words);
+    const rule = (left, kind) => svgElement("path", { class: kind, d: `M${left} ${top}V${bottom + 3}` });
+    const chart = svgElement(
+      "svg",
+      { class: "webmap-chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${measure.title} over time` },
+      svgElement("path", { class: "grid", d: `M0 ${top}H${width}M0 ${bottom}H${width}` }),
+      ...timeline.ticks.flatMap(([at, words]) => [rule(x(at - 0.5), "grid"), text(words, x(at - 0.5) + 2, height - 3)]),
+      svgElement("polygon", { points: lower ? [...points(upper), ...points(lower).reverse()].join(" ") : "" }),
+      svgElement("polyline", { points: points(mean).join(" ") }),
+      rule(x(time), "now"),
+      text(`${measure.number(high)} ${measure.unit}`, 0, top - 4),
+      text(low ? measure.number(low) : "", 2, bottom - 3),
+    );
+    chart.onclick = ({ clientX }) => {
+      const box = chart.getBoundingClientRect();
+      ontime(Math.min(Math.floor(((clientX - box.left) / box.width) * mean.length), mean.length - 1));
+    };
+    return [chart];
+  }
+
+  static #lead(layer, chosen) {
+    return layer.measures?.includes(chosen) ? chosen.source : layer.measures?.[0];
+  }
+}

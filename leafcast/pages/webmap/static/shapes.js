@@ -1,0 +1,164 @@
+// The browser's half of Shapes in shapes.py.
+"use strict";
+
+class ShapesLayer {
+  static #GREY = "#b4bdc5";
+  static #BATCH = 400;
+
+  #map;
+  #data;
+  #geometry;
+  #spacing = 20; // pixels between the shapes in sight, by which they are sized
+  #isHidden = false;
+
+  constructor(map, data) {
+    [this.#map, this.#data] = [map, data];
+    this.#geometry = new Geometry(data.geometry, map.view);
+    this.count = this.#geometry.count;
+    this.measures = [];
+    for (const each of data.measures) this.measures.push(new Measure(each, map.time, this.measures[0]));
+    this.choices = data.areDots ? [] : this.measures;
+  }
+
+  get isShown() {
+    return !this.#isHidden && (!this.choices.length || this.choices.includes(this.#map.measure));
+  }
+
+  /** Strays with no figure, such as those outside a model's area, do not widen the view. */
+  get box() {
+    const [measure, all] = [this.measures[0], [...Array(this.#data.isFramed ? this.count : 0).keys()]];
+    const known = all.filter((i) => !Number.isNaN(measure?.at(i, this.#map.time)));
+    return Geometry.union((known.length ? known : all).map((i) => this.#geometry.box(i)));
+  }
+
+  get labels() {
+    return this.#data.labels;
+  }
+
+  feature(index) {
+    const { labels, notes, noun, blank } = this.#data;
+    const box = this.#geometry.box(index);
+    const [x, y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
+    return { layer: this, index, label: labels[index] || noun, note: notes[index], blank, box, x, y };
+  }
+
+  *paint(pen, sheet, frame) {
+    const { time, measure: chosen } = this.#map;
+    const measure = this.choices.includes(chosen) ? chosen : null;
+    const inSight = this.#geometry.within(frame.box).length;
+    this.#spacing = Math.sqrt((frame.width * frame.height) / (inSight + 1));
+    const classes = new Map();
+    for (const [done, i] of this.#geometry.within(sheet.box).entries()) {
+      const key = 3 * ((measure?.classOf(i, time) ?? -1) + 1) + this.#geometry.dimensions[i];
+      (classes.get(key) ?? classes.set(key, []).get(key)).push(i);
+      if (done % 4096 === 4095) yield;
+    }
+    const styleOf = (key) => {
+      const rank = Math.floor(key / 3) - 1;
+      return { colour: measure?.scale.colours[rank], weight: measure?.scale.weights[rank] ?? -0.1, dimension: key % 3 };
+    };
+    for (const key of [...classes.keys()].sort((one, other) => styleOf(one).weight - styleOf(other).weight)) {
+      const [members, style] = [classes.get(key), styleOf(key)];
+      for (let first = 0; first < members.length; first += ShapesLayer.#BATCH) {
+        const batch = members.slice(first, first + ShapesLayer.#BATCH);
+        if (style.dimension) this.#paintOutlines(pen, sheet, batch, style);
+        else this.#paintPoints(pen, sheet, batch, style);
+        yield;
+      }
+    }
+  }
+
+  /** Points that have a figure carry their names, once they lie well apart. */
+  write(lettering, sheet, frame) {
+    if (this.#data.areDots || !this.choices.length || this.#spacing < 90) return;
+    const points = this.#geometry.within(frame.box).filter((i) => !this.#geometry.dimensions[i] && this.labels[i]);
+    for (const i of points) lettering.reserve(...sheet.pixel(this.feature(i)));
+    for (const i of points) {
+      const [x, y] = sheet.pixel(this.feature(i));
+      lettering.write(this.labels[i], x, y - 21);
+    }
+  }
+
+  nearest(frame, x, y, reach) {
+    if (!this.labels.length) return null;
+    let best = null;
+    for (const i of this.#geometry.within(frame.around(x, y, reach + 20))) {
+      const away = this.#geometry.distance(i, frame, this.#aside(i), x, y);
+      // A point counts from its rim, and a polygon gives way to all that lies on it.
+      const pixels = away + [-this.#radius(0.5), 0, reach][this.#geometry.dimensions[i]];
+      if (pixels <= reach && !(best?.pixels < pixels)) best = { pixels, i };
+    }
+    return best && { pixels: best.pixels, feature: this.feature(best.i) };
+  }
+
+  outline({ index }, frame) {
+    if (!this.#geometry.dimensions[index]) return circlePath(frame.pixel(this.feature(index)), this.#radius(1) + 4);
+    let path = "";
+    this.#geometry.walk(index, frame, this.#aside(index), (x, y, isFirst) => (path += `${isFirst ? "M" : "L"}${x} ${y}`));
+    return path;
+  }
+
+  legend() {
+    const { legend, areDots, blank } = this.#data;
+    const counted = (text, count) => `${text} (${count.toLocaleString("en")})`;
+    const grey = markElement(this.#geometry.dimensions[0] ? "line" : "circle", ShapesLayer.#GREY);
+    if (this.choices.includes(this.#map.measure)) {
+      const { source } = this.#map.measure;
+      let count = 0;
+      for (let i = 0; i < this.count; i++) count += Number.isNaN(source.at(i, this.#map.time));
+      return count ? [htmlElement("li", "", grey, counted(blank, count))] : [];
+    }
+    if (!legend) return [];
+    const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: !this.#isHidden });
+    box.onchange = () => {
+      this.#isHidden = !box.checked;
+      this.#map.repaint();
+    };
+    const mark = areDots ? markElement("circle", "#ffffff") : grey;
+    return [htmlElement("li", "", htmlElement("label", "", box, mark, counted(legend, this.count)))];
+  }
+
+  #radius(weight) {
+    const [least, most, share] = this.#data.areDots ? [1, 3.5, 1 / 14] : [1.4, 7, 1 / 5.5];
+    const radius = Math.max(least, Math.min(most, this.#spacing * share));
+    return this.#data.areDots ? radius : radius * (this.choices.length ? 0.85 + 0.3 * weight : 0.5);
+  }
+
+  #width(weight) {
+    const isLaned = Boolean(this.#data.lanes);
+    const base = Math.max(0.5, Math.min(2.6, this.#spacing / (isLaned ? 26 : 10)));
+    return weight < 0 ? Math.min(Math.max(base, 0.7), 1.5) : base * (0.9 + 1.7 * weight);
+  }
+
+  #aside(i) {
+    return this.#data.lanes ? this.#data.lanes[i] * this.#width(1) : 0;
+  }
+
+  #paintOutlines(pen, sheet, members, { colour = ShapesLayer.#GREY, weight, dimension }) {
+    const isFilled = dimension === 2 && this.choices.length;
+    const width = dimension === 2 ? 1 : this.#width(weight);
+    Object.assign(pen, { strokeStyle: isFilled ? "#fff" : colour, fillStyle: `${colour}d8`, lineWidth: width });
+    pen.lineCap = width > 2 ? "round" : "butt"; // round ends double the work
+    const trace = (x, y, isFirst) => (isFirst ? pen.moveTo(x, y) : pen.lineTo(x, y));
+    for (const i of members) {
+      pen.beginPath();
+      this.#geometry.walk(i, sheet, this.#aside(i), trace);
+      if (isFilled) pen.fill("evenodd");
+      pen.stroke();
+    }
+  }
+
+  #paintPoints(pen, sheet, members, { colour = ShapesLayer.#GREY, weight }) {
+    const [{ areDots }, radius] = [this.#data, this.#radius(weight)];
+    Object.assign(pen, { fillStyle: areDots ? "#fff" : colour, lineWidth: areDots ? Math.min(1.2, radius / 2) : 0.7 });
+    pen.strokeStyle = areDots ? "#22303c" : "#22303c66";
+    for (const i of members) {
+      this.#geometry.walk(i, sheet, 0, (x, y) => {
+        pen.beginPath();
+        pen.arc(x, y, radius, 0, 2 * Math.PI);
+        pen.fill();
+        if (areDots || radius > 3) pen.stroke();
+      });
+    }
+  }
+}

@@ -1,0 +1,35 @@
+"""The times of a map's slider."""
+
+import numpy as np
+import pandas as pd
+
+from coordinator.model.model import Timing
+from edge.units import DAY_MINUTES, WEEK_MINUTES
+from leafcast.pages.webmap import Timeline
+
+_MOST_TICKS = 7
+
+
+def week_around(moment: pd.Timestamp, timing: Timing) -> pd.DatetimeIndex:
+    """From Monday to Sunday, by the hour or the model's longer interval, through `moment`."""
+    minutes = max(timing.interval_minutes, 60)
+    step = pd.Timedelta(minutes=minutes)
+    monday = moment.normalize() - pd.Timedelta(days=moment.weekday())
+    first = monday + (moment - monday) % step
+    return pd.date_range(first, periods=-(-WEEK_MINUTES // minutes), freq=step)
+
+
+def moment_text(moment: pd.Timestamp, timing: Timing) -> str:
+    clock = f", {moment:%H:%M}" if timing.interval_minutes < DAY_MINUTES else ""
+    return f"{moment:%a} {moment.day} {moment:%b %Y}{clock}"
+
+
+def timeline_of(times: pd.DatetimeIndex, start: int, timing: Timing) -> Timeline:
+    """Ticks are at the days' first times, or within one day at its hours."""
+    firsts = np.flatnonzero(~times.normalize().duplicated())
+    form = "%a" if (times[-1] - times[0]).days < 7 else "%d %b"
+    if len(firsts) == 1:
+        firsts, form = np.arange(len(times)), "%H:%M"
+    ticks = firsts[:: -(-len(firsts) // _MOST_TICKS)].tolist()
+    labels = [moment_text(each, timing) for each in times]
+    return Timeline(labels, start, [(at, times[at].strftime(form)) for at in ticks])

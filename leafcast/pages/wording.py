@@ -1,0 +1,69 @@
+"""Units, dates and names, as a page says them."""
+
+import re
+from datetime import date
+
+import pandas as pd
+
+from coordinator.model.model import Model
+from coordinator.tables import names
+
+_PERIODS = {1: "a minute", 60: "an hour", 1440: "a day", 10080: "a week"}
+_NAMES_A_PERIOD = re.compile(r"/|\b(a|an|per|in|each|every|hourly|daily|pro|par|por)\b", re.I)
+_TITLES = (*names.STREET, *names.DESCRIPTION)
+
+
+def unit_of(model: Model, given: str | None = None) -> str:
+    """A model knows its interval, but not what was counted."""
+    given = given and given.strip()
+    if not model.quantity.is_count:
+        return given or "units"
+    if not model.timing:
+        return given or "per count period"
+    minutes = model.timing.interval_minutes
+    length = f"{minutes // 60} hours" if minutes % 60 == 0 else f"{minutes} minutes"
+    period = _PERIODS.get(minutes, f"in {length}")
+    if given and _NAMES_A_PERIOD.search(given):
+        return given
+    return f"{given or 'counts'} {period}"
+
+
+def day(when: date) -> str:
+    return f"{when.day} {when:%B %Y}"
+
+
+def dated(model: Model) -> str:
+    """When its counts were taken, as far as it knows, and when the page was made."""
+    years = model.sites.years[model.sites.years > 0]
+    if model.timing:
+        counts = f"Counts until {day(pd.Timestamp(model.timing.last_time))}; made"
+    elif len(years):
+        span = " to ".join(map(str, sorted({years.min(), years.max()})))
+        counts = f"Counts of {span}; made"
+    else:
+        counts = "Made"
+    return f"{counts} {day(date.today())}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def text(column: "pd.Series") -> "pd.Series":
+    return column.astype("str").fillna("").str.strip()
+
+
+def joined(index: pd.Index, *columns: "pd.Series", between: str = " · ") -> "pd.Series":
+    """In each row, the texts that are not empty."""
+    whole = pd.Series("", index, "str")
+    for column in map(text, columns):
+        whole = (whole + between).where((whole != "") & (column != ""), whole) + column
+    return whole
+
+
+def place_names(table: pd.DataFrame) -> "pd.Series":
+    """A site's id, and the first column that describes it."""
+    plain = {names.plain(str(name)): name for name in table}
+    title = next((plain[name] for name in _TITLES if name in plain), None)
+    columns = [table[name] for name in (plain.get("sensorid"), title) if name is not None]
+    return joined(table.index, *columns, between=", ")
