@@ -15,11 +15,12 @@ from coordinator.evaluation.splits import NEW_SITES, site_groups, splits
 from coordinator.model.censoring import is_fair
 from coordinator.model.covariates.codings import MAX_CLASSES
 from coordinator.model.model import Model
-from coordinator.model.time.readings import interval_of
+from coordinator.model.time.readings import interval_of, local_minutes
 from coordinator.model.training import train
 from coordinator.progress import log, quietly, track
 from coordinator.tables import names
 from coordinator.tables.roads.attributes import STREET
+from edge.units import WEEK_MINUTES
 
 FOLDS, MAX_FOLDS = 5, 20
 MIN_SITES = 5
@@ -34,6 +35,7 @@ class Evaluation:
     classes: pd.DataFrame  # the same for each class of each covariate
     bands: pd.DataFrame  # for counts: by case, and by the size of what was observed
     sites: pd.DataFrame  # each held-out site's mean `observed` and `predicted`, and their `miss`
+    spans: pd.DataFrame  # the same and the interval, by `site` (its row) and `minute` of the week
     model: Model  # trained on all the counts
 
 
@@ -96,7 +98,7 @@ def evaluate(
         _by_cell(model, counts.loc[ours.index], ours),
         _by_class(model, counts.loc[ours.index], ours),
         bands.reset_index("case").reset_index(drop=True) if is_count else pd.DataFrame(),
-        _by_site(model, counts.loc[ours.index], ours),
+        *_by_site(model, counts.loc[ours.index], ours),
         model,
     )
 
@@ -104,11 +106,11 @@ def evaluate(
 def _rows(answers: Answers, known: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
     """A row with no answer is scored as the training mean, and as outside the interval."""
     value = asked["value"].to_numpy(float)
-    covered = np.nan
-    if answers.bounds is not None:
-        covered = ((answers.bounds[0] <= value) & (value <= answers.bounds[1])).astype(float)
+    lower, upper = (np.nan, np.nan) if answers.bounds is None else answers.bounds
+    covered = np.nan if answers.bounds is None else 1.0 * ((lower <= value) & (value <= upper))
     mean = np.where(np.isnan(answers.mean), known["value"].mean(), answers.mean)
-    columns = {"value": value, "mean": mean, "covered": covered, "bytes": answers.bytes_per_node}
+    columns = {"value": value, "mean": mean, "lower": lower, "upper": upper, "covered": covered}
+    columns["bytes"] = answers.bytes_per_node
     return pd.DataFrame(columns, asked.index)
 
 
@@ -165,14 +167,27 @@ def _by_class(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataF
     return pd.concat(tables).rename_axis("class").reset_index() if tables else pd.DataFrame()
 
 
-def _by_site(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+def _by_site(
+    model: Model, asked: pd.DataFrame, rows: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`sites` and `spans` of the Evaluation."""
     titles = [name for name in asked if names.plain(name) in names.DESCRIPTION][:1]
     described = dict.fromkeys(["sensor_id", *titles, "lat", "lon", STREET, *model.covariates])
     keys = [asked[name] for name in described if name in asked]
-    means = rows[["value", "mean"]].groupby(keys, dropna=False).mean()
-    sites = means.set_axis(["observed", "predicted"], axis=1)
+    rows = rows.rename(columns={"value": "observed", "mean": "predicted"})
+    groups = rows.groupby(keys, dropna=False)
+    sites = groups[["observed", "predicted"]].mean()
     sites["miss"] = sites["predicted"] - sites["observed"]
-    return sites.sort_values("miss", key=abs, ascending=False).reset_index(allow_duplicates=True)
+    order = np.argsort(-sites["miss"].abs().to_numpy(), kind="stable")
+    site, minute = np.argsort(order)[groups.ngroup()], np.zeros(len(rows), int)
+    if model.timing:
+        step = max(model.timing.interval_minutes, 60)
+        minute = local_minutes(asked["time"]) % WEEK_MINUTES // step * step
+    spans = rows.assign(site=site, minute=minute).groupby(["site", "minute"], as_index=False)
+    return (
+        sites.iloc[order].reset_index(allow_duplicates=True),
+        spans[["observed", "predicted", "lower", "upper"]].mean(),
+    )
 
 
 def _by_cell(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:

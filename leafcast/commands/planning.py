@@ -51,6 +51,7 @@ def demo(
     from sim.demo import run_demo
 
     counts, names = _counts([source], layout, covariates) if source else (None, covariates or [])
+    unit = unit or (None if source else "vehicles an hour")
     result = run_demo(counts, names, use_broker, source.name if source else None, note)
     write_demo(result, target, layout, unit)
     print(printable(result.answer(unit)), "", *result.lines(), "", sep="\n")

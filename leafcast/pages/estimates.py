@@ -47,14 +47,16 @@ class Estimates:
                 start = int(np.nansum(in_time[:, 0], axis=0).argmax())
                 return cls(firsts, in_time[..., start], times, start, in_time)
             rows = firsts
-        moment = asked.mode().iloc[0]
+        moment = answers["mean"].groupby(asked).sum().idxmax()
         times = week_around(moment, model.timing)
         remark = ""
         if len(rows) > MOST_WITH_A_WEEK:
             times = pd.DatetimeIndex([moment])
             remark = f"A map of over {MOST_WITH_A_WEEK:,} places has no slider."
         elif asked.nunique() > 1:
-            remark = "The rows' times are too scattered for a slider, so it shows one week of them."
+            remark = (
+                "The rows' times are too many or too scattered for the slider, so it has one week."
+            )
         if queries.network:
             in_time = answer_roads_at(model, queries.network, times)[rows]
         else:

@@ -22,6 +22,7 @@ from leafcast.pages.webmap import WebMap
 from leafcast.pages.webmap.measures import Measure, decimals_for
 from leafcast.pages.webmap.scales import Scale
 from leafcast.pages.webmap.shapes import Shapes
+from leafcast.pages.week import mean_week
 
 _WORST = 10
 _WIDE = 30  # counts that differ by more than this factor get logarithmic axes
@@ -85,9 +86,7 @@ def _observed_against_predicted(sites: pd.DataFrame, is_count: bool) -> Figure:
 def _map(result: Evaluation, streets: Streets | None, unit: str) -> WebMap:
     model, errors = result.model, result.cells["mae"].to_numpy(float)
     decimals = decimals_for(errors, is_count=True)
-    by_cell = Measure(
-        "Mean miss by cell", unit, errors, Scale.of(errors, "doubt", decimals), decimals
-    )
+    by_cell = Measure("Miss by cell", unit, errors, Scale.of(errors, "doubt", decimals), decimals)
     cells = Shapes(
         "cells",
         model.cells(),
@@ -99,7 +98,12 @@ def _map(result: Evaluation, streets: Streets | None, unit: str) -> WebMap:
     )
     title = f"The miss at each of {len(result.sites):,} counted sites, while it was held out"
     drawn = WebMap(title, wording.dated(model), has_osm_roads=bool(streets and streets.is_osm))
-    sites = held_out_sites(result.sites, model.quantity.is_count, unit, model.covariates)
+    by_minute = result.spans.groupby("minute")["observed"].sum()
+    start = int(by_minute.argmax())
+    if model.timing:
+        drawn.timeline = mean_week(by_minute.index, start, model.timing)
+    is_count = model.quantity.is_count
+    sites = held_out_sites(result.sites, is_count, unit, model.covariates, result.spans, start)
     return drawn.add(cells, *(streets.backdrop() if streets else []), sites)
 
 

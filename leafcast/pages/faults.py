@@ -11,8 +11,10 @@ from coordinator.tables.outputs.atomic import filling
 from coordinator.tables.outputs.writing import write_table
 from leafcast.pages.charts import ACCENT, FAINT, INK
 from leafcast.pages.page import Page
+from leafcast.pages.wording import counted
 
 _PLOTTED, _LISTED = 40, 500
+_NOUNS = {STUCK: "stuck run", STEP: "sudden step", OUTAGE: "outage"}
 _ORDER = {STUCK: 0, STEP: 1, OUTAGE: 2}
 
 
@@ -38,7 +40,8 @@ def summary(checked: Checked) -> str:
     faults = checked.faults
     if faults.empty:
         return f"No fault was found at {checked.sites:,} sites."
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in faults["kind"].value_counts().items())
+    found = faults["kind"].value_counts().items()
+    kinds = ", ".join(counted(count, _NOUNS[kind]) for kind, count in found)
     return f"{faults['sensor_id'].nunique():,} of {checked.sites:,} sites have faults: {kinds}."
 
 

@@ -49,7 +49,7 @@ def _answer(shown: PredictionMap, is_count: bool) -> str:
         most = "busiest" if is_count else "highest"
         sentence = (
             f"the {most} of {len(known):,} {shown.noun}s is {name}, "
-            f"with {figure}; the middle one has {known['mean'].median():,.{digits}f}"
+            f"with {figure}; half have no more than {known['mean'].median():,.{digits}f}"
         )
     return f"On {when}, {sentence}." if when else f"{sentence[0].upper()}{sentence[1:]}."
 

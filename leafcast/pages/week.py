@@ -1,5 +1,7 @@
 """The times of a map's slider."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from edge.units import DAY_MINUTES, WEEK_MINUTES
 from leafcast.pages.webmap import Timeline
 
 _MOST_TICKS = 7
+_A_MONDAY = pd.Timestamp("2024-01-01")
 
 
 def week_around(moment: pd.Timestamp, timing: Timing) -> pd.DatetimeIndex:
@@ -33,3 +36,10 @@ def timeline_of(times: pd.DatetimeIndex, start: int, timing: Timing) -> Timeline
     ticks = firsts[:: -(-len(firsts) // _MOST_TICKS)].tolist()
     labels = [moment_text(each, timing) for each in times]
     return Timeline(labels, start, [(at, times[at].strftime(form)) for at in ticks])
+
+
+def mean_week(minutes: pd.Index, start: int, timing: Timing) -> Timeline:
+    """For minutes of the week, which have no date."""
+    times = _A_MONDAY + pd.to_timedelta(minutes, "min")
+    form = "%As, %H:%M" if timing.interval_minutes < DAY_MINUTES else "%As"
+    return replace(timeline_of(times, start, timing), labels=times.strftime(form).tolist())

@@ -19,7 +19,7 @@ def unit_of(model: Model, given: str | None = None) -> str:
     if not model.quantity.is_count:
         return given or "units"
     if not model.timing:
-        return given or "per count period"
+        return given or "per counting period"
     minutes = model.timing.interval_minutes
     length = f"{minutes // 60} hours" if minutes % 60 == 0 else f"{minutes} minutes"
     period = _PERIODS.get(minutes, f"in {length}")

@@ -29,7 +29,7 @@ def test_the_demo_goes_through_mosquitto_and_writes_its_report(leafcast, broker,
     assert summary["battery_days"]["silent"] > summary["battery_days"]["stream"]
     page = browse("out/report.html")
     assert "generated city" in page.inner_text("body")
-    assert page.locator("img").count() == 4
+    assert page.locator("img").count() == 1
 
 
 def test_without_a_broker_the_demo_says_so_and_gives_the_same_figures(

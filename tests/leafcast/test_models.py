@@ -153,9 +153,8 @@ def test_from_two_files_to_a_map_of_every_road_and_new_sites(leafcast, browse):
         > 100
     )
     page = browse("out.html")
-    assert page.locator("svg.map path:has(title)").count() == len(table)
-    page.locator("svg.map path:has(title)").last.dispatch_event("pointerover")
-    assert page.inner_text("#pointed").startswith(HOSTILE)
+    assert HOSTILE in page.inner_text(".answer")
+    assert f"Traffic on {len(table):,} roads" in page.inner_text("figcaption")
 
     leafcast("place model --roads roads.geojson --count 7 -o new.geojson")
     meta, chosen = pyogrio.read_arrow("new.geojson")
@@ -176,6 +175,7 @@ def test_evaluate_writes_one_table_and_one_page(leafcast, browse):
         "coverage",
         "bytes_per_node",
         "seconds",
+        "typical_percent",
     ]
     by_method = scores.set_index("method")["smse"]
     assert (
@@ -187,7 +187,7 @@ def test_evaluate_writes_one_table_and_one_page(leafcast, browse):
     assert all(
         method in ran.out and method in page.inner_text("table") for method in scores["method"]
     )
-    assert page.locator("img").count() == 4
+    assert page.locator("img").count() == 2
     sites, bands = pd.read_csv("out/sites.csv"), pd.read_csv("out/bands.csv")
     assert sorted(sites["observed"]) == sorted(samples.city_sites()["value"][:200])
     assert bands["rows"][:-1].sum() == 200

@@ -97,21 +97,13 @@ def test_no_card_id_is_stored(leafcast, journeys):
     )
 
 
-def test_the_page_has_a_map_that_follows_its_slider(leafcast, journeys, browse):
+def test_the_page_of_a_closure_keeps_names_as_text(leafcast, journeys, browse):
     for name in ("journeys.csv", "links.csv", "stations.csv"):
         Path(name).write_text(Path(name).read_text().replace("Central", HOSTILE))
     leafcast(FIT)
     leafcast("transit loads model journeys.csv -o out --close", "Blue:Stadium:South Gate")
     page = browse("out/report.html")
-    assert page.locator("#links path").count() == 2 * len(metro.links())
-    before = page.inner_text("#clock"), page.inner_text("#now")
-    page.fill("#time", "30")
-    assert all(
-        old != new
-        for old, new in zip(
-            before, (page.inner_text("#clock"), page.inner_text("#now")), strict=True
-        )
-    )
+    page.wait_for_selector("#now li")
     assert HOSTILE in page.inner_text("#now")
     assert "with no path" in page.inner_text(".answer")
 

@@ -146,7 +146,7 @@ def test_the_proposed_gateways_help_and_the_map_shows_them(wide, leafcast, brows
     assert "is out of reach" in ran.out
     page = browse("out/report.html")
     assert "Which nodes the gateways hear" in page.inner_text("body")
-    assert f"{pd.read_csv('out/gateways.csv')['lat'][1]:.5f}" in page.inner_text(".pair")
+    assert f"{pd.read_csv('out/gateways.csv')['lat'][1]:.5f}" in page.inner_text("#reach")
     times = pd.to_datetime(pd.read_csv("out/events.csv")["time"])
     assert (times - wide.events["time"]).abs().max() < pd.Timedelta(milliseconds=1)
 

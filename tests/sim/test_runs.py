@@ -169,7 +169,7 @@ def test_a_sweep_names_the_longest_lived_setting_within_the_budget(leafcast, bro
     )
     page = browse("out/report.html")
     assert page.inner_text(".answer").startswith("Within the budget")
-    assert page.locator("img").count() == 4
+    assert page.locator("img").count() == 3
 
 
 def test_a_missed_budget_exits_1_and_names_the_node_and_the_cause(leafcast):

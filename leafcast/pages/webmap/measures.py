@@ -26,7 +26,7 @@ class Measure:
     scale: Scale
     decimals: int = 0
     in_time: Floats | None = None  # (places, 1 or 3, times)
-    most_bytes: float = 6.5e6  # of `in_time`
+    most_bytes: float = 8e6  # of `in_time`
     is_signed: bool = False  # a figure above zero gets a +
 
     @cached_property

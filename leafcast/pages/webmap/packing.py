@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 Packed = dict[str, Any]
 _STEP_DEGREES = 4e-6  # under half a metre
-_LARGE_BYTES = 4_000_000
+_LARGE_BYTES = 500_000
 
 
 def integers(values: ArrayLike) -> Packed:
@@ -21,7 +21,9 @@ def integers(values: ArrayLike) -> Packed:
     folded = ((signed << 1) ^ (signed >> 31)).view("<u4")
     width = max(1, (int(folded.max(initial=0)).bit_length() + 7) // 8)
     planes = folded.view(np.uint8).reshape(-1, 4)[:, :width].T
-    return {"$integers": _deflated(planes.tobytes()), "width": width}
+    # Looking for repeats in megabytes of noise takes long, and finds nothing but runs.
+    strategy = zlib.Z_RLE if planes.size > _LARGE_BYTES else zlib.Z_DEFAULT_STRATEGY
+    return {"$integers": _deflated(planes.tobytes(), strategy), "width": width}
 
 
 def floats(values: ArrayLike) -> Packed:
@@ -56,8 +58,6 @@ def geometry(shapes: Any, most_bytes: float) -> Packed:
     return packed
 
 
-def _deflated(data: bytes) -> str:
-    # Looking for repeats in tens of megabytes of noise takes long, and finds nothing but runs.
-    strategy = zlib.Z_RLE if len(data) > _LARGE_BYTES else zlib.Z_DEFAULT_STRATEGY
+def _deflated(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
     packer = zlib.compressobj(strategy=strategy)
     return base64.b64encode(packer.compress(data) + packer.flush()).decode()

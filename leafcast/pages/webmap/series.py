@@ -8,6 +8,7 @@ error has a bound, however unlike the places are.
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from coordinator.arrays import Floats
 from leafcast.pages.webmap import packing
@@ -42,9 +43,11 @@ class Series:
             if packing.size(packed) <= most_bytes:
                 break
         gaps = packing.integers(np.isnan(figures[:, 0]))
-        return cls(packed | {"gaps": gaps, "times": figures.shape[2]}, tolerance)
+        about = {"gaps": gaps, "times": figures.shape[2], "tolerance": tolerance}
+        return cls(packed | about, tolerance)
 
 
+@threadpool_limits.wrap(limits=1)  # threads cost more than they save on such small blocks
 def _packed(flat: Floats, decimals: int, tolerance: float) -> Packed:
     # Codes are one unit apart near zero, and further out nearly twice the tolerance.
     step = 1.9 * float(np.log1p(tolerance))
@@ -54,7 +57,7 @@ def _packed(flat: Floats, decimals: int, tolerance: float) -> Packed:
         return np.rint(np.arcsinh(units * step) / step if tolerance else units)
 
     sample = codes(flat[:: len(flat) // _BLOCK_ROWS + 1])
-    shapes = np.linalg.svd(sample, full_matrices=False)[2][: min(_MOST_SHAPES, len(flat) // 8)]
+    shapes = np.linalg.eigh(sample.T @ sample)[1].T[::-1][: min(_MOST_SHAPES, len(flat) // 8)]
     shapes = np.rint(shapes * _SHAPE_SCALE)
     weights, rests = np.empty((len(flat), len(shapes)), np.int32), np.empty(flat.shape, np.int32)
     for first in range(0, len(flat), _BLOCK_ROWS):

@@ -29,7 +29,7 @@ class Shapes:
     measures: Sequence[Measure | Doubt] = ()
     noun: str = ""  # for one that has no label
     legend: str = ""  # of a backdrop, or of dots
-    are_dots: bool = False  # always shown, small and white; their measures are only told
+    are_dots: bool = False  # always shown, small and dark; their measures are only told
     is_framed: bool = True  # whether the first view holds all of it
     lanes: ArrayLike | None = None  # by how many widths a line is moved to its right
     blank: str = "No figure"
@@ -70,8 +70,10 @@ class StreetNames:
         parts, owner = shapely.get_parts(pieces["line"].to_numpy(), return_index=True)
         street = names.get_indexer(pieces["name"])[owner]
         order = np.argsort(street, kind="stable")
-        whole = shapely.multilinestrings(parts[order], street[order]) if len(parts) else parts
-        runs = shapely.simplify(shapely.line_merge(whole), _STRAIGHT_DEGREES, False)
+        whole = shapely.multilinestrings(parts[order], indices=street[order]) if len(parts) else []
+        runs = shapely.simplify(
+            shapely.line_merge(whole), _STRAIGHT_DEGREES, preserve_topology=False
+        )
         return {
             "kind": "streets",
             "name": "streets",

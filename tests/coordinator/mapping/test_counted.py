@@ -42,7 +42,7 @@ def test_counted_roads_show_their_counts_and_only_their_streets_follow(leafcast,
     assert (out["lower"] <= out["mean"]).all()
     assert (out["mean"] <= out["upper"]).all()
     assert town["value"].between(out["lower"], out["upper"])[~counted].mean() > 0.85
-    assert "counted: 3,500" in browse("map.html").locator("svg.map").text_content()
+    assert f"{counted.sum():,} roads show their own count" in browse("map.html").inner_text("body")
 
 
 def test_a_road_that_no_count_leads_has_the_experts_figure(leafcast, town):

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from coordinator.fleet.health.problems import Problem, ServiceKind
 from tests import samples
+from tests.leafcast.pages.maps import position, view
 from tests.leafcast.server.fleets import ODD_NAMES, TOKEN
-from tests.leafcast.server.maps import position, view
 
 expect.set_options(timeout=30_000)
 CHART = """name => {
@@ -62,7 +62,7 @@ def test_an_operator_finds_a_problem_and_the_page_keeps_up(made, visit):
     expect(page.locator("#warning")).to_contain_text("has not looked at the fleet")
     expect(page.locator("#releases td:nth-child(2)")).to_have_text(["Running", "Replaced"])
     expect(page.locator("#rows a")).to_have_text(["late", "weak", "sound"])
-    expect(page.locator(".webmap-picked")).to_have_text("weak: Battery low")
+    expect(page.locator(".webmap-picked")).to_have_text("weak Battery low", use_inner_text=True)
     assert view(page) == zoomed and len(charted(page, "value")) == 24
 
     fleet.serving.close()

@@ -10,24 +10,36 @@ class MapCard {
     const isKnown = (measure) => !Number.isNaN(measure.at(index, time));
     const others = (layer.measures ?? []).filter((each) => each !== lead && isKnown(each));
     const line = (kind, text) => text && htmlElement("div", `webmap-${kind}`, text);
+    const when = (measure) => {
+      const isRounded = measure.tolerance && time !== timeline.start;
+      return timeline.labels[time] + (isRounded ? `, rounded by up to ${Math.round(100 * measure.tolerance)}%` : "");
+    };
+    const told = (each) => `${each.title}: ${each.text(index, time)}${each.hasInterval ? ` (${each.interval(index, time)})` : ""}`;
+    const [alike, unlike] = [true, false].map((isSame) => others.filter((each) => (each.hasTime === lead.hasTime) === isSame));
     return [
       line("name", label),
       line("note", note),
+      line("when", lead?.hasTime && when(lead)),
       line("figure", lead && (isKnown(lead) ? lead.text(index, time) : blank)),
-      line("when", lead?.hasTime && timeline.labels[time]),
       line("interval", lead?.hasInterval && isKnown(lead) && lead.interval(index, time)),
-      ...others.map((each) => line("other", `${each.title}: ${each.text(index, time)}`)),
+      ...alike.map((each) => line("other", told(each))),
+      line("when", unlike.length && (lead.hasTime ? "Over all times" : when(unlike[0]))),
+      ...unlike.map((each) => line("other", told(each))),
     ].filter(Boolean);
   }
 
   /** A click on the chart calls `ontime`. */
   static chart({ layer, index }, { measure: chosen, time, timeline }, ontime) {
-    const measure = MapCard.#lead(layer, chosen);
-    if (!measure?.hasTime) return [];
+    const timed = [MapCard.#lead(layer, chosen), ...(layer.measures ?? [])].filter((each) => each?.hasTime);
+    const measure = timed.find((each) => each.hasInterval) ?? timed[0];
+    if (!measure) return [];
+    // One in the same unit is drawn beside it.
+    const rival = timed.find((each) => each.source === each && each !== measure && each.unit === measure.unit);
+    const beside = rival ? timeline.labels.map((_, at) => rival.at(index, at)) : [];
     const { width, height, top, bottom } = MapCard.#CHART;
     const kinds = measure.hasInterval ? [0, 1, 2] : [0];
     const [mean, lower, upper] = kinds.map((kind) => timeline.labels.map((_, at) => measure.at(index, at, kind)));
-    const known = [...mean, ...(lower ?? []), ...(upper ?? [])].filter(Number.isFinite);
+    const known = [...mean, ...beside, ...(lower ?? []), ...(upper ?? [])].filter(Number.isFinite);
     if (!known.length) return [];
     const [least, high] = [Math.min(...known), Math.max(...known)];
     const low = least > 0.6 * high ? least : Math.min(least, 0);
@@ -36,13 +48,15 @@ class MapCard {
     const points = (values) => values.flatMap((value, at) => (Number.isFinite(value) ? [`${x(at)},${y(value)}`] : []));
     const text = (words, left, base) => svgElement("text", { x: left, y: base }, words);
     const rule = (left, kind) => svgElement("path", { class: kind, d: `M${left} ${top}V${bottom + 3}` });
+    const ticks = timeline.ticks.filter(([at, words]) => x(at - 0.5) + 6 * words.length < width);
     const chart = svgElement(
       "svg",
       { class: "webmap-chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${measure.title} over time` },
       svgElement("path", { class: "grid", d: `M0 ${top}H${width}M0 ${bottom}H${width}` }),
-      ...timeline.ticks.flatMap(([at, words]) => [rule(x(at - 0.5), "grid"), text(words, x(at - 0.5) + 2, height - 3)]),
+      ...ticks.flatMap(([at, words]) => [rule(x(at - 0.5), "grid"), text(words, x(at - 0.5) + 2, height - 3)]),
       svgElement("polygon", { points: lower ? [...points(upper), ...points(lower).reverse()].join(" ") : "" }),
       svgElement("polyline", { points: points(mean).join(" ") }),
+      svgElement("polyline", { class: "rival", points: points(beside).join(" ") }),
       rule(x(time), "now"),
       text(`${measure.number(high)} ${measure.unit}`, 0, top - 4),
       text(low ? measure.number(low) : "", 2, bottom - 3),
@@ -51,7 +65,7 @@ class MapCard {
       const box = chart.getBoundingClientRect();
       ontime(Math.min(Math.floor(((clientX - box.left) / box.width) * mean.length), mean.length - 1));
     };
-    return [chart];
+    return rival ? [chart, htmlElement("div", "webmap-note", `Blue: ${measure.title}. Orange: ${rival.title}.`)] : [chart];
   }
 
   static #lead(layer, chosen) {

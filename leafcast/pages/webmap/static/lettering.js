@@ -9,14 +9,14 @@ class Lettering {
   #pen;
   #taken = new Set();
   #places = new Map();
-  #room;
 
   constructor(pen, sheet, frame) {
     this.#pen = pen;
     const [left, top] = [(sheet.width - frame.width) / 2, (sheet.height - frame.height) / 2];
     /** The part of the sheet that is in sight. */
     this.box = [left, top, left + frame.width, top + frame.height];
-    this.#room = (frame.width * frame.height) / Lettering.#PIXELS_A_NAME;
+    /** How many more names it should take. */
+    this.room = (frame.width * frame.height) / Lettering.#PIXELS_A_NAME;
     pen.font = "12px system-ui, sans-serif";
     Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineWidth: 3.5 });
     Object.assign(pen, { strokeStyle: "#fffffff0", fillStyle: "#22303c" });
@@ -26,12 +26,9 @@ class Lettering {
     return [...this.#places.keys()];
   }
 
-  get isFull() {
-    return this.#room <= 0;
-  }
-
-  width(text) {
-    return this.#pen.measureText(text).width;
+  /** The room to leave. From afar a few names say where one is, and more would hide the colours. */
+  spare(candidates) {
+    return candidates > 3.5 * this.room ? 0.65 * this.room : 0;
   }
 
   /** Keep names off a mark. */
@@ -41,7 +38,7 @@ class Lettering {
 
   /** Centred on x and y. Says whether there was room. */
   write(text, x, y, angle = 0) {
-    const [[left, top, right, bottom], half] = [this.box, this.width(text) / 2];
+    const [[left, top, right, bottom], half] = [this.box, this.#pen.measureText(text).width / 2];
     const [across, down] = [Math.cos(angle), Math.sin(angle)].map((share) => Math.abs(share) * half + 5);
     if (x - across < left || x + across > right || y - down < top || y + down > bottom) return false;
     const earlier = this.#places.get(text) ?? [];
@@ -50,7 +47,7 @@ class Lettering {
     if (cells.some((cell) => this.#taken.has(cell))) return false;
     for (const cell of cells) this.#taken.add(cell);
     this.#places.set(text, [...earlier, [x, y]]);
-    this.#room--;
+    this.room--;
     const pen = this.#pen;
     pen.save();
     pen.translate(x, y);
@@ -87,8 +84,10 @@ class StreetsLayer {
   }
 
   write(lettering, sheet, frame) {
-    for (const street of this.#geometry.within(frame.box)) {
-      if (lettering.isFull) return;
+    const inSight = this.#geometry.within(frame.box);
+    const spare = lettering.spare(inSight.length);
+    for (const street of inSight) {
+      if (lettering.room <= spare) return;
       const [name, stretches] = [this.#names[street], []];
       const shortest = 30 + 2.5 * name.length;
       let from;

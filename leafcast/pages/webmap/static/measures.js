@@ -18,6 +18,7 @@ class Measure {
     this.#form = new Intl.NumberFormat("en", { ...this.#sign, minimumFractionDigits: decimals, maximumFractionDigits: decimals });
     this.source = doubt ? first : this;
     this.hasTime = doubt ? first.hasTime : Boolean(series);
+    this.tolerance = series?.tolerance;
     this.hasInterval = figures?.length === 3;
   }
 

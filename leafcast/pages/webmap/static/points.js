@@ -57,7 +57,9 @@ class PointsLayer {
     for (const category of this.categories.toReversed()) {
       const inSight = this.#within(frame, category);
       // A rare category keeps large marks, and stands out from a crowd.
-      const radius = Math.max(1.75, Math.min(5.5, (category.shows_names ? 36 : 60) / Math.sqrt(inSight.length)));
+      const spacing = Math.sqrt((frame.width * frame.height) / inSight.length);
+      const [least, share] = category.shows_names ? [1, 1 / 22] : [1.75, 1 / 9];
+      const radius = Math.max(least, Math.min(5.5, spacing * share));
       const numbered = new Set(inSight.filter(({ number }) => number).slice(0, PointsLayer.#MOST_NUMBERED));
       this.#radii[category.key] = numbered.size ? PointsLayer.#NUMBERED_RADIUS : radius;
       for (const [done, each] of this.#within(sheet, category).reverse().entries()) {
@@ -71,9 +73,10 @@ class PointsLayer {
     for (const category of this.categories) {
       const own = this.#within(frame, category);
       for (const each of own) if (each.number) lettering.reserve(...sheet.pixel(each));
+      const spare = lettering.spare(own.length);
       for (const each of category.shows_names ? own : []) {
         const [x, y] = sheet.pixel(each);
-        if (!lettering.isFull) [-13, 14].some((down) => lettering.write(each.label, x, y + down));
+        if (lettering.room > spare) [-13, 14].some((down) => lettering.write(each.label, x, y + down));
       }
     }
   }
@@ -113,7 +116,7 @@ class PointsLayer {
     if (corners) for (const [across, down] of corners) pen.lineTo(x + radius * across, y + radius * down);
     else pen.arc(x, y, radius, 0, 2 * Math.PI);
     pen.closePath();
-    Object.assign(pen, { fillStyle: colour, strokeStyle: isHollow ? "#22303c" : "#fff", lineWidth: 1 });
+    Object.assign(pen, { fillStyle: colour, strokeStyle: isHollow ? "#22303c" : "#fff", lineWidth: Math.min(1, radius / 2) });
     pen.fill();
     if (isHollow || radius > 2) pen.stroke();
     if (!number) return;

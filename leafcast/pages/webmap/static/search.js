@@ -50,8 +50,10 @@ class MapSearch {
     const words = wanted.split(/\s+/);
     const layers = this.#layers.filter((layer) => layer.isShown && layer.labels);
     const found = layers.flatMap((layer) => this.#names(layer)).filter(({ key }) => words.every((word) => key.includes(word)));
-    const rank = ({ key }) => key.length + 1000 * !key.startsWith(wanted);
-    return found.sort((one, other) => rank(one) - rank(other)).slice(0, MapSearch.#MOST_FOUND);
+    const startsWord = (key, word) => ` ${key}`.includes(` ${word}`);
+    const signs = (key) => [key.startsWith(wanted), ...[wanted, ...words].map((each) => startsWord(key, each))];
+    for (const each of found) each.rank = each.key.length + 1000 * signs(each.key).filter((holds) => !holds).length;
+    return found.sort((one, other) => one.rank - other.rank).slice(0, MapSearch.#MOST_FOUND);
   }
 
   #names(layer) {

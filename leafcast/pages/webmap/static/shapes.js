@@ -114,19 +114,19 @@ class ShapesLayer {
       this.#isHidden = !box.checked;
       this.#map.repaint();
     };
-    const mark = areDots ? markElement("circle", "#ffffff") : grey;
+    const mark = areDots ? markElement("dot", "#22303c") : grey;
     return [htmlElement("li", "", htmlElement("label", "", box, mark, counted(legend, this.count)))];
   }
 
   #radius(weight) {
-    const [least, most, share] = this.#data.areDots ? [1, 3.5, 1 / 14] : [1.4, 7, 1 / 5.5];
+    const [least, most, share] = this.#data.areDots ? [0.6, 3.2, 1 / 16] : [1.4, 7, 1 / 5.5];
     const radius = Math.max(least, Math.min(most, this.#spacing * share));
     return this.#data.areDots ? radius : radius * (this.choices.length ? 0.85 + 0.3 * weight : 0.5);
   }
 
   #width(weight) {
     const isLaned = Boolean(this.#data.lanes);
-    const base = Math.max(0.5, Math.min(2.6, this.#spacing / (isLaned ? 26 : 10)));
+    const base = Math.max(isLaned ? 0.8 : 0.5, Math.min(2.6, this.#spacing / (isLaned ? 26 : 10)));
     return weight < 0 ? Math.min(Math.max(base, 0.7), 1.5) : base * (0.9 + 1.7 * weight);
   }
 
@@ -150,14 +150,13 @@ class ShapesLayer {
 
   #paintPoints(pen, sheet, members, { colour = ShapesLayer.#GREY, weight }) {
     const [{ areDots }, radius] = [this.#data, this.#radius(weight)];
-    Object.assign(pen, { fillStyle: areDots ? "#fff" : colour, lineWidth: areDots ? Math.min(1.2, radius / 2) : 0.7 });
-    pen.strokeStyle = areDots ? "#22303c" : "#22303c66";
+    Object.assign(pen, { fillStyle: areDots ? "#22303c" : colour, strokeStyle: "#fff", lineWidth: 0.9 });
     for (const i of members) {
       this.#geometry.walk(i, sheet, 0, (x, y) => {
         pen.beginPath();
         pen.arc(x, y, radius, 0, 2 * Math.PI);
         pen.fill();
-        if (areDots || radius > 3) pen.stroke();
+        if (radius > (areDots ? 1.6 : 3)) pen.stroke();
       });
     }
   }

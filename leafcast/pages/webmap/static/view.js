@@ -68,9 +68,11 @@ class MapView {
     this.#plot.y_range.setv({ start: south, end: north });
   }
 
-  zoom(factor) {
+  /** `fixed` keeps its place in the frame. */
+  zoom(factor, fixed = this.sheet) {
     const { x, y, perPixel } = this.sheet;
-    this.look(x, y, Math.min(Math.max(perPixel * factor, 0.2), 1e5));
+    const change = Math.min(Math.max(perPixel * factor, 0.2), 1e5) / perPixel;
+    this.look(fixed.x + (x - fixed.x) * change, fixed.y + (y - fixed.y) * change, perPixel * change);
   }
 
   /** `spare` is how many times the box the frame is to hold. */

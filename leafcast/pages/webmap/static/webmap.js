@@ -68,8 +68,7 @@ class WebMap {
   }
 
   showAll() {
-    const hasMeasures = Boolean(this.measure);
-    this.view.fit(Geometry.union(this.#all.flatMap(({ box }) => (box ? [box] : []))), hasMeasures ? 1.1 : 1.25);
+    this.view.fit(Geometry.union(this.#all.flatMap(({ box }) => (box ? [box] : []))), this.measure ? 1.1 : 1.25);
   }
 
   /** Mark a feature and say what it is; null clears that. `kin` are the rest of its street. */
@@ -107,12 +106,18 @@ class WebMap {
       this.#hover(this.#nearest(...at, WebMap.#REACH_PIXELS.hover), at);
     };
     area.onpointerleave = () => this.#hover(null);
-    plot.on_event("tap", (at) => {
-      const feature = this.#nearest(...this.view.sheet.pixel(at), WebMap.#REACH_PIXELS.tap);
+    let last = [NaN, NaN];
+    const tapped = (at, isDouble) => {
+      const [x, y] = this.view.sheet.pixel(at);
+      // Bokeh calls any two quick taps a double one, however far apart.
+      if (isDouble && Math.hypot(x - last[0], y - last[1]) < WebMap.#REACH_PIXELS.tap) return this.view.zoom(0.5, at);
+      last = [x, y];
+      const feature = this.#nearest(x, y, WebMap.#REACH_PIXELS.tap);
       if (feature) this.#pick(feature);
       else if (this.measure) this.select(null);
-    });
-    this.#part("close").onclick = () => this.select(null);
+    };
+    plot.on_event("tap", (at) => tapped(at, false));
+    plot.on_event("doubletap", (at) => tapped(at, true));
     this.#part("all").onclick = () => this.showAll();
     for (const button of this.#element.querySelectorAll("[data-zoom]")) {
       button.onclick = () => this.view.zoom(button.dataset.zoom);
@@ -137,6 +142,8 @@ class WebMap {
     };
     buttons.forEach((button, i) => (button.onclick = () => (choose(i), this.changed())));
     choose(0);
+    // A page without measures says itself what is picked, and when no more.
+    Object.assign(this.#part("close"), { hidden: !this.measure, onclick: () => this.select(null) });
     this.#part("switch").append(...(buttons.length > 1 ? buttons : []));
     const slider = Object.assign(this.#part("slider"), { max: (this.timeline?.labels.length ?? 1) - 1, value: this.time });
     slider.oninput = () => this.#setTime(slider.valueAsNumber);
@@ -176,7 +183,8 @@ class WebMap {
   /** Of a street's pieces, the one with the highest figure is picked. */
   #found(features) {
     const figure = ({ layer, index }) => layer.measures?.[0]?.at(index, this.time) || 0;
-    this.view.fit(Geometry.union(features.map(({ box }) => box)), 1.6);
+    const box = Geometry.union(features.map((each) => each.box));
+    this.view.fit(box, box[0] === box[2] ? 4 : 1.6);
     const best = features.reduce((one, other) => (figure(other) > figure(one) ? other : one));
     this.#pick(best, features.length > 1 ? features.slice(0, 1000) : []);
   }

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from leafcast.pages import webmap
 from leafcast.pages.webmap.points import BLUE, RED, Category, Point, Points
+from tests.leafcast.pages.maps import frame, position, view
 from tests.leafcast.server.fleets import ODD_NAMES
-from tests.leafcast.server.maps import frame, position, view
 
 PAGE = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 {% from "webmap.html" import webmap %}<style>{{ style | safe }}</style>{{ webmap(map) }}
@@ -64,7 +64,7 @@ def test_with_a_mouse(opened):
     assert_true_to_scale(page)
     for i, name in enumerate(ODD_NAMES):
         page.mouse.move(*position(page, name))
-        expect(page.locator(".bk-tooltip-row-value")).to_have_text([name, f"<b>{i}"])
+        expect(page.locator(".webmap-tip div")).to_have_text([name, f"<b>{i}"])
 
     (x, y), whole = position(page, ".."), width(page)
     page.mouse.move(x, y)
@@ -78,10 +78,14 @@ def test_with_a_mouse(opened):
     page.click(".webmap-all")
     assert width(page) == pytest.approx(whole)
 
+    page.mouse.dblclick(*(spot := position(page, "..")))
+    assert width(page) == pytest.approx(whole / 2)
+    assert position(page, "..") == pytest.approx(spot, abs=2)
+
     page.fill(".webmap-search input", "ALERT")
     expect(page.locator(".webmap-found button")).to_have_text(ODD_NAMES[3:5])
     page.keyboard.press("Enter")
-    expect(page.locator(".webmap-picked")).to_have_text(f"{ODD_NAMES[3]}: <b>3")
+    expect(page.locator(".webmap-picked div")).to_have_text([ODD_NAMES[3], "<b>3"])
     box = frame(page)
     assert position(page, ODD_NAMES[3])[0] == pytest.approx(box["x"] + box["width"] / 2)
 
@@ -99,7 +103,7 @@ def test_with_fingers(opened):
     page = opened(is_phone=True)
     (x, y), whole = position(page, ODD_NAMES[5]), width(page)
     page.touchscreen.tap(x, y + 15)
-    expect(page.locator(".webmap-picked")).to_have_text(f"{ODD_NAMES[5]}: <b>5")
+    expect(page.locator(".webmap-picked div")).to_have_text([ODD_NAMES[5], "<b>5"])
     touch = page.context.new_cdp_session(page)
     for kind, apart in [("touchStart", 20), *(("touchMove", each) for each in range(25, 90, 5))]:
         fingers = [{"x": x + side * apart, "y": y} for side in (-1, 1)]

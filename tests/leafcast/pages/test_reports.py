@@ -1,0 +1,145 @@
+"""The pages of place, evaluate, demo, simulate and transit loads, against their tables."""
+
+import math
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from coordinator.evaluation.metrics import typical_miss, within
+from sim import metro
+from sim.city import GeneratedCity
+from tests import samples
+from tests.leafcast.pages import maps
+from tests.leafcast.pages.test_predictions import HOSTILE, write_roads
+
+
+def test_place_numbers_its_sites(leafcast, saved, visit):
+    write_roads(GeneratedCity(24, 2))
+    ran = leafcast(
+        "place", saved("hourly"), "--roads", "roads.geojson", "--count", 4, "-o", "new.csv"
+    )
+    page, chosen = maps.opened(visit, "new.html", is_phone=True), pd.read_csv("new.csv")
+    assert f"to {chosen['error'].iloc[-1]:.1%}." in page.inner_text(".answer")
+    assert page.inner_text(".answer") in ran.out
+    expect(page.locator(".webmap-time")).to_be_visible()
+    for row in chosen.head(2).itertuples():
+        page.touchscreen.tap(*maps.on_screen(page, row.lat, row.lon))
+        expect(page.locator(".webmap-name")).to_have_text(f"New sensor {row.rank}: {row.name}")
+        expect(page.locator(".webmap-note")).to_contain_text(f"{row.gain:.2%}")
+
+
+def test_evaluate_opens_with_the_median_miss(leafcast, visit):
+    write_roads(GeneratedCity(500, 1))
+    counts = samples.city_sites()[:101].drop(columns=["road_class", "lanes"])
+    counts.to_csv("counts.csv", index=False)
+    ran = leafcast(
+        "evaluate counts.csv --roads roads.geojson --folds 2 -o out --unit", "cars a day"
+    )
+    page, sites = maps.opened(visit, "out/report.html"), pd.read_csv("out/sites.csv")
+    by_hand = math.ceil((100 * sites["miss"].abs() / sites["observed"]).median())
+    answer = page.inner_text(".answer")
+    assert f"typically within {by_hand}% of the count" in answer
+    assert ran.out.startswith(answer)
+    assert page.inner_text("body").index("SMSE") > page.inner_text("body").index("median miss")
+    expect(page.locator(".webmap-credit")).to_be_visible()
+    assert maps.written(page)
+
+    worst = sites.iloc[0]
+    card = maps.find(page, worst["sensor_id"])
+    assert maps.figures(card) == [round(100 * worst["miss"] / worst["observed"])]
+    maps.switch(page, "Predicted")
+    mean, lower, upper = maps.figures(card)
+    assert lower < mean == round(worst["predicted"]) < upper
+    expect(card).to_contain_text(f"Counted: {worst['observed']:,.0f} cars a day")
+    maps.switch(page, "Miss by cell")
+    expect(card).to_be_hidden()
+    expect(maps.find(page, "Cell 0")).to_contain_text("held-out values")
+    expect(maps.find(page, "rue de").locator(".webmap-name")).to_have_text(HOSTILE)
+
+
+def test_evaluate_shows_a_held_out_site_s_week(leafcast, visit):
+    counts = samples.hourly(sites=8, days=14, minutes=360).drop(columns="road_class")
+    counts.to_csv("counts.csv", index=False)
+    leafcast("evaluate counts.csv --folds 2 -o out")
+    page = maps.opened(visit, "out/report.html", is_phone=True)
+    assert "on later days, within" in page.inner_text(".answer")
+    card = maps.find(page, "S0003")
+    expect(card).to_contain_text("Blue: Predicted. Orange: Counted.")
+    maps.switch(page, "Counted")
+    page.fill(".webmap-slider", "6")  # the last four days are held out
+    expect(page.locator(".webmap-clock")).to_have_text("Fridays, 12:00")
+    own = counts[(counts["sensor_id"] == "S0003") & (counts["time"] == "2025-05-16 12:00")]
+    assert maps.figures(card) == pytest.approx([own["value"].item()], abs=0.501)
+
+
+def test_the_typical_miss_of_zeros_and_of_levels():
+    assert typical_miss([0, 0.25, 3], [0, 0, 0], is_count=True) == 25
+    assert typical_miss([-1, 5, 9, 2], [-1.5, 4, 9, 0], is_count=False) == 1
+    assert [within(each, True) for each in (30, 30.01, 0)] == [
+        "within 30%",
+        "within 31%",
+        "within 0%",
+    ]
+    assert [within(each, False, "°C") for each in (0.3, 1234)] == [
+        "within 0.3 °C",
+        "within 1,300 °C",
+    ]
+
+
+def test_the_demo_says_the_same_on_its_page_and_in_the_terminal(leafcast, visit):
+    samples.city_sites()[:150].to_csv("counts.csv", index=False)
+    ran = leafcast("demo --counts counts.csv --no-broker -o out")
+    page = maps.opened(visit, "out/report.html", is_phone=True)
+    assert "typically within" in page.inner_text(".answer")
+    assert ran.out.startswith(page.inner_text(".answer"))
+    node = pd.read_csv("out/nodes.csv").iloc[0]
+    page.touchscreen.tap(*maps.on_screen(page, node["lat"], node["lon"]))
+    expect(page.locator(".webmap-name")).to_have_text(node["node_id"])
+
+
+def test_simulate_shows_each_node_s_life_and_its_gateway(leafcast, visit):
+    Path("plan.toml").write_text(
+        'strategies = ["stream"]\n[city]\nsites = 12\ndays = 1\n[nodes]\nradio = "lora"\n'
+    )
+    leafcast("simulate plan.toml -o out")
+    page, node = maps.opened(visit, "out/report.html"), pd.read_csv("out/nodes.csv").iloc[1]
+    assert "typically within" in page.inner_text(".answer")
+    assert "SMSE" not in page.inner_text(".answer")
+    card = maps.find(page, node["node_id"])
+    expect(card.locator(".webmap-figure")).to_have_text(f"{node['battery_days']:,.0f} days")
+    maps.switch(page, "Delivered")
+    assert maps.figures(card) == pytest.approx([100 * node["delivered"]], abs=0.051)
+    expect(maps.find(page, "gateway").locator(".webmap-name")).to_have_text("Gateway 1")
+
+
+def test_transit_follows_its_slider(leafcast, visit):
+    metro.journeys(1500)[0].to_csv("journeys.csv", index=False)
+    metro.links().to_csv("links.csv", index=False)
+    (stations := metro.stations()).to_csv("stations.csv", index=False)
+    metro.links()[["line"]].drop_duplicates().assign(capacity=900).to_csv("seats.csv", index=False)
+    leafcast("transit fit journeys.csv --links links.csv --stations stations.csv -o model")
+    leafcast("transit loads model journeys.csv --scale 200 --capacity seats.csv -o out")
+    page, links = maps.opened(visit, "out/report.html"), pd.read_csv("out/links.csv")
+    assert "of its capacity at" in page.inner_text(".answer")
+    assert set(maps.written(page)) & set(stations["name"])
+    for minute in (8 * 60, 17 * 60 + 45):
+        page.fill(".webmap-slider", str((minute - links["start_minute"].min()) // 15))
+        expect(page.locator(".webmap-clock")).to_contain_text(
+            f"{minute // 60:02}:{minute % 60:02} to"
+        )
+        top = links[links["start_minute"] == minute].nlargest(1, "load").iloc[0]
+        expect(page.locator("#now li").first).to_contain_text(f"{top['load']:,.0f}")
+        card = maps.find(page, f"{top['from']} to {top['to']}")
+        assert maps.figures(card) == pytest.approx([top["load"]], abs=0.501)
+        expect(card).to_contain_text(f"Occupancy: {100 * top['occupancy']:,.0f}% of capacity")
+
+    # The two directions lie side by side, each on its right.
+    ends = stations.set_index("name").loc[[top["from"], top["to"]], ["lat", "lon"]].to_numpy()
+    start, end = (complex(*maps.on_screen(page, *each)) for each in ends)
+    for side, (one, other) in ((1, top[["from", "to"]]), (-1, top[["to", "from"]])):
+        spot = (start + end) / 2 + side * 3j * (end - start) / abs(end - start)
+        page.mouse.move(spot.real, spot.imag)
+        expect(page.locator(".webmap-tip .webmap-name")).to_have_text(f"{one} to {other}")
+    expect(maps.find(page, top["to"]).locator(".webmap-name")).to_have_text(top["to"])
