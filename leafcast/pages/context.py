@@ -68,6 +68,13 @@ class Streets:
         return [roads, StreetNames(self.lines, self.names)]
 
 
+def decimals_of(model: Model) -> int:
+    """Sites that are much alike call for no finer figures than were measured."""
+    quantity = model.quantity
+    wanted = decimals_for(model.sites.values, quantity.is_count)
+    return wanted if quantity.is_count else min(wanted, max(quantity.decimals, 1))
+
+
 def counted_sites(
     model: Model, unit: str, times: pd.DatetimeIndex | None = None, start: int = 0
 ) -> Shapes:
@@ -83,7 +90,7 @@ def counted_sites(
         found = model.at_sites(np.arange(len(lat)).repeat(len(times)), asked)
         in_time = found.reshape(len(lat), len(times), 3).transpose(0, 2, 1)
         figures, notes = in_time[..., start], ["Expected from its own counts"] * len(lat)
-    decimals = decimals_for(sites.values, model.quantity.is_count)
+    decimals = decimals_of(model)
     return Shapes(
         "sites",
         shapely.points(lon, lat),

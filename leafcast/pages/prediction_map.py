@@ -10,10 +10,10 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries
 from coordinator.tables.roads.attributes import ROAD_CLASS
 from leafcast.pages import wording
-from leafcast.pages.context import Streets, counted_sites
+from leafcast.pages.context import Streets, counted_sites, decimals_of
 from leafcast.pages.estimates import Estimates
 from leafcast.pages.webmap import WebMap
-from leafcast.pages.webmap.measures import Doubt, Measure, decimals_for
+from leafcast.pages.webmap.measures import Doubt, Measure
 from leafcast.pages.webmap.scales import Scale
 from leafcast.pages.webmap.shapes import Shapes, StreetNames
 from leafcast.pages.week import moment_text, timeline_of
@@ -35,7 +35,7 @@ class PredictionMap:
         found, streets = Estimates.of(model, queries, answers), Streets.around(queries, layout)
         places = _places(model, queries, answers, found, streets)
         is_count, unit = model.quantity.is_count, wording.unit_of(model, unit)
-        decimals = decimals_for(model.sites.values, is_count)
+        decimals = decimals_of(model)
         shown = found.figures if found.in_time is None else found.in_time
         scale = Scale.of(shown[:, 0], decimals=decimals)
         estimate = Measure("Estimate", unit, found.figures, scale, decimals, found.in_time)
@@ -52,10 +52,13 @@ class PredictionMap:
             drawn.timeline = timeline_of(found.times, found.start, model.timing)
             drawn.title += f", {when}" * (found.in_time is None)
         shapes, labels = queries.geometry()[found.rows], places["place"].tolist()
-        if queries.network or not layout.roads:
-            drawn.add(StreetNames(shapes, labels, places["mean"].to_numpy()))
-        elif streets:
+        if streets and layout.roads and not (queries.network and len(shapes) == len(streets.lines)):
             drawn.add(*streets.backdrop())
+        else:
+            drawn.add(StreetNames(shapes, labels, places["mean"].to_numpy()))
+        has_strays = answers["mean"].iloc[found.rows].isna().any() and not (
+            model.timing and queries.table["time"].isna().any()
+        )
         estimates = Shapes(
             "estimates",
             shapes,
@@ -63,7 +66,7 @@ class PredictionMap:
             places["note"].tolist(),
             [estimate, Doubt(estimate, is_count)],
             noun=f"Unnamed {noun}",
-            blank="Outside the model's area" if answers["mean"].isna().any() else "Not asked for",
+            blank="Outside the model's area" if has_strays else "No figure at this time",
         )
         drawn.add(estimates, counted_sites(model, unit, found.times, found.start))
         if estimate.series and (tolerance := estimate.series.tolerance):

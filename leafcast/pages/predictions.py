@@ -31,6 +31,7 @@ def predictions_page(
         trust=_trust(places, shown.estimate, is_count),
         shown=shown,
         model=one_line(model),
+        is_paper=model.is_paper,
         is_unit_named=bool(unit),
         outside=int(places["mean"].isna().sum()),
         unplaced=int(queries.table["lat"].isna().sum()),
@@ -43,8 +44,8 @@ def _answer(shown: PredictionMap, is_count: bool) -> str:
     known, estimate, when = shown.places.dropna(subset="mean"), shown.estimate, shown.when
     top, digits = known.loc[known["mean"].idxmax()], estimate.decimals
     figure = f"{top['mean']:,.{digits}f} {estimate.unit}"
-    name = top["place"] or f"the one at {top['lat']:.4f}, {top['lon']:.4f}"
-    sentence = f"expect {figure} at {name}"
+    where = f"{top['lat']:.4f}, {top['lon']:.4f}"
+    name, sentence = top["place"] or f"at {where}", f"expect {figure} at {top['place'] or where}"
     if len(known) > 1:
         most = "busiest" if is_count else "highest"
         sentence = (
@@ -55,7 +56,7 @@ def _answer(shown: PredictionMap, is_count: bool) -> str:
 
 
 def _trust(places: pd.DataFrame, estimate: Measure, is_count: bool) -> str:
-    """The median interval. Training sized it by the errors at sites that it held out."""
+    """The median interval, as a model keeps no score."""
     mean, lower, upper = places[~places["is_counted"]][FIGURES].dropna().to_numpy().T
     if is_count:
         mean, lower, upper = (each[mean > 0] for each in (mean, lower, upper))

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from coordinator.arrays import Floats
 from leafcast.pages.webmap import packing
@@ -33,7 +34,8 @@ class Measure:
     def series(self) -> Series | None:
         if self.in_time is None:
             return None
-        return Series.of(self.in_time, self.decimals, self.most_bytes)
+        with threadpool_limits(1):  # threads cost more than they save on its small blocks
+            return Series.of(self.in_time, self.decimals, self.most_bytes)
 
     def packed(self) -> Packed:
         columns = np.reshape(self.figures, (len(self.figures), -1)).T

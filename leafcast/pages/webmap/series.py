@@ -8,7 +8,6 @@ error has a bound, however unlike the places are.
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from coordinator.arrays import Floats
 from leafcast.pages.webmap import packing
@@ -47,7 +46,6 @@ class Series:
         return cls(packed | about, tolerance)
 
 
-@threadpool_limits.wrap(limits=1)  # threads cost more than they save on such small blocks
 def _packed(flat: Floats, decimals: int, tolerance: float) -> Packed:
     # Codes are one unit apart near zero, and further out nearly twice the tolerance.
     step = 1.9 * float(np.log1p(tolerance))
