@@ -1,6 +1,8 @@
 """The one error that users can mend themselves."""
 
 import difflib
+import re
+import shlex
 from collections.abc import Iterable
 
 
@@ -24,8 +26,20 @@ def closest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
     return sorted(choices, key=likeness, reverse=True)[:count]
 
 
+def quoted(text: str) -> str:
+    """An option's value as it is typed. Double quotes work in every shell, where they suffice."""
+    if re.fullmatch(r"[\w,.=:/+-]+", text):
+        return text
+    return shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"'
+
+
 def some(names: Iterable[object], most: int = 5) -> str:
     """A list for a message, cut off after a few."""
     listed = list(names)
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(str(name)[:60] for name in listed[:most]) + rest
+    return ", ".join(_shortened(str(name)) for name in listed[:most]) + rest
+
+
+def _shortened(text: str) -> str:
+    """File names and paths differ at their end."""
+    return text if len(text) <= 60 else f"{text[:25]}…{text[-34:]}"

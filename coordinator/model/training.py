@@ -26,7 +26,7 @@ from coordinator.model.splitting import distinct, lay_out
 from coordinator.model.time.region import Calendar
 from coordinator.model.tree import LeafCell, Tree
 from coordinator.progress import log, track
-from coordinator.tables.columns.times import zone_at
+from coordinator.tables.columns.times.zones import zone_at
 from edge.expert import SQUARE
 
 MIN_BYTES, MAX_BYTES = 192, 16_384
@@ -143,9 +143,12 @@ def _experts(
     fields = [fit.fields for fit in fits]
     blobs = list(map(frame.expert, cells, fields, calibration.spreads, further))
     if (largest := max(map(len, blobs))) > data.max_bytes:
+        # Classes, holidays and seasons take their shares of any bytes that are added.
         raise InputError(
             f"--max-bytes {data.max_bytes} is too small for this model; "
-            f"use {largest + 128} or more, or fewer covariates"
+            f"use {min(2 * largest, MAX_BYTES)} or more"
+            + ", or fewer covariates"
+            * bool(data.codings)
         )
     return blobs
 

@@ -9,6 +9,8 @@ import typer
 
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
+    FORMATS,
+    PLACELESS_FORMATS,
     READS_COUNTS,
     READS_PLACES,
     READS_ROADS,
@@ -42,14 +44,15 @@ def import_files(
             "FILE...", "CSV, TSV, xlsx, Parquet or GeoJSON, also gzipped or zipped; SUMO's XML."
         ),
     ],
-    target: Annotated[Path, output("COUNTS.csv", "Or .csv.gz, .parquet, .geojson.")],
+    target: Annotated[Path, output("COUNTS.csv", f"Or {FORMATS}.")],
 ) -> None:
     """Turn published files into one counts table."""
-    from coordinator.tables.counts.reading import describe, read_matched
+    from coordinator.tables.counts.reading import read_matched
+    from coordinator.tables.counts.summary import describe
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.roads import corrections
 
-    check_writable(target, [*files, *layout.files])
+    check_writable(target)
     counts, doubtful = read_matched(files, layout)
     write_table(counts.round({"lat": 6, "lon": 6}), target)
     corrections.write(doubtful, target, layout)
@@ -99,11 +102,9 @@ def train(
     from coordinator.model.summary import one_line
     from coordinator.model.time.region import Calendar
     from coordinator.tables.counts.reading import read_matched
-    from coordinator.tables.outputs.atomic import check_not_input
     from coordinator.tables.roads import corrections
     from coordinator.tables.roads.attributes import ROAD_CLASS
 
-    check_not_input(target, [*files, *layout.files])
     old = storage.load(earlier) if earlier else None
     names = [*(covariates or []), *[ROAD_CLASS] * bool(layout.roads)]
     recipe = Recipe(
@@ -127,6 +128,7 @@ def train(
     if ROAD_CLASS in counts and not (model.covariates or paper):
         note(
             f"note: the counts' {ROAD_CLASS} is not used; add --covariate {ROAD_CLASS}, or --roads"
+            + ", and leave out --from" * bool(old)
         )
     storage.save(model, target)
     corrections.write(doubtful, target, layout)
@@ -147,9 +149,7 @@ def train(
 def predict(
     layout: Layout,
     model_file: ModelFile,
-    target: Annotated[
-        Path, output("OUT.csv", "Or .geojson, .parquet, .html. Roads get a page beside it.")
-    ],
+    target: Annotated[Path, output("OUT.csv", f"Or .html, {FORMATS}. Roads get a page beside it.")],
     source: Annotated[
         Path | None, argument("[QUERIES]", "Places; without it, the --roads.")
     ] = None,
@@ -159,9 +159,12 @@ def predict(
     """Give each row its mean, its 90% interval and its leaf. A counted road shows its count."""
     from coordinator.mapping.counted import COUNTED, answer_roads
     from coordinator.model import storage
+    from coordinator.tables.outputs.inputs import reserve
     from coordinator.tables.outputs.writing import check_writable, write_table
 
-    check_writable(target, [model_file, source, *layout.files])
+    check_writable(target)
+    if source is None:
+        reserve([target.with_suffix(".html")])
     model = storage.load(model_file)
     # A page has a slider, so it needs no --at.
     else_at = model.timing.usual_moment if model.timing and target.suffix == ".html" else None
@@ -175,7 +178,7 @@ def predict(
 
         page = predictions_page(model, queries, answers, layout, unit)
     if written:
-        write_table(queries.with_answers(answers), target, queries.geometry)
+        write_table(queries.with_answers(answers), target, queries.geometry, "mean")
     if page:
         written.append(page.write(target.with_suffix(".html")))
     counted = f", {(answers['source'] == COUNTED).sum():,} of them counted" if roads else ""
@@ -193,29 +196,26 @@ def totals(
     layout: Layout,
     model_file: ModelFile,
     target: Annotated[
-        Path | None, output("OUT.csv", "Or .parquet; with --zones, .geojson.")
+        Path | None, output("OUT.csv", f"Or {PLACELESS_FORMATS}; with --zones, .gpkg, .geojson.")
     ] = None,
     by: Annotated[str | None, option("A sum for each value of this column.", metavar="COL")] = None,
     zones: Annotated[Path | None, option("A sum for each polygon.", metavar="FILE")] = None,
     at: At = None,
 ) -> None:
     """Sum the vehicle-kilometres on the roads, with a 90% interval."""
-    from coordinator.errors import InputError
     from coordinator.mapping.totals import totals as summed
     from coordinator.model import storage
     from coordinator.tables.outputs.writing import check_writable, write_table
 
     if target:
-        check_writable(target, [model_file, zones, *layout.files])
-        if target.suffix.lower() in (".geojson", ".json") and not zones:
-            raise InputError(f"only sums for --zones have a place; name {target} .csv")
+        check_writable(target, placeless=None if zones else "sums without --zones")
     model = storage.load(model_file)
     sums = summed(model, layout, by, zones, at)
     period = (
         f"in {model.timing.interval_minutes} minutes" if model.timing else "in a count's period"
     )
     if target:
-        write_table(sums.table, target, lambda: sums.shapes)
+        write_table(sums.table, target, lambda: sums.shapes, "vehicle_km")
     if by or zones:
         print_table(sums.table.nlargest(_SHOWN_GROUPS, "vehicle_km"))
     print(

@@ -7,6 +7,7 @@ import typer
 
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
+    FORMATS,
     READS_COUNTS,
     READS_PLACES,
     CountsFiles,
@@ -47,9 +48,10 @@ def demo(
     unit: Unit = None,
 ) -> None:
     """Train, deploy through a real broker, simulate, and score on held-out sites."""
-    from leafcast.pages.simulation import MAIN_COLUMNS, write_demo
+    from leafcast.pages.simulation import MAIN_COLUMNS, check_demo_target, write_demo
     from sim.demo import run_demo
 
+    check_demo_target(target)
     counts, names = _counts([source], layout, covariates) if source else (None, covariates or [])
     unit = unit or (None if source else "vehicles an hour")
     result = run_demo(counts, names, use_broker, source.name if source else None, note)
@@ -83,8 +85,9 @@ def evaluate(
 ) -> None:
     """Cross-validate Leafcast and its rivals on your own counts."""
     from coordinator.evaluation import cross_validation
-    from leafcast.pages.evaluation import answer, write_evaluation
+    from leafcast.pages.evaluation import answer, check_target, write_evaluation
 
+    check_target(target)
     counts, names = _counts(files, layout, covariates, max_bytes)
     result = cross_validation.evaluate(counts, names, experts, max_bytes, folds)
     write_evaluation(result, target, layout, unit)
@@ -106,7 +109,7 @@ def place(
     model_file: ModelFile,
     count: Annotated[int, option("Sensors to place.", metavar="K")],
     target: Annotated[
-        Path, output("OUT.csv", "Or .geojson, .parquet. A map is written beside it, as .html.")
+        Path, output("OUT.csv", f"Or {FORMATS}. A map is written beside it, as .html.")
     ],
     source: Annotated[
         Path | None,
@@ -120,18 +123,23 @@ def place(
     """Rank candidate sites by how much a sensor there would cut the error."""
     from coordinator.model import storage
     from coordinator.placement import ranking
+    from coordinator.tables.outputs.inputs import reserve
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.queries import read_queries
     from leafcast.pages.placement import benefit, gains, placement_page
 
-    check_writable(target, [model_file, source, *layout.files])
+    check_writable(target)
+    reserve([target.with_suffix(".html")])
     model = storage.load(model_file)
     candidates = read_queries(source, layout, model.covariate_kinds)
     chosen = ranking.place(model, candidates.table, count, relative, candidates.network)
     page = placement_page(model, candidates, chosen, layout, unit)
     if target.suffix != ".html":
         write_table(
-            candidates.with_answers(chosen), target, lambda: candidates.as_points(chosen.index)
+            candidates.with_answers(chosen),
+            target,
+            lambda: candidates.as_points(chosen.index),
+            "gain",
         )
     print_table(chosen.assign(name=candidates.labels()).join(candidates.table).head(10))
     print(f"\n{benefit(model, chosen)} {gains(chosen)}")
@@ -149,6 +157,7 @@ def simulate(
     events: Annotated[bool, option("Write events.csv: every frame and join.", "--events")] = False,
 ) -> int:
     """Find the accuracy, bytes and battery life of a fleet. Exits 1 if the budget is missed."""
+    from coordinator.tables.outputs.inputs import remember
     from leafcast.pages.simulation import check_target, main_columns, write_results
     from sim.answer import answer
     from sim.budget import check_budget
@@ -156,7 +165,8 @@ def simulate(
     from sim.sweep import run_sweep
 
     scenario = read_scenario(source)
-    check_target(target, [source, *named_files(scenario)])
+    remember(named_files(scenario))  # some are not opened until the model is trained
+    check_target(target)
     result = run_sweep(scenario, workers=workers, scheduler=scheduler, is_traced=events)
     budget = check_budget(result)
     write_results(result, budget, target)

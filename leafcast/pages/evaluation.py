@@ -12,6 +12,7 @@ from coordinator.evaluation.metrics import within
 from coordinator.model.summary import one_line
 from coordinator.tables.layout import Layout
 from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.inputs import reserve
 from coordinator.tables.outputs.writing import write_table
 from leafcast.pages import wording
 from leafcast.pages.charts import ACCENT, INK, new_figure
@@ -26,6 +27,11 @@ from leafcast.pages.week import mean_week
 
 _WORST = 10
 _WIDE = 30  # counts that differ by more than this factor get logarithmic axes
+
+
+def check_target(folder: Path) -> None:
+    names = ("report.html", "scores.csv", "sites.csv", "bands.csv", "cells.geojson")
+    reserve(folder / name for name in names)
 
 
 def answer(result: Evaluation, unit: str | None = None) -> str:

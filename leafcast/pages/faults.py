@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from coordinator.counters.checking import Checked
 from coordinator.model.time.faults import OUTAGE, STEP, STUCK
 from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.inputs import reserve
 from coordinator.tables.outputs.writing import write_table
 from leafcast.pages.charts import ACCENT, FAINT, INK
 from leafcast.pages.page import Page
@@ -16,6 +17,10 @@ from leafcast.pages.wording import counted
 _PLOTTED, _LISTED = 40, 500
 _NOUNS = {STUCK: "stuck run", STEP: "sudden step", OUTAGE: "outage"}
 _ORDER = {STUCK: 0, STEP: 1, OUTAGE: 2}
+
+
+def check_target(folder: Path) -> None:
+    reserve([folder / "faults.csv", folder / "report.html"])
 
 
 def write_faults(checked: Checked, folder: Path) -> None:

@@ -10,7 +10,8 @@ import shapely
 
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
-from coordinator.tables.outputs.atomic import check_not_input, filling
+from coordinator.tables.outputs.atomic import filling
+from coordinator.tables.outputs.inputs import reserve
 from coordinator.tables.outputs.writing import write_table
 from coordinator.transit.flows import QUARTER
 from coordinator.transit.loads import Loads
@@ -30,10 +31,10 @@ _OCCUPANCY_BREAKS = [20.0, 40.0, 60.0, 80.0, 100.0]
 _NAMED_DAYS = 7
 
 
-def check_target(folder: Path, inputs: list[Path | None]) -> None:
+def check_target(folder: Path) -> None:
     """A network's own links.csv and stations.csv have the names of two outputs."""
+    reserve([folder / _REPORT, *(folder / f"{name}.csv" for name in (*_TABLES, "closure"))])
     for name in _TABLES:
-        check_not_input(folder / f"{name}.csv", inputs)
         if (folder / f"{name}.csv").exists() and not (folder / "busiest.csv").exists():
             raise InputError(
                 f"{folder / name}.csv is not from `transit loads`, and would be lost; "

@@ -10,6 +10,7 @@ from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.model.area import to_e6
 from coordinator.progress import log
+from coordinator.tables.counts.intervals import GAPS_OF_A_DAY, shortest_sum
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 from edge.week import position_name
 
@@ -82,23 +83,36 @@ def interval_of(counts: pd.DataFrame) -> int | None:
         return None
     usual = int(lengths[np.where(lengths <= DAY_MINUTES, uses, 0).argmax()])
     # Missing rows make longer gaps too, but they do not make all of a site's gaps longer.
-    by_week = pd.Series(gaps).groupby([site[1:][follows], minute[1:][follows] // WEEK_MINUTES])
-    own = by_week.agg(["min", "median", "size"])
-    other = own[
-        (own["size"] >= _TELLING_GAPS) & (own["min"] != usual) & (own["min"] == own["median"])
-    ]
+    for span, telling in ((WEEK_MINUTES, _TELLING_GAPS), (DAY_MINUTES, GAPS_OF_A_DAY)):
+        by_span = pd.Series(gaps).groupby([site[1:][follows], minute[1:][follows] // span])
+        own = by_span.agg(["min", "median", "size"])
+        other = own[
+            (own["size"] >= telling) & (own["min"] != usual) & (own["min"] == own["median"])
+        ]
+        if len(other) or usual >= 60:  # only a finer interval hides hours within its week
+            break
     if len(other):
         finer, coarser = sorted([usual, int(other["min"].iloc[0])])
+        remedy = _remedy(60 * usual, *(60 * other["min"].unique()))
         raise InputError(
             f"some readings are {finer} minutes apart and others {coarser}, as at site "
-            f"{names[other.index[0][0]]}; sum them all with --per {coarser}"
+            f"{names[other.index[0][0]]}; {remedy}"
         )
     if DAY_MINUTES % usual:
+        # Readings that seem 7 minutes apart may be 7.5, and add up to 15.
+        seconds = np.diff(counts["time"].to_numpy("datetime64[s]").astype(np.int64)[order])
+        exact = float(np.median(seconds[follows][gaps == usual]))
         raise InputError(
-            f"readings are mostly {usual} minutes apart, which does not divide a day; "
-            "sum them with --per 60"
+            f"readings are mostly {exact / 60:g} minutes apart, but a model's are whole minutes "
+            f"that divide a day; {_remedy(exact)}"
         )
     return usual
+
+
+def _remedy(*seconds: float) -> str:
+    if minutes := shortest_sum(*seconds):
+        return f"sum them with --per {minutes}"
+    return "resample them all to one interval, such as 60 minutes"
 
 
 def gather(counts: pd.DataFrame, interval_minutes: int) -> tuple[pd.DataFrame, Readings]:

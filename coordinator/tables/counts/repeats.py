@@ -1,184 +1,167 @@
-"""Several rows for one site and time, and counts that are finer than wanted."""
-
-import re
+"""Several rows for one site and time: the same count twice, parts of one, or separate surveys."""
 
 import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Bools
-from coordinator.errors import InputError, some
-from coordinator.progress import log
+from coordinator.errors import InputError, quoted, some
 from coordinator.tables import names
-from coordinator.tables.columns.years import is_year
+from coordinator.tables.columns.times.kinds import Kinds
+from coordinator.tables.counts import parts
+from coordinator.tables.counts.parts import FILE, extras_of, groups, site_keys, telling_parts
+from coordinator.tables.counts.sums import combined, without
 from coordinator.tables.layout import Layout
+from coordinator.tables.roads.attributes import ROAD_CLASS, STREET
+from coordinator.tables.sheet import Sheet, as_text
 
-_FEW_VALUES = 24
-_A_PART = re.compile(r"^dir|direction|richtung|^sens$|sentido|^lane$|vehicle|fahrzeug|^mode$|fztyp")
-_A_TOTAL = re.compile(
-    r"(both|all|total|sum|summe|gesamt|beide|alle|combined|twoway)(directions?|vehicles|richtungen)?"
-)
-_OURS = ("sensor_id", "lat", "lon", "time", "value")
+_ROUND = "\0round"
+_RARE = 0.05  # of a site's times; so few with two values are no sign of two directions
 
 
 def settle_repeats(
     counts: pd.DataFrame, layout: Layout, covariates: list[str], source: str, zone: str
 ) -> pd.DataFrame:
     """Sum or average rows of one site and time if asked. Otherwise stop where they are parts."""
-    keys = _site_keys(counts) + ["time"] * ("time" in counts)
+    keys = site_keys(counts) + ["time"] * ("time" in counts)
     if not counts.duplicated(keys).any():
+        _refuse_turns(counts, layout, covariates, source)
         return counts
-    extras = [name for name in counts if name not in _OURS and not name.startswith("\0")]
     if "time" in counts:
-        # The hour that a clock change repeats is two hours, told apart by their order.
-        counts = counts.assign(
-            _fold=_second_time_round(counts, [*keys, *_parts(counts, keys, extras)], zone)
-        )
-        keys.append("_fold")
-        counts = _without(
-            counts, counts.duplicated().to_numpy(), source, "the same cells as another row"
-        )
-    if layout.sum:
-        _refuse_totals(counts, _parts(counts, keys, extras), source)
+        counts = counts.assign(**{_ROUND: parts.second_time_round(counts, zone)})
+        keys.append(_ROUND)
+        is_copy = _copies(counts, keys)
+        counts = without(counts, is_copy, source, "the same site, time and value as another")
     if layout.sum or layout.mean:
-        counts = _combined(counts, keys, layout.sum, source)
+        counts = combined(counts, keys, layout, source)
     elif (repeated := counts.duplicated(keys, keep=False)).any():
-        _refuse_parts(
-            counts, repeated, keys, [each for each in extras if each not in covariates], source
+        extras = [name for name in extras_of(counts) if name not in covariates]
+        _refuse_parts(counts, repeated, keys, extras, layout, source)
+    return counts.drop(columns=_ROUND, errors="ignore")
+
+
+def settle_positions(
+    counts: pd.DataFrame, layout: Layout, covariates: list[str], source: str
+) -> pd.DataFrame:
+    """Without time, the same number of rows at most positions is a row for each direction."""
+    keys = ["lat", "lon"]
+    if "time" in counts or layout.are_samples or counts.duplicated(keys, keep=False).mean() <= 0.5:
+        return counts
+    # At a junction, the rows of two roads share a position.
+    labels = [*covariates, ROAD_CLASS, STREET, *parts.survey_columns(counts, layout)]
+    keys += [name for name in dict.fromkeys(labels) if name in counts and name not in keys]
+    if layout.sum and counts.duplicated([*keys, *site_keys(counts)]).any():
+        keys.append(FILE)  # their sums have just been kept apart
+    sizes = pd.Series(np.bincount(groups(counts, keys))).value_counts(normalize=True)
+    if sizes.index[0] == 1 or sizes.iloc[0] <= 0.5:
+        return counts
+    if not (layout.sum or layout.mean):
+        extras = [name for name in extras_of(counts) if name not in keys]
+        told = telling_parts(counts.drop(columns="sensor_id", errors="ignore"), keys, extras)
+        problem = f"{sizes.iloc[0]:.0%} of the positions have {sizes.index[0]} rows each"
+        if told:
+            raise _differing(source, problem, told, counts)
+        raise _unlabelled(source, problem)
+    if "sensor_id" in counts:
+        counts = counts.assign(
+            sensor_id=counts["sensor_id"].groupby(groups(counts, keys)).transform(_one_name)
         )
-    return counts.drop(columns="_fold", errors="ignore")
+    return combined(counts, keys, layout, source)
 
 
-def sum_per(counts: pd.DataFrame, minutes: int, source: str) -> pd.DataFrame:
-    """Sum each site's readings into longer intervals, and leave out those with a part missing."""
-    if "time" not in counts:
-        raise InputError(f"{source} has no time, so --per has nothing to sum; name it with --time")
-    if minutes < 1 or 1440 % minutes:
-        raise InputError(f"--per is {minutes}; give minutes that divide a day, such as 60")
-    site = counts.groupby(_site_keys(counts), sort=False).ngroup()
-    ordered = pd.DataFrame({"site": site, "time": counts["time"]}).sort_values(["site", "time"])
-    gaps = ordered["time"].diff().dt.total_seconds()[ordered["site"].diff() == 0] / 60
-    gaps = gaps[gaps > 0]
-    if gaps.empty:
-        raise InputError(f"{source}: no site has two readings, so --per cannot tell their length")
-    usual = gaps.mode().iloc[0]
-    # Counters differ. One whose readings are never as close as the usual ones has its own length.
-    own = gaps.groupby(ordered["site"]).agg(
-        lambda each: each.mode().iloc[0] if len(each) > 8 else usual
+def _one_name(sites: "pd.Series") -> str:
+    return "+".join(sorted(set(sites)))
+
+
+def _copies(counts: pd.DataFrame, keys: list[str]) -> Bools:
+    """Two directions with no label may carry the same number, and are no copies of each other."""
+    keys = [*keys, *telling_parts(counts, [*keys, FILE], extras_of(counts))]
+    group, file = groups(counts, keys), counts[FILE].to_numpy()
+    rows = pd.DataFrame({"group": group, "value": counts["value"].array})
+    rows["nth"] = rows.groupby(["group", "value", file], dropna=False).cumcount()
+    in_another_file = rows.duplicated().to_numpy()
+    overlap = (file != pd.Series(file).groupby(group).transform("min")) & (rows["value"] != 0)
+    if overlap.any() and in_another_file[overlap].mean() < 0.5:  # a file for each direction
+        in_another_file = np.zeros(len(rows), bool)
+    rows = rows[~in_another_file].assign(site=groups(counts, site_keys(counts))[~in_another_file])
+    by_group = rows.groupby("group")["value"]
+    rows = rows.assign(size=by_group.transform("size"), differs=by_group.transform("nunique") > 1)
+    has_parts = rows.groupby("site")["differs"].transform("mean") > _RARE
+    usual = (
+        rows["size"].where(rows["differs"] & has_parts).groupby(rows["site"]).transform("median")
     )
-    step = site.map(own).fillna(usual)
-    if (minutes % step).any():
-        raise InputError(
-            f"{source}: readings {step[minutes % step > 0].iloc[0]:g} minutes apart do not "
-            f"add up to --per {minutes}"
-        )
-    fold = counts.groupby([site, "time"]).cumcount() * (minutes <= 60)
-    start = counts["time"].dt.floor(f"{minutes}min")
-    group = counts.groupby([site, start, fold], sort=False).ngroup().to_numpy()
-    whole = np.bincount(group)[group] >= minutes / step.to_numpy()
-    summed = _collapsed(counts.assign(time=start), group, np.bincount(group, counts["value"]))
-    kept = whole[~pd.Series(group).duplicated()]
-    if not kept.all():
-        log.warning(
-            f"{source}: left out {(~whole).sum():,} rows in {(~kept).sum():,} intervals of "
-            f"{minutes} minutes that are partly missing"
-        )
-    return summed[kept]
-
-
-def _site_keys(counts: pd.DataFrame) -> list[str]:
-    return ["sensor_id"] if "sensor_id" in counts else ["lat", "lon"]
-
-
-def _parts(counts: pd.DataFrame, keys: list[str], extras: list[str]) -> list[str]:
-    """The columns of few values that tell repeated rows apart."""
-    repeated = counts[counts.duplicated(keys, keep=False)].head(200_000)
-    groups = repeated.groupby(keys, sort=False)
-    by_site = repeated.groupby(_site_keys(counts), sort=False)
-    found = {}
-    for name in extras:
-        if (differing := (groups[name].nunique() > 1).mean()) and by_site[
-            name
-        ].nunique().max() <= _FEW_VALUES:
-            is_text = not pd.to_numeric(repeated[name].head(100), errors="coerce").notna().all()
-            is_named = bool(_A_PART.search(names.plain(name)))
-            if (
-                is_named
-                or is_text
-                or repeated[name].nunique() <= min(_FEW_VALUES, len(repeated) / 2)
-            ):
-                found[name] = (not is_named, repeated[name].nunique(), -differing)
-    return sorted(found, key=found.__getitem__)
-
-
-def _second_time_round(counts: pd.DataFrame, keys: list[str], zone: str) -> Bools:
-    twice = counts["time"].dt.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").isna()
-    second = np.zeros(len(counts), bool)
-    second[twice] = counts[twice].groupby(keys, dropna=False).cumcount() % 2 == 1
-    return second
+    surplus = (rows["nth"] > 0) & (rows["size"] > usual.fillna(1))
+    is_copy = in_another_file.copy()
+    is_copy[~in_another_file] = surplus
+    return is_copy
 
 
 def _refuse_parts(
-    counts: pd.DataFrame, repeated: "pd.Series", keys: list[str], extras: list[str], source: str
+    counts: pd.DataFrame,
+    repeated: "pd.Series",
+    keys: list[str],
+    extras: list[str],
+    layout: Layout,
+    source: str,
 ) -> None:
-    parts = _parts(counts, keys, extras)
-    if "time" not in counts:
-        # Repeated surveys are fine. Directions and vehicle types are parts of one count.
-        systematic = "sensor_id" in counts and repeated.mean() > 0.5
-        parts = [
-            name
-            for name in parts
-            if (systematic and not is_year(name)) or _A_PART.search(names.plain(name))
-        ]
-        if not parts:
-            return
+    if "time" in counts:
+        told = telling_parts(counts, keys, extras)
+    elif not (told := _parts_of_surveys(counts, keys, extras, layout)):
+        return
     row = counts[repeated].iloc[0]
     site = row["sensor_id"] if "sensor_id" in counts else f"{row['lat']}, {row['lon']}"
     when = f" at {row['time']}" if "time" in counts else ""
-    if parts:
-        raise InputError(
-            f"{source}: site {site} has several rows{when}, which differ in {some(parts, 3)}; "
-            f'select some with --where "{parts[0]}={row[parts[0]]}", '
-            "or combine them with --sum or --mean"
-        )
+    if not (counts.duplicated([*keys, FILE]).any() or any(map(parts.is_named_part, told))):
+        raise _unlabelled(source, f"site {site} has a value{when} in several files")
+    if told:
+        raise _differing(source, f"site {site} has several rows{when}", told, counts[repeated])
     raise InputError(
         f"{source}: site {site} has several values{when}; name the sites with --site, "
         "or combine the values with --sum or --mean"
     )
 
 
-def _refuse_totals(counts: pd.DataFrame, parts: list[str], source: str) -> None:
-    for name in parts:
-        for value in counts[name].dropna().unique()[:_FEW_VALUES]:
-            if _A_TOTAL.fullmatch(names.plain(str(value))):
-                raise InputError(
-                    f"{source}: {name} '{value}' looks like a total, "
-                    "which --sum would count twice; "
-                    f'give --where "{name}={value}" instead, or select the parts with --where'
-                )
+def _parts_of_surveys(
+    counts: pd.DataFrame, keys: list[str], extras: list[str], layout: Layout
+) -> list[str]:
+    """Repeated surveys are fine. Directions, vehicle types and hours are parts of one count."""
+    surveys = [*keys, *parts.survey_columns(counts, layout)]
+    found = list(filter(parts.is_named_part, telling_parts(counts, keys, extras)))
+    hours = Kinds(Sheet("", counts), extras).hours
+    if groups(counts, surveys + hours).max() + 1 >= 3 * (groups(counts, surveys).max() + 1):
+        found = hours + found  # and not just the start of each survey
+    if "sensor_id" in counts and counts.duplicated(surveys, keep=False).mean() > 0.5:
+        found += telling_parts(counts, surveys, [name for name in extras if name not in surveys])
+    return list(dict.fromkeys(found))
 
 
-def _combined(counts: pd.DataFrame, keys: list[str], summing: bool, source: str) -> pd.DataFrame:
-    if summing and "time" in counts:
-        size = counts.groupby(keys, sort=False)["value"].transform("size")
-        usual = size.groupby([counts[key] for key in _site_keys(counts)]).transform("median")
-        counts = _without(counts, (size < usual).to_numpy(), source, "a part of their sum missing")
-    group = counts.groupby(keys, sort=False).ngroup().to_numpy()
-    totals = np.bincount(group, counts["value"])
-    return _collapsed(counts, group, totals if summing else totals / np.bincount(group))
+def _refuse_turns(counts: pd.DataFrame, layout: Layout, covariates: list[str], source: str) -> None:
+    """A road's directions, counted on different days, are no series of that road."""
+    ways = [name for name in extras_of(counts) if names.plain(name) in names.DIRECTION]
+    if not ways or "time" not in counts or layout.mean or ways[0] in covariates:
+        return
+    by_site = counts[ways[0]].groupby(groups(counts, site_keys(counts)))
+    if (by_site.nunique() == 2).mean() > 0.5:
+        or_sum = ", or add them with --time none and --sum" * bool(by_site.size().max() == 2)
+        raise InputError(
+            f"{source}: most sites count one {ways[0]} at a time; "
+            f"select one with --where {_condition(ways[0], counts)}{or_sum}"
+        )
 
 
-def _collapsed(counts: pd.DataFrame, group: "np.ndarray", values: "np.ndarray") -> pd.DataFrame:
-    """A row for each group. Columns that differ within a group describe only a part, and go."""
-    first = np.unique(group, return_index=True)[1]
-    kept = []
-    for name in counts:
-        codes = pd.factorize(counts[name])[0]
-        if name in _OURS or (codes == codes[first][group]).all():
-            kept.append(name)
-    return counts[kept].iloc[first].assign(value=values)
+def _condition(column: str, rows: pd.DataFrame) -> str:
+    first = as_text(rows[column].head(1)).iloc[0].strip()
+    return quoted(f"{column.removesuffix('_input')}={first}")
 
 
-def _without(counts: pd.DataFrame, rows: Bools, source: str, cause: str) -> pd.DataFrame:
-    if rows.any():
-        log.warning(f"{source}: left out {rows.sum():,} rows with {cause}")
-    return counts[~rows]
+def _unlabelled(source: str, problem: str) -> InputError:
+    return InputError(
+        f"{source}: {problem}; give --sum if they are directions or lanes, "
+        "or --mean if they count the same traffic, as in several years"
+    )
+
+
+def _differing(source: str, problem: str, told: list[str], rows: pd.DataFrame) -> InputError:
+    return InputError(
+        f"{source}: {problem}, which differ in {some(told, 3)}; select some with "
+        f"--where {_condition(told[0], rows)}, or combine them with --sum or --mean"
+    )

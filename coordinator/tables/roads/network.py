@@ -1,7 +1,5 @@
 """A road network: its lines, and what the map says of each."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +11,9 @@ import shapely
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
+from coordinator.progress import log
 from coordinator.tables import names
+from coordinator.tables.advice import with_options
 from coordinator.tables.columns.numbers import is_missing
 from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.formats.sources import Opener
@@ -21,6 +21,7 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.roads import attributes
 from coordinator.tables.roads.attributes import ROAD_CLASS, STREET
 from coordinator.tables.sheet import GEOMETRY, Sheet
+from coordinator.tables.sumo.elements import is_xml
 
 _METRES_PER_DEGREE = 111_195
 _TANGENT_METRES = 10
@@ -147,7 +148,7 @@ class Network:
 def read_roads(path: Path, layout: Layout) -> Roads:
     """The options for the counts' file do not apply, but for those that a Shapefile may lack."""
     encoding = layout.encoding if path.suffix == ".shp" else None
-    with _own_options():
+    with with_options("origin", *["encoding"] * (path.suffix == ".shp"), sheet="roads-layer"):
         own = Layout(encoding=encoding, sheet=layout.roads_layer, origin=layout.origin)
         sheet = Opener(own, names.KNOWN + names.ROAD_CLASS).sheet(path)
     column = (
@@ -163,7 +164,10 @@ def read_roads(path: Path, layout: Layout) -> Roads:
         raise InputError(f"{path} has no roads; check the file")
     has_no_system = not sheet.crs and path.suffix in (".shp", ".zip")
     crs = layout.roads_crs or (layout.crs if has_no_system else None)
-    with _own_options():
+    if crs and is_xml(path):
+        log.warning(f"{path} is placed by its projection or --origin, so --roads-crs is not used")
+        crs = None
+    with with_options(crs="roads-crs"):
         shapes = read_positions(sheet, Layout(crs=crs)).shapes
     is_line = _is_line(shapes, len(sheet))
     if not is_line.any():
@@ -183,16 +187,6 @@ def lengths_km(shapes: Any) -> Floats:
     xy, part = shapely.get_coordinates(parts, return_index=True)
     steps = np.array(pyproj.Geod(ellps="WGS84").line_lengths(*xy.T) if len(xy) else [])
     return np.bincount(owner[part[1:]], steps * (np.diff(part) == 0), len(shapes)) / 1000
-
-
-@contextmanager
-def _own_options() -> Iterator[None]:
-    """The reader's advice names the options for counts."""
-    try:
-        yield
-    except InputError as error:
-        advice = str(error).replace("--crs", "--roads-crs").replace("--sheet", "--roads-layer")
-        raise InputError(advice) from None
 
 
 def _attribute(sheet: Sheet, name: str) -> "pd.Series | None":
