@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from coordinator.mapping.counted import COUNTED, FIGURES
@@ -36,8 +37,10 @@ class PredictionMap:
         places = _places(model, queries, answers, found, streets)
         is_count, unit = model.quantity.is_count, wording.unit_of(model, unit)
         decimals = decimals_of(model)
-        shown = found.figures if found.in_time is None else found.in_time
-        scale = Scale.of(shown[:, 0], decimals=decimals)
+        shown = found.figures[:, :1]
+        if found.in_time is not None:  # the first view weighs as much as all other times together
+            shown = np.hstack([shown.repeat(found.in_time.shape[2], 1), found.in_time[:, 0]])
+        scale = Scale.of(shown, decimals=decimals)
         estimate = Measure("Estimate", unit, found.figures, scale, decimals, found.in_time)
         noun, where = ("road", "on") if queries.network else ("place", "at")
         subject = "Traffic" if is_count else "Estimates"

@@ -65,5 +65,8 @@ def place_names(table: pd.DataFrame) -> "pd.Series":
     """A site's id, and the first column that describes it."""
     plain = {names.plain(str(name)): name for name in table}
     title = next((plain[name] for name in _TITLES if name in plain), None)
-    columns = [table[name] for name in (plain.get("sensorid"), title) if name is not None]
+    columns = [table[title]] if title is not None else []
+    if "sensorid" in plain:  # on a map, a bare number would pass for a figure
+        ids = text(table[plain["sensorid"]])
+        columns.insert(0, ids.mask(ids.str.isdigit(), "Site " + ids))
     return joined(table.index, *columns, between=", ")

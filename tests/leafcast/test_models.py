@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pyogrio
 import pytest
-from leafcast.pages.maps import sites_of
+import shapely
 
 from coordinator.model.training import train
 from coordinator.tables.outputs.writing import write_table
 from edge import Expert
 from leafcast.cli import app
+from leafcast.pages.context import counted_sites
 from sim.city import GeneratedCity
 from tests import samples
 
@@ -23,7 +24,8 @@ HOSTILE = "<img src=x onerror=alert(1)></title></script>"
 @pytest.mark.parametrize("lon", [-79.4, -0.05, 13.4, 179.8])
 def test_maps_show_counted_sites_where_they_are(lon):
     sites = pd.DataFrame({"lat": [43.6, 43.7], "lon": [lon, lon + 0.1], "value": [10, 20]})
-    np.testing.assert_allclose(sites_of(train(sites)), sites[["lat", "lon"]], atol=1e-6)
+    drawn = shapely.get_coordinates(counted_sites(train(sites), "cars").shapes)
+    np.testing.assert_allclose(drawn, sites[["lon", "lat"]], atol=1e-6)
 
 
 def test_train_predict_export_and_info_agree(leafcast):

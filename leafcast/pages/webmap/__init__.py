@@ -46,6 +46,7 @@ class WebMap:
     date: str = ""
     timeline: Timeline | None = None
     has_osm_roads: bool = False
+    focus: list[list[float]] | None = None  # lon and lat of the first view's lower and upper corner
     layers: list[Layer] = field(default_factory=list)
 
     def add(self, *layers: Layer) -> "WebMap":
@@ -60,6 +61,7 @@ class WebMap:
             "layers": [layer.packed() for layer in self.layers],
             "timeline": self.timeline and vars(self.timeline),
             "hasOsmRoads": self.has_osm_roads,
+            "focus": self.focus,
         }
         # Not the template's `tojson`: that sorts keys, and Bokeh's references rely on their order.
         return htmlsafe_json_dumps(content)

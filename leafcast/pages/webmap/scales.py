@@ -20,7 +20,7 @@ _RAMPS = {
 _SIGNED = ("#123f7d", "#3f88c5", "#9cc5e3", "#d4d4d0", "#f0ae62", "#cc6316", "#7a2c05")
 _ROUND = np.array([1, 1.5, 2, 3, 5, 7, 10])
 _SAMPLE = 200_000
-_SKEWED = 8  # where the highest are so many times the lowest, classes go by ratio
+_SKEWED = 8  # where the highest are so many times the lowest and most are low, classes go by ratio
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,9 @@ class Scale:
     def of(cls, values: ArrayLike, ramp: Ramp = "amount", decimals: int = 0) -> "Scale":
         """Round breaks, which outliers do not move."""
         known = _known(values)
-        low, high = np.quantile(known, [0.03, 0.99])
-        if low >= 0 and high > _SKEWED * (least := max(low, high / 60, 10.0**-decimals)):
+        low, middle, high = np.quantile(known, [0.03, 0.5, 0.99])
+        least = max(low, high / 60, 10.0**-decimals)
+        if low >= 0 and high > _SKEWED * least and middle < 0.35 * high:
             wanted = np.geomspace(least, high, MOST_CLASSES + 1)[1:-1]
             return cls.at(sorted({_rounded(each) for each in wanted}), ramp)
         steps = MaxNLocator(MOST_CLASSES, steps=[1, 2, 5, 10]).tick_values(low, high)

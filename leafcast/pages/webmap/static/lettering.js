@@ -4,9 +4,11 @@
 class Lettering {
   static #CELL = 8;
   static #REPEAT_PIXELS = 380;
+  static #APART_PIXELS = 50; // where they are crowded
   static #PIXELS_A_NAME = 11000;
 
   #pen;
+  #apart = 0;
   #taken = new Set();
   #places = new Map();
 
@@ -28,7 +30,9 @@ class Lettering {
 
   /** The room to leave. From afar a few names say where one is, and more would hide the colours. */
   spare(candidates) {
-    return candidates > 3.5 * this.room ? 0.65 * this.room : 0;
+    const isCrowded = candidates > 3.5 * this.room;
+    this.#apart = isCrowded ? Lettering.#APART_PIXELS : 0;
+    return isCrowded ? 0.65 * this.room : 0;
   }
 
   /** Keep names off a mark. */
@@ -42,7 +46,8 @@ class Lettering {
     const [across, down] = [Math.cos(angle), Math.sin(angle)].map((share) => Math.abs(share) * half + 5);
     if (x - across < left || x + across > right || y - down < top || y + down > bottom) return false;
     const earlier = this.#places.get(text) ?? [];
-    if (earlier.some(([x0, y0]) => Math.hypot(x - x0, y - y0) < Lettering.#REPEAT_PIXELS)) return false;
+    const isNear = (places, pixels) => places.some(([x0, y0]) => Math.hypot(x - x0, y - y0) < pixels);
+    if (isNear(earlier, Lettering.#REPEAT_PIXELS) || isNear([...this.#places.values()].flat(), this.#apart)) return false;
     const cells = this.#cells(x, y, angle, half);
     if (cells.some((cell) => this.#taken.has(cell))) return false;
     for (const cell of cells) this.#taken.add(cell);

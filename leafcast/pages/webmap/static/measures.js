@@ -57,8 +57,11 @@ class Measure {
 
   /** A bar of the colours, with each break under its joint. */
   legend() {
-    const steps = this.scale.colours.map((colour, i) => {
-      const limit = this.scale.breaks[i - 1]?.toLocaleString("en", { ...this.#sign, maximumFractionDigits: 8 });
+    const { breaks, colours } = this.scale;
+    const worded = (notation) => breaks.map((each) => each.toLocaleString("en", { ...this.#sign, notation, maximumFractionDigits: 8 }));
+    const limits = worded(worded("standard").some((each) => each.length > 6) ? "compact" : "standard");
+    const steps = colours.map((colour, i) => {
+      const limit = limits[i - 1];
       const step = htmlElement("span", "", limit && htmlElement("span", "", limit.replace("-", "−")));
       step.style.borderColor = colour;
       return step;

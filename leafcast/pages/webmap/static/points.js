@@ -59,7 +59,7 @@ class PointsLayer {
       // A rare category keeps large marks, and stands out from a crowd.
       const spacing = Math.sqrt((frame.width * frame.height) / inSight.length);
       const [least, share] = category.shows_names ? [1, 1 / 22] : [1.75, 1 / 9];
-      const radius = Math.max(least, Math.min(5.5, spacing * share));
+      const radius = Math.max(least, Math.min(inSight.length > 10 ? 5.5 : 7, spacing * share));
       const numbered = new Set(inSight.filter(({ number }) => number).slice(0, PointsLayer.#MOST_NUMBERED));
       this.#radii[category.key] = numbered.size ? PointsLayer.#NUMBERED_RADIUS : radius;
       for (const [done, each] of this.#within(sheet, category).reverse().entries()) {

@@ -29,7 +29,7 @@ class WebMap {
     return element.webmap;
   }
 
-  constructor(element, plot, layers, { timeline, hasOsmRoads }) {
+  constructor(element, plot, layers, { timeline, hasOsmRoads, focus }) {
     this.#element = element;
     this.timeline = timeline;
     this.time = timeline?.start ?? 0;
@@ -44,6 +44,7 @@ class WebMap {
     this.#connectPointer(plot);
     this.#connectBasemap(plot, hasOsmRoads);
     this.#connectMeasures();
+    if (focus) this.view.fit(focus.flatMap(([lon, lat]) => Object.values(this.view.project(lat, lon))), 1.3);
     this.changed();
   }
 
@@ -68,7 +69,7 @@ class WebMap {
   }
 
   showAll() {
-    this.view.fit(Geometry.union(this.#all.flatMap(({ box }) => (box ? [box] : []))), this.measure ? 1.1 : 1.25);
+    this.view.fit(this.#box, this.measure ? 1.1 : 1.25);
   }
 
   /** Mark a feature and say what it is; null clears that. `kin` are the rest of its street. */
@@ -91,6 +92,10 @@ class WebMap {
 
   get #all() {
     return Object.values(this.layers);
+  }
+
+  get #box() {
+    return Geometry.union(this.#all.flatMap(({ box }) => (box ? [box] : [])));
   }
 
   #part(name) {
@@ -184,7 +189,10 @@ class WebMap {
   #found(features) {
     const figure = ({ layer, index }) => layer.measures?.[0]?.at(index, this.time) || 0;
     const box = Geometry.union(features.map((each) => each.box));
-    this.view.fit(box, box[0] === box[2] ? 4 : 1.6);
+    // A lone point is shown with some of its surroundings.
+    const [west, south, east, north] = this.#box;
+    const reach = box[0] === box[2] ? Math.min(Math.max(east - west, north - south, 8000) / 16, 3000) : 0;
+    this.view.fit(box.map((side, i) => side + (i < 2 ? -reach : reach)), 1.6);
     const best = features.reduce((one, other) => (figure(other) > figure(one) ? other : one));
     this.#pick(best, features.length > 1 ? features.slice(0, 1000) : []);
   }
