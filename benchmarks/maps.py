@@ -27,6 +27,8 @@ from sim.city import GeneratedCity
 
 MANY, FEW, COPIES_ACROSS = 60_000, 600, 4
 DRAG_STEPS = 240
+PHONE = {"viewport": {"width": 375, "height": 700}, "device_scale_factor": 3}
+PHONE_SLOWER = 4
 AT_REST = ".webmap-paint[aria-busy=false]"
 # A pointer that moves in every frame, round a circle wider than the bitmap's margin.
 DRAG = """async steps => {
@@ -98,6 +100,12 @@ def measure(name: str, model: Model, page: Page, folder: Path) -> None:
     detail = f"95% within {np.quantile(many, 0.95):.0f}, the longest {many.max():.0f}"
     show(f"{name}: mean ms a frame in a drag", many.mean(), "", detail)
     show(f"{name}: that over {FEW} roads'", many.mean() / few.mean(), "< 1.5")
+    phone = page.context.browser.new_page(**PHONE)
+    phone.goto(path.as_uri())
+    slowing = phone.context.new_cdp_session(phone)
+    slowing.send("Emulation.setCPUThrottlingRate", {"rate": PHONE_SLOWER})
+    show(f"{name}: mean ms a frame, as a slow phone", frame_milliseconds(phone).mean())
+    phone.close()
 
 
 def main(folder: Path) -> None:

@@ -96,8 +96,9 @@ def test_a_planner_explores_the_roads(leafcast, saved, visit):
     assert maps.colour_at(page, spot[0] + 40, spot[1] + 25) == maps.colour_in_legend(page, doubt)
 
     assert not page.tiles
-    with page.expect_response(f"{TILE_HOST}/**"):
+    with page.expect_response(f"{TILE_HOST}/**") as tile:
         page.check(":text('Basemap') input")
+    assert not tile.value.request.headers.get("referer")  # which the page then explains
     expect(page.locator(".webmap-refusal")).to_be_visible()
 
 

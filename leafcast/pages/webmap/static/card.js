@@ -19,7 +19,7 @@ class MapCard {
     return [
       line("name", label),
       line("note", note),
-      line("when", lead?.hasTime && when(lead)),
+      line("when", lead?.hasTime ? when(lead) : unlike.length && "Over all times"),
       line("figure", lead && (isKnown(lead) ? lead.text(index, time) : blank)),
       line("interval", lead?.hasInterval && isKnown(lead) && lead.interval(index, time)),
       ...alike.map((each) => line("other", told(each))),
