@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pyogrio
 import pytest
+import shapely
 
 from coordinator.model.training import train
 from coordinator.tables.outputs.writing import write_table
 from edge import Expert
 from leafcast.cli import app
-from leafcast.pages.maps import sites_of
+from leafcast.pages.context import counted_sites
 from sim.city import GeneratedCity
 from tests import samples
 
@@ -23,7 +24,8 @@ HOSTILE = "<img src=x onerror=alert(1)></title></script>"
 @pytest.mark.parametrize("lon", [-79.4, -0.05, 13.4, 179.8])
 def test_maps_show_counted_sites_where_they_are(lon):
     sites = pd.DataFrame({"lat": [43.6, 43.7], "lon": [lon, lon + 0.1], "value": [10, 20]})
-    np.testing.assert_allclose(sites_of(train(sites)), sites[["lat", "lon"]], atol=1e-6)
+    drawn = shapely.get_coordinates(counted_sites(train(sites), "cars").shapes)
+    np.testing.assert_allclose(drawn, sites[["lon", "lat"]], atol=1e-6)
 
 
 def test_train_predict_export_and_info_agree(leafcast):
@@ -153,9 +155,8 @@ def test_from_two_files_to_a_map_of_every_road_and_new_sites(leafcast, browse):
         > 100
     )
     page = browse("out.html")
-    assert page.locator("svg.map path:has(title)").count() == len(table)
-    page.locator("svg.map path:has(title)").last.dispatch_event("pointerover")
-    assert page.inner_text("#pointed").startswith(HOSTILE)
+    assert HOSTILE in page.inner_text(".answer")
+    assert f"Traffic on {len(table):,} roads" in page.inner_text("figcaption")
 
     leafcast("place model --roads roads.geojson --count 7 -o new.geojson")
     meta, chosen = pyogrio.read_arrow("new.geojson")
@@ -176,6 +177,7 @@ def test_evaluate_writes_one_table_and_one_page(leafcast, browse):
         "coverage",
         "bytes_per_node",
         "seconds",
+        "typical_percent",
     ]
     by_method = scores.set_index("method")["smse"]
     assert (
@@ -187,7 +189,7 @@ def test_evaluate_writes_one_table_and_one_page(leafcast, browse):
     assert all(
         method in ran.out and method in page.inner_text("table") for method in scores["method"]
     )
-    assert page.locator("img").count() == 4
+    assert page.locator("img").count() == 2
     sites, bands = pd.read_csv("out/sites.csv"), pd.read_csv("out/bands.csv")
     assert sorted(sites["observed"]) == sorted(samples.city_sites()["value"][:200])
     assert bands["rows"][:-1].sum() == 200
