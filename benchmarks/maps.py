@@ -76,7 +76,7 @@ def write_page(model: Model, count: int, path: Path) -> tuple[float, Path]:
     layout = Layout(roads=write_roads(model, count, path.with_suffix(".geojson")))
     queries = model.read_queries(None, layout, model.timing and model.timing.usual_moment)
     answers = answer_roads(model, queries.network)
-    return timed(lambda: predictions_page(model, queries, answers, layout).write(path))
+    return timed(lambda: predictions_page(model, queries, answers).write(path))
 
 
 def frame_milliseconds(page: Page) -> np.ndarray:

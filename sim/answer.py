@@ -12,6 +12,7 @@ from sim.scenario import DGP
 from sim.sweep import Results
 
 _PROMPT_MINUTES = 60
+_MANY_UNHEARD = 0.2  # of the nodes; then that matters more than their batteries
 _WELL_DELIVERED, _FEW_UNKNOWN = 0.9, 0.02
 _NEARLY_SPENT = 0.7  # of the air time; reports stop short of it, to leave room for the check
 
@@ -23,10 +24,12 @@ def answer(results: Results, budget: Budget) -> str:
         f"where {budget.misses[shown][0]}"
         if budget.best is None
         else _best(results, budget),
-        _reach(results, shown),
         _losses(results, shown),
         _detectors(results.runs[shown].nodes),
     ]
+    row = results.summary.iloc[shown]
+    is_unheard = row.get("nodes_out_of_reach", 0) > _MANY_UNHEARD * row["nodes"]
+    sentences.insert(0 if is_unheard and budget.best is not None else 1, _reach(results, shown))
     return " ".join(f"{each[0].upper()}{each[1:]}." for each in sentences if each)
 
 
@@ -51,16 +54,7 @@ def _best(results: Results, budget: Budget) -> str:
             f"{f' over {row.radio}' * (row.radio != 'wifi')}"
         )
     text += f" {_power(results, row, nodes)}"
-    if pd.notna(row["smse"]):
-        held_out = scenario.nodes.held_out
-        seen = held_out == 0 or (held_out is None and results.equipment.listed)
-        sites = len(results.replay.queries[["lat", "lon"]].drop_duplicates())
-        replay = results.replay.at_interval(results.settings[budget.shown].interval_minutes)
-        miss = answers_miss(replay, results.runs[budget.shown].answers)
-        text += (
-            f", and its estimates are typically {within(miss, replay.holds_counts)} at {sites:,} "
-            f"{'other counted' if seen else 'held-out'} site{'s' * (sites > 1)}"
-        )
+    text += _accuracy(results, budget.shown) if pd.notna(row["smse"]) else ""
     prompt = summary[summary["delay_minutes"] <= _PROMPT_MINUTES]
     if row["centre_unknown"] == row["readings"] and len(prompt) and not scenario.budget:
         other = prompt["battery_days_min"].idxmax()
@@ -69,6 +63,19 @@ def _best(results: Results, budget: Budget) -> str:
             f"best, {life(summary['battery_days_min'][other])}"
         )
     return text
+
+
+def _accuracy(results: Results, shown: int) -> str:
+    """Nothing, where the answers are for the very counts that trained the model."""
+    held_out = results.scenario.nodes.held_out
+    seen = held_out == 0 or (held_out is None and results.equipment.listed)
+    if seen and not results.replay.model.timing:
+        return ""
+    sites = len(results.replay.queries[["lat", "lon"]].drop_duplicates())
+    replay = results.replay.at_interval(results.settings[shown].interval_minutes)
+    miss = within(answers_miss(replay, results.runs[shown].answers), replay.holds_counts)
+    where = f"{sites:,} {'other counted' if seen else 'held-out'} site{'s' * (sites > 1)}"
+    return f", and its estimates are typically {miss} at {where}{' on later days' * bool(seen)}"
 
 
 def _power(results: Results, row: "pd.Series", nodes: pd.DataFrame) -> str:

@@ -9,7 +9,7 @@ import shapely
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
 from coordinator.model import inference
 from coordinator.model.area import degrees
@@ -151,6 +151,11 @@ class Model:
             done = run(delayed(fill)(*each) for each in members.items())
             list(track(done, "Predicting the week", len(members)))
         return found
+
+    def knows_sites(self, table: pd.DataFrame) -> Bools:
+        """With time: whether each row names a site that was counted."""
+        keys = self._queries(table).site_keys
+        return np.isin(keys, self.sites.keys) & (keys != -1)
 
     def at_sites(self, sites: Ints, times: "pd.Series") -> Floats:
         """With time: what counted sites' own weeks say; NaN for one that has none."""

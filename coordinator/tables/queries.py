@@ -30,24 +30,13 @@ class Queries:
     original: pd.DataFrame  # the user's columns, and lat and lon if they had none
     table: pd.DataFrame  # as a model takes them
     shapes: Any  # geometry in degrees, or None
+    roads: Roads | None = None  # that were given
     network: Network | None = None  # if the rows are roads
 
     def with_answers(self, answers: pd.DataFrame) -> pd.DataFrame:
         """The user's columns, then the answers; a column of theirs by the same name is renamed."""
         renamed = {name: f"{name}_input" for name in answers if name in self.original}
         return self.original.loc[answers.index].rename(columns=renamed).join(answers)
-
-    def labels(self) -> "pd.Series":
-        """What each row is called, if the file says."""
-        titles = (
-            name for name in self.original if names.plain(name) in ("name", "street", "sensorid")
-        )
-        title = next(titles, None)
-        return (
-            self.original[title].astype("str").fillna("")
-            if title
-            else pd.Series("", self.original.index)
-        )
 
     def geometry(self) -> Any:
         return self.as_points() if self.shapes is None else self.shapes
@@ -111,10 +100,10 @@ def read_queries(
         original = original.assign(lat=table["lat"].round(6).array, lon=table["lon"].round(6).array)
     original, table = original.reset_index(drop=True), table.reset_index(drop=True)
     if source is not None or not roads:
-        return Queries(original, table, places.shapes)
+        return Queries(original, table, places.shapes, roads)
     asked = sheet.frame.index.get_indexer(chosen.frame.index)
     own, taken = (each.iloc[asked].reset_index(drop=True) for each in (original, table))
-    return Queries(own, taken, roads.shapes[asked], Network(roads, table, asked))
+    return Queries(own, taken, roads.shapes[asked], roads, Network(roads, table, asked))
 
 
 def _moment(at: str, layout: Layout) -> pd.Timestamp:

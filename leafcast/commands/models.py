@@ -159,12 +159,13 @@ def predict(
     """Give each row its mean, its 90% interval and its leaf. A counted road shows its count."""
     from coordinator.mapping.counted import COUNTED, answer_roads
     from coordinator.model import storage
-    from coordinator.tables.outputs.inputs import reserve
     from coordinator.tables.outputs.writing import check_writable, write_table
 
     check_writable(target)
     if source is None:
-        reserve([target.with_suffix(".html")])
+        from leafcast.pages.page import reserve_beside
+
+        reserve_beside(target)
     model = storage.load(model_file)
     # A page has a slider, so it needs no --at.
     else_at = model.timing.usual_moment if model.timing and target.suffix == ".html" else None
@@ -176,7 +177,7 @@ def predict(
     if source is None or not written:
         from leafcast.pages.predictions import predictions_page
 
-        page = predictions_page(model, queries, answers, layout, unit)
+        page = predictions_page(model, queries, answers, unit)
     if written:
         write_table(queries.with_answers(answers), target, queries.geometry, "mean")
     if page:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from coordinator.errors import InputError
 from coordinator.tables.layout import Layout
 
 
@@ -20,7 +21,16 @@ def argument(metavar: str, text: str) -> Any:
 
 
 def output(metavar: str, text: str) -> Any:
-    return option(text, "-o", "--output", metavar=metavar)
+    check = _refuse_table_name if metavar == "DIR" else None
+    return typer.Option(
+        "-o", "--output", help=text, metavar=metavar, show_default=False, callback=check
+    )
+
+
+def _refuse_table_name(folder: Path) -> Path:
+    if folder.suffix.lower() in (".csv", ".xlsx", ".gpkg", ".geojson") and not folder.is_dir():
+        raise InputError(f"this command fills a folder; give -o {folder.with_suffix('')}")
+    return folder
 
 
 PLACELESS_FORMATS = ".xlsx, .parquet, .csv.gz"

@@ -123,17 +123,18 @@ def place(
     """Rank candidate sites by how much a sensor there would cut the error."""
     from coordinator.model import storage
     from coordinator.placement import ranking
-    from coordinator.tables.outputs.inputs import reserve
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.queries import read_queries
+    from leafcast.pages.page import reserve_beside
     from leafcast.pages.placement import benefit, gains, placement_page
+    from leafcast.pages.wording import place_names
 
     check_writable(target)
-    reserve([target.with_suffix(".html")])
+    beside = reserve_beside(target)
     model = storage.load(model_file)
     candidates = read_queries(source, layout, model.covariate_kinds)
     chosen = ranking.place(model, candidates.table, count, relative, candidates.network)
-    page = placement_page(model, candidates, chosen, layout, unit)
+    page = placement_page(model, candidates, chosen, unit)
     if target.suffix != ".html":
         write_table(
             candidates.with_answers(chosen),
@@ -141,9 +142,11 @@ def place(
             lambda: candidates.as_points(chosen.index),
             "gain",
         )
-    print_table(chosen.assign(name=candidates.labels()).join(candidates.table).head(10))
-    print(f"\n{benefit(model, chosen)} {gains(chosen)}")
-    print(f"Sites: {target}\nMap: {page.write(target.with_suffix('.html'))}")
+    print_table(
+        chosen.assign(name=place_names(candidates.original)).join(candidates.table).head(10)
+    )
+    print("\n" + printable(f"{benefit(model, candidates, chosen)} {gains(chosen)}".strip()))
+    print(f"Sites: {target}\nMap: {page.write(beside)}")
 
 
 @app.command(epilog="Example: leafcast simulate plan.toml -o plan")

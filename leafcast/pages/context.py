@@ -1,6 +1,5 @@
 """What maps show around their figures: roads, counted sites and cells."""
 
-import gzip
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,19 +10,16 @@ import shapely
 from coordinator.model.area import degrees
 from coordinator.model.model import Model
 from coordinator.progress import quietly
-from coordinator.tables import names
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries
 from coordinator.tables.roads.attributes import ROAD_CLASS, STREET
 from coordinator.tables.roads.network import Roads, read_roads
+from coordinator.tables.roads.provenance import has_osm_columns
 from leafcast.pages import wording
 from leafcast.pages.webmap.measures import Measure, decimals_for
 from leafcast.pages.webmap.scales import Scale
 from leafcast.pages.webmap.shapes import Shapes, StreetNames
 
-_OSM_COLUMNS = {"highway", "osmid", "osmwayid", "fclass", "othertags"}
-# netconvert lists its inputs and its types of edge first.
-_OSM_IN_SUMO, _SUMO_HEAD_BYTES = (b"<osm-files", b'"highway.'), 200_000
 _SITES_BYTES, _MOST_SITES_WITH_WEEKS = 0.7e6, 20_000
 
 
@@ -41,27 +37,23 @@ class Streets:
         if not layout.roads:
             return None
         with quietly():
-            return cls._of(read_roads(layout.roads, layout), layout)
+            return cls._of(read_roads(layout.roads, layout))
 
     @classmethod
-    def around(cls, queries: Queries, layout: Layout) -> "Streets | None":
+    def around(cls, queries: Queries) -> "Streets | None":
         """Those that the rows lie on or are, or else the rows if they are lines."""
-        if queries.network:
-            return cls._of(queries.network.roads, layout)
-        if layout.roads or not (is_line := shapely.get_dimensions(queries.geometry()) == 1).any():
-            return cls.read(layout)
+        if queries.roads:
+            return cls._of(queries.roads)
+        if not (is_line := shapely.get_dimensions(queries.geometry()) == 1).any():
+            return None
         titles = wording.place_names(queries.original)[is_line].tolist()
-        return cls(queries.shapes[is_line], titles, [""] * len(titles), _is_osm(queries.original))
+        is_osm = has_osm_columns(queries.original.columns)
+        return cls(queries.shapes[is_line], titles, [""] * len(titles), is_osm)
 
     @classmethod
-    def _of(cls, roads: Roads, layout: Layout) -> "Streets":
-        assert layout.roads
-        is_osm = _is_osm(roads.sheet.frame) or bool({".osm", ".pbf"} & set(layout.roads.suffixes))
-        if ".xml" in layout.roads.suffixes and layout.roads.suffix in (".xml", ".gz"):
-            with (gzip.open if layout.roads.suffix == ".gz" else open)(layout.roads, "rb") as file:
-                head = file.read(_SUMO_HEAD_BYTES)
-            is_osm |= any(sign in head for sign in _OSM_IN_SUMO)
-        return cls(roads.shapes, list(roads.text(STREET)), list(roads.text(ROAD_CLASS)), is_osm)
+    def _of(cls, roads: Roads) -> "Streets":
+        titles, kinds = (list(roads.text(name)) for name in (STREET, ROAD_CLASS))
+        return cls(roads.shapes, titles, kinds, roads.is_osm)
 
     def backdrop(self) -> list[Shapes | StreetNames]:
         roads = Shapes("roads", self.lines, self.names, self.kinds, noun="Road", is_framed=False)
@@ -83,8 +75,9 @@ def counted_sites(
     lat, lon = degrees(sites.positions)
     figures = np.where(np.isnan(sites.latest), sites.values, sites.latest)
     notes = [f"Its count of {year}" if year else "Its count" for year in sites.years.tolist()]
-    if model.timing:
-        notes = ["The mean of its counts"] * len(lat)
+    # A count that training took for a spike is not kept.
+    is_level = np.isnan(sites.latest) | bool(model.timing)
+    notes = np.where(is_level, "Its usual level in the model", notes).tolist()
     if times is not None and len(lat) <= _MOST_SITES_WITH_WEEKS:
         asked = pd.Series(np.tile(times, len(lat)))
         found = model.at_sites(np.arange(len(lat)).repeat(len(times)), asked)
@@ -111,7 +104,3 @@ def cell_outlines(model: Model) -> Shapes:
 
 def points_of(table: pd.DataFrame) -> Any:
     return shapely.points(table[["lon", "lat"]].to_numpy(float))
-
-
-def _is_osm(table: pd.DataFrame) -> bool:
-    return any(names.plain(str(name)) in _OSM_COLUMNS for name in table)

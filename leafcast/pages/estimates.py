@@ -11,6 +11,7 @@ from coordinator.mapping.counted import FIGURES, answer_roads_at
 from coordinator.model.model import Model
 from coordinator.tables.queries import Queries
 from leafcast.pages.week import week_around
+from leafcast.pages.wording import place_names
 
 MOST_WITH_A_WEEK = 100_000
 _MOST_OWN_TIMES = 24 * 31
@@ -35,7 +36,7 @@ class Estimates:
         asked = table["time"].iloc[rows]
         if asked.nunique() > 1:
             rows, asked = rows[asked.notna()], asked.dropna()
-            same = table.iloc[rows].drop(columns="time").assign(label=queries.labels())
+            same = table.iloc[rows].drop(columns="time").assign(label=place_names(queries.original))
             place = same.groupby(list(same), dropna=False, sort=False).ngroup().to_numpy()
             firsts = rows[np.unique(place, return_index=True)[1]]
             at, times = pd.factorize(asked, sort=True)
@@ -58,7 +59,8 @@ class Estimates:
                 "The rows' times are too many or too scattered for the slider, so it has one week."
             )
         if queries.network:
-            in_time = answer_roads_at(model, queries.network, times)[rows]
+            in_time = answer_roads_at(model, queries.network, times)
+            in_time = in_time if len(rows) == len(in_time) else in_time[rows]
         else:
             in_time = model.predict_at(table.iloc[rows], times)
         start = times.get_loc(moment)

@@ -8,7 +8,9 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from coordinator.errors import InputError
 from coordinator.tables.outputs.atomic import replacing
+from coordinator.tables.outputs.inputs import reading_own_output, reserve
 from leafcast.formatting import as_cells
 from leafcast.pages import webmap
 
@@ -32,6 +34,19 @@ _TEMPLATES.globals |= {
     "map_style": lambda: webmap.STYLE.read_text("utf-8"),
     "map_scripts": lambda: [path.read_text("utf-8") for path in webmap.SCRIPTS],
 }
+
+
+def reserve_beside(table: Path) -> Path:
+    """The page that goes with a table. Nobody named it, so it replaces only one of its kind."""
+    path = table.with_suffix(".html")
+    reserve([path])
+    if path != table and path.is_file():
+        with reading_own_output(), path.open("rb") as file:
+            if b"<title>Leafcast: " not in file.read(2048):
+                raise InputError(
+                    f"{path} is not Leafcast's, and would be lost; give -o another name"
+                )
+    return path
 
 
 @dataclass(frozen=True)

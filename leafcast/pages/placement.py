@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from coordinator.mapping.counted import answer_roads
+from coordinator.mapping.counted import FIGURES, answer_roads
 from coordinator.model.model import Model
 from coordinator.progress import quietly
-from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries
 from leafcast.pages import wording
 from leafcast.pages.charts import ACCENT, new_figure
@@ -19,37 +18,46 @@ _LISTED = 200
 _CHOSEN = Category("chosen", "New sensors, best first", BLUE, "circle")
 
 
-def benefit(model: Model, chosen: pd.DataFrame) -> str:
+def benefit(model: Model, candidates: Queries, chosen: pd.DataFrame) -> str:
+    best = chosen.index[:1]
+    where = "at {:.4f}, {:.4f}".format(*candidates.table.loc[best[0], ["lat", "lon"]])
+    name = wording.place_names(candidates.original.loc[best]).iloc[0]
     before = chosen["error"].iloc[0] / max(1 - chosen["gain"].iloc[0], 1e-9) ** 0.5
     form = "{:.1%}" if model.quantity.is_count else "{:.3g}"
     return (
-        f"{wording.counted(len(chosen), 'new sensor')} should cut the usual miss where nothing is "
-        f"counted from {form.format(before)} to {form.format(chosen['error'].iloc[-1])}."
+        f"The best place for a sensor is {name or where}. With {len(chosen):,} more, the error "
+        f"where nothing is counted should fall from {form.format(before)} to "
+        f"{form.format(chosen['error'].iloc[-1])}{' of the count' * model.quantity.is_count}."
     )
 
 
 def gains(chosen: pd.DataFrame) -> str:
+    shares = chosen["gain"] / (chosen["total_gain"].iloc[-1] or 1)
+    if len(chosen) == 1:
+        return ""
     return (
-        f"That is {chosen['total_gain'].iloc[-1]:.1%} of the squared error. The first buys "
-        f"{chosen['gain'].iloc[0]:.2%}, and the last {chosen['gain'].iloc[-1]:.2%}."
+        f"The first brings {shares.iloc[0]:.0%} of that gain, and the last {shares.iloc[-1]:.0%}."
     )
 
 
 def placement_page(
-    model: Model, candidates: Queries, chosen: pd.DataFrame, layout: Layout, unit: str | None = None
+    model: Model, candidates: Queries, chosen: pd.DataFrame, unit: str | None = None
 ) -> Page:
-    shown = _estimates(model, candidates, layout, unit)
+    shown = _estimates(model, candidates, unit)
     shown.drawn.title = f"Where to put {wording.counted(len(chosen), 'new sensor')}"
+    figure = f"{{:,.{shown.estimate.decimals}f}}".format
     points = [
         Point(
             f"New sensor {row.rank}{f': {row.place}' * bool(row.place)}",
             row.lat,
             row.lon,
             _CHOSEN.key,
+            f"Expected: {figure(row.mean)} {shown.estimate.unit} (90% interval: "
+            f"{figure(row.lower)} to {figure(row.upper)}). "
             f"Cuts the squared error by {row.gain:.2%}",
             row.rank,
         )
-        for row in chosen.join(shown.places[["place", "lat", "lon"]]).itertuples()
+        for row in chosen.join(shown.places[["place", "lat", "lon", *FIGURES]]).itertuples()
     ]
     shown.drawn.add(Points("chosen", [_CHOSEN], points))
     curve, axes = new_figure()
@@ -59,7 +67,7 @@ def placement_page(
     listed = candidates.with_answers(chosen).head(_LISTED)
     return Page.render(
         "placement",
-        benefit=benefit(model, chosen),
+        benefit=benefit(model, candidates, chosen),
         gains=gains(chosen),
         candidates=len(candidates.table),
         shown=shown,
@@ -68,9 +76,7 @@ def placement_page(
     )
 
 
-def _estimates(
-    model: Model, candidates: Queries, layout: Layout, unit: str | None
-) -> PredictionMap:
+def _estimates(model: Model, candidates: Queries, unit: str | None) -> PredictionMap:
     """What the model says of the candidates today, which explains the choice."""
     if model.timing:
         moment, roads = pd.Timestamp(model.timing.usual_moment), candidates.network
@@ -82,4 +88,4 @@ def _estimates(
     with quietly():
         roads = candidates.network
         answers = answer_roads(model, roads) if roads else model.predict(candidates.table)
-    return PredictionMap.of(model, candidates, answers, layout, unit)
+    return PredictionMap.of(model, candidates, answers, unit)

@@ -7,7 +7,6 @@ import pandas as pd
 
 from coordinator.mapping.counted import COUNTED, FIGURES
 from coordinator.model.model import Model
-from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries
 from coordinator.tables.roads.attributes import ROAD_CLASS
 from leafcast.pages import wording
@@ -18,6 +17,8 @@ from leafcast.pages.webmap.measures import Doubt, Measure
 from leafcast.pages.webmap.scales import Scale
 from leafcast.pages.webmap.shapes import Shapes, StreetNames
 from leafcast.pages.week import moment_text, timeline_of
+
+_PLACES_FOR_A_SCALE = 5000
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,18 @@ class PredictionMap:
 
     @classmethod
     def of(
-        cls, model: Model, queries: Queries, answers: pd.DataFrame, layout: Layout, unit: str | None
+        cls, model: Model, queries: Queries, answers: pd.DataFrame, unit: str | None
     ) -> "PredictionMap":
-        found, streets = Estimates.of(model, queries, answers), Streets.around(queries, layout)
+        found, streets = Estimates.of(model, queries, answers), Streets.around(queries)
         places = _places(model, queries, answers, found, streets)
         is_count, unit = model.quantity.is_count, wording.unit_of(model, unit)
         decimals = decimals_of(model)
         shown = found.figures[:, :1]
         if found.in_time is not None:  # the first view weighs as much as all other times together
-            shown = np.hstack([shown.repeat(found.in_time.shape[2], 1), found.in_time[:, 0]])
+            some = slice(None, None, len(shown) // _PLACES_FOR_A_SCALE + 1)
+            shown = np.hstack(
+                [shown[some].repeat(found.in_time.shape[2], 1), found.in_time[some, 0]]
+            )
         scale = Scale.of(shown, decimals=decimals)
         estimate = Measure("Estimate", unit, found.figures, scale, decimals, found.in_time)
         noun, where = ("road", "on") if queries.network else ("place", "at")
@@ -55,7 +59,11 @@ class PredictionMap:
             drawn.timeline = timeline_of(found.times, found.start, model.timing)
             drawn.title += f", {when}" * (found.in_time is None)
         shapes, labels = queries.geometry()[found.rows], places["place"].tolist()
-        if streets and layout.roads and not (queries.network and len(shapes) == len(streets.lines)):
+        if (
+            streets
+            and queries.roads
+            and not (queries.network and len(shapes) == len(streets.lines))
+        ):
             drawn.add(*streets.backdrop())
         else:
             drawn.add(StreetNames(shapes, labels, places["mean"].to_numpy()))
@@ -94,16 +102,20 @@ def _places(
     if queries.network and streets:
         own = pd.Series(streets.names).iloc[queries.network.asked[found.rows]].set_axis(table.index)
         labels, source = own.where(own != "", labels), answers["source"]
-    elif model.timing and found.times is None:
-        source = table["time"].dt.strftime("%a %d %b %Y, %H:%M")
+    elif model.timing:
+        source = source.mask(model.knows_sites(table), COUNTED)
     year = wording.text(answers.get("count_year", pd.Series("", table.index)))
     told = wording.joined(table.index, source, year, between=" in ")
+    when = pd.Series("", table.index)
+    if model.timing and found.times is None:
+        when = table["time"].dt.strftime("%a %d %b %Y, %H:%M")
     places = table[["lat", "lon"]].assign(
         place=labels,
         kind=kind,
-        note=wording.joined(table.index, kind, told),
+        note=wording.joined(table.index, kind, told, when),
         is_counted=source == COUNTED,
         source=told,
+        time=when,
     )
     places[FIGURES] = found.figures
     return places

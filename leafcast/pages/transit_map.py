@@ -76,10 +76,17 @@ def _rows(network: Network, table: pd.DataFrame) -> Ints:
 def _stations(network: Network, loads: Floats) -> Points:
     """The busiest come first, so that theirs are the names that get room."""
     lines = network.links.groupby("from")["line"].agg(lambda each: ", ".join(sorted(set(each))))
-    order = np.argsort(-np.bincount(network.start, loads, len(network.names)), kind="stable")
+    leaving = np.bincount(network.start, loads, len(network.names))
+    order = np.argsort(-leaving, kind="stable")
     points = [
-        Point(row.name, row.lat, row.lon, _STATION.key, lines.get(row.name, ""))
-        for row in network.stations.iloc[order].itertuples()
+        Point(
+            row.name,
+            row.lat,
+            row.lon,
+            _STATION.key,
+            f"{lines.get(row.name, 'No line')}: {load:,.0f} passengers a day on departing trains",
+        )
+        for row, load in zip(network.stations.iloc[order].itertuples(), leaving[order], strict=True)
     ]
     return Points("stations", [_STATION], points)
 

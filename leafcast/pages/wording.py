@@ -9,7 +9,12 @@ from coordinator.model.model import Model
 from coordinator.tables import names
 
 _PERIODS = {1: "a minute", 60: "an hour", 1440: "a day", 10080: "a week"}
-_NAMES_A_PERIOD = re.compile(r"/|\b(a|an|per|in|each|every|hourly|daily|pro|par|por)\b", re.I)
+_A_PERIOD = re.compile(
+    r"(?:\s*/\s*|\s+(?:an?|per|in|each|every)\s+)(?:\d+\s*)?"
+    r"(?:h|hr|hour|d|day|week|min|minute|year)s?$|\b(?:hourly|daily)\b",
+    re.IGNORECASE,
+)
+_A_FOREIGN_PERIOD = re.compile(r"\b(pro|par|por|je)\b")
 _TITLES = (*names.STREET, *names.DESCRIPTION)
 
 
@@ -23,9 +28,10 @@ def unit_of(model: Model, given: str | None = None) -> str:
     minutes = model.timing.interval_minutes
     length = f"{minutes // 60} hours" if minutes % 60 == 0 else f"{minutes} minutes"
     period = _PERIODS.get(minutes, f"in {length}")
-    if given and _NAMES_A_PERIOD.search(given):
+    if given and _A_FOREIGN_PERIOD.search(given):
         return given
-    return f"{given or 'counts'} {period}"
+    # The figures are for the model's interval, whatever period the user wrote.
+    return f"{_A_PERIOD.sub('', given or '').strip() or 'counts'} {period}"
 
 
 def day(when: date) -> str:

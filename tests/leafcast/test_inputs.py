@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -191,3 +192,14 @@ def test_what_one_run_read_the_next_may_replace(leafcast):
     before = Path("model").stat().st_ino
     GaussianModelTree.load("model").save("model")
     assert Path("model").stat().st_ino != before
+
+
+def test_a_reader_that_swallows_the_refusal_does_not_lose_the_file(tmp_path):
+    (path := tmp_path / "mine").write_text("mine")
+    with inputs.sparing_inputs():
+        inputs.reserve([path])
+        with suppress(InputError):
+            path.read_text()
+        with pytest.raises(InputError, match=LOST), replacing(path) as staged:
+            staged.write_text("theirs")
+    assert path.read_text() == "mine"

@@ -23,7 +23,7 @@ _PAIR = r"^[(\[]?\s*([+-]?\d+(?:\.\d+)?)\s*[,; ]\s*([+-]?\d+(?:\.\d+)?)\s*[)\]]?
 _PAIR_WITH_COMMAS = r"^[(\[]?\s*([+-]?\d+,\d+)\s*(?:[; ]|, )\s*([+-]?\d+,\d+)\s*[)\]]?$"
 _LIKE_A_PLACE = (
     r"(?i)[(\[]?\s*[+-]?\d+[.,]?\d*[,; ]+[+-]?\d+[.,]?\d*\s*[)\]]?$"
-    r"|\{|srid=|(multi)?(point|line|polygon)\w*( z)? ?\("
+    r"|\{|srid=|(multi)?(point|line|polygon|geometryc)\w*( z)? ?\("
 )
 _METRES = 1000  # coordinates beyond this are not mistyped degrees
 

@@ -12,6 +12,7 @@ from coordinator.tables import names
 from coordinator.tables.sheet import Sheet, unique_names
 
 HEADER_ROWS = 50  # how far down the header may be
+_WORD = r"[^\W\d]{3}"
 _TOTAL = re.compile(rf"(grand )?({names.TOTAL})\b", re.IGNORECASE)
 
 
@@ -57,11 +58,11 @@ def from_grid(source: str, header: Sequence[str], body: pd.DataFrame, separator:
         (first == header[keep[0]]) & (sheet.frame.iloc[:, -1].str.strip() == header[keep[-1]])
     ).to_numpy(bool, copy=True)
     aside |= first.str.startswith("#").to_numpy(bool) & (cells < len(keep) / 2)
-    # A header of several rows may end in one that only names the first column.
-    aside[0] |= cells[0] == 1 < len(keep) - 1 and bool(re.fullmatch(r"\D+", first.iloc[0]))
-    # Notes and totals stand below the data.
+    # Notes and totals stand below the data. Under names, a short text is one more name.
+    has_names = np.mean([bool(re.search(_WORD, each)) for each in first.head(20)]) > 0.5
     for i in range(len(sheet) - 1, max(len(sheet) - HEADER_ROWS, 0), -1):
-        is_note = cells[i] == 1 and len(keep) > 2 and re.search(r"[^\W\d]{3}", first.iloc[i])
+        is_note = cells[i] == 1 and len(keep) > 2 and re.search(_WORD, first.iloc[i])
+        is_note = is_note and not (has_names and re.fullmatch(r"\w[^:]{,30}", first.iloc[i]))
         if not (is_note or (_TOTAL.match(first.iloc[i]) and cells[i] < len(keep))):
             break
         aside[i] = True

@@ -16,11 +16,15 @@ def check_empty(folder: Path) -> None:
         raise InputError(f"{folder} holds other files; name a new folder")
 
 
+def refuse_folder(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file to write")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to; it takes the place of `path` if the block ends well."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file to write")
+    refuse_folder(path)
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         yield path
         return

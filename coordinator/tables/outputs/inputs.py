@@ -25,10 +25,14 @@ class _Files:
 
     def __init__(self) -> None:
         self._names: dict[tuple[int, int], Path] = {}
+        self._room = 1000
 
     def add(self, path: Path) -> None:
         if identity := _identity(path):
             self._names[identity] = path
+        if len(self._names) > self._room:  # a command that runs for months outlives its files
+            self._names = {key: name for key, name in self._names.items() if _identity(name) == key}
+            self._room = 2 * len(self._names) + 1000
 
     def name_of(self, path: Path) -> Path | None:
         identity = _identity(path)
@@ -67,9 +71,9 @@ def remember(paths: Iterable[Path]) -> None:
         return
     for path in paths:
         for part in _parts(path):
+            run.inputs.add(part)  # first, as the reader may catch the refusal and go on
             if output := run.outputs.name_of(part):
                 raise _would_be_lost(output)
-            run.inputs.add(part)
 
 
 def reserve(paths: Iterable[Path]) -> None:

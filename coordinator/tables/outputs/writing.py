@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from coordinator.errors import InputError
-from coordinator.tables.outputs.atomic import replacing
+from coordinator.tables.outputs.atomic import refuse_folder, replacing
 from coordinator.tables.outputs.content import Content, DoesNotFit
 from coordinator.tables.outputs.delimited import write_csv, write_gzipped_csv
 from coordinator.tables.outputs.geojson import write_geojson
@@ -39,6 +39,7 @@ _UNWRITABLE = (".xls", ".ods", ".shp", ".zip", ".tsv")
 
 def check_writable(path: Path, placeless: str | None = None) -> None:
     """For use before long work. `placeless` names the rows, if they will have no place."""
+    refuse_folder(path)
     if path.suffix.lower() in _UNWRITABLE:
         raise InputError(
             f"cannot write {path}; name it .csv, .csv.gz, .xlsx, .parquet, .geojson or .gpkg"
@@ -58,12 +59,23 @@ def write_table(
     has_places = shapes or {"lat", "lon"} <= set(table)
     check_writable(path, None if has_places else "rows without lat and lon")
     chosen = _format(path)
+    if path.suffix.lower() != ".parquet":
+        table = _with_bytes_as_text(table)
     content = _placed(table, shapes, figure) if chosen.needs_places else Content(table)
     try:
         with replacing(path) as staged:
             chosen.write(content, staged)
     except DoesNotFit as limit:
         raise InputError(f"cannot write {path}: {limit}; name it .csv or .parquet") from None
+
+
+def _with_bytes_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    others = table.select_dtypes(object, exclude="str")
+    kinds = {name: pd.api.types.infer_dtype(column) for name, column in others.items()}
+    binary = [name for name, kind in kinds.items() if kind == "bytes"]
+    if not binary:
+        return table
+    return table.assign(**{name: table[name].map(bytes.hex, na_action="ignore") for name in binary})
 
 
 def points(table: pd.DataFrame) -> Any:

@@ -20,6 +20,7 @@ from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads import attributes
 from coordinator.tables.roads.attributes import ROAD_CLASS, STREET
+from coordinator.tables.roads.provenance import has_osm_columns, is_osm_file
 from coordinator.tables.sheet import GEOMETRY, Sheet
 from coordinator.tables.sumo.elements import is_xml
 
@@ -40,6 +41,7 @@ _COLUMNS = {
 class Roads:
     sheet: Sheet  # its geometry is in degrees
     attributes: pd.DataFrame  # those that the file has, under Leafcast's names; by position
+    is_osm: bool = False
 
     @property
     def shapes(self) -> Any:
@@ -177,7 +179,8 @@ def read_roads(path: Path, layout: Layout) -> Roads:
     texts = {ROAD_CLASS: sheet.text(column) if column else None}
     texts |= {name: _attribute(sheet, name) for name in _COLUMNS}
     found = {name: attributes.read(name, text) for name, text in texts.items() if text is not None}
-    return Roads(sheet, pd.DataFrame(found, sheet.frame.index).reset_index(drop=True))
+    is_osm = has_osm_columns(sheet.columns) or is_osm_file(path)
+    return Roads(sheet, pd.DataFrame(found, sheet.frame.index).reset_index(drop=True), is_osm)
 
 
 def lengths_km(shapes: Any) -> Floats:

@@ -35,12 +35,12 @@ class Scale:
         known = _known(values)
         low, middle, high = np.quantile(known, [0.03, 0.5, 0.99])
         least = max(low, high / 60, 10.0**-decimals)
-        if low >= 0 and high > _SKEWED * least and middle < 0.35 * high:
-            wanted = np.geomspace(least, high, MOST_CLASSES + 1)[1:-1]
-            return cls.at(sorted({_rounded(each) for each in wanted}), ramp)
         steps = MaxNLocator(MOST_CLASSES, steps=[1, 2, 5, 10]).tick_values(low, high)
         inner = np.unique(np.round(steps, decimals))
         inner = inner[(low < inner) & (inner <= high)][: MOST_CLASSES - 1]
+        if low >= 0 and high > _SKEWED * least and (middle < 0.35 * high or len(inner) < 3):
+            wanted = np.geomspace(least, high, MOST_CLASSES + 1)[1:-1]
+            return cls.at(sorted({_rounded(each) for each in wanted}), ramp)
         return cls.at(inner.tolist() or [round(float(high), decimals)], ramp)
 
     @classmethod

@@ -29,7 +29,7 @@ class Series:
         """`figures` is (places, kinds, times). The finest tolerance that fits is taken."""
         flat = figures.reshape(len(figures), -1)
         sample = flat[:: len(flat) // _BLOCK_ROWS + 1]
-        largest = np.nanmax(np.abs(flat), initial=0) * 10.0**decimals
+        largest = max(np.nanmax(flat, initial=0), -np.nanmin(flat, initial=0)) * 10.0**decimals
         for tolerance in TOLERANCES[int(largest > _LARGEST_CODE) :]:
             # A sample's cost is known in a moment, and the whole seldom differs by a tenth.
             share = len(sample) / len(flat)

@@ -15,6 +15,7 @@ from leafcast.pages.webmap.packing import Packed
 
 _GEOMETRY_BYTES, _STREET_BYTES = 2.6e6, 0.8e6  # for up to so many shapes:
 _SHAPES = 60_000
+_LINE_TYPES = (shapely.GeometryType.LINESTRING, shapely.GeometryType.MULTILINESTRING)
 _STRAIGHT_DEGREES = 1.2e-4  # a street that strays no further carries its name in a line
 
 
@@ -62,7 +63,8 @@ class StreetNames:
 
     def packed(self) -> Packed:
         pieces = pd.DataFrame({"line": self.lines, "name": self.names, "weight": self.weights})
-        pieces = pieces[(shapely.get_dimensions(self.lines) == 1) & (pieces["name"] != "")]
+        is_line = np.isin(shapely.get_type_id(self.lines), _LINE_TYPES)
+        pieces = pieces[is_line & (pieces["name"] != "")]
         # A two-way street that is listed twice would not merge.
         pieces = pieces[~pd.Index(shapely.to_wkb(shapely.normalize(pieces["line"]))).duplicated()]
         worth = pieces["weight"].fillna(0).abs() * shapely.length(pieces["line"])

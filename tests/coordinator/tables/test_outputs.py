@@ -177,7 +177,9 @@ def test_a_geopackage_that_is_being_edited_is_not_replaced():
 def test_every_figure_is_in_a_class(values, name):
     bands = legend(name, pd.Series(values, dtype=float)).bands
     assert bands[0].lower <= min(values) and max(values) <= bands[-1].upper
-    assert all(a.lower < a.upper == b.lower for a, b in pairwise(bands))
+    assert all(
+        a.upper == b.lower < b.upper for a, b in pairwise(bands)
+    )  # the first may be one value
     assert len({each.label for each in bands}) == len(bands) <= 6
 
 
@@ -194,6 +196,12 @@ def test_every_figure_is_in_a_class(values, name):
 def test_classes_lie_between_round_numbers(name, values, labels):
     bands = legend(name, pd.Series(values), is_share=name == "change").bands
     assert [each.label for each in bands][: len(labels)] == labels
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.gpkg"])
+def test_bytes_are_written_as_hexadecimal(name):
+    write_table(placed(value=[1], blob=[b"\xff\xfe"]), name)
+    assert read_counts(name)["blob"].tolist() == ["fffe"]
 
 
 def test_text_becomes_numbers_and_times_only_where_that_is_sure():

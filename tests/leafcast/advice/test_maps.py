@@ -124,3 +124,16 @@ def test_a_doubtful_match_is_corrected(leafcast, town):
         street(unused, unused.given("--matches")),
         street(refusal(leafcast, command, "--matches", "counts.csv"), "--matches", name),
     } == {"Avenue 1"}
+
+
+@follows("this command fills a folder", "is not Leafcast's, and would be lost")
+def test_outputs_get_names_that_suit_them(leafcast):
+    told = refusal(leafcast, "export model -o experts.gpkg")
+    told.retry(told.given("-o"))
+    assert Path("experts/cells.geojson").exists()
+    refusal(leafcast, f"predict model {ROADS} -o .")
+    Path("notes.html").write_text("<h1>Mine</h1>")
+    told = refusal(leafcast, f"predict model {ROADS} -o notes.csv")
+    for _ in range(2):
+        told.retry("-o traffic.csv")
+    assert Path("notes.html").read_text() == "<h1>Mine</h1>"

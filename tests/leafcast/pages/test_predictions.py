@@ -15,6 +15,7 @@ from coordinator.tables.outputs.writing import write_table
 from leafcast.pages import estimates
 from leafcast.pages.context import Streets
 from leafcast.pages.webmap import TILE_HOST
+from leafcast.pages.wording import unit_of
 from sim.city import GeneratedCity
 from tests import samples
 from tests.leafcast.pages import maps
@@ -199,3 +200,49 @@ def test_a_sumo_network_is_credited_by_its_types(tmp_path, name, kind, is_osm):
     <junction id="x" x="0" y="0"/><junction id="y" x="90" y="0"/></net>""".encode()
     (path := tmp_path / name).write_bytes(gzip.compress(net) if name.endswith("gz") else net)
     assert Streets.read(Layout(roads=path, origin="50,10")).is_osm == is_osm
+
+
+def test_places_on_each_other_by_mouse_and_keys(leafcast, saved, visit):
+    sites = samples.hourly().drop_duplicates("sensor_id").drop(columns=["value", "time"])
+    twin = sites.head(1).assign(sensor_id="Łódź St.")
+    pd.concat([sites, twin]).assign(time="2025-12-24 08:00").to_csv("asked.csv", index=False)
+    for name in ("out.csv", "out.html"):
+        leafcast("predict", saved("hourly"), "asked.csv", "-o", name, "--unit", "vans a day")
+    page, own = maps.opened(visit, "out.html"), pd.read_csv("out.csv").iloc[-1]
+    assert "vans an hour" in page.inner_text(".answer")
+    trust = page.inner_text(".answer + p")
+    assert f"{own['lower'] / own['mean']:.0%} and {own['upper'] / own['mean']:.0%} of the" in trust
+    assert "knows no seasons" in trust
+    name = maps.find(page, "lodz st").locator(".webmap-name")
+    assert "Łódź St." in maps.written(page)
+    page.mouse.click(*maps.on_screen(page, own["lat"], own["lon"]))
+    expect(name).to_have_text(sites["sensor_id"].iloc[0])
+    west, east, *_ = maps.view(page)
+    page.locator(".webmap-all").focus()
+    for key in ("ArrowRight", "+", "Escape"):
+        page.keyboard.press(key)
+    after = maps.view(page)
+    assert after[1] - after[0] == pytest.approx((east - west) / 2)
+    assert sum(after[:2]) > west + east
+    expect(name).to_be_hidden()
+
+
+def test_a_collection_of_lines_and_a_last_row_with_only_a_name(leafcast, saved):
+    lat, lon = samples.field(1, 1, lon=179.95)[["lat", "lon"]].iloc[0]
+    line = f"GEOMETRYCOLLECTION (LINESTRING ({lon} {lat}, {lon} {lat + 0.001}))"
+    Path("asked.csv").write_text(f'name,wkt,kind\nHigh Street,"{line}",a\nLow Street,,\n')
+    assert "1 of 2 rows" in leafcast("predict", saved("signed"), "asked.csv", "-o", "o.html").out
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ("veh/d", "veh an hour"),
+        ("daily riders", "riders an hour"),
+        ("cars/vans", "cars/vans an hour"),
+        ("people in cars", "people in cars an hour"),
+        ("Kfz pro Stunde", "Kfz pro Stunde"),
+    ],
+)
+def test_the_period_of_a_unit_is_the_model_s(given, said):
+    assert unit_of(samples.model("hourly"), given) == said

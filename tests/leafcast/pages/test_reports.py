@@ -21,8 +21,9 @@ def test_place_numbers_its_sites(leafcast, saved, visit):
         "place", saved("hourly"), "--roads", "roads.geojson", "--count", 4, "-o", "new.csv"
     )
     page, chosen = maps.opened(visit, "new.html", is_phone=True), pd.read_csv("new.csv")
-    assert f"to {chosen['error'].iloc[-1]:.1%}." in page.inner_text(".answer")
+    assert f"to {chosen['error'].iloc[-1]:.1%} of the count." in page.inner_text(".answer")
     assert page.inner_text(".answer") in ran.out
+    assert f"is {chosen['name'][0]}. With 4 more" in ran.out
     expect(page.locator(".webmap-time")).to_be_visible()
     for row in chosen.head(2).itertuples():
         page.touchscreen.tap(*maps.on_screen(page, row.lat, row.lon))
@@ -56,7 +57,10 @@ def test_evaluate_opens_with_the_median_miss(leafcast, visit):
     maps.switch(page, "Miss by cell")
     expect(card).to_be_hidden()
     expect(maps.find(page, "Cell 0")).to_contain_text("held-out values")
-    expect(maps.find(page, "rue de").locator(".webmap-name")).to_have_text(HOSTILE)
+    expect(maps.find(page, "rue de lete").locator(".webmap-name")).to_have_text(HOSTILE)
+    box = maps.frame(page)  # the street is in its middle, and gives way to its cell
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    expect(page.locator(".webmap-tip .webmap-name")).to_contain_text("Cell")
 
 
 def test_evaluate_shows_a_held_out_site_s_week(leafcast, visit):
@@ -112,6 +116,16 @@ def test_simulate_shows_each_node_s_life_and_its_gateway(leafcast, visit):
     maps.switch(page, "Delivered")
     assert maps.figures(card) == pytest.approx([100 * node["delivered"]], abs=0.051)
     expect(maps.find(page, "gateway").locator(".webmap-name")).to_have_text("Gateway 1")
+
+
+def test_simulate_gives_no_accuracy_on_the_counts_that_it_trained_on(leafcast):
+    samples.city_sites()[:40].to_csv("counts.csv", index=False)
+    plan = (
+        'strategies = ["batch"]\n[city]\ncounts = "counts.csv"\ndays = 1\n[nodes]\nheld_out = {}\n'
+    )
+    for share in (0, 0.2):
+        Path("plan.toml").write_text(plan.format(share))
+        assert ("typically" in leafcast("simulate plan.toml -o out").out) == bool(share)
 
 
 def test_transit_follows_its_slider(leafcast, visit):

@@ -20,7 +20,7 @@ class MapCard {
       line("name", label),
       line("note", note),
       line("when", lead?.hasTime ? when(lead) : unlike.length && "Over all times"),
-      line("figure", lead && (isKnown(lead) ? lead.text(index, time) : blank)),
+      line("figure", lead && (isKnown(lead) ? `${lead.isSigned ? `${lead.title}: ` : ""}${lead.text(index, time)}` : blank)),
       line("interval", lead?.hasInterval && isKnown(lead) && lead.interval(index, time)),
       ...alike.map((each) => line("other", told(each))),
       line("when", unlike.length && (lead.hasTime ? "Over all times" : when(unlike[0]))),
@@ -58,7 +58,7 @@ class MapCard {
       svgElement("polyline", { points: points(mean).join(" ") }),
       svgElement("polyline", { class: "rival", points: points(beside).join(" ") }),
       rule(x(time), "now"),
-      text(`${measure.number(high)} ${measure.unit}`, 0, top - 4),
+      text(`Top of chart: ${measure.number(high)} ${measure.unit}`, 0, top - 4),
       text(low ? measure.number(low) : "", 2, bottom - 3),
     );
     chart.onclick = ({ clientX }) => {

@@ -11,7 +11,7 @@ class Measure {
 
   /** `first` is the layer's first measure, which a doubt is worked out from. */
   constructor({ title, unit, decimals, isSigned, scale, figures, series, doubt }, start, first) {
-    Object.assign(this, { title, unit, scale });
+    Object.assign(this, { title, unit, scale, isSigned });
     [this.#figures, this.#start, this.#doubt] = [figures, start, doubt];
     this.#inTime = series && seriesReader(series);
     this.#sign = { signDisplay: isSigned ? "exceptZero" : "negative" };

@@ -3,6 +3,7 @@
 
 class MapSearch {
   static #MOST_FOUND = 8;
+  static #LETTERS = { ß: "ss", ł: "l", ø: "o", đ: "d", æ: "ae", œ: "oe", ı: "i" }; // that Unicode does not take apart
 
   #layers;
   #known = new WeakMap(); // by a layer's labels, which a living page replaces
@@ -41,9 +42,10 @@ class MapSearch {
     });
   }
 
-  /** For searches that mind neither case nor accents. */
+  /** For searches that mind neither case, accents nor apostrophes. */
   static folded(text) {
-    return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ß", "ss");
+    const plain = text.normalize("NFKD").replace(/[\u0300-\u036f'’.]/g, "").toLowerCase();
+    return plain.replace(/[ßłøđæœı]/g, (letter) => MapSearch.#LETTERS[letter]);
   }
 
   #find(wanted) {

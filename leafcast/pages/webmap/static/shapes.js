@@ -39,7 +39,7 @@ class ShapesLayer {
     const { labels, notes, noun, blank } = this.#data;
     const box = this.#geometry.box(index);
     const [x, y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
-    return { layer: this, index, label: labels[index] || noun, note: notes[index], blank, box, x, y };
+    return { layer: this, index, isUnnamedDot: this.#data.areDots, label: labels[index] || noun, note: notes[index], blank, box, x, y };
   }
 
   *paint(pen, sheet, frame) {
@@ -72,6 +72,9 @@ class ShapesLayer {
   write(lettering, sheet, frame) {
     if (this.#data.areDots || !this.choices.length || this.#spacing < 90) return;
     const points = this.#geometry.within(frame.box).filter((i) => !this.#geometry.dimensions[i] && this.labels[i]);
+    const { picked } = this.#map;
+    // Or its mark would carry the name of a neighbour.
+    if (picked?.layer === this) points.sort((one, other) => (other === picked.index) - (one === picked.index));
     for (const i of points) lettering.reserve(...sheet.pixel(this.feature(i)));
     for (const i of points) {
       const [x, y] = sheet.pixel(this.feature(i));
@@ -79,16 +82,23 @@ class ShapesLayer {
     }
   }
 
-  nearest(frame, x, y, reach) {
+  /** Of points that lie on each other, the one that follows the feature `after`. */
+  nearest(frame, x, y, reach, after) {
     if (!this.labels.length) return null;
-    let best = null;
+    const near = [];
     for (const i of this.#geometry.within(frame.around(x, y, reach + 20))) {
       const away = this.#geometry.distance(i, frame, this.#aside(i), x, y);
       // A point counts from its rim, and a polygon gives way to all that lies on it.
       const pixels = away + [-this.#radius(0.5), 0, reach][this.#geometry.dimensions[i]];
-      if (pixels <= reach && !(best?.pixels < pixels)) best = { pixels, i };
+      if (pixels <= reach) near.push({ pixels, i });
     }
-    return best && { pixels: best.pixels, feature: this.feature(best.i) };
+    const [best] = near.reverse().sort((one, other) => one.pixels - other.pixels);
+    if (!best) return null;
+    const stack = near.filter(({ pixels, i }) => i === best.i || (!this.#geometry.dimensions[i] && pixels < best.pixels + 1));
+    const last = stack.findIndex(({ i }) => after?.layer === this && i === after.index);
+    // A backdrop gives way to all that has a figure.
+    const pixels = best.pixels + (this.measures.length ? 0 : 2 * reach + 20);
+    return { pixels, feature: this.feature(stack[(last + 1) % stack.length].i) };
   }
 
   outline({ index }, frame) {

@@ -4,12 +4,13 @@
 /**
  * A layer has `isShown`, and any of: `box`; `*paint(pen, sheet, frame)`, which yields between short
  * spells of work; `write(lettering, sheet, frame)`; `legend()`, which gives list items; `choices` of
- * measures; and, to be found and picked, `labels`, `feature(index)`, `nearest(frame, x, y, reach)`
+ * measures; and, to be found and picked, `labels`, `feature(index)`, `nearest(frame, x, y, reach, after)`
  * and `outline(feature, frame)`.
  */
 class WebMap {
   static layerKinds = { points: PointsLayer, shapes: ShapesLayer, streets: StreetsLayer };
   static #REACH_PIXELS = { tap: 16, hover: 8 };
+  static #KEY_PIXELS = 80;
 
   /** Called with the feature that a tap or a search has picked. */
   onpick = () => {};
@@ -42,10 +43,15 @@ class WebMap {
     };
     new MapSearch(this.#part("search"), this.#all, (features) => this.#found(features));
     this.#connectPointer(plot);
+    this.#connectKeys();
     this.#connectBasemap(plot, hasOsmRoads);
     this.#connectMeasures();
     if (focus) this.view.fit(focus.flatMap(([lon, lat]) => Object.values(this.view.project(lat, lon))), 1.3);
     this.changed();
+  }
+
+  get picked() {
+    return this.#picked;
   }
 
   set date(text) {
@@ -117,7 +123,7 @@ class WebMap {
       // Bokeh calls any two quick taps a double one, however far apart.
       if (isDouble && Math.hypot(x - last[0], y - last[1]) < WebMap.#REACH_PIXELS.tap) return this.view.zoom(0.5, at);
       last = [x, y];
-      const feature = this.#nearest(x, y, WebMap.#REACH_PIXELS.tap);
+      const feature = this.#nearest(x, y, WebMap.#REACH_PIXELS.tap, this.#picked);
       if (feature) this.#pick(feature);
       else if (this.measure) this.select(null);
     };
@@ -127,6 +133,20 @@ class WebMap {
     for (const button of this.#element.querySelectorAll("[data-zoom]")) {
       button.onclick = () => this.view.zoom(button.dataset.zoom);
     }
+  }
+
+  #connectKeys() {
+    this.#part("frame").onkeydown = (event) => {
+      const { x, y, perPixel } = this.view.sheet;
+      const step = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[event.key];
+      const factor = { "+": 0.5, "=": 0.5, "-": 2 }[event.key];
+      if (event.ctrlKey || event.metaKey || event.altKey || !(step || factor)) return;
+      event.preventDefault();
+      if (factor) return this.view.zoom(factor);
+      const metres = WebMap.#KEY_PIXELS * perPixel;
+      this.view.look(x + metres * step[0], y + metres * step[1], perPixel);
+    };
+    this.#element.addEventListener("keydown", ({ key }) => key === "Escape" && this.measure && this.select(null));
   }
 
   #connectBasemap(plot, hasOsmRoads) {
@@ -159,10 +179,12 @@ class WebMap {
     this.changed();
   }
 
-  #nearest(x, y, reach) {
+  #nearest(x, y, reach, after) {
     const frame = this.view.sheet;
-    const found = this.#all.map((layer) => layer.isShown && layer.nearest?.(frame, x, y, reach)).filter(Boolean);
-    return found.reverse().sort((one, other) => one.pixels - other.pixels)[0]?.feature;
+    const found = this.#all.map((layer) => layer.isShown && layer.nearest?.(frame, x, y, reach, after)).filter(Boolean);
+    const [best, next] = found.reverse().sort((one, other) => one.pixels - other.pixels).map(({ feature }) => feature);
+    const street = best?.isUnnamedDot && next?.layer.labels[next.index];
+    return street ? { ...best, note: `At ${street} · ${best.note}` } : best;
   }
 
   #hover(feature, at) {
@@ -200,6 +222,7 @@ class WebMap {
   #pick(feature, kin) {
     this.#hover(null);
     this.select(feature, kin);
+    if (feature.box[0] === feature.box[2]) this.repaint(); // for a point's name
     if (this.measure) this.#part("card").scrollIntoView({ block: "nearest" });
     this.onpick(feature);
   }
