@@ -15,9 +15,10 @@ MISSING |= {"-", "--", "–", "—", "?", ".", "k.a.", "nd", "n/d", "\\n", "<na>
 LARGEST = 1e15
 _MARKS = (-1, -9, -99, -999, -9999, -99999, -999999)
 _LIKE_A_TEMPERATURE = 60  # below this, -1 may be a real value
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}({sign}\d{{3}})+"
 _SPACED = r"[+-]?\d{1,3}([ '’" + "\u00a0\u202f\u2009" + r"]\d{3})+([.,]\d+)?"
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，＋－", "0123456789.,+-")
 _OTHER = {".": ",", ",": "."}
 
 
@@ -71,6 +72,7 @@ def is_numeric(sheet: Sheet, column: str, layout: Layout) -> bool:
 
 def to_floats(text: "pd.Series", thousands: str = "") -> Floats:
     """NaN for all that is no number. Any other point or comma is the decimal sign."""
+    text = _narrowed(text)
     if thousands:
         grouped = text.str.fullmatch(_GROUPED.format(sign=re.escape(thousands)) + r"([.,]\d*)?")
         plain = ~text.str.contains(thousands, regex=False)
@@ -122,8 +124,13 @@ def _refuse_odd_marks(sheet: Sheet, column: str, values: Floats) -> None:
         )
 
 
+def _narrowed(text: "pd.Series") -> "pd.Series":
+    """Keyboards in East Asia type digits of full width."""
+    return text if text.str.isascii().all() else text.str.translate(_FULL_WIDTH)
+
+
 def _tidied(text: "pd.Series") -> "pd.Series":
-    text = text.str.replace("−", "-", regex=False).str.removeprefix("'")
+    text = _narrowed(text).str.replace("−", "-", regex=False).str.removeprefix("'")
     spaced = text.str.fullmatch(_SPACED)
     return (
         text.where(~spaced, text.str.replace(r"[^\d.,+-]", "", regex=True))

@@ -18,7 +18,9 @@ _LARGE_BYTES = 500_000
 def integers(values: ArrayLike) -> Packed:
     """Signs go to the lowest bit and bytes into planes, so that small numbers leave long runs."""
     signed = np.asarray(values).astype("<i4").ravel()
-    folded = ((signed << 1) ^ (signed >> 31)).view("<u4")
+    is_negative = signed < 0
+    signed <<= 1  # in place, as a week of a city's roads is 120 MB
+    folded = np.invert(signed, out=signed, where=is_negative).view("<u4")
     width = max(1, (int(folded.max(initial=0)).bit_length() + 7) // 8)
     planes = folded.view(np.uint8).reshape(-1, 4)[:, :width].T
     # Looking for repeats in megabytes of noise takes long, and finds nothing but runs.

@@ -70,6 +70,7 @@ SAVED = {
     "german": GERMAN,
     "german thousands": GERMAN.replace("1234", "1.234"),
     "french thousands": GERMAN.replace("1234", "1\u202f234"),
+    "full width": CLEAN.replace("1234.5", "１２３４．５").replace("52.52", "５２．５２"),
     "swiss thousands": CLEAN.replace("1234", "1'234"),
     "english thousands": CLEAN.replace("1234.5", '"1,234.5"'),
     "sep line": "sep=;\n" + GERMAN,
