@@ -33,14 +33,14 @@ _BY_HAND = {
 def fitted(message: str, options: Mapping[str, str]) -> str:
     """`options` are those at hand, each under the reader's name for it, without the dashes."""
     cause, divider, advice = message.rpartition("; ")
+    if not divider:
+        return message
 
     def lacking(text: str) -> list[str]:
         named = (each[2:] for each in _OPTION.findall(re.sub("`.*?`", "", text)))
         return [name for name in named if name in _BY_HAND and name not in options]
 
     ways = [way for way in re.split(r", or (?!as )", advice) if not lacking(way)]
-    if not divider:
-        return message
     if not ways:
         return f"{cause}; {_BY_HAND[lacking(advice)[0]]}"
     advice = _OPTION.sub(

@@ -129,11 +129,12 @@ def test_no_odd_stamp_has_its_month_guessed(form):
     [
         ({"a": "%Y", "b": "%m", "c": "%d", "d": "%H", "e": "%M"}, "a,b,c,d,e"),
         ({"c": "%d", "b": "%m", "a": "%Y", "d": "%H", "e": "%M"}, "a,b,c,d,e"),
+        ({"last_updated": "%Y-%m-%d %H:%M"}, "last_updated"),
         ({"date": "%Y-%m-%d", "gap": QUARTER.hour * 4 + QUARTER.minute // 15}, "date,gap"),
         ({"date": "%Y-%m-%d", "klok": QUARTER.hour * 100 + QUARTER.minute}, "date,klok"),
     ],
 )
-def test_numbers_that_may_be_the_time_are_named(columns, time):
+def test_columns_that_may_be_the_time_are_named(columns, time):
     for options in ({}, {"sum": True}):
         with pytest.raises(InputError, match=f"give --time {time},"):
             read(with_columns(QUARTERS, **columns), **options)

@@ -82,8 +82,8 @@ def test_the_ends_of_intervals(leafcast):
     "no other length does",
 )
 def test_longer_intervals(leafcast):
-    told = refused(leafcast, with_columns(TRUE, updated=TRUE["time"]), "--per", 1440)
-    told.retry("--time updated")
+    told = refused(leafcast, TRUE, "--per=1440", "--time=none")
+    told.retry("--time time")
     is_right(DAILY)
     told = refused(leafcast, TRUE, "--per", 7)
     told.retry("--per", told.find(r"such as (\d+)"))

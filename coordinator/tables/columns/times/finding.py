@@ -43,6 +43,10 @@ def time_columns(
     if not (len(found) == 1 and found[0] in kinds.clocked):
         found = search.best(found)
         search.refuse_suspects(found)
+    if not found and sites is not None:
+        # A feed's only time may well be called `updated`.
+        records = Kinds(sheet, list(filter(_is_of_the_record, sheet.columns)))
+        _Search(sheet, sites, records).refuse([[name] for name in records.stamps], found)
     return search.with_halves(found)
 
 
@@ -60,7 +64,11 @@ def _given(sheet: Sheet, time: str) -> Choice:
 
 def _kinds(sheet: Sheet, taken: set[str]) -> Kinds:
     others = (name for name in sheet.columns if name not in taken)
-    return Kinds(sheet, [name for name in others if not _OF_THE_RECORD.search(names.plain(name))])
+    return Kinds(sheet, [name for name in others if not _is_of_the_record(name)])
+
+
+def _is_of_the_record(name: str) -> bool:
+    return bool(_OF_THE_RECORD.search(names.plain(name)))
 
 
 def marks_ends(columns: Choice) -> bool:
@@ -143,6 +151,9 @@ class _Search:
             suspects = []
         else:
             suspects = [[*found, name] for name in (*kinds.hours, *kinds.perhaps_hours)]
+        self.refuse(suspects, found)
+
+    def refuse(self, suspects: list[Choice], found: Choice) -> None:
         for choice in suspects:
             if self._count(choice) >= _PERHAPS_FINER * self._count(found) and self._is_time(choice):
                 raise InputError(
