@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.tables.transit.journeys import WEEKDAYS
+from coordinator.tables.transit.plan import Plan
 from coordinator.transit.network import Network
 from coordinator.transit.paths import find_paths
 from sim.city import CENTRE
@@ -55,7 +56,7 @@ def journeys(count: int, seed: int = 0) -> tuple[pd.DataFrame, "pd.Series"]:
     """Fare records, and how many of them really used each (line, from, to)."""
     rng, one_way = np.random.default_rng(seed), links()
     network = Network(
-        stations(), pd.concat([one_way, one_way.rename(columns={"from": "to", "to": "from"})])
+        Plan(stations(), pd.concat([one_way, one_way.rename(columns={"from": "to", "to": "from"})]))
     )
     size = len(network.names)
     paths = find_paths(network, np.arange(size * size))

@@ -92,6 +92,7 @@ def follow(
                 trips.day[who],
                 trips.entry[who],
                 np.maximum(trips.minutes[who] + longer, 1),
+                trips.count[who],
             )
             before += flows.links
             flows.add(instead, detours, way, later, people[who] * share)

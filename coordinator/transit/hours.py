@@ -31,9 +31,7 @@ class Itineraries:
         self.stations = len(network.names)
         self.minutes = np.bincount(np.searchsorted(self.pairs, paths.pair), shares * minutes)
         steps, pair = paths.steps_of(likeliest)
-        leg = np.minimum(
-            paths.running(network.is_change[paths.move] * 1.0)[steps].astype(int), _LEGS - 1
-        )
+        leg = np.minimum(paths.running(paths.is_change * 1.0)[steps].astype(int), _LEGS - 1)
         cell, size = pair * _LEGS + leg, len(self.pairs) * _LEGS
         self.riding = np.bincount(cell, step_minutes[steps], size).reshape(-1, _LEGS)
         self.line = np.zeros(self.riding.shape, int)

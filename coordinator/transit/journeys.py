@@ -20,12 +20,20 @@ class Journeys:
     day: Ints
     entry: Floats
     minutes: Floats
+    count: Floats  # the riders that each stands for
 
     def __len__(self) -> int:
         return len(self.pair)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Journeys":
-        return Journeys(self.pair[rows], self.day[rows], self.entry[rows], self.minutes[rows])
+        return Journeys(
+            self.pair[rows], self.day[rows], self.entry[rows], self.minutes[rows], self.count[rows]
+        )
+
+    @property
+    def evidence(self) -> Floats:
+        """A count may be a weight or an average's, so a row tells no more than one journey does."""
+        return self.count / self.count.mean()
 
     @property
     def weekend(self) -> Bools:
@@ -74,4 +82,4 @@ def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Jour
     good = records.sheet.sift(causes)
     if timed and not good.any():
         raise InputError(f"{records.sheet.source} has no usable journey; see the notes above")
-    return good, Journeys(pair, records.day, records.entry, minutes)[good], paths
+    return good, Journeys(pair, records.day, records.entry, minutes, records.count)[good], paths

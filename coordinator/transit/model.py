@@ -15,6 +15,7 @@ from coordinator.tables.outputs.bundle import read_bundle, write_bundle
 from coordinator.tables.transit.gtfs import read_gtfs
 from coordinator.tables.transit.journeys import Records, read_records
 from coordinator.tables.transit.lines import read_aliases, read_network
+from coordinator.tables.transit.plan import Plan
 from coordinator.transit.delays import Delays
 from coordinator.transit.fitting import fit_delays
 from coordinator.transit.inference import fit_poisson
@@ -31,10 +32,10 @@ def load_network(
     links: Source | None, stations: Source | None, gtfs: Path | None, layout: Layout
 ) -> Network:
     if gtfs and links is None and stations is None:
-        return Network(*read_gtfs(gtfs, layout))
+        return Network(read_gtfs(gtfs, layout))
     if gtfs or links is None or stations is None:
         raise InputError("give the network as --links FILE --stations FILE, or as --gtfs FEED")
-    return Network(*read_network(links, stations, layout))
+    return Network(read_network(links, stations, layout))
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class Transit:
         with read_bundle(path, KIND, VERSION, "leafcast transit fit") as (header, arrays):
             through = pd.DataFrame(header["through"]) if header["through"] else None
             network = Network(
-                pd.DataFrame(header["stations"]), pd.DataFrame(header["links"]), through
+                Plan(pd.DataFrame(header["stations"]), pd.DataFrame(header["links"]), through)
             )
             law = Poisson(**arrays) if header["paper"] else Delays.from_arrays(arrays)
             return cls(network, law, dict(header["aliases"]), header["journeys"])
@@ -132,7 +133,7 @@ def _records(
 def _in_words(paths: Paths, path: int) -> str:
     network, steps = paths.network, slice(*paths.starts[path : path + 2])
     links = paths.link[steps]
-    new_ride = network.is_change[paths.move[steps]][1:] | (np.diff(network.line[links]) != 0)
+    new_ride = paths.is_change[steps][1:] | (np.diff(network.line[links]) != 0)
     rides = []
     for ride in np.split(links, np.flatnonzero(new_ride) + 1):
         via = f" via {network.names[network.start[ride[len(ride) // 2]]]}" if len(ride) > 2 else ""

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, closest
-from coordinator.tables.transit.gtfs import WALK
+from coordinator.tables.transit.plan import WALK, Plan
 
 MAX_STATIONS, MAX_LINKS = 2000, 20_000
 _SHORTEST_MINUTES = 0.5
@@ -24,15 +24,14 @@ class Network:
     Move k leads from link `before[k]` to link `after[k]`; -1 is the street.
     """
 
-    def __init__(
-        self, stations: pd.DataFrame, links: pd.DataFrame, through: pd.DataFrame | None = None
-    ):
+    def __init__(self, plan: Plan) -> None:
+        stations, links = plan.stations, plan.links
         if len(stations) > MAX_STATIONS or len(links) > MAX_LINKS:
             raise InputError(
                 f"the network has over {MAX_STATIONS:,} stations or {MAX_LINKS:,} links, "
                 "the limit; keep its rail lines only"
             )
-        self.stations, self.through = stations, through
+        self.plan, self.stations, self.through = plan, stations, plan.through
         self.names: list[str] = stations["name"].tolist()
         index = pd.Index(self.names)
         self.start, self.end = index.get_indexer(links["from"]), index.get_indexer(links["to"])

@@ -50,8 +50,13 @@ class Paths:
         return self.link[self.starts[1:] - 1]
 
     @cached_property
+    def is_change(self) -> Bools:
+        """Whether each step boards a train after another."""
+        return self.network.is_change[self.move]
+
+    @cached_property
     def changes(self) -> Floats:
-        return self.total(self.network.is_change[self.move])
+        return self.total(self.is_change)
 
     def total(self, of_steps: Floats | Bools) -> Floats:
         return np.bincount(self.owner, of_steps, len(self))

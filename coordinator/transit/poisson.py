@@ -68,7 +68,7 @@ class Recursion:
         steps, self.row = paths.steps_of(path)
         self.place = steps - paths.starts[path][self.row]
         self.station = network.start[paths.link[steps]]
-        self._changing = network.is_change[paths.move[steps]]
+        self._changing = paths.is_change[steps]
         self._last = steps == paths.starts[path + 1][self.row] - 1
         # The paper's last station has no step of its own, so its eta joins the step before.
         self._destination = network.end[paths.link[steps]]

@@ -37,10 +37,17 @@ def test_an_expert_gives_the_same_answers():
     np.testing.assert_allclose([expert.predict(*each) for each in queries], table[ANSWERS])
 
 
-def test_a_transit_model_gives_the_same_answers():
-    table = pd.read_csv(FROZEN / "transit.csv")
+@pytest.mark.parametrize("name", ["transit", "transit_gtfs", "transit_paper"])
+def test_a_transit_model_gives_the_same_answers_before_and_after_it_is_saved_again(name, tmp_path):
+    table = pd.read_csv(FROZEN / f"{name}.csv")
     journeys = table[["day", "origin", "destination", "entry_minute", "exit_minute"]]
-    found = TransitModel.load(FROZEN / "transit.leafcast").predict(journeys)
-    answers = found.columns.difference(journeys.columns)
-    assert len(answers)
-    pd.testing.assert_frame_equal(found[answers], table[answers], check_dtype=False)
+    TransitModel.load(FROZEN / f"{name}.leafcast").save(tmp_path / "again")
+    for path in (FROZEN / f"{name}.leafcast", tmp_path / "again"):
+        assert TransitModel.load(path).predict(journeys)["minutes"].equals(table["minutes"])
+
+
+@pytest.mark.parametrize("name", ["transit_gtfs", "transit_paper"])
+def test_a_transit_model_gives_the_same_loads(name):
+    journeys, loads = (pd.read_csv(FROZEN / f"{name}{end}.csv") for end in ("", "_loads"))
+    found = TransitModel.load(FROZEN / f"{name}.leafcast").loads(journeys.drop(columns="minutes"))
+    pd.testing.assert_frame_equal(found.links[list(loads)], loads, check_dtype=False, atol=2e-4)

@@ -14,8 +14,8 @@ from coordinator.tables.formats import archives
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
+from coordinator.tables.transit.plan import WALK, Plan
 
-WALK = "walk"  # the line of a transfer between two stations
 _NEEDED = {
     "stops": ("stop_id", "stop_name", "stop_lat", "stop_lon"),
     "routes": ("route_id",),
@@ -29,8 +29,7 @@ _OPTIONAL = {
 _SAME_STATION_DEGREES = 0.005  # stops of one name, with no parent
 
 
-def read_gtfs(feed: Path, layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Stations and links as from `read_network`, and the (line, from, via, to) that trains run."""
+def read_gtfs(feed: Path, layout: Layout) -> Plan:
     sheets = _sheets(feed, layout)
     stations, station_of = _stations(sheets["stops"])
     routes, trips, sheet = (sheets[name] for name in ("routes", "trips", "stop_times"))
@@ -88,7 +87,7 @@ def read_gtfs(feed: Path, layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame, p
         links = pd.concat(
             [links, walks[walks[["from", "to"]].isin(stations["name"].tolist()).all(axis=1)]]
         )
-    return stations.reset_index(drop=True), links.reset_index(drop=True), through
+    return Plan(stations.reset_index(drop=True), links.reset_index(drop=True), through)
 
 
 def _sheets(feed: Path, layout: Layout) -> dict[str, Sheet]:

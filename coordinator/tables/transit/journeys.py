@@ -44,6 +44,8 @@ class Records:
     day: Ints
     entry: Floats  # minutes from that day's midnight
     minutes: Floats  # NaN without an exit
+    count: Floats  # the riders that a row stands for
+    span: float = 0  # the minutes from `entry` over which they enter, in a table by the hour
 
 
 def read_records(
@@ -81,11 +83,19 @@ def read_records(
             minutes[(leaving == 0) & (minutes < 0)] = np.nan
     if dated:
         day = np.nan_to_num((entry - 60 * _DAY_STARTS_HOURS) // 1440).astype(int)
-        return Records(sheet, origin, destination, day, entry - 1440 * day, minutes)
+        return Records(
+            sheet, origin, destination, day, entry - 1440 * day, minutes, np.ones(len(sheet))
+        )
     has_day = given["day"] or sheet.find(_USUAL["day"])
     day = _days(sheet, column("day"), layout) if has_day else np.zeros(len(sheet), int)
     return Records(
-        sheet, origin, destination, np.maximum(day, 0), np.where(day < 0, np.nan, entry), minutes
+        sheet,
+        origin,
+        destination,
+        np.maximum(day, 0),
+        np.where(day < 0, np.nan, entry),
+        minutes,
+        np.ones(len(sheet)),
     )
 
 

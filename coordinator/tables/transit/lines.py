@@ -10,6 +10,7 @@ from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.formats.sources import Opener, Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
+from coordinator.tables.transit.plan import Plan
 
 _STATION = ("name", "station", "station_name", "stop_name")
 _LINE = ("line", "route", "line_name")
@@ -22,10 +23,7 @@ _ALIAS = ("alias", "raw_name")
 _WANTED = (*names.KNOWN, *_STATION, *_LINE, *_FROM, *_TO, *_ALIAS, "capacity")
 
 
-def read_network(
-    links: Source, stations: Source, layout: Layout
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Stations (name, lat, lon), and links in each direction (line, from, to, minutes)."""
+def read_network(links: Source, stations: Source, layout: Layout) -> Plan:
     sheet = _open(stations, layout)
     column, positions = (
         sheet.need_usual(_STATION, "name each station there"),
@@ -59,8 +57,9 @@ def read_network(
     if one_way := sheet.find(["one_way"]):
         two_way = table[~sheet.text(one_way).str.lower().isin(["1", "true", "yes"])]
     both = pd.concat([table, two_way.rename(columns={"from": "to", "to": "from"})])
-    return places.reset_index(drop=True), both.drop_duplicates(
-        ["line", "from", "to"], ignore_index=True
+    return Plan(
+        places.reset_index(drop=True),
+        both.drop_duplicates(["line", "from", "to"], ignore_index=True),
     )
 
 

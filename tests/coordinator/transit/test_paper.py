@@ -30,6 +30,10 @@ STATIONS = pd.DataFrame(
 WAYS = [((0, 1), 0, 3), ((0, 2, 4), 1, 3)]  # the stations left, the changes, the destination
 
 
+def single(pair, day, entry, minutes):
+    return Journeys(pair, day, entry, minutes, np.ones(len(pair)))
+
+
 @pytest.fixture(scope="module")
 def paths():
     return find_paths(
@@ -46,7 +50,7 @@ def random_law(waves=1.0):
 def a_to_d(paths, minutes):
     count = len(minutes)
     return Choices(
-        Journeys(
+        single(
             np.full(count, 3), np.zeros(count, int), np.full(count, 500.0), np.array(minutes, float)
         ),
         paths,
@@ -104,7 +108,7 @@ def test_the_bound_is_tight_with_steady_delays(paths):
 @pytest.mark.parametrize("objective", [likelihood, bound], ids=["ml", "vi"])
 def test_gradients_are_right(paths, objective):
     rng, law = np.random.default_rng(1), random_law()
-    journeys = Journeys(
+    journeys = single(
         np.unique(paths.pair),
         np.zeros(20, int),
         rng.uniform(300, 1400, 20),
@@ -126,7 +130,7 @@ def test_gradients_are_right(paths, objective):
 
 def test_the_moments_recover_steady_delays(paths):
     truth = replace(Poisson.zeros(5), alpha=np.array([1, 4, 2, 3, 2.5]))
-    journeys = Journeys(np.unique(paths.pair), np.zeros(20, int), np.zeros(20), np.zeros(20))
+    journeys = single(np.unique(paths.pair), np.zeros(20, int), np.zeros(20), np.zeros(20))
     journeys = replace(journeys, minutes=truth.on(paths).expected(journeys))
     np.testing.assert_allclose(by_moments(journeys, paths).alpha, truth.alpha, atol=0.01)
 
@@ -138,7 +142,7 @@ def test_both_methods_find_a_daily_wave_that_the_moments_cannot(paths, method):
         replace(Poisson.zeros(5, 2), alpha=np.array([3, 6, 2, 3, 2.0]), beta=np.array([1, 0.5])),
     )
     truth.sigma[:, 0, 0] = 1.5
-    journeys = Journeys(
+    journeys = single(
         rng.choice(np.unique(paths.pair), 6000),
         np.zeros(6000, int),
         rng.uniform(0, 1440, 6000),
