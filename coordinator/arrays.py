@@ -1,4 +1,4 @@
-"""Names for the array types used throughout."""
+"""Names for the array types used throughout, and ranges of unequal length."""
 
 from typing import Any
 
@@ -9,3 +9,9 @@ from numpy.typing import NDArray
 Floats = NDArray[Any]
 Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
+
+
+def spread_out(first: Ints, count: Ints) -> tuple[Ints, Ints]:
+    """The ranges from each `first` of length `count`, joined, and which each item belongs to."""
+    which = np.repeat(np.arange(len(first)), count)
+    return np.arange(len(which)) + (first - np.cumsum(count) + count)[which], which

@@ -8,6 +8,8 @@ import pandas as pd
 
 from coordinator.tables.formats.sources import Table, as_source
 from coordinator.tables.layout import Layout
+from coordinator.transit import storage
+from coordinator.transit.comparison import Comparison, compare_loads
 from coordinator.transit.loads import Loads, find_loads
 from coordinator.transit.model import Transit, load_network
 
@@ -27,18 +29,23 @@ class TransitModel:
         gtfs: str | Path | None = None,
         paper: bool = False,
         method: str | None = None,
+        modes: Sequence[str] = (),
         **options: Any,
     ) -> Self:
         layout = Layout.of(options)
         tables = (None if each is None else as_source(each) for each in (links, stations))
-        network = load_network(next(tables), next(tables), Path(gtfs) if gtfs else None, layout)
+        network = load_network(
+            next(tables), next(tables), Path(gtfs) if gtfs else None, layout, _listed(modes)
+        )
         return cls(Transit.fit(as_source(journeys), network, layout, paper, method))
 
     def predict(self, journeys: Table, **options: Any) -> pd.DataFrame:
         return self.model_.predict(as_source(journeys), Layout.of(options))
 
-    def paths(self, origin: str, destination: str) -> pd.DataFrame:
-        return self.model_.paths(origin, destination)
+    def paths(
+        self, origin: str, destination: str, days: Sequence[str] = (), between: str | None = None
+    ) -> pd.DataFrame:
+        return self.model_.paths(str(origin), str(destination), _listed(days), between)
 
     def loads(
         self,
@@ -48,25 +55,48 @@ class TransitModel:
         capacity: Table | None = None,
         close: Sequence[str] = (),
         between: str | None = None,
+        close_between: str | None = None,
         **options: Any,
     ) -> Loads:
-        """Has the tables `links`, `stations`, `busiest` and `slow`, and `closure`."""
+        """Has the tables `links`, `stations`, `busiest`, `boardings` and `slow`, and `closure`."""
         limits = None if capacity is None else as_source(capacity)
-        days, close = ([each] if isinstance(each, str) else each for each in (days, close))
         return find_loads(
             self.model_,
             as_source(journeys),
             Layout.of(options),
-            days,
+            _listed(days),
             scale,
             limits,
-            close,
+            [close] if isinstance(close, str) else close,
             between,
+            close_between,
+        )
+
+    def compare(
+        self,
+        journeys: Table,
+        later: Table | None = None,
+        before: Sequence[str] = (),
+        after: Sequence[str] = (),
+        days: Sequence[str] = (),
+        scale: float = 1,
+        between: str | None = None,
+        **options: Any,
+    ) -> Comparison:
+        """Two periods of `journeys`, or `journeys` and `later`. Has `links` and `boardings`."""
+        second = None if later is None else as_source(later)
+        periods = _listed(before), _listed(after), _listed(days)
+        return compare_loads(
+            self.model_, as_source(journeys), second, Layout.of(options), *periods, scale, between
         )
 
     def save(self, path: str | Path) -> None:
-        self.model_.save(Path(path))
+        storage.save(self.model_, Path(path))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        return cls(Transit.load(Path(path)))
+        return cls(storage.load(Path(path)))
+
+
+def _listed(given: Sequence[str]) -> list[str]:
+    return [str(each) for each in (given.split(",") if isinstance(given, str) else given or ())]

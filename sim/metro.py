@@ -8,7 +8,7 @@ import pandas as pd
 from coordinator.tables.transit.journeys import WEEKDAYS
 from coordinator.tables.transit.plan import Plan
 from coordinator.transit.network import Network
-from coordinator.transit.paths import find_paths
+from coordinator.transit.search import find_paths
 from sim.city import CENTRE
 
 # Kilometres north and east of the centre.

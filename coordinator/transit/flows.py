@@ -1,112 +1,104 @@
-"""Lays journeys along their paths, and counts who is where in each quarter hour."""
-
-from dataclasses import dataclass
+"""Counts who is where in each quarter hour."""
 
 import numpy as np
 
-from coordinator.arrays import Bools, Floats, Ints
-from coordinator.progress import track
-from coordinator.transit.journeys import Choices, Journeys, in_chunks
-from coordinator.transit.law import Law, PathLaw
+from coordinator.arrays import Floats, Ints
+from coordinator.transit.course import Course
+from coordinator.transit.draws import Draws
 from coordinator.transit.network import Network
-from coordinator.transit.paths import Paths, find_paths
+from coordinator.transit.periods import QUARTER, QUARTERS, Span
 
-QUARTER = 15
-QUARTERS = (2 * 1440 + 300) // QUARTER + 1  # a day's journeys may run far past midnight
-STATION_COUNTS = ("entries", "arrivals", "changes", "exits")
-_NEGLIGIBLE = 1e-3
-_CHUNK = 20_000
-
-
-@dataclass(frozen=True)
-class Disruption:
-    """Passengers, over the chosen days."""
-
-    diverted: float
-    stranded: float
-    extra_minutes: float
-    loads_before: Floats  # (links, quarters)
+STATION_COUNTS = ("entries", "arrivals", "changes", "exits", "present")
+PLATFORM_COUNTS = ("boardings", "alightings", "changes")
 
 
 class Flows:
-    """`links` sums the chosen days; `stations` is (STATION_COUNTS, days, stations, quarters)."""
+    """Sums over the `chosen` days, but for `stations`, which is of all `days`."""
 
-    def __init__(self, network: Network, days: Ints, chosen: Ints) -> None:
-        self._network, self.days, self._chosen = network, days, chosen
-        self.links = np.zeros((len(network.line), QUARTERS))
-        self.stations = np.zeros((len(STATION_COUNTS), len(days), len(network.names), QUARTERS))
-
-    def add(self, law: PathLaw, paths: Paths, path: Ints, trips: Journeys, people: Floats) -> None:
-        """A trip's usual schedule is stretched to the minutes that it really took."""
-        network = self._network
-        steps, trip = paths.steps_of(path)
-        link, day = paths.link[steps], np.searchsorted(self.days, trips.day)
-        leaves, arrives = (
-            _quarter(trips.entry[trip] + share * trips.minutes[trip])
-            for share in law.schedule(path, trips.entry)
+    def __init__(
+        self, network: Network, days: Ints, chosen: Ints, span: Span, seed: int = 0
+    ) -> None:
+        self._network, self.days, self.chosen, self.span = network, days, chosen, span
+        links = len(network.line)
+        self.links = np.zeros((links, QUARTERS))
+        self.draws = Draws(network, QUARTERS, seed)
+        # Within the span: each day's loads, and who gets on at a link's start or off at its end.
+        self.daily = np.zeros((len(days), links))
+        self.platforms = np.zeros((len(PLATFORM_COUNTS), links))
+        self._stations = np.zeros(
+            (len(STATION_COUNTS), len(days), len(network.names), QUARTERS + 1)
         )
-        counted = people * np.isin(trips.day, self._chosen)
-        np.add.at(self.links, (link, leaves), counted[trip])
-        entries, arrivals, changes, exits = self.stations
+
+    @property
+    def stations(self) -> Floats:
+        """(STATION_COUNTS, days, stations, quarters)."""
+        counts = self._stations[..., :QUARTERS].copy()
+        counts[-1] = counts[-1].cumsum(-1).round(9).clip(0)
+        return counts
+
+    def add(
+        self,
+        course: Course,
+        people: Floats,
+        drawn: Floats | None = None,
+        ride_share: Floats | None = None,
+    ) -> None:
+        """`people` are on each row, and `drawn` may be. `ride_share` replaces the course's own."""
+        ride_share = course.ride_share if ride_share is None else ride_share
+        day = np.searchsorted(self.days, course.trips.day)
+        self._add_to_stations(course, day, people)
+        riders = (people * np.isin(course.trips.day, self.chosen))[course.ride_row] * ride_share
+        if not riders.any():
+            return
+        link, quarter = course.hop_link, _quarter(course.leaves)[course.hop_step]
+        np.add.at(self.links, (link, quarter), riders[course.hop_ride])
+        within = riders[course.hop_ride] * self.span.quarters[quarter]
+        np.add.at(self.daily, (day[course.ride_row][course.hop_ride], link), within)
+        first, last = course.first_hop, course.last_hop
+        boardings, alightings, changes = self.platforms
+        np.add.at(boardings, link[first], within[first])
+        np.add.at(
+            changes,
+            link[first],
+            within[first] * course.paths.is_change[course.steps[course.hop_step[first]]],
+        )
+        np.add.at(
+            alightings,
+            link[last],
+            riders * self.span.quarters[_quarter(course.arrives[course.hop_step[last]])],
+        )
+        if drawn is not None:
+            self.draws.add(course, ride_share, quarter, drawn)
+
+    def _add_to_stations(self, course: Course, day: Ints, people: Floats) -> None:
+        network, paths, trips, row = self._network, course.paths, course.trips, course.row
+        entries, arrivals, changes, exits, _ = self._stations
         origin, destination = np.divmod(trips.pair, len(network.names))
+        link = paths.link[course.steps]
         np.add.at(entries, (day, origin, _quarter(trips.entry)), people)
-        np.add.at(exits, (day, destination, _quarter(trips.entry + trips.minutes)), people)
-        np.add.at(arrivals, (day[trip], network.end[link], arrives), people[trip])
-        at = network.is_change[paths.move[steps]]
-        np.add.at(changes, (day[trip[at]], network.start[link[at]], leaves[at]), people[trip[at]])
+        np.add.at(exits, (day, destination, _quarter(course.exit)), people)
+        np.add.at(arrivals, (day[row], network.end[link], _quarter(course.arrives)), people[row])
+        at = paths.is_change[course.steps]
+        np.add.at(
+            changes,
+            (day[row[at]], network.start[link[at]], _quarter(course.leaves[at])),
+            people[row[at]],
+        )
 
+        # Riders are in a station from its gates or their last leg, to their next leg or its gates.
+        row, start, end = course.leg_row, course.leg_start, course.leg_end
+        self._come(day, origin, trips.entry, people)
+        self._come(day[row], network.start[link[start]], course.leaves[start], -people[row])
+        self._come(day[row], network.end[link[end]], course.arrives[end], people[row])
+        self._come(day, destination, course.exit, -people)
 
-def follow(
-    law: Law, journeys: Journeys, paths: Paths, chosen: Ints, closed: Bools
-) -> tuple[Flows, Disruption | None]:
-    """Riders whose path is closed choose again among those that are left; the others stay."""
-    network, usual, days = paths.network, law.on(paths), np.unique(journeys.day)
-    flows, displaced = Flows(network, days, chosen), Flows(network, days, chosen)
-    cut = paths.total(closed[paths.link]) > 0
-    if closed.any():
-        detours = find_paths(network, paths.pair[cut], closed)
-        instead = law.on(detours) if len(detours) else None
-    before = np.zeros_like(flows.links)
-    diverted = stranded = extra = 0.0
-    for _, choices in track(
-        in_chunks(journeys, paths, _CHUNK), "Following journeys", -(-len(journeys) // _CHUNK)
-    ):
-        rows, people = _likely(choices, usual.posterior(choices))
-        path, trips = choices.path[rows], choices.journeys[choices.journey[rows]]
-        moved = cut[path]
-        flows.add(usual, paths, path[~moved], trips[~moved], people[~moved])
-        if not moved.any():
-            continue
-        path, trips, people = path[moved], trips[moved], people[moved]
-        displaced.add(usual, paths, path, trips, people)
-        counted, has_way = people * np.isin(trips.day, chosen), detours.of_pairs(trips.pair)[1] > 0
-        stranded, diverted = stranded + counted[~has_way].sum(), diverted + counted[has_way].sum()
-        if instead and has_way.any():
-            again = Choices(trips[has_way], detours)
-            rows, share = _likely(again, instead.shares[again.path])
-            who, way = np.flatnonzero(has_way)[again.journey[rows]], again.path[rows]
-            longer = instead.minutes[way] - usual.minutes[path[who]]
-            extra += float(counted[who] * share @ longer)
-            later = Journeys(
-                trips.pair[who],
-                trips.day[who],
-                trips.entry[who],
-                np.maximum(trips.minutes[who] + longer, 1),
-                trips.count[who],
-            )
-            before += flows.links
-            flows.add(instead, detours, way, later, people[who] * share)
-            before -= flows.links
-    disruption = Disruption(diverted, stranded, extra, flows.links + before + displaced.links)
-    return flows, disruption if closed.any() else None
-
-
-def _likely(choices: Choices, chance: Floats) -> tuple[Ints, Floats]:
-    """The rows that matter, with chances that again add up to one passenger."""
-    rows = np.flatnonzero(chance > _NEGLIGIBLE)
-    journey = choices.journey[rows]
-    return rows, chance[rows] / np.bincount(journey, chance[rows])[journey]
+    def _come(self, day: Ints, station: Ints, minute: Floats, people: Floats) -> None:
+        """Notes the steps in each quarter hour's mean of those present."""
+        quarter = _quarter(minute)
+        missed = np.minimum(minute / QUARTER - quarter, 1)
+        np.add.at(self._stations[-1], (day, station, quarter), people * (1 - missed))
+        np.add.at(self._stations[-1], (day, station, quarter + 1), people * missed)
 
 
 def _quarter(minute: Floats) -> Ints:
-    return np.minimum(minute // QUARTER, QUARTERS - 1).astype(int)
+    return np.minimum((minute / QUARTER).astype(int), QUARTERS - 1)

@@ -14,6 +14,7 @@ from coordinator.transit.journeys import Choices, Journeys
 from coordinator.transit.paths import Paths
 from coordinator.transit.poisson import (
     FREQUENCIES,
+    WAIT_DISLIKE,
     Poisson,
     Recursion,
     log_poisson,
@@ -34,7 +35,9 @@ def by_moments(journeys: Journeys, paths: Paths, frequencies: int = FREQUENCIES)
     """(19), with every path of a pair as likely as any other."""
     stations = len(paths.network.names)
     pairs, which = np.unique(journeys.pair, return_inverse=True)
-    means = np.bincount(which, journeys.minutes) / np.bincount(which)
+    means = np.bincount(which, journeys.count * journeys.minutes) / np.bincount(
+        which, journeys.count
+    )
     used = np.isin(paths.pair, pairs)[paths.owner]
     pair = paths.pair[paths.owner[used]]
     where = (np.searchsorted(pairs, pair), paths.network.start[paths.link[used]])
@@ -123,8 +126,10 @@ def fit_poisson(
     values = list(astuple(by_moments(journeys, paths, frequencies)))
     means, squares = ([np.zeros_like(each) for each in values] for _ in range(2))
     rates = _RATE * np.array([1, path_delays, path_delays, _WAVE_RATE / frequencies, 1])
+    riders = np.cumsum(journeys.evidence)
     for step in track(range(1, steps + 1), "Fitting delays", steps):
-        law, rows = Poisson(*values), rng.integers(0, len(journeys), _BATCH[method])
+        law = Poisson(*values)
+        rows = np.searchsorted(riders, rng.uniform(0, riders[-1], _BATCH[method]))
         choices = Choices(journeys[rows], paths)
         gradient = (likelihood if method == "ml" else bound)(law, choices)[1]
         gradient = replace(gradient, beta=gradient.beta - 2 * _PENALTY * law.beta)
@@ -142,5 +147,5 @@ def _setting(law: Poisson, choices: Choices) -> tuple[Recursion, Floats, Floats,
     """The mean times, and each row's whole minutes, traits and chance before it is timed (5)."""
     journeys, features = choices.journeys, traits(choices.paths, choices.path)
     times = Recursion(law, choices.paths, choices.path, np.rint(journeys.entry)[choices.journey])
-    prior = choices.weigh(-features @ law.beta)[0] + 1e-300
+    prior = choices.weigh(choices.offer(WAIT_DISLIKE) - features @ law.beta)[0] + 1e-300
     return times, np.rint(journeys.minutes)[choices.journey], features, prior

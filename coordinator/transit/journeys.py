@@ -1,15 +1,13 @@
-"""Journeys as arrays, each beside the paths that it may have taken."""
+"""Journeys as arrays, and the paths that each may have taken."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from coordinator.arrays import Bools, Floats, Ints
-from coordinator.errors import InputError
-from coordinator.tables.transit.journeys import MAX_MINUTES, Records
-from coordinator.transit.network import Network
-from coordinator.transit.paths import Paths, find_paths, softmax_by, spread_out
+from coordinator.arrays import Bools, Floats, Ints, spread_out
+from coordinator.transit.paths import Paths, softmax_by
+from coordinator.transit.waits import Waits
 
 CHUNK = 100_000  # journeys at once, which bounds the memory
 
@@ -19,16 +17,18 @@ class Journeys:
     pair: Ints
     day: Ints
     entry: Floats
-    minutes: Floats
+    minutes: Floats  # NaN without exit times
     count: Floats  # the riders that each stands for
 
     def __len__(self) -> int:
         return len(self.pair)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Journeys":
-        return Journeys(
-            self.pair[rows], self.day[rows], self.entry[rows], self.minutes[rows], self.count[rows]
-        )
+        return Journeys(*(each[rows] for each in vars(self).values()))
+
+    @property
+    def are_timed(self) -> bool:
+        return not np.isnan(self.minutes[:1]).any()
 
     @property
     def evidence(self) -> Floats:
@@ -41,16 +41,29 @@ class Journeys:
 
 
 class Choices:
-    """A row for each path of each journey."""
+    """A row for each path of each journey. With a service, only for those whose trains run."""
 
     def __init__(self, journeys: Journeys, paths: Paths) -> None:
         self.journeys, self.paths = journeys, paths
-        first, count = paths.of_pairs(journeys.pair)
-        self.path, self.journey = spread_out(first, count)
-        self.starts = np.cumsum(count) - count
+        self.path, self.journey = spread_out(*paths.of_pairs(journeys.pair))
+        self.waits: Waits | None = None
+        if paths.network.service:
+            waits = Waits(
+                paths, self.path, journeys.day[self.journey], journeys.entry[self.journey]
+            )
+            runs = waits.share > 0
+            self.path, self.journey, self.waits = self.path[runs], self.journey[runs], waits[runs]
+        self.starts = np.flatnonzero(np.diff(self.journey, prepend=-1))  # of those that have any
 
     def weigh(self, scores: Floats) -> tuple[Floats, Floats]:
         return softmax_by(self.starts, scores)
+
+    def offer(self, dislike: float, punctuality: float = 0) -> Floats | float:
+        """What each row's trains add to its utility, given the dislike of a minute."""
+        if not (waits := self.waits):
+            return 0
+        minutes = waits.minutes + punctuality * waits.parts[:, -1] if punctuality else waits.minutes
+        return np.log(waits.share) - dislike * minutes
 
     def by_journey(self, of_rows: Floats) -> Floats:
         return np.bincount(self.journey, of_rows, len(self.journeys))
@@ -62,24 +75,3 @@ def in_chunks(
     for start in range(0, len(journeys), size):
         rows = slice(start, start + size)
         yield rows, Choices(journeys[rows], paths)
-
-
-def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Journeys, Paths]:
-    """Which rows can be used, those journeys, and their paths. The others are counted by cause."""
-    origin, destination, minutes = records.origin, records.destination, records.minutes
-    pair = origin * len(network.names) + destination
-    paths = find_paths(network, pair[(origin >= 0) & (destination >= 0)])
-    causes = {
-        "an unfinished journey": (np.minimum(origin, destination) == -1)
-        | np.isnan(records.entry)
-        | (np.isnan(minutes) & timed),
-        "an unknown station": np.minimum(origin, destination) < 0,
-        "the same station at both ends": origin == destination,
-        f"an impossible time, under 1 or over {MAX_MINUTES} minutes": (minutes < 1)
-        | (minutes > MAX_MINUTES),
-        "no path in the network": paths.of_pairs(pair)[1] == 0,
-    }
-    good = records.sheet.sift(causes)
-    if timed and not good.any():
-        raise InputError(f"{records.sheet.source} has no usable journey; see the notes above")
-    return good, Journeys(pair, records.day, records.entry, minutes, records.count)[good], paths

@@ -6,35 +6,42 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Floats, Ints
-from coordinator.errors import InputError, some
-from coordinator.tables.columns.times.clocks import clock_seconds
+from coordinator.arrays import Floats
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
-from coordinator.tables.transit.journeys import FIRST_DATE, NAMED_WEEK, WEEKDAYS, day_label
+from coordinator.tables.transit.days import FIRST_DATE, NAMED_WEEK, day_label
 from coordinator.tables.transit.lines import read_capacities
-from coordinator.transit.flows import QUARTER, QUARTERS, STATION_COUNTS, Flows, follow
-from coordinator.transit.journeys import Journeys, usable
-from coordinator.transit.model import Transit
+from coordinator.transit.closures import Closed
+from coordinator.transit.diversion import Diversion
+from coordinator.transit.flows import PLATFORM_COUNTS, STATION_COUNTS, Flows
+from coordinator.transit.incidents import find_incidents
+from coordinator.transit.model import Transit, basis
 from coordinator.transit.network import Network
+from coordinator.transit.periods import QUARTER, QUARTERS, Span, chosen_days, clock
+from coordinator.transit.routing import usable
+from coordinator.transit.tally import Sample, Tally, check_scale
 
-MAX_STATION_DAYS = 100_000
+LINK = ["line", "from", "to"]
 _PER_DAY = 1440 // QUARTER
-_SLOW_MINUTES, _SLOW_JOURNEYS, _SLOW_ERRORS = 3, 5, 4
 
 
 @dataclass(frozen=True)
 class Closure:
-    """Figures are for the mean day."""
+    """Figures are for the mean day, within `between`."""
 
-    links: pd.DataFrame  # line, from, to, before, after, change
+    links: pd.DataFrame  # line, from, to, before, after, change, closed
     diverted: float
     stranded: float
     extra_minutes: float
+    pairs: pd.DataFrame  # origin, destination, diverted, extra_minutes, cut_off
+    stations: list[str]  # that are closed
+    what: str  # is closed, in words
+    between: Span
 
     def sentence(self) -> str:
+        hours = "" if self.between.is_all_day else f" in {self.between}"
         return (
-            f"The closure diverts {self.diverted:,.0f} journeys a day, "
+            f"The closure diverts {self.diverted:,.0f} journeys a day{hours}, "
             f"which take {self.extra_minutes:,.0f} "
             f"more passenger minutes, and leaves {self.stranded:,.0f} with no path."
         )
@@ -43,11 +50,13 @@ class Closure:
 @dataclass(frozen=True)
 class Loads:
     days: list[str]  # that the mean day is the mean of
-    links: pd.DataFrame  # line, from, to, start_minute, load
+    links: pd.DataFrame  # line, from, to, start_minute, load, lower, upper
     stations: pd.DataFrame  # a counts table
     busiest: pd.DataFrame  # links, ranked within the hours asked for
     slow: pd.DataFrame
     closure: Closure | None
+    boardings: pd.DataFrame  # line, station, boardings, alightings, changes; within those hours
+    caveats: list[str]  # sentences on what the figures rest on
 
 
 def find_loads(
@@ -59,102 +68,138 @@ def find_loads(
     capacity: Source | None = None,
     close: Sequence[str] = (),
     between: str | None = None,
+    close_between: str | None = None,
 ) -> Loads:
-    network = model.network
-    if not 0 < scale < np.inf:
-        raise InputError(f"--scale is {scale}; give a number above 0, such as 20 for a 5% sample")
-    closed = np.any([np.zeros(len(network.line), bool), *map(network.stretch, close)], axis=0)
-    window = _window(between)
+    network, span = model.network, Span.of(between, "--between")
+    check_scale(scale)
+    closed = Closed.of(network, model.directory(layout), close, close_between)
     hourly = (
         None
         if capacity is None
-        else read_capacities(capacity, network.links, layout).to_numpy(float)
+        else read_capacities(capacity, model.directory(layout), layout).to_numpy(float)
     )
-    _, journeys, paths = usable(model.records(source, layout, True), network, True)
-    present = np.unique(journeys.day)
-    if len(present) * len(network.names) > MAX_STATION_DAYS:
-        raise InputError(
-            f"stations times days is over {MAX_STATION_DAYS:,}, the limit; "
-            "split the journeys by month"
-        )
-    chosen = _chosen_days(present, days)
-    flows, disruption = follow(model.law, journeys, paths, chosen, closed)
-    per_day, names = scale / len(chosen), network.links[["line", "from", "to"]]
-    loads = flows.links * per_day
-
-    link, quarter = np.nonzero(flows.links + (disruption.loads_before if disruption else 0) > 1e-9)
-    links = names.iloc[link].assign(
-        start_minute=quarter * QUARTER, load=loads[link, quarter].round(4)
-    )
-    within = loads * window
-    busiest = names.assign(load=within.sum(1).round(1), peak_load=within.max(1).round(1))
-    busiest["peak_at"] = [
-        f"{each * QUARTER // 60:02}:{each * QUARTER % 60:02}" for each in within.argmax(1)
-    ]
-    if hourly is not None:
-        links["occupancy"] = (loads[link, quarter] * 60 / QUARTER / hourly[link]).round(4)
-        busiest["occupancy"] = (within.max(1) * 60 / QUARTER / hourly).round(4)
-        links = links.sort_values("occupancy", ascending=False, kind="stable")
-    ranking = ["load"] if hourly is None else ["occupancy", "load"]
-    closure = None
-    if disruption:
-        before, after = disruption.loads_before.sum(1) * per_day, loads.sum(1)
-        changed = names.assign(before=before, after=after, change=after - before).round(2)
-        changed = changed.sort_values(
-            "change", key=abs, ascending=False, kind="stable", ignore_index=True
-        )
-        totals = (disruption.diverted, disruption.stranded, disruption.extra_minutes)
-        closure = Closure(changed, *(each * per_day for each in totals))
+    sample = read_sample(model, source, layout, scale)
+    journeys, paths = sample.journeys, sample.paths
+    chosen = chosen_days(np.unique(journeys.day), days)
+    tally = Tally(sample, chosen, span, closed)
     return Loads(
         [day_label(day) for day in chosen.tolist()],
-        links.reset_index(drop=True),
-        _station_counts(network, flows, scale),
-        busiest.sort_values(ranking, ascending=False, kind="stable", ignore_index=True),
-        _slow_hours(network, journeys, model.law.on(paths).expected(journeys, usual=True)),
-        closure,
+        _links(network, tally, hourly),
+        _station_counts(network, tally.flows, scale),
+        _busiest(network, tally, hourly),
+        find_incidents(journeys, paths, model.law.on(paths)),
+        _closure(network, tally, tally.diversion, closed) if tally.diversion and closed else None,
+        boardings_of(network, tally),
+        caveats_of(sample),
     )
 
 
-def _window(between: str | None) -> Floats:
-    """Which quarter hours lie in a span such as 07:00-10:00."""
-    start, end = (
-        clock_seconds(each) / 60 for each in (between or "0:00-24:00").partition("-")[::2]
+def read_sample(model: Transit, source: Source, layout: Layout, scale: float) -> Sample:
+    records = model.records(source, layout, True)
+    good, journeys, paths = usable(records, model.network, True)
+    return Sample(
+        model.law,
+        journeys,
+        paths,
+        scale,
+        records.span > QUARTER,
+        not (records.count[good] % 1).any(),
     )
-    if not start < end:
-        raise InputError(f"--between takes a span such as 07:00-10:00, not '{between}'")
-    minute = np.arange(QUARTERS) * QUARTER
-    return (minute % 1440 - start) % 1440 < end - start
 
 
-def _chosen_days(present: Ints, wanted: Sequence[str]) -> Ints:
-    """By default the weekdays, if there are any."""
-    if not wanted:
-        return present[present % 7 < 5] if (present % 7 < 5).any() else present
-    chosen = np.zeros(len(present), bool)
-    for name in (each.strip() for each in wanted):
-        matches = [
-            name[:3].title() == WEEKDAYS[day % 7] or name == day_label(day)
-            for day in present.tolist()
-        ]
-        if not any(matches):
-            raise InputError(
-                f"no journey is on '{name}'; "
-                f"--days can name {some(map(day_label, present.tolist()), 7)}"
-            )
-        chosen |= matches
-    return present[chosen]
+def caveats_of(sample: Sample) -> list[str]:
+    caveats, network = [], sample.paths.network
+    if not sample.journeys.are_timed:
+        is_fitted = sample.law.on(sample.paths).riders.any()
+        rest = "the fitted model" if is_fitted else basis(network)
+        caveats.append(
+            f"The journeys have no exit times, so the loads rest on {rest}, and no incident can be found."
+        )
+    if not network.service:
+        caveats.append(
+            "The network has no timetable or headways, so every line counts as running at all hours, and equally often."
+        )
+    return caveats
+
+
+def boardings_of(network: Network, tally: Tally) -> pd.DataFrame:
+    counts = dict(zip(PLATFORM_COUNTS, tally.flows.platforms * tally.per_day, strict=True))
+    links = network.links.assign(**counts)[~network.is_walk]
+    on = links.rename(columns={"from": "station"})[["line", "station", "boardings", "changes"]]
+    off = links.rename(columns={"to": "station"})[["line", "station", "alightings"]]
+    totals = pd.concat([on, off]).groupby(["line", "station"], as_index=False)[
+        list(PLATFORM_COUNTS)
+    ]
+    return totals.sum().round(2)
+
+
+def _links(network: Network, tally: Tally, hourly: Floats | None) -> pd.DataFrame:
+    link, quarter = np.nonzero(tally.flows.links + tally.before.links > 1e-9)
+    load, (lower, upper) = (
+        tally.flows.links[link, quarter] * tally.per_day,
+        tally.of_quarters(link, quarter),
+    )
+    table = network.links[LINK].iloc[link].assign(start_minute=quarter * QUARTER, load=load)
+    if hourly is not None:
+        table["occupancy"] = load * 60 / QUARTER / hourly[link]
+    table = table.assign(lower=lower, upper=upper).round(4)
+    if hourly is not None:
+        table = table.sort_values("occupancy", ascending=False, kind="stable")
+    return table.reset_index(drop=True)
+
+
+def _busiest(network: Network, tally: Tally, hourly: Floats | None) -> pd.DataFrame:
+    within = tally.flows.links * tally.per_day * tally.flows.span.quarters
+    table = network.links[LINK].assign(
+        load=within.sum(1).round(1),
+        peak_load=within.max(1).round(1),
+        peak_at=[clock(each * QUARTER) for each in within.argmax(1)],
+    )
+    if hourly is not None:
+        table["occupancy"] = (within.max(1) * 60 / QUARTER / hourly).round(4)
+    table["lower"], table["upper"] = tally.of_span().round(1)
+    ranking = ["load"] if hourly is None else ["occupancy", "load"]
+    return table.sort_values(ranking, ascending=False, kind="stable", ignore_index=True)
+
+
+def _closure(network: Network, tally: Tally, diversion: Diversion, closed: Closed) -> Closure:
+    before, after = (each.daily.sum(0) * tally.per_day for each in (tally.before, tally.flows))
+    links = network.links[LINK].assign(
+        before=before, after=after, change=after - before, closed=closed.links
+    )
+    outcomes, names = diversion.outcomes() * tally.per_day, np.array(network.names, object)
+    origin, destination = np.divmod(outcomes.index.to_numpy(), len(names))
+    pairs = pd.DataFrame(
+        {"origin": names[origin], "destination": names[destination]}, outcomes.index
+    )
+    pairs = pairs.join(outcomes.round(2))[outcomes[["diverted", "cut_off"]].sum(axis=1) >= 0.005]
+    return Closure(
+        links.round(2).sort_values(
+            "change", key=abs, ascending=False, kind="stable", ignore_index=True
+        ),
+        float(outcomes["diverted"].sum()),
+        float(outcomes["cut_off"].sum()),
+        float(outcomes["extra_minutes"].sum()),
+        pairs.sort_values(
+            ["cut_off", "extra_minutes"], ascending=False, kind="stable", ignore_index=True
+        ),
+        names[closed.stations].tolist(),
+        closed.words,
+        tally.flows.span,
+    )
 
 
 def _station_counts(network: Network, flows: Flows, scale: float) -> pd.DataFrame:
     """Every quarter hour of every day. `value` is entries plus arrivals by train."""
+    by_day = flows.stations
     named = flows.days.max() < 7
     slot = flows.days[:, None] * _PER_DAY + np.arange(QUARTERS)
     if named:
         slot %= 7 * _PER_DAY  # Sunday's last trains run on the week's Monday morning
-    used = (np.arange(QUARTERS) < _PER_DAY) | flows.stations.any((0, 2))
+    used = (np.arange(QUARTERS) < _PER_DAY) | by_day.any((0, 2))
     slots, place = np.unique(slot[used], return_inverse=True)
     counts = np.zeros((len(slots), len(STATION_COUNTS), len(network.names)))
-    np.add.at(counts, place, flows.stations.transpose(1, 3, 0, 2)[used] * scale)
+    np.add.at(counts, place, by_day.transpose(1, 3, 0, 2)[used] * scale)
     columns = dict(
         zip(STATION_COUNTS, counts.transpose(1, 2, 0).reshape(len(STATION_COUNTS), -1), strict=True)
     )
@@ -168,38 +213,3 @@ def _station_counts(network: Network, flows: Flows, scale: float) -> pd.DataFram
         **columns,
     )
     return table.round(dict.fromkeys(["value", *STATION_COUNTS], 2)).reset_index(drop=True)
-
-
-def _slow_hours(network: Network, journeys: Journeys, usual: Floats) -> pd.DataFrame:
-    """Stations and hours whose journeys, in or out, took clearly longer than usual."""
-    excess = journeys.minutes - usual
-    ends = zip(
-        np.divmod(journeys.pair, len(network.names)),
-        (journeys.entry, journeys.entry + usual),
-        strict=True,
-    )
-    rows = [
-        pd.DataFrame(
-            {"station": station, "day": journeys.day, "hour": minute // 60, "excess": excess}
-        )
-        for station, minute in ends
-    ]
-    found = (
-        pd.concat(rows)
-        .groupby(["station", "day", "hour"])["excess"]
-        .agg(journeys="size", extra_minutes="median")
-        .reset_index()
-    )
-    # The standard error of a median, from the robust spread of all journeys.
-    error = 1.25 * 1.48 * np.median(np.abs(excess)) / np.sqrt(found["journeys"])
-    found = found[
-        (found["journeys"] >= _SLOW_JOURNEYS)
-        & (found["extra_minutes"] >= np.maximum(_SLOW_MINUTES, _SLOW_ERRORS * error))
-    ]
-    found = found.iloc[np.argsort(-found["extra_minutes"] * found["journeys"], kind="stable")]
-    return found.assign(
-        station=[network.names[each] for each in found["station"]],
-        day=[day_label(each) for each in found["day"].tolist()],
-        hour=found["hour"].astype(int),
-        extra_minutes=found["extra_minutes"].round(1),
-    ).reset_index(drop=True)

@@ -1,5 +1,6 @@
-"""A fitted transit model: its file, travel times, and the paths between two stations."""
+"""A fitted transit model: travel times, and the ways between two stations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,35 +8,44 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from coordinator.errors import InputError
+from coordinator.errors import InputError, some
+from coordinator.progress import log
 from coordinator.tables.columns.times.zones import zone_at
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
-from coordinator.tables.outputs.bundle import read_bundle, write_bundle
+from coordinator.tables.transit.directory import Directory
 from coordinator.tables.transit.gtfs import read_gtfs
 from coordinator.tables.transit.journeys import Records, read_records
 from coordinator.tables.transit.lines import read_aliases, read_network
-from coordinator.tables.transit.plan import Plan
-from coordinator.transit.delays import Delays
 from coordinator.transit.fitting import fit_delays
 from coordinator.transit.inference import fit_poisson
-from coordinator.transit.journeys import usable
 from coordinator.transit.law import Law
 from coordinator.transit.network import Network
-from coordinator.transit.paths import Paths, find_paths
-from coordinator.transit.poisson import Poisson
-
-KIND, VERSION = "leafcast transit model", 1
+from coordinator.transit.periods import Span, named_days
+from coordinator.transit.routing import usable
+from coordinator.transit.ways import DAYTIME, find_ways
 
 
 def load_network(
-    links: Source | None, stations: Source | None, gtfs: Path | None, layout: Layout
+    links: Source | None,
+    stations: Source | None,
+    gtfs: Path | None,
+    layout: Layout,
+    modes: Sequence[str] = (),
 ) -> Network:
     if gtfs and links is None and stations is None:
-        return Network(read_gtfs(gtfs, layout))
+        return Network(read_gtfs(gtfs, layout, modes))
     if gtfs or links is None or stations is None:
         raise InputError("give the network as --links FILE --stations FILE, or as --gtfs FEED")
-    return Network(read_network(links, stations, layout))
+    if modes:
+        raise InputError("only a feed has modes; leave out --modes")
+    network = Network(read_network(links, stations, layout))
+    if guessed := network.guessed_junctions():
+        log.warning(
+            f"which trains run through was guessed from the map for {some(guessed)}; "
+            "a column `branch` in the links settles it"
+        )
+    return network
 
 
 @dataclass(frozen=True)
@@ -54,18 +64,28 @@ class Transit:
                 "--method belongs to the published algorithm; add --paper, or leave it out"
             )
         aliases = read_aliases(layout.aliases, layout) if layout.aliases else {}
-        _, journeys, paths = usable(_records(source, network, aliases, layout, True), network, True)
+        records = _records(source, network, Directory(network.plan, aliases), layout, True)
+        if not records.has_exits:
+            if paper:
+                raise InputError("the published algorithm needs exit times; leave out --paper")
+            log.warning(
+                f"{records.sheet.source} has no exit times, so minutes and paths rest on {basis(network)}"
+            )
+        _, journeys, paths = usable(records, network, True)
         with threadpool_limits(1):
             law = (
                 fit_poisson(journeys, paths, method or "ml")
                 if paper
                 else fit_delays(journeys, paths)
             )
-        return cls(network, law, aliases, len(journeys))
+        return cls(network, law, aliases, round(journeys.count.sum()))
+
+    def directory(self, layout: Layout) -> Directory:
+        more = read_aliases(layout.aliases, layout) if layout.aliases else {}
+        return Directory(self.network.plan, self.aliases | more)
 
     def records(self, source: Source, layout: Layout, timed: bool) -> Records:
-        aliases = self.aliases | (read_aliases(layout.aliases, layout) if layout.aliases else {})
-        return _records(source, self.network, aliases, layout, timed)
+        return _records(source, self.network, self.directory(layout), layout, timed)
 
     def predict(self, source: Source, layout: Layout) -> pd.DataFrame:
         """The file's rows with `minutes`, which is empty where a row cannot be used."""
@@ -79,65 +99,20 @@ class Transit:
         )
         return rows.assign(minutes=minutes.round(2)).reset_index(drop=True)
 
-    def paths(self, origin: str, destination: str) -> pd.DataFrame:
-        first, last = (
-            self.network.station(self.aliases.get(name, name)) for name in (origin, destination)
-        )
-        paths = find_paths(self.network, np.array([first * len(self.network.names) + last]))
-        if not len(paths):
-            raise InputError(
-                f"no path leads from {origin} to {destination}; name two stations that lines join"
-            )
-        law = self.law.on(paths)
-        columns = {
-            "share": law.shares,
-            "minutes": law.minutes,
-            "changes": paths.changes.astype(int),
-        }
-        table = pd.DataFrame(columns).assign(
-            path=[_in_words(paths, path) for path in range(len(paths))]
-        )
-        return table.sort_values("share", ascending=False, ignore_index=True)
+    def paths(
+        self, origin: str, destination: str, days: Sequence[str] = (), between: str | None = None
+    ) -> pd.DataFrame:
+        first, last = map(self.directory(Layout()).number, (origin, destination))
+        span = Span.of(between, "--between") if between else DAYTIME
+        return find_ways(self.law, self.network, first, last, named_days(days), span)
 
-    def save(self, path: Path) -> None:
-        network = self.network
-        tables = {"stations": network.stations, "links": network.links, "through": network.through}
-        header = {
-            name: None if table is None else table.to_dict("list") for name, table in tables.items()
-        }
-        rest = {
-            "paper": isinstance(self.law, Poisson),
-            "aliases": self.aliases,
-            "journeys": self.journeys,
-        }
-        write_bundle(path, KIND, VERSION, header | rest, self.law.arrays())
 
-    @classmethod
-    def load(cls, path: Path) -> "Transit":
-        with read_bundle(path, KIND, VERSION, "leafcast transit fit") as (header, arrays):
-            through = pd.DataFrame(header["through"]) if header["through"] else None
-            network = Network(
-                Plan(pd.DataFrame(header["stations"]), pd.DataFrame(header["links"]), through)
-            )
-            law = Poisson(**arrays) if header["paper"] else Delays.from_arrays(arrays)
-            return cls(network, law, dict(header["aliases"]), header["journeys"])
+def basis(network: Network) -> str:
+    return "the timetable" if network.plan.timetable else "the run times of the links"
 
 
 def _records(
-    source: Source, network: Network, aliases: dict[str, str], layout: Layout, timed: bool
+    source: Source, network: Network, directory: Directory, layout: Layout, timed: bool
 ) -> Records:
     zone = zone_at(network.stations["lat"], network.stations["lon"], layout.timezone)
-    return read_records(source, replace(layout, timezone=zone), network.names, aliases, timed)
-
-
-def _in_words(paths: Paths, path: int) -> str:
-    network, steps = paths.network, slice(*paths.starts[path : path + 2])
-    links = paths.link[steps]
-    new_ride = paths.is_change[steps][1:] | (np.diff(network.line[links]) != 0)
-    rides = []
-    for ride in np.split(links, np.flatnonzero(new_ride) + 1):
-        via = f" via {network.names[network.start[ride[len(ride) // 2]]]}" if len(ride) > 2 else ""
-        rides.append(
-            f"{network.lines[network.line[ride[0]]]}{via} to {network.names[network.end[ride[-1]]]}"
-        )
-    return ", then ".join(rides)
+    return read_records(source, replace(layout, timezone=zone), directory, timed)

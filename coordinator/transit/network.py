@@ -1,37 +1,33 @@
 """Stations, the links of each line, and the moves that take a rider from one link to the next."""
 
-from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.errors import InputError, closest
-from coordinator.tables.transit.plan import WALK, Plan
+from coordinator.tables.transit.plan import WALK, Plan, check_size
+from coordinator.transit.service import Service
+from coordinator.transit.service.headways import Branches, Headways
+from coordinator.transit.service.runs import Runs
+from coordinator.transit.service.timetable import Timetabled
 
-MAX_STATIONS, MAX_LINKS = 2000, 20_000
 _SHORTEST_MINUTES = 0.5
 _TURNING_BACK = -0.35  # the cosine of a bend that no train takes at a junction
 
 
 class Network:
-    """`links` has a row for each direction. `through` lists the (line, from, via, to) that one
-    train runs; without it, the angle at a junction tells a branch from a through run.
-
-    Move k leads from link `before[k]` to link `after[k]`; -1 is the street.
+    """`links` has a row for each direction. Move k leads from link `before[k]` to link `after[k]`;
+    -1 is the street. Where the plan does not say which links one train runs, a junction's angle does.
     """
 
     def __init__(self, plan: Plan) -> None:
-        stations, links = plan.stations, plan.links
-        if len(stations) > MAX_STATIONS or len(links) > MAX_LINKS:
-            raise InputError(
-                f"the network has over {MAX_STATIONS:,} stations or {MAX_LINKS:,} links, "
-                "the limit; keep its rail lines only"
-            )
-        self.plan, self.stations, self.through = plan, stations, plan.through
+        stations, links = plan.stations, plan.links.reset_index(drop=True)
+        check_size(len(stations), len(links), "keep its rail lines only")
+        self.plan, self.stations = plan, stations
         self.names: list[str] = stations["name"].tolist()
         index = pd.Index(self.names)
         self.start, self.end = index.get_indexer(links["from"]), index.get_indexer(links["to"])
@@ -41,15 +37,14 @@ class Network:
         lat, lon = stations["lat"].to_numpy(float), stations["lon"].to_numpy(float)
         km = 111.2 * (lon * np.cos(np.radians(lat.mean())) + 1j * lat)
         self._heading = km[self.end] - km[self.start]
-        walked = (links["line"] == WALK).to_numpy()
-        guess = np.where(walked, 1 + 15 * abs(self._heading), 0.8 + 1.2 * abs(self._heading))
+        self.is_walk: Bools = (links["line"] == WALK).to_numpy()
+        guess = np.where(self.is_walk, 1 + 15 * abs(self._heading), 0.8 + 1.2 * abs(self._heading))
         given = links["minutes"].to_numpy(float)
         self.minutes: Floats = np.maximum(
             np.where(np.isnan(given), guess, given), _SHORTEST_MINUTES
         )
-        self.links = (
-            links[["line", "from", "to"]].assign(minutes=self.minutes).reset_index(drop=True)
-        )
+        self.links = links[["line", "from", "to"]].assign(minutes=self.minutes)
+        self._branches = None if plan.services is None else Branches(links, plan.services)
 
         every = np.arange(len(links))
         turns = pd.DataFrame({"before": every, "at": self.end}).merge(
@@ -57,77 +52,88 @@ class Network:
         )
         turns = turns[self.start[turns["before"]] != self.end[turns["after"]]]
         before, after = turns["before"].to_numpy(), turns["after"].to_numpy()
-        street = np.full(len(links), -1)
+        street, stays = np.full(len(links), -1), self._stays(before, after)
         self.before: Ints = np.r_[street, every, before]  # entries, then exits, then turns
         self.after: Ints = np.r_[every, street, after]
-        changes = ~self._runs_through(before, after) & ~walked[after]
-        self.is_change: Bools = np.r_[np.zeros(2 * len(links), bool), changes]
+        self.is_through: Bools = np.r_[np.zeros(2 * len(links), bool), ~np.isnan(stays)]
+        self.is_change: Bools = (self.before >= 0) & (self.after >= 0) & ~self.is_through
+        self.is_change &= ~self.is_walk[self.after]
+        self.stay: Floats = np.r_[np.zeros(2 * len(links)), np.nan_to_num(stays)]  # of the train
+        self.is_open: Bools = ~(self.is_change & self.is_barred(self.before, self.after))
+        self.service = self._service()
+        if service := self.service:  # at some stops trains only pick up, or only set down
+            boards, alights = (
+                np.r_[np.isin(every, service.runs.link[at]) | self.is_walk, True]
+                for at in (service.first, service.first + service.size - 1)
+            )
+            self.is_open &= self.is_through | (boards[self.after] & alights[self.before])
 
     @cached_property
     def _move_numbers(self) -> sparse.csr_array:
         return sparse.csr_array((np.arange(len(self.before)), (self.before + 1, self.after + 1)))
 
+    @cached_property
+    def track(self) -> Ints:
+        """Links between the same two stations, in the same direction, have the same number."""
+        return pd.factorize((self.start * len(self.names) + self.end) * 2 + self.is_walk)[0]
+
+    @cached_property
+    def has_bars(self) -> Bools:
+        barred = self.plan.barred
+        return np.isin(np.arange(len(self.line)), [] if barred is None else barred.to_numpy())
+
     def moves(self, before: Ints, after: Ints) -> Ints:
         return np.asarray(self._move_numbers[before + 1, after + 1]) if len(before) else before
 
-    def station(self, name: str) -> int:
-        return self.names.index(_meant(name, self.names, "station"))
+    def is_barred(self, before: Ints, after: Ints) -> Bools:
+        """Whether nobody may leave a train after the one link for a train on the other."""
+        barred, size = self.plan.barred, len(self.line) + 1
+        keys = [] if barred is None else barred["before"] * size + barred["after"]
+        return np.isin(before * size + after, keys)
 
-    def stretch(self, closure: str) -> Bools:
-        """The links of LINE:FROM:TO, both ways, by the line's own shortest way between the two."""
-        line, first, last = next(self._readings(closure))
-        own = np.flatnonzero(self.line == self.lines.get_loc(line))
-        size = len(self.names)
-        graph = sparse.csr_array(
-            (self.minutes[own], (self.start[own], self.end[own])), (size, size)
-        )
-        here, origin = self.station(last), self.station(first)
-        previous = dijkstra(graph, directed=False, indices=origin, return_predecessors=True)[1]
-        if previous[here] < 0:
-            raise InputError(f"the {line} line does not run from {first} to {last}; check --close")
-        closed = np.zeros(len(self.line), bool)
-        while here != origin:
-            ends = [here, here := previous[here]]
-            closed[own] |= np.isin(self.start[own], ends) & np.isin(self.end[own], ends)
+    def without(self, links: Bools, stations: Bools) -> Self:
+        """With these closed. Trains run through a closed station, but nobody gets on or off."""
+        closed = copy(self)
+        at = np.where(self.after < 0, self.end[self.before], self.start[self.after])
+        closed.is_open = self.is_open & ~np.append(links, False)[self.after]
+        closed.is_open &= self.is_through | ~stations[at]
+        closed.service = self.service and self.service.without(links, stations)
         return closed
 
-    def _readings(self, closure: str) -> Iterator[tuple[str, str, str]]:
-        """Names may hold colons themselves."""
-        parts = closure.split(":")
-        if len(parts) < 3:
-            raise InputError(f"--close takes LINE:FROM:TO, not '{closure}'")
-        for i in range(1, len(parts) - 1):
-            for j in range(i + 1, len(parts)):
-                line, first, last = (
-                    ":".join(each).strip() for each in (parts[:i], parts[i:j], parts[j:])
-                )
-                if line in self.lines and first in self.names and last in self.names:
-                    yield line, first, last
-        yield _meant(parts[0], list(self.lines), "line"), parts[1], ":".join(parts[2:])
+    def guessed_junctions(self) -> list[str]:
+        """Where a line crosses itself, and only the angles say which way its trains go on."""
+        if self.plan.through is not None:
+            return []
+        ways = self.links[~self.is_walk].groupby(["line", "from"]).size()
+        services = self.plan.services
+        told = set() if services is None else set(services["line"][services["branch"] != ""])
+        return [f"{line} at {name}" for line, name in ways.index[ways > 3] if line not in told]
 
-    def _runs_through(self, before: Ints, after: Ints) -> Bools:
-        same_line = self.line[before] == self.line[after]
-        if self.through is not None:
-            names = self.stations["name"].to_numpy()
-            turns = [
-                self.lines[self.line[before]],
-                names[self.start[before]],
-                names[self.end[before]],
-                names[self.end[after]],
-            ]
-            return same_line & pd.MultiIndex.from_arrays(turns).isin(
-                pd.MultiIndex.from_frame(self.through)
-            )
-        ways_on = np.bincount(before[same_line], minlength=len(self.line))[before]
+    def _stays(self, before: Ints, after: Ints) -> Floats:
+        """How long the train that runs both links stands between them; NaN where none does."""
+        if (through := self.plan.through) is not None:
+            turns = pd.DataFrame({"before": before, "after": after})
+            return turns.merge(through, "left", ["before", "after"])["minutes"].to_numpy(float)
+        joined = self.line[before] == self.line[after]
+        if self._branches:
+            on = np.array([self._branches.on(link) for link in range(len(self.line))], object)
+            joined &= (on[before] & on[after]) != 0
+        ways_on = np.bincount(before[joined], minlength=len(self.line))[before]
         bend = np.cos(np.angle(self._heading[after]) - np.angle(self._heading[before]))
         straightest = (
-            pd.Series(np.where(same_line, bend, -2)).groupby(before).transform("max").to_numpy()
+            pd.Series(np.where(joined, bend, -2)).groupby(before).transform("max").to_numpy()
         )
-        return same_line & ((ways_on == 1) | (bend > _TURNING_BACK) | (bend == straightest))
+        runs = joined & ((ways_on == 1) | (bend > _TURNING_BACK) | (bend == straightest))
+        return np.where(runs, 0, np.nan)
 
-
-def _meant(name: str, known: list[str], kind: str) -> str:
-    matches = [each for each in known if each.casefold() == name.strip().casefold()]
-    if name in known or len(matches) == 1:
-        return name if name in known else matches[0]
-    raise InputError(f"no {kind} '{name}'; the closest are {', '.join(closest(name, known, 3))}")
+    def _service(self) -> Service | None:
+        if self.plan.timetable:
+            runs: Runs = Timetabled(self.plan.timetable)
+        elif self._branches:
+            through = self.before[self.is_through], self.after[self.is_through]
+            runs = Headways(self._branches, self.start, self.end, through)
+        else:
+            return None
+        # Where a change is barred, it matters which line one came by.
+        track = np.where(self.has_bars, -1 - np.arange(len(self.line)), self.track)
+        return Service(runs, self.start, self.end, self.minutes, pd.factorize(track)[0])

@@ -1,37 +1,66 @@
-"""A small set of feasible paths for each pair of stations."""
+"""Ways through the network, as flat arrays of their steps and legs."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
-from coordinator.arrays import Bools, Floats, Ints
-from coordinator.progress import track
+from coordinator.arrays import Bools, Floats, Ints, spread_out
 from coordinator.transit.network import Network
 
-MOST_PATHS = 6
-CHANGE_MINUTES = 5  # what a change is felt to cost
-_DETOUR_SHARE, _DETOUR_MINUTES = 0.3, 6  # how much longer than the best a path may be
-_LINE_TRIALS, _RANDOM_TRIALS = 12, 12
+LONGEST_WAIT = 30
+_LONGEST_USUAL_WAIT = 15  # a line that runs at some hours only is not so rare in them
 
 
 @dataclass(frozen=True)
 class Paths:
-    """Sorted by pair, the best first. Path p has the steps `starts[p]` to `starts[p + 1]`."""
+    """Sorted by pair, the best first. Path p has the steps `starts[p]` to `starts[p + 1]`.
+
+    A leg is a ride on one train, or a walk. On a network with a service, a leg's links stand for
+    every line of their corridor.
+    """
 
     network: Network
     pair: Ints  # origin * stations + destination
-    key: Ints  # names the path, whatever else was found
     twins: Ints  # paths of the pair through the same stations, this one included
     starts: Ints
     link: Ints  # of each step
+    is_split: Bools  # of each step: the line runs on, but no one train does
 
     def __len__(self) -> int:
         return len(self.pair)
+
+    def __getitem__(self, paths: Ints) -> "Paths":
+        steps = self.steps_of(paths)[0]
+        starts = np.r_[0, np.cumsum(np.diff(self.starts)[paths])]
+        return Paths(
+            self.network,
+            self.pair[paths],
+            self.twins[paths],
+            starts,
+            self.link[steps],
+            self.is_split[steps],
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Paths"]) -> "Paths":
+        pair, twins, link, is_split = (
+            np.concatenate([getattr(each, name) for each in parts])
+            for name in ("pair", "twins", "link", "is_split")
+        )
+        sizes = np.concatenate([[0], *(np.diff(each.starts) for each in parts)])
+        return cls(parts[0].network, pair, twins, np.cumsum(sizes), link, is_split)
+
+    @cached_property
+    def key(self) -> Ints:
+        """Names each path, whatever else was found. Models store it."""
+        network = self.network
+        link_codes, station_codes = codes_of(network)
+        if not network.service:
+            return self.sums(link_codes[self.link])
+        changes = station_codes[network.start[self.link]] * self.is_change
+        return self.sums(network.service.codes[self.link] + changes)
 
     @cached_property
     def owner(self) -> Ints:
@@ -51,15 +80,23 @@ class Paths:
 
     @cached_property
     def is_change(self) -> Bools:
-        """Whether each step boards a train after another."""
-        return self.network.is_change[self.move]
+        """Whether each step boards a train after another, or after a walk."""
+        return self.network.is_change[self.move] | self.is_split
 
     @cached_property
     def changes(self) -> Floats:
         return self.total(self.is_change)
 
+    @cached_property
+    def legs(self) -> "Legs":
+        return Legs(self)
+
     def total(self, of_steps: Floats | Bools) -> Floats:
         return np.bincount(self.owner, of_steps, len(self))
+
+    def sums(self, of_steps: Ints) -> Ints:
+        """As `total`, but exact."""
+        return np.diff(np.r_[0, np.cumsum(of_steps)][self.starts])
 
     def running(self, of_steps: Floats) -> Floats:
         """For each step, the sum over its path up to and with it."""
@@ -73,16 +110,60 @@ class Paths:
 
     def steps_of(self, paths: Ints) -> tuple[Ints, Ints]:
         """The steps of these paths, and for each its place in `paths`."""
-        return spread_out(self.starts[paths], np.diff(self.starts)[paths])
+        return spread_out(self.starts[paths], self.starts[paths + 1] - self.starts[paths])
 
     def shares(self, utility: Floats) -> Floats:
         return softmax_by(np.flatnonzero(np.diff(self.pair, prepend=-1)), utility)[0]
 
 
-def spread_out(first: Ints, count: Ints) -> tuple[Ints, Ints]:
-    """The ranges from each `first` of length `count`, joined, and which each item belongs to."""
-    which = np.repeat(np.arange(len(first)), count)
-    return np.arange(len(which)) + (first - np.cumsum(count) + count)[which], which
+class Legs:
+    """Leg k has `size[k]` steps from `step[k]` on, and path p the legs from `starts[p]` on."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._paths, network = paths, paths.network
+        begins = paths.is_change | network.is_walk[paths.link]
+        begins[paths.starts[:-1]] = True
+        self.step = np.flatnonzero(begins)
+        self.size = np.diff(self.step, append=len(begins))
+        self.starts = np.searchsorted(self.step, paths.starts)
+        self.path, self.is_ride = paths.owner[self.step], ~network.is_walk[paths.link[self.step]]
+
+    @cached_property
+    def corridor(self) -> Ints:
+        service = self._paths.network.service
+        assert service
+        sums = np.r_[0, np.cumsum(service.codes[self._paths.link])]
+        return service.corridors(sums[self.step + self.size] - sums[self.step])
+
+    @cached_property
+    def reached(self) -> Floats:
+        """Minutes on trains and on foot before each leg."""
+        paths, network = self._paths, self._paths.network
+        minutes = network.minutes[paths.link] + network.stay[paths.move]
+        return (paths.running(minutes) - minutes)[self.step]
+
+    @cached_property
+    def usual(self) -> tuple[Floats, Floats]:
+        """Of each path, over a usual week: its waits, and the log of its share of the trains."""
+        size, service = len(self._paths), self._paths.network.service
+        if not service:
+            return np.zeros(size), np.zeros(size)
+        rides = np.flatnonzero(self.is_ride)
+        own, every = (each + 1e-4 for each in service.usual(self.corridor[rides]))
+        waits = np.minimum(0.5 / every, _LONGEST_USUAL_WAIT)
+        return np.bincount(self.path[rides], waits, size), np.bincount(
+            self.path[rides], np.log(own / every), size
+        )
+
+    def of(self, paths: Ints) -> tuple[Ints, Ints]:
+        """The legs of these paths, and for each its place in `paths`."""
+        return spread_out(self.starts[paths], self.starts[paths + 1] - self.starts[paths])
+
+
+def codes_of(network: Network) -> tuple[Ints, Ints]:
+    """A random number for each link and station. Sums of them tell sets apart."""
+    rng = np.random.default_rng(0)
+    return rng.integers(0, 2**40, len(network.line)), rng.integers(0, 2**40, len(network.names))
 
 
 def softmax_by(starts: Ints, scores: Floats) -> tuple[Floats, Floats]:
@@ -94,112 +175,3 @@ def softmax_by(starts: Ints, scores: Floats) -> tuple[Floats, Floats]:
     weights = np.exp(scores - top.repeat(sizes))
     sums = np.add.reduceat(weights, starts)
     return weights / sums.repeat(sizes), top + np.log(sums)
-
-
-def find_paths(network: Network, pairs: Ints, closed: Bools | None = None) -> Paths:
-    """The best path, and the best ones when lines or changes are made dearer or cheaper.
-
-    A pair's paths depend on the network alone, so they are found again instead of stored.
-    """
-    size = len(network.names)
-    pairs = np.unique(pairs)
-    pairs = pairs[pairs // size != pairs % size]
-    rng = np.random.default_rng(0)
-    link_codes, station_codes = (
-        rng.integers(0, 2**40, count) for count in (len(network.line), size)
-    )
-    trials = list(_trials(network))
-    seen, found = np.zeros(0, int), []
-    for link_cost, change_cost in track(trials, "Finding paths", len(trials)):
-        link_cost = link_cost if closed is None else np.where(closed, np.inf, link_cost)
-        links = _shortest(network, pairs, link_cost, change_cost)
-        key = np.append(link_codes, 0)[links].sum(1)
-        new = (links[:, 0] >= 0) & ~np.isin(key, seen)
-        seen = np.r_[seen, key[new]]
-        found.append((pairs[new], key[new], links[new]))
-    pair, key = (np.concatenate([each[i] for each in found]) for i in (0, 1))
-    counts = np.concatenate([(links >= 0).sum(1) for *_, links in found])
-    # They were traced from the destination backwards.
-    steps = np.concatenate([links[:, ::-1][links[:, ::-1] >= 0] for *_, links in found])
-    every = Paths(network, pair, key, counts, np.r_[0, np.cumsum(counts)], steps)
-    kept, twins = _feasible(every, station_codes)
-    rows = every.steps_of(kept)[0]
-    return Paths(
-        network, pair[kept], key[kept], twins, np.r_[0, np.cumsum(counts[kept])], steps[rows]
-    )
-
-
-def _trials(network: Network) -> Iterator[tuple[Floats, Floats]]:
-    """Costs of the links, and of a change at each station."""
-    rng, minutes = np.random.default_rng(0), network.minutes
-    change = np.full(len(network.names), float(CHANGE_MINUTES))
-    yield from ((minutes, change * factor) for factor in (1, 0.3, 3))
-    groups = rng.permutation(len(network.lines)) % _LINE_TRIALS
-    for group in np.unique(groups):
-        for factor in (2.5, 0.6):
-            yield minutes * np.where(groups[network.line] == group, factor, 1), change
-    for _ in range(_RANDOM_TRIALS):
-        by_station = rng.lognormal(0, 0.5, len(change))
-        yield (
-            minutes * by_station[network.start] * by_station[network.end],
-            change * rng.lognormal(0, 0.7, len(change)),
-        )
-
-
-def _shortest(network: Network, pairs: Ints, link_cost: Floats, change_cost: Floats) -> Ints:
-    """(pairs, longest) of links from the destination back, padded with -1."""
-    size, count = len(network.names), len(link_cost)
-    before, after = network.before, network.after
-    # The graph's nodes are the links, then each station as an origin, then as a destination.
-    tail = np.where(before < 0, count + network.start[after], before)
-    head = np.where(after < 0, count + size + network.end[before], after)
-    cost = np.where(
-        after < 0, 1e-6, link_cost[after] + network.is_change * change_cost[network.start[after]]
-    )
-    usable = np.isfinite(cost)
-    graph = sparse.csr_array((cost[usable], (tail[usable], head[usable])), (count + 2 * size,) * 2)
-    origins, row = np.unique(pairs // size, return_inverse=True)
-    previous = dijkstra(graph, indices=count + origins, return_predecessors=True)[1]
-    here = count + size + pairs % size
-    columns: list[Ints] = []
-    while not columns or (here >= 0).any():
-        here = np.where(here >= 0, previous[row, here], -1)
-        here[(here < 0) | (here >= count)] = -1
-        columns.append(here.astype(np.int16))
-    return np.column_stack(columns)
-
-
-def _feasible(paths: Paths, station_codes: Ints) -> tuple[Ints, Ints]:
-    """The paths to keep, in order, and their twins."""
-    network = paths.network
-    station, boards = network.end[paths.link], network.is_change[paths.move]
-    boards[paths.starts[:-1]] = True
-    table = pd.DataFrame({"pair": paths.pair, "changes": paths.changes})
-    table["cost"] = paths.total(network.minutes[paths.link]) + CHANGE_MINUTES * paths.changes
-    table["stations"] = paths.total(station_codes[station])
-    table["lines"] = paths.total(boards * (network.line[paths.link] + 1.0) ** 3)
-    visits = np.sort(
-        np.r_[paths.owner, np.arange(len(paths))] * len(network.names)
-        + np.r_[station, paths.pair // len(network.names)]
-    )
-    looping = np.isin(table.index, visits[1:][np.diff(visits) == 0] // len(network.names))
-    best = table.groupby("pair")["cost"].transform("min")
-    near = table["cost"] <= best * (1 + _DETOUR_SHARE) + _DETOUR_MINUTES
-    table = table[near & (~looping | (table["cost"] == best))].sort_values(
-        ["pair", "cost"], kind="stable"
-    )
-    # Where lines share track, no one changes without need, and where they change hardly matters.
-    fewest = table.groupby(["pair", "stations"])["changes"].transform("min")
-    table = table[table["changes"] == fewest].drop_duplicates(["pair", "stations", "lines"])
-    variant = table.groupby(["pair", "stations"]).cumcount()
-    # Other ways come before other lines along the same way.
-    rank = (
-        table.assign(variant=variant > 0)
-        .sort_values(["pair", "variant"], kind="stable")
-        .groupby("pair")
-        .cumcount()
-    )
-    table = table[rank.reindex(table.index) < MOST_PATHS + 2 * (variant > 0)]
-    return table.index.to_numpy(), table.groupby(["pair", "stations"])["cost"].transform(
-        "size"
-    ).to_numpy()

@@ -15,6 +15,7 @@ from coordinator.transit.paths import Paths
 
 FREQUENCIES, PHASES = 10, 5
 _CHUNK = 10_000
+WAIT_DISLIKE = 0.4  # of a minute; the paper has no timetable
 
 
 def softplus(x: Floats) -> Floats:
@@ -120,6 +121,8 @@ def log_poisson(count: Floats, mean: Floats) -> Floats:
 
 
 class PathPoisson:
+    punctuality = 0.0
+
     def __init__(self, law: Poisson, paths: Paths) -> None:
         self._law, self._paths = law, paths
         every = np.arange(len(paths))
@@ -128,23 +131,30 @@ class PathPoisson:
         self.minutes = np.concatenate(
             [Recursion(law, paths, each, np.full(len(each), 720.0)).total for each in blocks]
         )
+        self.variance, self.rule, self.riders = self.minutes, self.shares, np.zeros(len(paths))
+
+    def prior(self, choices: Choices) -> Floats:
+        return choices.weigh(self._utility(choices))[0]
 
     def expected(self, journeys: Journeys, usual: bool = False) -> Floats:
         minutes = np.zeros(len(journeys))
         for rows, choices in in_chunks(journeys, self._paths, _CHUNK):
-            minutes[rows] = choices.by_journey(self.shares[choices.path] * self._totals(choices))
+            minutes[rows] = choices.by_journey(self.prior(choices) * self.durations(choices))
         return minutes
 
     def posterior(self, choices: Choices) -> Floats:
-        fit = log_poisson(choices.journeys.minutes[choices.journey], self._totals(choices))
-        return choices.weigh(np.log(self.shares[choices.path] + 1e-300) + fit)[0]
+        fit = log_poisson(choices.journeys.minutes[choices.journey], self.durations(choices))
+        return choices.weigh(self._utility(choices) + fit)[0]
 
     def schedule(self, path: Ints, entry: Floats) -> tuple[Floats, Floats]:
         times = Recursion(self._law, self._paths, path, entry)
         whole = times.total[times.row]
         return times.before / whole, (times.before + times.delay) / whole
 
-    def _totals(self, choices: Choices) -> Floats:
+    def _utility(self, choices: Choices) -> Floats:
+        return np.log(self.shares[choices.path] + 1e-300) + choices.offer(WAIT_DISLIKE)
+
+    def durations(self, choices: Choices) -> Floats:
         return Recursion(
             self._law, self._paths, choices.path, choices.journeys.entry[choices.journey]
         ).total

@@ -1,4 +1,4 @@
-"""transit fit, predict, loads and paths."""
+"""transit fit, predict, loads, compare and paths."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,12 +14,16 @@ from leafcast.commands.options import (
     output,
     with_layout,
 )
-from leafcast.terminal import print_table
+from leafcast.terminal import note, print_table, printable
 
 ModelFile = Annotated[Path, argument("MODEL", "A file from `leafcast transit fit`.")]
 JourneysFile = Annotated[
-    Path, argument("JOURNEYS", "origin, destination, entry, exit, and optionally day.")
+    Path, argument("JOURNEYS", "origin, destination and entry; optionally exit, day and count.")
 ]
+Scale = Annotated[
+    float, option("Passengers for each journey, such as 20 for a 5% sample.", metavar="X")
+]
+_SHOWN = 10  # rows of a table
 
 app = typer.Typer(
     help="Turn tap-in and tap-out records into loads on every link.",
@@ -34,21 +38,26 @@ def fit(
     source: JourneysFile,
     target: Annotated[Path, output("MODEL", "The model file to write.")],
     links: Annotated[
-        Path | None, option("line, from, to, and optionally minutes.", metavar="FILE")
+        Path | None,
+        option("line, from, to; optionally minutes, headway and branch.", metavar="FILE"),
     ] = None,
     stations: Annotated[Path | None, option("name, lat, lon.", metavar="FILE")] = None,
     gtfs: Annotated[
         Path | None, option("The network as a GTFS feed instead.", metavar="FEED")
     ] = None,
+    modes: Annotated[
+        str | None, option("Only the feed's routes of these kinds.", metavar="subway,rail,...")
+    ] = None,
     paper: Annotated[bool, option("The published algorithm.", "--paper")] = False,
     method: Annotated[str | None, option("With --paper. Default: ml.", metavar="ml|vi")] = None,
 ) -> None:
     """Learn the delays and the choice of paths from journeys."""
+    from coordinator.transit import storage
     from coordinator.transit.model import Transit, load_network
 
-    network = load_network(links, stations, gtfs, layout)
+    network = load_network(links, stations, gtfs, layout, _listed(modes))
     model = Transit.fit(source, network, layout, paper, method)
-    model.save(target)
+    storage.save(model, target)
     print(
         f"{target}: {model.journeys:,} journeys, {len(network.names):,} stations, "
         f"{len(network.lines)} lines"
@@ -67,10 +76,10 @@ def predict(
 ) -> None:
     """Give each journey the minutes that it is expected to take."""
     from coordinator.tables.outputs.writing import check_writable, write_table
-    from coordinator.transit.model import Transit
+    from coordinator.transit import storage
 
     check_writable(target, placeless="journeys")
-    table = Transit.load(model_file).predict(source, layout)
+    table = storage.load(model_file).predict(source, layout)
     write_table(table, target)
     print(f"{table['minutes'].count():,} of {len(table):,} journeys predicted: {target}")
 
@@ -90,55 +99,115 @@ def loads(
         str | None, option("The days of the mean day. Default: weekdays.", metavar="Mon,...")
     ] = None,
     between: Annotated[
-        str | None, option("Rank the busiest links within these hours.", metavar="07:00-10:00")
+        str | None,
+        option(
+            "The hours of the ranking, the boardings and a closure's figures.",
+            metavar="07:00-10:00",
+        ),
     ] = None,
-    scale: Annotated[
-        float, option("Passengers for each journey, such as 20 for a 5% sample.", metavar="X")
-    ] = 1,
+    scale: Scale = 1,
     capacity: Annotated[
         Path | None,
         option("line and capacity (an hour, each way); optionally from and to.", metavar="FILE"),
     ] = None,
     close: Annotated[
-        list[str] | None, option("Close a stretch, both ways; repeatable.", metavar="LINE:FROM:TO")
+        list[str] | None,
+        option(
+            "Close a line's stretch, every line's (FROM:TO), or a station; repeatable.",
+            metavar="LINE:FROM:TO",
+        ),
+    ] = None,
+    close_between: Annotated[
+        str | None, option("The hours of the closure. Default: all day.", metavar="08:00-10:00")
     ] = None,
 ) -> None:
     """Count the passengers on every link and at every station, by quarter hour."""
+    from coordinator.transit import storage
     from coordinator.transit.loads import find_loads
-    from coordinator.transit.model import Transit
     from leafcast.pages.transit import check_target, write_loads
 
     check_target(target)
-    model = Transit.load(model_file)
+    model = storage.load(model_file)
     found = find_loads(
-        model,
-        source,
-        layout,
-        days.split(",") if days else (),
-        scale,
-        capacity,
-        close or (),
-        between,
+        model, source, layout, _listed(days), scale, capacity, close or (), between, close_between
     )
     write_loads(model.network, found, between, target)
     print(
         f"The busiest links{f' in {between}' if between else ''}, "
         f"on the mean of {', '.join(found.days)}:"
     )
-    print_table(found.busiest.head(10))
-    if found.closure:
-        print(f"\n{found.closure.sentence()}")
-        print_table(found.closure.links.head(10))
-    print(f"\nReport: {target / 'report.html'}")
+    print_table(found.busiest.head(_SHOWN))
+    if closure := found.closure:
+        print(f"\nClosed: {printable(closure.what)}.\n{closure.sentence()}")
+        print_table(closure.links.drop(columns="closed").head(_SHOWN))
+        if len(cut_off := closure.pairs[closure.pairs["cut_off"] > 0]):
+            print("\nCut off:")
+            print_table(cut_off[["origin", "destination", "cut_off"]].head(_SHOWN))
+    print("", *found.caveats, f"Report: {target / 'report.html'}", sep="\n")
+
+
+@app.command(
+    epilog=(
+        "Example: leafcast transit compare tube.transit journeys.csv "
+        "--before 2024-03-01:2024-03-14 --after 2024-03-15:2024-03-28 -o change"
+    )
+)
+@with_layout(READS_JOURNEYS)
+def compare(
+    layout: Layout,
+    model_file: ModelFile,
+    source: JourneysFile,
+    target: Annotated[Path, output("DIR", "Gets report.html, changes.csv and more.")],
+    later: Annotated[
+        Path | None,
+        argument("[LATER]", "The second period's journeys, if they have a file of their own."),
+    ] = None,
+    before: Annotated[
+        str | None, option("The first period: a range of dates, or days.", metavar="DATE:DATE")
+    ] = None,
+    after: Annotated[str | None, option("The second, likewise.", metavar="DATE:DATE")] = None,
+    days: Annotated[
+        str | None, option("The days of each that count. Default: weekdays.", metavar="Mon,...")
+    ] = None,
+    between: Annotated[str | None, option("Only these hours.", metavar="07:00-10:00")] = None,
+    scale: Scale = 1,
+) -> None:
+    """Compare the loads of two periods."""
+    from coordinator.transit import storage
+    from coordinator.transit.comparison import compare_loads
+    from leafcast.pages.transit import check_comparison_target, write_comparison
+
+    check_comparison_target(target)
+    model = storage.load(model_file)
+    periods = _listed(before), _listed(after), _listed(days)
+    found = compare_loads(model, source, later, layout, *periods, scale, between)
+    write_comparison(model.network, found, target)
+    print(found.sentence())
+    print_table(found.links.head(_SHOWN))
+    print("", *found.caveats, f"Report: {target / 'report.html'}", sep="\n")
 
 
 @app.command(epilog="Example: leafcast transit paths tube.transit Bank Waterloo")
 def paths(
     model_file: ModelFile,
-    origin: Annotated[str, argument("ORIGIN", "A station.")],
+    origin: Annotated[str, argument("ORIGIN", "A station's name or id.")],
     destination: Annotated[str, argument("DESTINATION", "Another.")],
+    days: Annotated[
+        str | None, option("With a timetable: on these days. Default: weekdays.", metavar="Sat,...")
+    ] = None,
+    between: Annotated[
+        str | None, option("And in these hours. Default: 07:00-19:00.", metavar="22:00-24:00")
+    ] = None,
 ) -> None:
     """Show the paths between two stations, with their shares and minutes."""
-    from coordinator.transit.model import Transit
+    from coordinator.transit import storage
+    from coordinator.transit.ways import caveat
 
-    print_table(Transit.load(model_file).paths(origin, destination))
+    ways = storage.load(model_file).paths(origin, destination, _listed(days), between)
+    print_table(ways)
+    if len(ways) > 1:
+        note(f"note: {caveat(ways)}")
+
+
+def _listed(text: str | None) -> list[str]:
+    return text.split(",") if text else []

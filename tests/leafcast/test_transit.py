@@ -6,7 +6,7 @@ import pytest
 
 from coordinator.tables.layout import Layout
 from coordinator.transit.model import load_network
-from coordinator.transit.paths import find_paths
+from coordinator.transit.search import find_paths
 from leafcast import TransitModel
 from sim import metro
 from tests.leafcast.test_models import HOSTILE

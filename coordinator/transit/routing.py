@@ -1,0 +1,118 @@
+"""The paths that journeys need at their hours, and which records can be used."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from coordinator.arrays import Bools, Floats, Ints
+from coordinator.errors import InputError
+from coordinator.progress import log, track
+from coordinator.tables.transit.journeys import MAX_MINUTES, Records
+from coordinator.transit.journeys import Journeys, in_chunks
+from coordinator.transit.network import Network
+from coordinator.transit.paths import Paths
+from coordinator.transit.search import felt_minutes, find_paths, in_order, quickest
+
+_WORSE_MINUTES = 5  # than usual, before another path is looked for
+_SLOT = 30  # minutes that share a search
+_SEARCHED_AT = (15, 45, 75)  # minutes into a slot, as a journey meets the trains of later ones
+_RUNNING = 1 / 200  # trains a minute
+_LEAST_POINTS, _POINT_MINUTES = 4, 15
+_GOLDEN = 0.6180339887
+
+
+def route(network: Network, journeys: Journeys) -> tuple[Paths, Bools]:
+    """Their paths, and whether each has one that runs. At odd hours the usual ones may not."""
+    paths = find_paths(network, journeys.pair)
+    if not network.service:
+        return paths, paths.of_pairs(journeys.pair)[1] > 0
+    cost = _least_minutes(journeys, paths)
+    usual = np.append(felt_minutes(paths) + paths.legs.usual[0], 0)[
+        paths.of_pairs(journeys.pair)[0]
+    ]
+    worse = np.flatnonzero(cost > usual + _WORSE_MINUTES)
+    paths = in_order(Paths.joined([paths, *_at_their_hours(network, journeys[worse])]))
+    cost[worse] = _least_minutes(journeys[worse], paths)
+    return paths, np.isfinite(cost)
+
+
+def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Journeys, Paths]:
+    """Which rows can be used, their journeys, and those paths. The others are counted by cause.
+
+    `timed` is for fitting and loads, where an hour's riders become several journeys.
+    """
+    origin, destination, minutes = records.origin, records.destination, records.minutes
+    causes = {
+        "an unfinished journey": (np.minimum(origin, destination) == -1)
+        | np.isnan(records.entry)
+        | (np.isnan(minutes) & records.has_exits),
+        "an unknown station": np.minimum(origin, destination) < 0,
+        "the same station at both ends": origin == destination,
+        f"an impossible time, under 1 or over {MAX_MINUTES} minutes": (minutes < 1)
+        | (minutes > MAX_MINUTES),
+    }
+    pair = origin * len(network.names) + destination
+    has_riders = (records.count > 0) | (not timed)
+    row = np.flatnonzero(~np.any(list(causes.values()), axis=0) & has_riders)
+    journeys = Journeys(pair, records.day, records.entry, minutes, records.count)[row]
+    if records.span:
+        points = max(_LEAST_POINTS, int(records.span // _POINT_MINUTES)) if timed else 1
+        row, journeys = row.repeat(points), _spread(journeys, records.span, points)
+    paths, runs = route(network, journeys)
+    ways = np.bincount(row[runs], minlength=len(pair))
+    causes["no path in the network"] = has_riders & (paths.of_pairs(pair)[1] == 0)
+    causes["no train at that time"] = has_riders & (ways == 0)
+    good = records.sheet.sift(causes) & has_riders
+    if network.service and (note := network.service.runs.note(np.unique(journeys.day))):
+        log.warning(note)
+    if timed and not good.any():
+        raise InputError(f"{records.sheet.source} has no usable journey; see the notes above")
+    journeys = journeys[runs]
+    return good, replace(journeys, count=journeys.count / ways[row[runs]]), paths
+
+
+def _spread(journeys: Journeys, span: float, points: int) -> Journeys:
+    """Evenly over the span. Pairs differ in phase, so that no quarter hour is favoured."""
+    many = journeys[np.arange(len(journeys)).repeat(points)]
+    phase = (many.pair * _GOLDEN + many.day * _GOLDEN**2) % 1 if points > 1 else 0.5
+    return replace(many, entry=many.entry + span * (np.arange(len(many)) % points + phase) / points)
+
+
+def _least_minutes(journeys: Journeys, paths: Paths) -> Floats:
+    least, felt = np.full(len(journeys), np.inf), felt_minutes(paths)
+    for rows, choices in in_chunks(journeys, paths):
+        assert choices.waits
+        np.minimum.at(least[rows], choices.journey, felt[choices.path] + choices.waits.minutes)
+    return least
+
+
+def _at_their_hours(network: Network, journeys: Journeys) -> list[Paths]:
+    service = network.service
+    assert service
+    links = service.corridors(service.codes)
+    day, minute = service.like_days(
+        journeys.day.repeat(len(_SEARCHED_AT)),
+        np.add.outer(journeys.entry // _SLOT * _SLOT, _SEARCHED_AT).ravel(),
+    )
+    moments, which = np.unique(day * 1440 + minute, return_inverse=True)
+    asked = np.unique(which * len(network.names) ** 2 + journeys.pair.repeat(len(_SEARCHED_AT)))
+    which, pair = np.divmod(asked, len(network.names) ** 2)
+    groups = np.split(pair, np.flatnonzero(np.diff(which)) + 1)[: len(moments)]
+    found = []
+    for moment, pairs in track(
+        zip(moments.tolist(), groups, strict=True), "Finding paths at odd hours", len(moments)
+    ):
+
+        def trains(corridors: Ints, moment: int = moment) -> Floats:
+            return service.own(
+                corridors, *(np.full(len(corridors), each) for each in divmod(moment, 1440))
+            )
+
+        often = np.where(service.exists(links), trains(links), 2 * _RUNNING)
+        waits = np.where(
+            network.is_walk, 0, np.where(often > _RUNNING, 0.5 / (often + 1e-12), np.inf)
+        )
+        found.append(
+            quickest(network, pairs, waits, lambda corridors: trains(corridors) > _RUNNING)
+        )
+    return found

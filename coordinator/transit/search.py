@@ -1,0 +1,195 @@
+"""Finds a small set of feasible paths for each pair of stations."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+
+from coordinator.arrays import Bools, Floats, Ints, spread_out
+from coordinator.progress import track
+from coordinator.transit.network import Network
+from coordinator.transit.paths import Paths, codes_of
+
+MOST_PATHS = 6
+_CHANGE_MINUTES = 5  # what a change is felt to cost
+_CHANGE_WITHOUT_WAIT = 3  # the same, where the wait is known and counted apart
+_DETOUR_SHARE, _DETOUR_MINUTES = 0.3, 6  # how much longer than the best a path may be
+_LINE_TRIALS, _RANDOM_TRIALS = 12, 12
+_MOST_SPLITS = 3
+
+
+def find_paths(network: Network, pairs: Ints) -> Paths:
+    """The best path, and the best ones when lines or changes are made dearer or cheaper.
+
+    A pair's paths depend on the network alone, so they are found again instead of stored.
+    """
+    size = len(network.names)
+    pairs = np.unique(pairs)
+    pairs = pairs[pairs // size != pairs % size]
+    link_codes, trials = np.append(codes_of(network)[0], 0), list(_trials(network))
+    seen, found = np.zeros(0, int), []
+    for costs in track(trials, "Finding paths", len(trials)):
+        links = _shortest(network, pairs, *costs)
+        key = link_codes[links].sum(1)
+        new = ~np.isin(key, seen)
+        seen = np.r_[seen, key[new]]
+        found.append(_traced(network, pairs[new], links[new]))
+    every = Paths.joined(found)
+    if network.service:
+        every = _ridable(every, network.service.exists)
+    return _feasible(every)
+
+
+def quickest(network: Network, pairs: Ints, waits: Floats, runs: Callable[[Ints], Bools]) -> Paths:
+    """One path for each pair, given the wait for each link, and which corridors have trains."""
+    link_cost = np.where(np.isfinite(waits), network.minutes, np.inf)
+    change = np.full(len(network.names), change_minutes(network))
+    links = _shortest(network, pairs, link_cost, change, np.nan_to_num(waits, posinf=0))
+    return _ridable(_traced(network, pairs, links), runs)
+
+
+def change_minutes(network: Network) -> float:
+    return _CHANGE_WITHOUT_WAIT if network.service else _CHANGE_MINUTES
+
+
+def felt_minutes(paths: Paths) -> Floats:
+    """Without the waits."""
+    network = paths.network
+    riding = paths.total(network.minutes[paths.link] + network.stay[paths.move])
+    return riding + change_minutes(network) * paths.changes
+
+
+def in_order(paths: Paths) -> Paths:
+    """Without repeats, sorted, and with their twins counted."""
+    table = _described(paths).drop_duplicates("key").sort_values(["pair", "cost"], kind="stable")
+    return _with_twins(paths, table)
+
+
+def _trials(network: Network) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """Costs of the links, of a change at each station, and of boarding each link."""
+    rng, minutes = np.random.default_rng(0), network.minutes
+    change = np.full(len(network.names), float(change_minutes(network)))
+    waits = np.zeros(len(minutes))
+    if network.service:
+        yield minutes, change, waits
+        every = np.arange(len(minutes))
+        single = Paths(network, every, every, np.arange(len(every) + 1), every, every < 0)
+        waits = single.legs.usual[0]
+    yield from ((minutes, change * factor, waits) for factor in (1, 0.3, 3))
+    if network.has_bars.any():  # the search sees no bar that spans a walk
+        yield np.where(network.is_walk, np.inf, minutes), change, waits
+    groups = rng.permutation(len(network.lines)) % _LINE_TRIALS
+    for group in np.unique(groups):
+        for factor in (2.5, 0.6):
+            yield minutes * np.where(groups[network.line] == group, factor, 1), change, waits
+    for _ in range(_RANDOM_TRIALS):
+        by_station = rng.lognormal(0, 0.5, len(change))
+        yield (
+            minutes * by_station[network.start] * by_station[network.end],
+            change * rng.lognormal(0, 0.7, len(change)),
+            waits,
+        )
+
+
+def _shortest(
+    network: Network, pairs: Ints, link_cost: Floats, change_cost: Floats, waits: Floats
+) -> Ints:
+    """(pairs, longest) of links from the destination back, padded with -1."""
+    size, count = len(network.names), len(link_cost)
+    before, after = network.before, network.after
+    # The graph's nodes are the links, then each station as an origin, then as a destination.
+    tail = np.where(before < 0, count + network.start[after], before)
+    head = np.where(after < 0, count + size + network.end[before], after)
+    cost = link_cost[after] + network.is_change * change_cost[network.start[after]]
+    cost = np.where(
+        after < 0, 1e-6, cost + np.where(network.is_through, network.stay, waits[after])
+    )
+    usable = np.isfinite(cost) & network.is_open
+    graph = sparse.csr_array((cost[usable], (tail[usable], head[usable])), (count + 2 * size,) * 2)
+    origins, row = np.unique(pairs // size, return_inverse=True)
+    previous = dijkstra(graph, indices=count + origins, return_predecessors=True)[1]
+    previous[(previous < 0) | (previous >= count)] = -1
+    # One more node, which -1 finds, leads to itself.
+    previous = np.column_stack([previous, np.full(len(origins), -1)]).astype(np.int16)
+    here = count + size + pairs % size
+    columns: list[Ints] = []
+    while not columns or (here >= 0).any():
+        columns.append(here := previous[row, here])
+    return np.column_stack(columns)
+
+
+def _traced(network: Network, pairs: Ints, links: Ints) -> Paths:
+    found = links[:, 0] >= 0
+    links = links[found, ::-1]
+    steps, starts = links[links >= 0].astype(int), np.r_[0, np.cumsum((links >= 0).sum(1))]
+    return Paths(network, pairs[found], np.ones(found.sum(), int), starts, steps, steps < 0)
+
+
+def _ridable(paths: Paths, runs: Callable[[Ints], Bools]) -> Paths:
+    """Where no one train makes a ride, riders go as far as one does, and change there."""
+    service, network = paths.network.service, paths.network
+    assert service
+    for turn in range(_MOST_SPLITS + 1):
+        legs = paths.legs
+        broken = np.flatnonzero(legs.is_ride & ~runs(legs.corridor))
+        if turn == _MOST_SPLITS or not len(broken):
+            break
+        steps, which = spread_out(legs.step[broken], legs.size[broken])
+        sums = np.r_[0, np.cumsum(service.codes[paths.link])]
+        reached = runs(service.corridors(sums[steps + 1] - sums[legs.step[broken]][which]))
+        farthest = pd.Series(steps[reached]).groupby(which[reached]).max().to_numpy(int)
+        is_split = paths.is_split.copy()
+        is_split[farthest + 1] = True
+        paths = replace(paths, is_split=is_split)
+    rides = np.flatnonzero(legs.is_ride)
+    first, last = paths.link[legs.step[rides]], paths.link[legs.step[rides] + legs.size[rides] - 1]
+    barred = network.is_barred(last[:-1], first[1:]) & (np.diff(legs.path[rides]) == 0)
+    lost = np.r_[legs.path[broken], legs.path[rides[1:][barred]]]
+    return paths[np.setdiff1d(np.arange(len(paths)), lost)]
+
+
+def _described(paths: Paths) -> pd.DataFrame:
+    network = paths.network
+    table = pd.DataFrame({"pair": paths.pair, "key": paths.key, "changes": paths.changes})
+    table["cost"] = felt_minutes(paths) + (paths.legs.usual[0] if network.service else 0)
+    table["stations"] = paths.total(codes_of(network)[1][network.end[paths.link]])
+    return table
+
+
+def _feasible(paths: Paths) -> Paths:
+    network, table = paths.network, _described(paths)
+    boards = paths.is_change.copy()
+    boards[paths.starts[:-1]] = True
+    table["lines"] = paths.total(boards * (network.line[paths.link] + 1.0) ** 3)
+    visits = np.sort(
+        np.r_[paths.owner, np.arange(len(paths))] * len(network.names)
+        + np.r_[network.end[paths.link], paths.pair // len(network.names)]
+    )
+    looping = np.isin(table.index, visits[1:][np.diff(visits) == 0] // len(network.names))
+    best = table.groupby("pair")["cost"].transform("min")
+    near = table["cost"] <= best * (1 + _DETOUR_SHARE) + _DETOUR_MINUTES
+    table = table[near & (~looping | (table["cost"] == best))].drop_duplicates("key")
+    table = table.sort_values(["pair", "cost"], kind="stable")
+    # Where lines share track, no one changes without need, and where they change hardly matters.
+    alike = table.groupby(["pair", "stations"])
+    is_needed = table["changes"] == alike["changes"].transform("min")
+    if network.service:  # a change may save a wait
+        is_needed |= table["cost"] < alike["cost"].transform("min") + _CHANGE_WITHOUT_WAIT
+    table = table[is_needed].drop_duplicates(["pair", "stations", "lines"])
+    variant = table.groupby(["pair", "stations"]).cumcount()
+    # Other ways come before other lines along the same way.
+    rank = (
+        table.assign(variant=variant > 0)
+        .sort_values(["pair", "variant"], kind="stable")
+        .groupby("pair")
+        .cumcount()
+    )
+    return _with_twins(paths, table[rank.reindex(table.index) < MOST_PATHS + 2 * (variant > 0)])
+
+
+def _with_twins(paths: Paths, table: pd.DataFrame) -> Paths:
+    twins = table.groupby(["pair", "stations", "changes"])["cost"].transform("size")
+    return replace(paths[table.index.to_numpy()], twins=twins.to_numpy())

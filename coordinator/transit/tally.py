@@ -1,0 +1,116 @@
+"""The journeys of some days, followed through the network, with intervals for what is counted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from coordinator.arrays import Floats, Ints
+from coordinator.errors import InputError
+from coordinator.transit.closures import Closed
+from coordinator.transit.diversion import Diversion
+from coordinator.transit.doubt import bounds
+from coordinator.transit.flows import Flows
+from coordinator.transit.following import follow
+from coordinator.transit.journeys import Journeys
+from coordinator.transit.law import Law
+from coordinator.transit.paths import Paths
+from coordinator.transit.periods import QUARTER, Span
+
+MAX_STATION_DAYS = 100_000
+MAX_SCALE = 1e6
+# The variance, for each rider, of a quarter hour's load from not knowing just when people rode:
+# with both taps, with the entry alone, and with its hour alone.
+_WITH_EXITS, _WITH_ENTRIES, _WITH_HOURS = 0.15, 0.25, 0.75
+# Riders come by the trainload. This is the variance of the number of trains in a quarter hour: at
+# most, and times their headway where exits tell when they ran.
+_ANY_TRAIN, _TIMED_TRAIN_MINUTES = 1 / 6, 0.5
+_UNEVEN_HOUR = 0.1  # of a quarter's load
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Journeys that each stand for `scale` passengers."""
+
+    law: Law
+    journeys: Journeys
+    paths: Paths
+    scale: float
+    is_by_the_hour: bool
+    has_whole_counts: bool
+
+
+def check_scale(scale: float) -> None:
+    if not 0 < scale <= MAX_SCALE:
+        raise InputError(f"--scale is {scale}; give a number above 0, such as 20 for a 5% sample")
+
+
+class Tally:
+    """With a closure, `flows` are those of the closed network, and `before` those of the open."""
+
+    def __init__(
+        self, sample: Sample, chosen: Ints, span: Span, closed: Closed | None = None, seed: int = 0
+    ) -> None:
+        journeys, paths, network = sample.journeys, sample.paths, sample.paths.network
+        days = np.unique(journeys.day)
+        if len(days) * len(network.names) > MAX_STATION_DAYS:
+            raise InputError(
+                f"stations times days is over {MAX_STATION_DAYS:,}, the limit; "
+                "split the journeys by month"
+            )
+        self._sample, self.per_day = sample, sample.scale / len(chosen)
+        self.flows = self.before = Flows(network, days, chosen, span, seed)
+        self.diversion = None
+        with threadpool_limits(1):
+            if closed:
+                self.before = Flows(network, days, chosen, span)
+                self.diversion = Diversion(sample.law, journeys, paths, closed, self.flows)
+            for course, people, drawn in follow(sample.law.on(paths), journeys, paths, self.flows):
+                if self.diversion:
+                    self.before.add(course, people)
+                (self.diversion or self.flows).add(course, people, drawn)
+
+    def of_quarters(self, link: Ints, quarter: Ints) -> Floats:
+        """(2, cells): the interval of these loads on the mean day."""
+        load = self.flows.links[link, quarter]
+        variance = load * (_WITH_EXITS if self._sample.journeys.are_timed else _WITH_ENTRIES)
+        if self._sample.is_by_the_hour:
+            variance = load * _WITH_HOURS + (load * _UNEVEN_HOUR) ** 2
+        if service := self._sample.paths.network.service:
+            headway = np.clip(service.headways()[link], 1e-3, QUARTER)
+            unplaced = np.minimum(
+                _ANY_TRAIN, _TIMED_TRAIN_MINUTES / headway if self._sample.journeys.are_timed else 1
+            )
+            variance = variance + unplaced * (load * headway / QUARTER) ** 2
+        luck = np.sqrt(variance)[:, None] * self.flows.draws.normals.new(len(load))
+        whole_day = self.flows.draws.links.sum(1)[link]
+        return self._interval(
+            load, np.minimum(self.flows.draws.links[link, quarter] + luck, whole_day)
+        )
+
+    def of_span(self) -> Floats:
+        """(2, links): the same, of all the hours asked for."""
+        return self._interval(self.flows.daily.sum(0), self.drawn_in_span())
+
+    def drawn_in_span(self) -> Floats:
+        used = self.flows.span.quarters & self.flows.links.any(0)
+        return sum(
+            (self.flows.draws.links[:, quarter] for quarter in np.flatnonzero(used)),
+            np.zeros(self.flows.draws.links.shape[::2]),
+        )
+
+    def _interval(self, load: Floats, drawn: Floats) -> Floats:
+        scale, rng = self._sample.scale, self.flows.draws.normals.rng
+        drawn = np.maximum(drawn, 0)
+        if scale > 1:  # those outside the sample, given a rate with Jeffreys's prior
+            drawn = drawn + rng.poisson(
+                (scale - 1) * rng.gamma(drawn + 0.5 * (load > 1e-9)[:, None])
+            )
+        ends = bounds(drawn)
+        ends = (
+            (np.rint(ends) if self._sample.has_whole_counts else ends)
+            * min(scale, 1)
+            / len(self.flows.chosen)
+        )
+        estimate = load * self.per_day
+        return np.array([np.minimum(ends[0], estimate), np.maximum(ends[1], estimate)])
