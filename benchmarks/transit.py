@@ -10,6 +10,7 @@ import pandas as pd
 from benchmarks.measuring import DATA, show, timed
 from coordinator.arrays import Floats
 from coordinator.tables.layout import Layout
+from coordinator.tables.transit.directory import Directory
 from coordinator.tables.transit.journeys import read_records
 from coordinator.transit.fitting import fit_delays
 from coordinator.transit.flows import STATION_COUNTS, Flows
@@ -37,7 +38,7 @@ def within_zone(zone: float) -> tuple[Journeys, Paths]:
     ]
     network = load_network(links, inside, None, Layout())
     print(f"{len(inside)} stations, {len(week):,} journeys")
-    return usable(read_records(week, Layout(), network.names, {}, True), network, True)[1:]
+    return usable(read_records(week, Layout(), Directory(network.plan), True), network, True)[1:]
 
 
 def distance(ours: Floats, true: Floats) -> float:

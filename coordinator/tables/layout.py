@@ -47,6 +47,13 @@ class Layout:
     entry: str | None = None
     exit: str | None = None
     day: str | None = None
+    count: str | None = None
+    times_as: str | None = None
+    taps: bool = False
+    card: str | None = None
+    station: str | None = None
+    tap: str | None = None
+    tap_values: str | None = None
     header: str | None = None
     aliases: Path | None = None
     # No option: the rows of scikit-learn's arrays are samples, wherever they lie.
@@ -55,6 +62,8 @@ class Layout:
     def __post_init__(self) -> None:
         if self.time_marks not in (None, "start", "end"):
             raise InputError(f"--time-marks takes start or end, not '{str(self.time_marks)[:40]}'")
+        if self.times_as not in (None, "clock", "minutes", "seconds", "hours"):
+            raise InputError("--times-as takes clock, minutes, seconds or hours")
         if self.year_first and self.day_first is not None:
             raise InputError("dates have one order; leave out --year-first, or the other")
         if self.sum and self.mean:

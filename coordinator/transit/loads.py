@@ -11,6 +11,7 @@ from coordinator.errors import InputError, some
 from coordinator.tables.columns.times.clocks import clock_seconds
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
+from coordinator.tables.transit.directory import Directory
 from coordinator.tables.transit.journeys import FIRST_DATE, NAMED_WEEK, WEEKDAYS, day_label
 from coordinator.tables.transit.lines import read_capacities
 from coordinator.transit.flows import QUARTER, QUARTERS, STATION_COUNTS, Flows, follow
@@ -68,7 +69,9 @@ def find_loads(
     hourly = (
         None
         if capacity is None
-        else read_capacities(capacity, network.links, layout).to_numpy(float)
+        else read_capacities(capacity, Directory(network.plan, model.aliases), layout).to_numpy(
+            float
+        )
     )
     _, journeys, paths = usable(model.records(source, layout, True), network, True)
     present = np.unique(journeys.day)

@@ -12,6 +12,7 @@ from coordinator.tables.columns.times.zones import zone_at
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.outputs.bundle import read_bundle, write_bundle
+from coordinator.tables.transit.directory import Directory
 from coordinator.tables.transit.gtfs import read_gtfs
 from coordinator.tables.transit.journeys import Records, read_records
 from coordinator.tables.transit.lines import read_aliases, read_network
@@ -127,7 +128,8 @@ def _records(
     source: Source, network: Network, aliases: dict[str, str], layout: Layout, timed: bool
 ) -> Records:
     zone = zone_at(network.stations["lat"], network.stations["lon"], layout.timezone)
-    return read_records(source, replace(layout, timezone=zone), network.names, aliases, timed)
+    directory = Directory(network.plan, aliases)
+    return read_records(source, replace(layout, timezone=zone), directory, timed)
 
 
 def _in_words(paths: Paths, path: int) -> str:

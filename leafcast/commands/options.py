@@ -157,10 +157,20 @@ _JOURNEYS: dict[str, Any] = {
     "origin": Annotated[_Text, option("The column of the first station.", metavar="COL")],
     "destination": Annotated[_Text, option("The column of the last station.", metavar="COL")],
     "entry": Annotated[
-        _Text, option("The tap-in: minutes, a clock time or a timestamp.", metavar="COL")
+        _Text, option("The tap-in: minutes, a clock time, a timestamp or an hour.", metavar="COL")
     ],
-    "exit": Annotated[_Text, option("The tap-out, likewise.", metavar="COL")],
+    "exit": Annotated[_Text, option("The tap-out, likewise; or `none`.", metavar="COL")],
     "day": Annotated[_Text, option("The column of dates or weekday names.", metavar="COL")],
+    "count": Annotated[_Text, option("The riders of each row; or `none`.", metavar="COL")],
+    "times_as": Annotated[
+        _Text, option("How to read 815: clock, minutes, seconds or hours.", metavar="UNIT")
+    ],
+    "taps": Annotated[bool, option("Each row is one tap: card, station, time, tap.", "--taps")],
+    "card": Annotated[_Text, option("The column of card ids, which no output has.", metavar="COL")],
+    "station": Annotated[_Text, option("With --taps, the column of stations.", metavar="COL")],
+    "time": Annotated[_Text, option("With --taps, the column of times.", metavar="COL")],
+    "tap": Annotated[_Text, option("With --taps, the column of in and out.", metavar="COL")],
+    "tap_values": Annotated[_Text, option("That column's own two marks.", metavar="IN,OUT")],
     "header": Annotated[
         _Text, option("The columns of a file that has no header.", metavar="A,B,...")
     ],
@@ -168,14 +178,18 @@ _JOURNEYS: dict[str, Any] = {
         Path | None, option("Other spellings of stations: alias, name.", metavar="FILE")
     ],
 }
-READS_JOURNEYS = (*_JOURNEYS, "where", "day_first", "year_first", "timezone", "encoding", "sheet")
+READS_JOURNEYS = (
+    *_JOURNEYS,
+    *("where", "missing", "day_first", "year_first", "thousands", "decimal"),
+    *("timezone", "encoding", "sheet"),
+)
 Command = Callable[..., int | None]
 
 
 def with_layout(names: tuple[str, ...]) -> Callable[[Command], Command]:
     """Replace a command's `layout` parameter by an option for each of these fields."""
 
-    # Both have an --origin.
+    # Both have an --origin and a --time.
     options = _LAYOUT | _JOURNEYS if names == READS_JOURNEYS else _JOURNEYS | _LAYOUT
 
     def decorate(command: Command) -> Command:

@@ -82,7 +82,7 @@ def test_unusable_journeys_are_counted_by_cause_and_aliases_settle_names(leafcas
     leafcast("transit predict model odd.csv --aliases aliases.csv -o out.csv")
     out = pd.read_csv("out.csv")
     assert (list(out), out["minutes"].notna().tolist()) == (
-        [*HEAD.strip().split(","), "minutes"],
+        [*HEAD.strip().split(",")[1:], "minutes"],
         [False, False, True, True, True],
     )
 

@@ -1,0 +1,54 @@
+"""A column's distinct cells. Millions of rows have few, so each is parsed once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from coordinator.arrays import Bools, Floats, Ints
+from coordinator.errors import InputError
+from coordinator.tables import names
+from coordinator.tables.columns.numbers import is_missing, to_floats
+from coordinator.tables.layout import Layout
+from coordinator.tables.sheet import Sheet
+
+
+@dataclass(frozen=True)
+class Cells:
+    sheet: Sheet
+    column: str
+    codes: Ints  # each row's place in `text`
+    text: "pd.Series"  # empty where missing, and with no full-width forms
+
+    @classmethod
+    def of(cls, sheet: Sheet, column: str, layout: Layout) -> "Cells":
+        codes, text = sheet.distinct(column)
+        if not text.str.isascii().all():
+            text = text.str.normalize("NFKC")
+        text = text.str.removeprefix("'")  # a spreadsheet's mark of text
+        return cls(sheet, column, codes, text.where(~is_missing(text, layout), ""))
+
+    @cached_property
+    def known(self) -> Bools:
+        return np.asarray(self.text != "")
+
+    @cached_property
+    def numbers(self) -> Floats:
+        # 1,041 minutes are no fraction.
+        is_grouped = self.text.str.fullmatch(r"[12][,' ]\d{3}|\d{0,3}").all()
+        return to_floats(self.text.str.replace(r"\D", "", regex=True) if is_grouped else self.text)
+
+    @cached_property
+    def are_numbers(self) -> bool:
+        """Whether most rows' are."""
+        rows = np.bincount(self.codes)
+        return bool(rows[~np.isnan(self.numbers)].sum() > rows[self.known].sum() / 2)
+
+    @property
+    def words(self) -> set[str]:
+        """Of the column's name."""
+        return set(names.words(self.column))
+
+    def error(self, wrong: Bools, problem: str) -> InputError:
+        return self.sheet.error(wrong[self.codes], self.column, problem)
