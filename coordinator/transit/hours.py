@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.tables.outputs.bundle import Arrays
 from coordinator.transit.journeys import Journeys
 from coordinator.transit.paths import Paths
@@ -14,6 +15,8 @@ from coordinator.transit.paths import Paths
 USUAL = ("pace", "entering", "leaving", "riding", "waiting")
 PAIR = "pair"
 OF_THE_DAY = ("riding_today", "entering_today", "leaving_today")
+_LOCAL = ("entering", "leaving", "riding", "waiting")
+_LEVEL_HOURS = 3  # on each side
 _LEGS = 3
 _SWEEPS = 3
 _OUTLIER_MINUTES = 25  # one lost hour must not mark a station as slow
@@ -98,6 +101,8 @@ class Hours:
         total = np.zeros(len(journeys))
         trip = np.searchsorted(trips.pairs, journeys.pair)
         for name in terms:
+            if not len(self.tables.get(f"{name}_keys", ())):
+                continue
             keys, effects = self.tables[f"{name}_keys"], self.tables[f"{name}_effects"]
             for part in _parts(name, journeys, trips, trip):
                 at = np.minimum(np.searchsorted(keys, part.keys), len(keys) - 1)
@@ -109,47 +114,61 @@ class Hours:
         cls, journeys: Journeys, trips: Itineraries, excess: Floats, terms: tuple[str, ...]
     ) -> "Hours":
         """Backfitting. Each term's shrinkage comes from how far its groups differ beyond chance."""
+        evidence = journeys.evidence
         left = np.clip(excess, -_OUTLIER_MINUTES, _OUTLIER_MINUTES)
-        left += (excess - left).mean()
+        left += np.average(excess - left, weights=evidence)
         trip = np.searchsorted(trips.pairs, journeys.pair)
-        weight = 1 / (1 + trips.minutes[trip] / 10)
-        tables: dict[str, Floats] = {}
-        fitted = []
-        for name in terms:
-            parts = list(_parts(name, journeys, trips, trip))
-            group, keys = pd.factorize(np.concatenate([part.keys for part in parts]), sort=True)
-            groups = np.split(
-                group.astype(np.int32), np.cumsum([len(part.keys) for part in parts])[:-1]
-            )
-            tables[f"{name}_keys"], tables[f"{name}_effects"] = keys, np.zeros(len(keys))
-            fitted.append(
-                (
-                    name,
-                    [
-                        _Part(part.rows, each, part.size)
-                        for part, each in zip(parts, groups, strict=True)
-                    ],
-                )
-            )
+        weight = evidence / (1 + trips.minutes[trip] / 10)
+        fits = {name: _Term(list(_parts(name, journeys, trips, trip)), weight) for name in terms}
         # The usual comes first, so that a day's own terms hold only what is unusual.
-        for stage in (
-            [each for each in fitted if (each[0] in OF_THE_DAY) == today] for today in (False, True)
-        ):
-            for name, parts in stage * _SWEEPS:
-                _refit(tables[f"{name}_effects"], parts, left, weight)
-        return cls(tables)
+        for name in [name for name in terms if name not in OF_THE_DAY] * _SWEEPS:
+            fits[name].refit(left)
+        days = np.bincount(journeys.weekend[np.unique(journeys.day, return_index=True)[1]], None, 2)
+        for name in terms:
+            if name in _LOCAL and (days == 1).any():
+                fits[name].level(left, days == 1)
+        for name in [name for name in terms if name in OF_THE_DAY] * _SWEEPS:
+            fits[name].refit(left)
+        tables = {f"{name}_keys": term.keys for name, term in fits.items()}
+        return cls(tables | {f"{name}_effects": term.effects for name, term in fits.items()})
 
 
-def _refit(effects: Floats, parts: list[_Part], left: Floats, weight: Floats) -> None:
-    """Updates `effects`, and takes the change out of `left`."""
-    count, noise = len(effects), float(np.mean(weight * left**2)) + 1e-9
-    mass = sum(np.bincount(each.keys, weight[each.rows] * each.size**2, count) for each in parts)
-    pull = (
-        sum(np.bincount(each.keys, (weight * left)[each.rows] * each.size, count) for each in parts)
-        + mass * effects
-    )
-    spread = max(float(np.sum(pull**2 / mass - noise) / np.sum(mass)), 1e-6)
-    change = pull / (mass + noise / spread) - effects
-    effects += change
-    for each in parts:
-        left[each.rows] -= change[each.keys] * each.size
+class _Term:
+    """One term's effects while they are fitted. `left` is what no term explains yet."""
+
+    def __init__(self, parts: list[_Part], weight: Floats) -> None:
+        group, self.keys = pd.factorize(np.concatenate([part.keys for part in parts]), sort=True)
+        every = np.arange(len(weight), dtype=np.int32)
+        rows = [every[part.rows] for part in parts]
+        sizes = [
+            np.broadcast_to(part.size, len(own)) for part, own in zip(parts, rows, strict=True)
+        ]
+        self._design = sparse.coo_array(
+            (np.concatenate(sizes), (np.concatenate(rows), group.astype(np.int32))),
+            (len(weight), len(self.keys)),
+        )
+        self._weight, self.effects = weight, np.zeros(len(self.keys))
+        design = self._design
+        self._mass = np.bincount(group, weight[design.row] * design.data**2) + 1e-12
+
+    def refit(self, left: Floats) -> None:
+        weighted, mass = self._weight * left, self._mass
+        noise = float(weighted @ left) / len(left) + 1e-9
+        pull = weighted @ self._design + mass * self.effects
+        spread = max(float(np.sum(pull**2 / mass - noise) / np.sum(mass)), 1e-6)
+        self._move(pull / (mass + noise / spread), left)
+
+    def level(self, left: Floats, alone: Bools) -> None:
+        """One day cannot show what recurs, so each hour takes the median of those around it.
+
+        `alone` tells whether there is only one weekday, and only one day of a weekend.
+        """
+        near = self.keys[:, None] + np.arange(-_LEVEL_HOURS, _LEVEL_HOURS + 1)
+        at = np.minimum(np.searchsorted(self.keys, near), len(self.keys) - 1)
+        around = np.median(np.where(self.keys[at] == near, self.effects[at], 0), 1)
+        lone = alone[self.keys >> _BIN_BITS & 1]
+        self._move(np.where(lone, around, self.effects), left)
+
+    def _move(self, effects: Floats, left: Floats) -> None:
+        left -= self._design @ (effects - self.effects)
+        self.effects = effects

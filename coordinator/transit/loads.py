@@ -14,13 +14,13 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.transit.journeys import FIRST_DATE, NAMED_WEEK, WEEKDAYS, day_label
 from coordinator.tables.transit.lines import read_capacities
 from coordinator.transit.flows import QUARTER, QUARTERS, STATION_COUNTS, Flows, follow
-from coordinator.transit.journeys import Journeys, usable
+from coordinator.transit.incidents import find_incidents
+from coordinator.transit.journeys import usable
 from coordinator.transit.model import Transit
 from coordinator.transit.network import Network
 
 MAX_STATION_DAYS = 100_000
 _PER_DAY = 1440 // QUARTER
-_SLOW_MINUTES, _SLOW_JOURNEYS, _SLOW_ERRORS = 3, 5, 4
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def find_loads(
         links.reset_index(drop=True),
         _station_counts(network, flows, scale),
         busiest.sort_values(ranking, ascending=False, kind="stable", ignore_index=True),
-        _slow_hours(network, journeys, model.law.on(paths).expected(journeys, usual=True)),
+        find_incidents(journeys, paths, model.law.on(paths)),
         closure,
     )
 
@@ -168,38 +168,3 @@ def _station_counts(network: Network, flows: Flows, scale: float) -> pd.DataFram
         **columns,
     )
     return table.round(dict.fromkeys(["value", *STATION_COUNTS], 2)).reset_index(drop=True)
-
-
-def _slow_hours(network: Network, journeys: Journeys, usual: Floats) -> pd.DataFrame:
-    """Stations and hours whose journeys, in or out, took clearly longer than usual."""
-    excess = journeys.minutes - usual
-    ends = zip(
-        np.divmod(journeys.pair, len(network.names)),
-        (journeys.entry, journeys.entry + usual),
-        strict=True,
-    )
-    rows = [
-        pd.DataFrame(
-            {"station": station, "day": journeys.day, "hour": minute // 60, "excess": excess}
-        )
-        for station, minute in ends
-    ]
-    found = (
-        pd.concat(rows)
-        .groupby(["station", "day", "hour"])["excess"]
-        .agg(journeys="size", extra_minutes="median")
-        .reset_index()
-    )
-    # The standard error of a median, from the robust spread of all journeys.
-    error = 1.25 * 1.48 * np.median(np.abs(excess)) / np.sqrt(found["journeys"])
-    found = found[
-        (found["journeys"] >= _SLOW_JOURNEYS)
-        & (found["extra_minutes"] >= np.maximum(_SLOW_MINUTES, _SLOW_ERRORS * error))
-    ]
-    found = found.iloc[np.argsort(-found["extra_minutes"] * found["journeys"], kind="stable")]
-    return found.assign(
-        station=[network.names[each] for each in found["station"]],
-        day=[day_label(each) for each in found["day"].tolist()],
-        hour=found["hour"].astype(int),
-        extra_minutes=found["extra_minutes"].round(1),
-    ).reset_index(drop=True)

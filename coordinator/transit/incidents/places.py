@@ -1,0 +1,91 @@
+"""The places that can be slow, and how far into each path they come."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from coordinator.arrays import Ints
+from coordinator.transit.law import PathLaw
+from coordinator.transit.paths import Paths
+
+_STATION_KINDS = ("entry", "exit", "change")
+_CHUNK = 10_000
+_NOON = 720.0
+# Evidence, as a log of odds, that a place must have over an entry to be preferred to it.
+_DOUBT = {"entry": 0.0, "exit": 0.3, "change": 0.6, "link": 1.0, "line": 2.0}
+_BOTH_WAYS_DOUBT, _ONE_LINE_DOUBT = 2.0, 5.0
+
+
+@dataclass(frozen=True)
+class Place:
+    kind: str
+    subjects: tuple[int, ...]  # a station, a line, or links
+    columns: tuple[int, ...]  # of `Places.passing`
+    doubt: float
+
+
+class Places:
+    """`passing` is (paths, columns): 1 plus the share of the path's time gone there, or else 0.
+
+    `plain` has every station's entry, exit and change, every track one way, and every line.
+    """
+
+    def __init__(self, paths: Paths, law: PathLaw, used: Ints) -> None:
+        network = self.network = paths.network
+        stations, lines = len(network.names), len(network.lines)
+        sizes = dict.fromkeys(_STATION_KINDS, stations) | {"line": lines, "link": len(network.line)}
+        self._first = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
+        self._tracks: dict[tuple[int, int], tuple[int, ...]] = defaultdict(tuple)
+        for link in range(len(network.line)):
+            self._tracks[self.ends(link)] += (link,)
+        self.plain = [
+            self._place(kind, (each,))
+            for kind in (*_STATION_KINDS, "line")
+            for each in range(sizes[kind])
+        ] + [self._place("link", links) for links in self._tracks.values()]
+        self.owner = np.zeros(sum(sizes.values()), int)  # each column's place in `plain`
+        for index, place in enumerate(self.plain):
+            self.owner[list(place.columns)] = index
+        blocks = [
+            self._passed(paths, law, used[start : start + _CHUNK])
+            for start in range(0, len(used), _CHUNK)
+        ]
+        path, column, gone = (np.concatenate(each) for each in zip(*blocks, strict=True))
+        self.passing = sparse.csr_array((gone, (path, column)), (len(paths), len(self.owner)))
+
+    def ends(self, link: int) -> tuple[int, int]:
+        return int(self.network.start[link]), int(self.network.end[link])
+
+    def variants(self, place: Place) -> list[Place]:
+        """A track may also be slow both ways, or for only one of its lines."""
+        if place.kind != "link":
+            return []
+        links, (start, end) = place.subjects, self.ends(place.subjects[0])
+        found = [self._place("link", (each,), _ONE_LINE_DOUBT) for each in links if len(links) > 1]
+        if back := self._tracks.get((end, start)):
+            found.append(self._place("link", tuple(sorted(links + back)), _BOTH_WAYS_DOUBT))
+        return found
+
+    def _place(self, kind: str, subjects: tuple[int, ...], doubt: float = 0) -> Place:
+        columns = tuple(self._first[kind] + each for each in subjects)
+        return Place(kind, subjects, columns, _DOUBT[kind] + doubt)
+
+    def _passed(self, paths: Paths, law: PathLaw, chosen: Ints) -> tuple[Ints, ...]:
+        network, first = self.network, self._first
+        steps, which = paths.steps_of(chosen)
+        path, link, change = chosen[which], paths.link[steps], paths.is_change[steps]
+        leaves, arrives = law.schedule(chosen, np.full(len(chosen), _NOON))
+        origin, destination = np.divmod(paths.pair[chosen], len(network.names))
+        alights = np.r_[0, arrives[:-1]]
+        parts = [
+            (chosen, first["entry"] + origin, np.zeros(len(chosen))),
+            (chosen, first["exit"] + destination, np.ones(len(chosen))),
+            (path[change], first["change"] + network.start[link[change]], alights[change]),
+            (path, first["line"] + network.line[link], leaves),
+            (path, first["link"] + link, leaves),
+        ]
+        path, column, gone = (np.concatenate(each) for each in zip(*parts, strict=True))
+        once = np.unique(path * len(self.owner) + column, return_index=True)[1]
+        return path[once].astype("i4"), column[once].astype("i4"), (1 + gone[once]).astype("f4")

@@ -1,0 +1,135 @@
+"""Finds each day's slow spells, the clearest first, and keeps those that like days lack."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from coordinator.arrays import Floats, Ints
+from coordinator.progress import track
+from coordinator.transit.incidents.day import Day, Riders, Spell
+from coordinator.transit.incidents.places import Place, Places
+from coordinator.transit.incidents.scatter import Scatter
+
+LEAST_MINUTES, LEAST_JOURNEYS = 3, 5
+# Log odds. Suspects need less, as the fit may have taken a part of the delay for usual.
+_SUSPECT, _PROOF = 7.0, 11.0
+_AS_LIKELY = 2.5
+_RIVAL_SHARE, _RIVAL_MINUTES = 0.4, 60
+_LIKE_DAYS = 8
+
+
+@dataclass(frozen=True)
+class Incident:
+    day: int
+    place: Place
+    rivals: list[Place]  # that explain the journeys about as well
+    start: float
+    end: float
+    extra_minutes: float
+    journeys: Ints
+    passed: Floats  # each one's chance
+    score: float
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    day: int
+    spell: Spell
+    rivals: list[Place]
+    riders: Riders
+    delay: float
+    like_days: list[tuple[float, float]] = field(default_factory=list)  # delays and variances
+
+
+def search(scatter: Scatter, places: Places) -> list[Incident]:
+    """Only one day's paths are laid out at a time, which bounds the memory."""
+    journeys = scatter.journeys
+    days, first, counts = np.unique(journeys.day, return_index=True, return_counts=True)
+    rows = np.split(np.argsort(journeys.day, kind="stable"), np.cumsum(counts)[:-1])
+    weekend = journeys.weekend[first]
+    suspects: list[_Suspect] = []
+    asking: list[list[_Suspect]] = [[] for _ in days]
+    for index in track(range(len(days)), "Looking for incidents", len(days)):
+        found = list(_suspects(int(days[index]), Day(scatter, places, rows[index]), places))
+        suspects += found
+        like = np.flatnonzero(weekend == weekend[index])
+        for other in like[np.argsort(abs(days[like] - days[index]))][1 : 1 + _LIKE_DAYS]:
+            asking[other] += found
+    for own, asked in zip(rows, asking, strict=True):
+        if asked:
+            _compare(Day(scatter, places, own), asked)
+    return [incident for each in suspects if (incident := _judged(each))]
+
+
+def _suspects(number: int, day: Day, places: Places) -> Iterator[_Suspect]:
+    """Explaining one spell lowers the scores of others, so each is scored again in its turn."""
+    queue = [(-np.inf, index) for index in range(len(places.plain))]
+    while queue:
+        index = heapq.heappop(queue)[1]
+        spell = day.worst_spell(places.plain[index])
+        if spell.score < _SUSPECT:
+            continue
+        if not queue or -spell.score <= queue[0][0]:
+            best, *others = _explanations(day, places, spell)
+            riders = day.riders(best.place, best.start, best.end)
+            if riders is None:
+                continue
+            delay = riders.delay()[0]
+            day.explain(best, max(delay, 1))
+            rivals = [each.place for each in others if _merit(each) > _merit(best) - _AS_LIKELY]
+            yield _Suspect(number, best, rivals, riders, delay)
+        heapq.heappush(queue, (-spell.score, index))
+
+
+def _explanations(day: Day, places: Places, spell: Spell) -> list[Spell]:
+    """The spell, and those at the other places that its riders pass, the best first."""
+    span = spell.start - _RIVAL_MINUTES, spell.end + _RIVAL_MINUTES
+    near = [places.plain[each] for each in day.on_the_way(spell, _RIVAL_SHARE)]
+    near += places.variants(spell.place)
+    spells = [spell, *(day.worst_spell(each, *span) for each in near if each != spell.place)]
+    spells.sort(key=_merit, reverse=True)
+    # One track is listed once, in its best variant.
+    taken: set[int] = set()
+    distinct = []
+    for each in spells:
+        if taken.isdisjoint(each.place.columns):
+            taken.update(each.place.columns)
+            distinct.append(each)
+    return distinct
+
+
+def _merit(spell: Spell) -> float:
+    return spell.score - spell.place.doubt
+
+
+def _compare(day: Day, suspects: list[_Suspect]) -> None:
+    for each in suspects:
+        if riders := day.riders(each.spell.place, each.spell.start, each.spell.end):
+            each.like_days.append(riders.delay())
+
+
+def _usual(like_days: list[tuple[float, float]]) -> float:
+    """The like days' median delay, as one may have an incident too; 0 if it could be chance."""
+    if not like_days:
+        return 0.0
+    delays, variances = np.array(like_days).T
+    weights = 1 / (variances + 0.25)
+    order = np.argsort(delays)
+    rank = np.cumsum(weights[order]) - weights[order] / 2
+    median = float(np.interp(weights.sum() / 2, rank, delays[order]))
+    return median**3 / (median**2 + 1.5 / float(weights.sum()))
+
+
+def _judged(suspect: _Suspect) -> Incident | None:
+    riders, usual = suspect.riders, _usual(suspect.like_days)
+    score, extra = riders.score(suspect.delay, usual), suspect.delay - usual
+    passed = riders.chances(np.array([suspect.delay]))[1][0]
+    if score < _PROOF or extra < LEAST_MINUTES or passed.sum() < LEAST_JOURNEYS - 0.5:
+        return None
+    spell = suspect.spell
+    return Incident(
+        suspect.day, spell.place, suspect.rivals, spell.start, spell.end, extra,
+        riders.journeys, passed, score,
+    )  # fmt: skip

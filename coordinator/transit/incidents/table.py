@@ -1,0 +1,125 @@
+"""Incidents as the rows of slow.csv."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from coordinator.tables.transit.journeys import day_label
+from coordinator.transit.incidents.places import Place, Places
+from coordinator.transit.incidents.scatter import RARE_SHARE, Scatter
+from coordinator.transit.incidents.search import LEAST_JOURNEYS, Incident, search
+from coordinator.transit.journeys import Journeys
+from coordinator.transit.law import PathLaw
+from coordinator.transit.paths import Paths
+
+COLUMNS = {
+    "station": str, "day": str, "hour": int, "journeys": int, "extra_minutes": float,
+    "kind": str, "line": str, "to": str, "start": str, "end": str, "or_at": str,
+}  # fmt: skip
+_PAUSE_MINUTES = 30  # a shorter one does not end an incident
+_ROUND_MINUTES = 5
+
+
+def find_incidents(journeys: Journeys, paths: Paths, law: PathLaw) -> pd.DataFrame:
+    """A row for each incident, those that cost their riders the most minutes first."""
+    timed = np.isfinite(journeys.minutes) & (journeys.count > 0)
+    journeys = journeys if timed.all() else journeys[timed]
+    rows = []
+    if len(journeys) >= LEAST_JOURNEYS:
+        used = np.flatnonzero(np.isin(paths.pair, journeys.pair) & (law.shares >= RARE_SHARE))
+        places = Places(paths, law, used)
+        found = search(Scatter(journeys, paths, law), places)
+        rows = [_row(parts, journeys, places) for parts in _joined(found, places)]
+    rows.sort(key=lambda row: -row["journeys"] * row["extra_minutes"])
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def _joined(found: list[Incident], places: Places) -> list[list[Incident]]:
+    """Spells that meet in time, at one place or on adjacent links of a line; the clearest first."""
+    days: dict[int, list[list[Incident]]] = defaultdict(list)
+    for incident in found:
+        joined, apart = [incident], []
+        for group in days[incident.day]:
+            if any(_meet(incident, other, places) for other in group):
+                joined += group
+            else:
+                apart.append(group)
+        days[incident.day] = [*apart, sorted(joined, key=lambda each: -each.score)]
+    return [group for groups in days.values() for group in groups]
+
+
+def _meet(one: Incident, other: Incident, places: Places) -> bool:
+    pause = max(one.start, other.start) - min(one.end, other.end)
+    if pause > _PAUSE_MINUTES or one.place.kind != other.place.kind:
+        return False
+    if one.place.kind != "link":
+        return one.place == other.place
+    line = places.network.line
+    mine, theirs = (
+        {(line[link], station) for link in each.place.subjects for station in places.ends(link)}
+        for each in (one, other)
+    )
+    return not mine.isdisjoint(theirs)
+
+
+def _row(parts: list[Incident], journeys: Journeys, places: Places) -> dict[str, Any]:
+    main, network = parts[0], places.network
+    own, which = np.unique(np.concatenate([each.journeys for each in parts]), return_inverse=True)
+    passed = np.bincount(which, np.concatenate([each.passed for each in parts]))
+    riders = np.minimum(passed, 1) * journeys.count[own]
+    lost = sum(each.extra_minutes * each.passed @ journeys.count[each.journeys] for each in parts)
+    start = _ROUND_MINUTES * round(min(each.start for each in parts) / _ROUND_MINUTES)
+    end = _ROUND_MINUTES * round(max(each.end for each in parts) / _ROUND_MINUTES)
+    kind, station, line, to = main.place.kind, main.place.subjects[0], "", ""
+    if kind == "link":
+        links = [link for each in parts for link in each.place.subjects]
+        station, last, both_ways = _stretch(links, places)
+        line = ", ".join(sorted({network.lines[network.line[link]] for link in links}))
+        kind, to = "link both ways" if both_ways else kind, network.names[last]
+    elif kind == "line":
+        line = network.lines[main.place.subjects[0]]
+        station = int(np.bincount(journeys.pair[own] // len(network.names), riders).argmax())
+    return {
+        "station": network.names[station],
+        "day": day_label(main.day),
+        "hour": start // 60,
+        "journeys": round(riders.sum()),
+        "extra_minutes": round(lost / riders.sum(), 1),
+        "kind": kind,
+        "line": line,
+        "to": to,
+        "start": _clock(start),
+        "end": _clock(max(end, start + _ROUND_MINUTES)),
+        "or_at": "; ".join(_in_words(each, places) for each in main.rivals),
+    }
+
+
+def _stretch(links: list[int], places: Places) -> tuple[int, int, bool]:
+    """The ends of the longest run through the first link, and whether any is slow both ways."""
+    tracks = list(dict.fromkeys(map(places.ends, links)))
+    both_ways = any((end, start) in tracks for start, end in tracks)
+    steps = tracks + [(end, start) for start, end in tracks if both_ways]
+    run = list(tracks[0])
+    for _ in tracks:
+        for start, end in steps:
+            if start == run[-1] and end not in run:
+                run.append(end)
+            elif end == run[0] and start not in run:
+                run.insert(0, start)
+    return run[0], run[-1], both_ways
+
+
+def _in_words(place: Place, places: Places) -> str:
+    network = places.network
+    if place.kind == "line":
+        return f"line {network.lines[place.subjects[0]]}"
+    if place.kind != "link":
+        return f"{place.kind} {network.names[place.subjects[0]]}"
+    start, end, both_ways = _stretch(list(place.subjects), places)
+    return f"link {network.names[start]} to {network.names[end]}" + " and back" * both_ways
+
+
+def _clock(minute: int) -> str:
+    return f"{minute // 60:02}:{minute % 60:02}"
