@@ -69,6 +69,7 @@ class Course:
         ridden, walked = every[paths.legs.is_ride[self.legs]], every[~paths.legs.is_ride[self.legs]]
         variant, which, *shares = service.lines(
             paths.legs.corridor[self.legs[ridden]],
+            paths.legs.beyond[self.legs[ridden]],
             self.trips.day[self.leg_row[ridden]],
             self.waits.at[ridden],
             np.subtract(PACES, PACES[0]),

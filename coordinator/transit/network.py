@@ -1,6 +1,7 @@
 """Stations, the links of each line, and the moves that take a rider from one link to the next."""
 
 from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -19,15 +20,23 @@ _SHORTEST_MINUTES = 0.5
 _TURNING_BACK = -0.35  # the cosine of a bend that no train takes at a junction
 
 
+@dataclass(frozen=True)
+class Reach:
+    """How widely paths are looked for. A model keeps its own, as its shares are of those paths."""
+
+    least_detour_minutes: float = 12
+    avoiding_trials: int = 12
+
+
 class Network:
     """`links` has a row for each direction. Move k leads from link `before[k]` to link `after[k]`;
     -1 is the street. Where the plan does not say which links one train runs, a junction's angle does.
     """
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, reach: Reach | None = None) -> None:
         stations, links = plan.stations, plan.links.reset_index(drop=True)
         check_size(len(stations), len(links), "keep its rail lines only")
-        self.plan, self.stations = plan, stations
+        self.plan, self.stations, self.reach = plan, stations, reach or Reach()
         self.names: list[str] = stations["name"].tolist()
         index = pd.Index(self.names)
         self.start, self.end = index.get_indexer(links["from"]), index.get_indexer(links["to"])

@@ -130,10 +130,13 @@ class Legs:
 
     @cached_property
     def corridor(self) -> Ints:
-        service = self._paths.network.service
-        assert service
-        sums = np.r_[0, np.cumsum(service.codes[self._paths.link])]
-        return service.corridors(sums[self.step + self.size] - sums[self.step])
+        return self._corridors(self.step + self.size)
+
+    @cached_property
+    def beyond(self) -> Ints:
+        """The corridor of each leg together with its next. Its trains would spare the change."""
+        has_next = np.diff(self.path, append=-1) == 0
+        return self._corridors(np.where(has_next, np.roll(self.step + self.size, -1), self.step))
 
     @cached_property
     def reached(self) -> Floats:
@@ -154,6 +157,12 @@ class Legs:
         return np.bincount(self.path[rides], waits, size), np.bincount(
             self.path[rides], np.log(own / every), size
         )
+
+    def _corridors(self, ends: Ints) -> Ints:
+        service = self._paths.network.service
+        assert service
+        sums = np.r_[0, np.cumsum(service.codes[self._paths.link])]
+        return service.corridors(sums[ends] - sums[self.step])
 
     def of(self, paths: Ints) -> tuple[Ints, Ints]:
         """The legs of these paths, and for each its place in `paths`."""

@@ -18,6 +18,7 @@ _CHANGE_MINUTES = 5  # what a change is felt to cost
 _CHANGE_WITHOUT_WAIT = 3  # the same, where the wait is known and counted apart
 _DETOUR_SHARE, _DETOUR_MINUTES = 0.3, 6  # how much longer than the best a path may be
 _LINE_TRIALS, _RANDOM_TRIALS = 12, 12
+_SHUNNED_MINUTES = 12
 _MOST_SPLITS = 3
 
 
@@ -92,6 +93,12 @@ def _trials(network: Network) -> Iterator[tuple[Floats, Floats, Floats]]:
             change * rng.lognormal(0, 0.7, len(change)),
             waits,
         )
+    # Each stretch of track is shunned once, which finds the way round it.
+    ends = np.sort([network.start, network.end], 0)
+    stretch = pd.factorize(ends[0] * len(network.names) + ends[1])[0]
+    groups = rng.permutation(stretch.max() + 1)[stretch] % max(network.reach.avoiding_trials, 1)
+    for group in np.unique(groups)[: network.reach.avoiding_trials]:
+        yield minutes + _SHUNNED_MINUTES * (groups == group), change, waits
 
 
 def _shortest(
@@ -170,7 +177,8 @@ def _feasible(paths: Paths) -> Paths:
     )
     looping = np.isin(table.index, visits[1:][np.diff(visits) == 0] // len(network.names))
     best = table.groupby("pair")["cost"].transform("min")
-    near = table["cost"] <= best * (1 + _DETOUR_SHARE) + _DETOUR_MINUTES
+    detour = np.maximum(best * _DETOUR_SHARE + _DETOUR_MINUTES, network.reach.least_detour_minutes)
+    near = table["cost"] <= best + detour
     table = table[near & (~looping | (table["cost"] == best))].drop_duplicates("key")
     table = table.sort_values(["pair", "cost"], kind="stable")
     # Where lines share track, no one changes without need, and where they change hardly matters.

@@ -11,7 +11,7 @@ from coordinator.tables.outputs.bundle import Arrays, read_bundle, write_bundle
 from coordinator.tables.transit.plan import Plan, Timetable
 from coordinator.transit.delays import Delays
 from coordinator.transit.model import Transit
-from coordinator.transit.network import Network
+from coordinator.transit.network import Network, Reach
 from coordinator.transit.poisson import Poisson
 
 KIND, VERSION = "leafcast transit model", 2
@@ -33,6 +33,7 @@ def save(model: Transit, path: Path) -> None:
         "paper": isinstance(model.law, Poisson),
         "aliases": model.aliases,
         "journeys": model.journeys,
+        "reach": vars(model.network.reach),
     }
     arrays = dict(model.law.arrays())
     for stored, name in _TIMETABLE.items() if plan.timetable else ():
@@ -57,12 +58,18 @@ def load(path: Path) -> Transit:
         )
         arrays = {name: array for name, array in arrays.items() if name not in _TIMETABLE}
         law = Poisson(**arrays) if header["paper"] else Delays.from_arrays(arrays)
-        return Transit(Network(plan), law, dict(header["aliases"]), header["journeys"])
+        return Transit(
+            Network(plan, Reach(**header["reach"])),
+            law,
+            dict(header["aliases"]),
+            header["journeys"],
+        )
 
 
 def _from_version_1(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
-    """It had no timetable, and named its through runs by line and stations."""
+    """It had no timetable, looked for fewer paths, and named its through runs by line and stations."""
     header = header | {"services": None, "barred": None} | {name: {} for name in _NAMES}
+    header["reach"] = {"least_detour_minutes": 0, "avoiding_trials": 0}
     if header["through"]:
         links, runs = pd.DataFrame(header["links"]), pd.DataFrame(header["through"])
         numbers = pd.MultiIndex.from_frame(links[["line", "from", "to"]])

@@ -25,7 +25,7 @@ _WITH_EXITS, _WITH_ENTRIES, _WITH_HOURS = 0.15, 0.25, 0.75
 # Riders come by the trainload. This is the variance of the number of trains in a quarter hour: at
 # most, and times their headway where exits tell when they ran.
 _ANY_TRAIN, _TIMED_TRAIN_MINUTES = 1 / 6, 0.5
-_UNEVEN_HOUR = 0.1  # of a quarter's load
+_UNEVEN_HOUR = 0.06  # of a quarter's load
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,9 @@ class Tally:
         load = self.flows.links[link, quarter]
         variance = load * (_WITH_EXITS if self._sample.journeys.are_timed else _WITH_ENTRIES)
         if self._sample.is_by_the_hour:
-            variance = load * _WITH_HOURS + (load * _UNEVEN_HOUR) ** 2
+            around = np.pad(self.flows.links, ((0, 0), (1, 1)))
+            bend = np.abs(around[link, quarter + 2] - around[link, quarter]) / 2
+            variance = load * _WITH_HOURS + (load * _UNEVEN_HOUR) ** 2 + bend**2 / 2
         if service := self._sample.paths.network.service:
             headway = np.clip(service.headways()[link], 1e-3, QUARTER)
             unplaced = np.minimum(

@@ -30,6 +30,8 @@ class Waits:
         asked = self._corridor[rides], self._day[rides], self.at[rides]
         own = service.own(*asked)
         every = own + service.rivals(*asked) + 1e-12
+        own -= service.own(legs.beyond[leg[rides]], *asked[1:])  # nobody leaves those trains
+        own[own < 1e-5] = 0
         self.wait, self._share = np.zeros(len(leg)), np.ones(len(leg))
         self.wait[rides], self._share[rides] = np.minimum(0.5 / every, LONGEST_WAIT), own / every
 

@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from coordinator.arrays import Floats, Ints
-from coordinator.transit.flows import QUARTER
+from coordinator.transit.periods import QUARTER
 from coordinator.transit.loads import Loads
 from coordinator.transit.network import Network
 from leafcast.pages import wording

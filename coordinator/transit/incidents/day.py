@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Floats, Ints, spread_out
 from coordinator.transit.incidents.places import Place, Places
 from coordinator.transit.incidents.scatter import Scatter
-from coordinator.transit.paths import spread_out
 
 DELAYS = np.array([3, 4.5, 6.5, 10, 16, 26, 45])  # minutes, tried at every place
 SHORTEST_MINUTES = 20  # less is one late train

@@ -89,19 +89,21 @@ class Service:
         return self._soonest(self._own, corridor, day, minute)
 
     def lines(
-        self, corridor: Ints, day: Ints, minute: Floats, later: Floats
+        self, corridor: Ints, beyond: Ints, day: Ints, minute: Floats, later: Floats
     ) -> tuple[Ints, Ints, Floats, Floats]:
         """The variants that run then, whose each is, its share of that corridor's trains, and its
-        share of the next listed ones for riders who come these minutes `later`."""
-        count = np.diff(self._variants)[corridor]
-        variant, which = spread_out(self._variants[corridor], count)
-        trains, several = np.ones(len(variant)), np.flatnonzero(count[which] > 1)
-        trains[several] = self._summed(
-            self._trains, variant[several], day[which[several]], minute[which[several]]
-        )
-        variant, which, trains = (each[trains > 0] for each in (variant, which, trains))
-        share = trains / np.bincount(which, trains)[which]
-        several, firsts = np.flatnonzero(share < 1), []
+        share of the next listed ones for riders who come these minutes `later`.
+
+        Trains that go on along the corridor `beyond` do not count, as nobody would leave them.
+        """
+        variant, which, trains = self._running(corridor, day, minute)
+        longer, whose, onward = self._running(beyond, day, minute)
+        first_link = self.runs.link[self.first]
+        going_on = pd.Series(onward).groupby(whose * len(self.codes) + first_link[longer]).sum()
+        onward = going_on.reindex(which * len(self.codes) + first_link[variant], fill_value=0)
+        left = np.maximum(1 - onward.to_numpy() / trains, 1e-9)
+        share = trains * left / np.bincount(which, trains * left)[which]
+        several, firsts = np.flatnonzero((share < 1) & (left > 0.5)), []
         for delay in later:
             wait, least = np.full(len(variant), np.nan), np.full(len(corridor), np.nan)
             wait[several] = self._soonest(
@@ -127,6 +129,11 @@ class Service:
         later, minute = np.divmod(minute.astype(int), 1440)
         which, days = pd.factorize(day + later)
         return np.array([self.runs.like_day(int(each)) for each in days], int)[which], minute
+
+    def _running(self, corridor: Ints, day: Ints, minute: Floats) -> tuple[Ints, Ints, Floats]:
+        variant, which = spread_out(self._variants[corridor], np.diff(self._variants)[corridor])
+        trains = self._summed(self._trains, variant, day[which], minute[which])
+        return variant[trains > 0], which[trains > 0], trains[trains > 0]
 
     def _add_up(self) -> None:
         every = np.arange(len(self._of_variants))
