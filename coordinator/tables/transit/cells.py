@@ -35,9 +35,11 @@ class Cells:
 
     @cached_property
     def numbers(self) -> Floats:
-        # 1,041 minutes are no fraction.
-        is_grouped = self.text.str.fullmatch(r"[12][,' ]\d{3}|\d{0,3}").all()
-        return to_floats(self.text.str.replace(r"\D", "", regex=True) if is_grouped else self.text)
+        # Among whole numbers, 1,041 and 1.041 are minutes too, and no fractions.
+        grouped = self.text.str.fullmatch(r"[12][,.'’ ]\d{3}")
+        if not grouped.any() or self.text[~grouped].str.contains("[.,]").any():
+            return to_floats(self.text)
+        return to_floats(self.text.where(~grouped, self.text.str.replace(r"\D", "", regex=True)))
 
     @cached_property
     def are_numbers(self) -> bool:

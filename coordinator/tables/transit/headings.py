@@ -16,7 +16,7 @@ def _ends(sides: str, tail: str) -> tuple[str, ...]:
     return tuple(f"{side}{kind}{tail}" for side in sides.split() for kind in kinds if kind or tail)
 
 
-_FIRST, _LAST = "origin from start entry boarding", "destination to end exit alighting dest"
+_FIRST, _LAST = "origin from start entry ent boarding", "destination to end exit ext alighting dest"
 _STOPS = ("station", "stop", "station_complex", "location")
 HOURS = (*names.HOUR, "entry_hour", "start_hour", "hour_beginning", "hour_ending", "hr")
 _TIMES = (*names.TIME, "transit_timestamp", "time_of_day")
@@ -45,14 +45,14 @@ USUAL = {
         *("exit_timestamp", "exit_datetime", "tap_out_time", "time_out", "check_out"),
     ),
     "day": (
-        *("day", "date", "weekday", "daytype", "entry_date", "service_date", "travel_date"),
+        *("date", "entry_date", "service_date", "travel_date"),
         *("trip_date", "tap_date", "transaction_date", "business_date", "start_date"),
-        *(*names.DATE, "day_of_week", "dow"),
+        *(*names.DATE, "day", "weekday", "daytype", "day_of_week", "dow"),
     ),
     "station": (*_STOPS, *(f"{each}_name" for each in _STOPS)),
     "time": (
         *(*_TIMES, "tap_time", "tap_timestamp", "tap_datetime", "transaction_time"),
-        *("transaction_datetime", "event_time", "minute"),
+        *("transaction_datetime", "event_time", *HOURS, "minute"),
     ),
     "tap": (
         *("tap", "tap_type", "in_out", "entry_exit", "direction", "event", "event_type"),
@@ -118,6 +118,8 @@ def need(sheet: Sheet, layout: Layout, role: str) -> str:
     has_taps = sheet.find(USUAL["tap"]) or card_columns(sheet, layout)
     if role == "origin" and has_taps and find(sheet, layout, "station"):
         raise InputError(f"{sheet.source} seems to have a row for each tap; give --taps")
+    if role == "station" and all(find(sheet, layout, end) for end in ("origin", "destination")):
+        raise InputError(f"{sheet.source} has whole journeys; leave out --taps")
     raise lacking(sheet, role)
 
 

@@ -53,10 +53,10 @@ def _read_rows(sheet: Sheet, layout: Layout, directory: Directory, timed: bool) 
     span = starts.moments.span
     # Someone who asks for the minutes of a journey at 08:00 means just that time.
     if not span and minutes is None and (timed or (counted and not exits)):
-        span = timing.grid(starts.entry, bool(counted))
+        span = timing.grid(starts.entry, bool(counted) or "hour" in starts.cells.words)
     if timed:
         if not exits and not layout.exit:
-            timing.ask_about_exits(sheet, starts, [c for c in unused if c != counted], layout)
+            timing.ask_about_exits(starts, [c for c in unused if c != counted], layout)
         mention_counts(sheet, unused, counted, span > 0, layout)
     elif cards:
         log.warning(f"{sheet.source}: left out the column {some(cards)}, as it identifies riders")

@@ -15,7 +15,7 @@ from coordinator.tables.transit.numerals import are_dates, read_numerals
 
 MAX_MINUTES = 300  # of a journey
 _DAY_STARTS_MINUTES = 180  # trips before this belong to the day before
-_NO_DATE = r"^(1899-12-3[01][ T]|0 days )"  # before a time alone, from spreadsheets and pandas
+_NO_DATE = r"^1899-12-3[01][ T]"  # which spreadsheets put before a time alone
 _DASH = re.compile(r"\s*(?:-|–|—|~|to|bis)\s*")
 
 
@@ -46,6 +46,8 @@ def read_moments(cells: Cells, layout: Layout, partner: Cells | None = None) -> 
     text, span = cells.text, 0.0
     if not cells.known.any():
         return Moments(np.full(len(cells.codes), np.nan))
+    if (elapsed := cells.sheet.frame[cells.column]).dtype.kind == "m":
+        return Moments(elapsed.dt.total_seconds().to_numpy(float) / 60)
     if cells.are_numbers and not are_dates(cells, layout):
         minutes, are_hours = read_numerals(cells, partner, layout)
         if are_hours:

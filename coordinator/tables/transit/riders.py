@@ -35,7 +35,13 @@ def count_column(sheet: Sheet, layout: Layout, unused: list[str]) -> str | None:
         is_declined = headings.is_declined(sheet, layout.count)
         return None if is_declined else sheet.need(layout.count, "--count")
     found = filter(None, (sheet.find([name]) for name in _USUAL))
-    return next((column for column in found if column in unused), None)
+    return next((each for each in found if each in unused and not _has_words(sheet, each)), None)
+
+
+def _has_words(sheet: Sheet, column: str) -> bool:
+    """A `flow` may be inbound or outbound."""
+    first = sheet.frame[column].head(_SAMPLE_ROWS).astype("str")
+    return bool(first.str.match(r"\s*[A-Za-z]").all())
 
 
 def read_riders(sheet: Sheet, column: str | None, layout: Layout) -> Floats:
@@ -68,6 +74,8 @@ def mention_counts(
         if not words[column] & _NO_COUNT and is_numeric(sample, column, layout)
     ]
     likely = [column for column in numeric if words[column] & _LIKE_A_COUNT]
+    if not chosen:
+        likely += [column for column in numeric if _is_mostly_one(sample, column)]
     if is_table and not chosen and numeric:
         column = (likely or numeric)[-1]
         raise InputError(
@@ -79,3 +87,9 @@ def mention_counts(
         log.warning(
             f"{sheet.source}: {taken}; if {likely[0]} counts them, give --count {quoted(likely[0])}"
         )
+
+
+def _is_mostly_one(sheet: Sheet, column: str) -> bool:
+    """As the sizes of parties are, whatever their name: ones, fewer twos, and still fewer more."""
+    rows = sheet.text(column).value_counts()
+    return len(rows) > 2 and rows.index[:2].tolist() == ["1", "2"] and rows.iloc[0] > rows.iloc[1]

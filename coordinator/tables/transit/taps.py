@@ -32,9 +32,9 @@ _OUTS |= {"checkuit", "sortie", "salida", "出", "出場", "出站"}
 
 def read_taps(sheet: Sheet, layout: Layout, directory: Directory, timed: bool) -> Records:
     """In the order of their entries, which shows nothing of who made them."""
+    place = station_column(sheet, layout, "station", directory)
     if not (cards := card_columns(sheet, layout)):
         raise headings.lacking(sheet, "card")
-    place = station_column(sheet, layout, "station", directory)
     starts = read_starts(sheet, layout, "time")
     if starts.moments.span:
         raise starts.cells.error(starts.cells.known, "is an interval; taps need their minute")
@@ -59,7 +59,8 @@ def read_taps(sheet: Sheet, layout: Layout, directory: Directory, timed: bool) -
     shown |= {"origin": (place, ins), "destination": (place, outs)}
     shown |= {"entry": (starts.cells.column, ins), "exit": (starts.cells.column, outs)}
     shown |= {counted: (counted, ins)} if counted else {}
-    cells = {name: sheet.frame[column].array.take(rows) for name, (column, rows) in shown.items()}
+    frame = starts.cells.sheet.frame
+    cells = {name: frame[column].array.take(rows) for name, (column, rows) in shown.items()}
     paired = Sheet(sheet.source, pd.DataFrame(cells, sheet.frame.index[ins]), sheet.separator)
     is_placed = np.minimum(station[ins], station[outs]) >= 0
     if not is_placed.any():

@@ -16,6 +16,7 @@ from coordinator.tables.transit.days import day_columns, read_days
 from coordinator.tables.transit.moments import MAX_MINUTES, Moments, read_moments
 
 _SPANS = (60, 30, 20, 15, 10, 5)
+_OTHER_PART = {"hour": "minute", "minute": "hour"}
 _SAMPLE_ROWS = 2000
 
 
@@ -34,26 +35,22 @@ def read_starts(sheet: Sheet, layout: Layout, role: str, partner: Cells | None =
     column = headings.find(sheet, layout, role) or (days[0] if len(days) == 1 else None)
     if not column:
         raise _timeless(sheet, role)
-    cells = Cells.of(sheet, column, layout)
+    cells = _time_cells(sheet, column, layout)
     if days == [column] and not getattr(layout, role) and not cells.text.str.contains(":").any():
         raise _timeless(sheet, role)
     moments = read_moments(cells, layout, partner)
     if moments.is_dated and not np.nansum(moments.minutes % 1440):  # dates alone
         hour = sheet.find(headings.HOURS)
         if hour and hour != column:
-            days, cells = [column], Cells.of(sheet, hour, layout)
+            days, cells = [column], _time_cells(sheet, hour, layout)
             moments = read_moments(cells, layout, partner)
         elif not cells.text.str.contains(":").any() or cells.known.sum() > 1:
             raise _timeless(sheet, role)
     if moments.is_dated:
         return Starts(moments, *moments.within_days(), cells, [column])
-    columns = [cells.column, *days]
-    if moments.span == 60 and cells.are_numbers and (minute := sheet.find(["minute", "min"])):
-        moments = Moments(moments.minutes + _minutes_past(Cells.of(sheet, minute, layout)))
-        columns.append(minute)
     day = read_days(sheet, days, layout)
     entry = np.where(day < 0, np.nan, moments.minutes)
-    return Starts(moments, np.maximum(day, 0), entry, cells, columns)
+    return Starts(moments, np.maximum(day, 0), entry, cells, [cells.column, *days])
 
 
 def _timeless(sheet: Sheet, role: str) -> InputError:
@@ -63,15 +60,27 @@ def _timeless(sheet: Sheet, role: str) -> InputError:
     )
 
 
-def _minutes_past(cells: Cells) -> Floats:
-    if (wrong := cells.known & ~((cells.numbers >= 0) & (cells.numbers < 60))).any():
-        raise cells.error(wrong, "is no minute of the hour; write 0 to 59")
-    return cells.numbers[cells.codes]
+def _time_cells(sheet: Sheet, column: str, layout: Layout) -> Cells:
+    """An hour and its minute may have a column each, as in entry_hour and entry_minute."""
+    cells, words = Cells.of(sheet, column, layout), names.words(column)
+    other = sheet.find(["".join(_OTHER_PART.get(word, word) for word in words)])
+    if not other or other == column or not cells.are_numbers:
+        return cells
+    parts = [cells, Cells.of(sheet, other, layout)]
+    hour, minute = parts if "hour" in words else parts[::-1]
+    if not minute.are_numbers or np.nanmax(minute.numbers) >= 60:  # they count from midnight
+        return minute if minute.are_numbers else cells
+    hours, minutes = (
+        each.text.str.removesuffix(".0").take(each.codes).set_axis(sheet.frame.index)
+        for each in (hour, minute)
+    )
+    clock = (hours + ":" + minutes.str.zfill(2)).where((hours != "") & (minutes != ""), "")
+    return Cells.of(sheet.with_frame(sheet.frame.assign(**{column: clock})), column, layout)
 
 
 def exit_cells(sheet: Sheet, layout: Layout) -> Cells | None:
     column = headings.find(sheet, layout, "exit")
-    cells = Cells.of(sheet, column, layout) if column else None
+    cells = _time_cells(sheet, column, layout) if column else None
     return cells if cells and cells.known.any() else None
 
 
@@ -109,14 +118,15 @@ def grid(entry: Floats, is_counted: bool) -> float:
     return 0
 
 
-def ask_about_exits(sheet: Sheet, starts: Starts, unused: list[str], layout: Layout) -> None:
+def ask_about_exits(starts: Starts, unused: list[str], layout: Layout) -> None:
     """Loads would rest on the timetable, though the file can do better."""
+    sheet = starts.cells.sheet
     rows = slice(None, None, len(sheet) // _SAMPLE_ROWS + 1)
     sample = sheet.with_frame(sheet.frame.iloc[rows])
     entries = Cells.of(sample, starts.cells.column, layout)
     moments = replace(starts.moments, minutes=starts.moments.minutes[rows])
     for column in unused:
-        cells = Cells.of(sample, column, layout)
+        cells = _time_cells(sample, column, layout)
         is_like = cells.are_numbers == entries.are_numbers or not cells.are_numbers
         if moments.span or not is_like or {"id", "code"} & set(names.words(column)):
             continue

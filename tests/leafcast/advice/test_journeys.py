@@ -57,6 +57,11 @@ def test_taps_are_declared(leafcast, taps):
     refusal(leafcast, FIT).retry("--taps", code=2).refused("--station")
 
 
+@follows("has whole journeys")
+def test_journeys_are_no_taps(leafcast):
+    assert "200 journeys" in refusal(leafcast, FIT, "--taps").retry(without="--taps").out
+
+
 @follows("does not hold both in and out", "--tap-values takes")
 def test_marks_of_taps_are_named(leafcast, taps):
     save(taps.replace({"tap": {"in": "1", "out": "2"}}))
@@ -108,6 +113,7 @@ def test_an_unused_column_may_be_the_exits(leafcast, journeys):
     told = refusal(leafcast, FIT)
     told.retry(told.find(r"give (--exit) "), "left at")
     assert Path("model").read_bytes() == model
+    assert "200 journeys" in told.retry("--exit none").out
 
 
 @follows("counts them, give --count", "counts no rider")
@@ -127,6 +133,8 @@ def test_a_table_by_the_hour_needs_its_count(leafcast):
     told = refusal(leafcast, LOADS)
     told.retry("--count", told.find(r"--count (\w+),"))
     assert riders() == 40
+    told.retry("--count none")
+    assert riders() == 1
 
 
 @follows("may be thousands or a fraction", "or list it under --missing")

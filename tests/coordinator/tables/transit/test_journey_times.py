@@ -3,13 +3,16 @@ import pandas as pd
 import pytest
 
 from coordinator.errors import InputError
-from coordinator.tables.transit.journeys import day_label
+from coordinator.tables.layout import Layout
+from coordinator.tables.transit.journeys import day_label, read_records
+from tests.coordinator.tables.transit.reading import directory
 
 WIDE = str.maketrans("0123456789:-", "０１２３４５６７８９：－")
 TUESDAY = pd.Timestamp("2024-03-19")
 FORMS = {
     "minutes": lambda m: m,
     "minutes with a comma": lambda m: f"{m:,}",
+    "minutes with a point": lambda m: f"{m:,}".replace(",", "."),
     "815": lambda m: m // 60 % 24 * 100 + m % 60,
     "2415": lambda m: m // 60 * 100 + m % 60,
     "0815": lambda m: f"{m // 60:02}{m % 60:02}",
@@ -80,6 +83,7 @@ HOURLY = {
     "date,hour_ending": ("2024-03-19,8", "2024-03-19,9"),
     "date,start_time,end_time": ("2024-03-19,07:00,08:00", "2024-03-19,08:00,09:00"),
     "year,month,day,hour": ("2024,3,19,7", "2024,3,19,8"),
+    "day,date,hour": ("Tue,2024-03-19,7", "Tue,2024-03-19,8"),
     "timestamp": ("2024-03-19T07:00", "2024-03-19T08:00"),
     "timestamp,hour": ("2024-03-19,7", "2024-03-19,8"),
     "date": ("2024-03-19 07:00", "2024-03-19 08:00"),
@@ -165,3 +169,15 @@ def test_hours_of_exit_tell_no_duration(read, caplog):
     records = read(table([7, 8, 8], [7, 9, 8]))
     assert (records.entry.tolist(), records.has_exits) == ([420, 480, 480], False)
     assert "exit is not used" in caplog.text
+
+
+@pytest.mark.parametrize("cells", ["8,5,8,20", "8,485,8,500"])
+def test_hours_and_minutes_in_columns_of_their_own(read, cells):
+    records = read(f"from,to,entry_hour,entry_minute,exit_hour,exit_minute\nQuay,Zoo,{cells}\n")
+    assert (records.entry[0], records.minutes[0]) == (485, 15)
+
+
+def test_a_frame_may_hold_time_since_midnight():
+    frame = table(pd.to_timedelta([1435], "min"), pd.to_timedelta([1450], "min"))
+    records = read_records(frame, Layout(), directory(), True)
+    assert (records.entry[0], records.minutes[0]) == (1435, 15)

@@ -35,5 +35,10 @@ def test_of_two_counts_the_other_is_mentioned(read, caplog):
 
 
 def test_fares_and_zones_are_no_counts(read, caplog):
-    records = read("from,to,entry,exit,total_fare,zone\nQuay,Zoo,08:01,08:12,3,2\n")
+    records = read("from,to,entry,exit,total_fare,zone,flow\nQuay,Zoo,08:01,08:12,3,2,inbound\n")
     assert records.count.tolist() == [1] and not caplog.text
+
+
+def test_sizes_of_parties_are_mentioned_under_any_name(read, caplog):
+    read("from,to,entry,exit,Pers\n" + "".join(f"Quay,Zoo,8:01,8:12,{n}\n" for n in "111225"))
+    assert "--count Pers" in caplog.text
