@@ -65,6 +65,7 @@ IDS = {
     "station": tuple(f"{each}_{tail}" for each in _STOPS for tail in ("id", "code")),
 }
 _WANTED = [name for usual in (*USUAL.values(), *IDS.values(), ["card", "count"]) for name in usual]
+_A_TIME = re.compile(r"[\d/.T -]+:\d\d.*")
 _LIKE_DATA = re.compile(r"[\d.,]+|.*\d[:/.-]\d.*")
 
 
@@ -90,7 +91,9 @@ def open_journeys(source: Source, layout: Layout) -> Sheet:
 def _need_header(sheet: Sheet, known: set[str], layout: Layout) -> None:
     """Before any message lists the columns, for a first row of data may hold a card id."""
     hits = sum(names.without_units(name) in known for name in sheet.columns)
-    if hits > 1 or not any(map(_LIKE_DATA.fullmatch, sheet.columns)):
+    # Data may hold a usual name or two, such as `entry`.
+    has_time = any(map(_A_TIME.fullmatch, sheet.columns))
+    if hits > 1 + has_time or not any(map(_LIKE_DATA.fullmatch, sheet.columns)):
         return
     if layout.header or not sheet.separator:
         raise InputError(f"{sheet.source} starts with data; add a row that names the columns")

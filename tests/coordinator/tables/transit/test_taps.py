@@ -125,3 +125,8 @@ def test_journeys_lose_their_card_column(read, caplog, name):
     text = f"{name},card_type,from,to,entry\nSECRET,adult,Quay,Zoo,08:01\n"
     assert read(text, timed=False).sheet.columns == ["card_type", "from", "to", "entry"]
     assert f"left out the column {name}" in caplog.text
+
+
+def test_usual_names_among_data_make_no_header(read):
+    with pytest.raises(InputError, match="has no header; name its 5 columns"):
+        read("SECRET,Quay,08:00,entry,card\nSECRET,Zoo,08:20,exit,card\n", taps=True)
