@@ -52,27 +52,31 @@ class Design:
         total = np.maximum(total, np.minimum(_LEAST_MINUTES, self._start))
         return total[: self._links], total[self._links : -PARTS], total[-PARTS:]
 
-    def update(self, weight: Floats, means: Floats, scatter: Floats) -> None:
-        """Ridge regression; the effects are scaled to a prior variance of 1.
+    def update(self, weight: Floats, means: Floats, scatter: Floats, is_settled: bool) -> None:
+        """A Newton step of ridge regression; the effects are scaled to a prior variance of 1.
 
         `means` has, for each path, the parts of the waits and the minutes taken. `scatter` has
-        their weighted products within the paths, which tell the weights on the waits.
+        their weighted products within the paths, which tell the weights on the waits. Once the
+        weights are settled, the last curvature serves again, as it is most of the work.
         """
-        rows = np.flatnonzero(weight > _NEGLIGIBLE_WEIGHT)
-        size, effects, waits = len(self._start), self._effects, means[rows, :PARTS]
+        size, effects, waits = len(self._start), self._effects, means[:, :PARTS]
         last = sparse.eye_array(PARTS, size, k=size - PARTS, format="csr")
-        uses = (
-            self._uses[rows] + sparse.csr_array(waits) @ last if waits.any() else self._uses[rows]
-        )
-        weighted = (sparse.diags_array(weight[rows]) @ uses).T.tocsr()
-        gram = weighted @ uses + last.T @ sparse.csr_array(scatter[:PARTS, :PARTS]) @ last
-        left = means[rows, PARTS] - self._assumed[rows] - waits @ _ON_WAITS
-        pull = effects.T @ (weighted @ left + last.T @ (scatter[:PARTS] @ np.r_[-_ON_WAITS, 1]))
+        uses = self._uses + sparse.csr_array(waits) @ last if waits.any() else self._uses
+        if not is_settled:
+            rows = np.flatnonzero(weight > _NEGLIGIBLE_WEIGHT)
+            some = uses[rows]
+            self._gram = (sparse.diags_array(weight[rows]) @ some).T.tocsr() @ some
+            self._gram += last.T @ sparse.csr_array(scatter[:PARTS, :PARTS]) @ last
+            self._scaling = sparse.diags_array(1 / (1 + (effects * (self._gram @ effects)).sum(0)))
+        added, gram, back = effects @ self._values, self._gram, effects.T.tocsr()
+        left = means[:, PARTS] - self._assumed - waits @ _ON_WAITS - uses @ added
+        left *= np.where(weight > _NEGLIGIBLE_WEIGHT, weight, 0)
+        within = scatter[:PARTS] @ np.r_[-_ON_WAITS - added[-PARTS:], 1]
+        pull = back @ (left @ uses + within @ last + gram @ added)
         system = LinearOperator(
-            (len(pull),) * 2, lambda values: effects.T @ (gram @ (effects @ values)) + values
+            (len(pull),) * 2, lambda values: back @ (gram @ (effects @ values)) + values
         )
-        scaling = sparse.diags_array(1 / (1 + (effects * (gram @ effects)).sum(0)))
-        self._values = cg(system, pull, self._values, rtol=1e-7, maxiter=150, M=scaling)[0]
+        self._values = cg(system, pull, self._values, rtol=1e-7, maxiter=150, M=self._scaling)[0]
 
 
 def _effects(network: Network) -> sparse.csr_array:

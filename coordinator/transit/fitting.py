@@ -20,6 +20,7 @@ _ROUNDS = 12
 # come from pairs with one plain way; a pair with two could not tell which is the slow one.
 _PLAIN_ROUNDS = 3
 _HOURS_ROUNDS = (6, 9)
+_SETTLED_ROUNDS = (6, 8, 9, 11)  # in which the paths' weights are much as in the one before
 _DISLIKE = np.array([0.4, 0.8])
 _OPEN_MIND = 0.25  # a strong rule at the start would hide a slow path that many take
 _DISLIKE_DOUBT = np.array([0.15, 0.6])
@@ -51,7 +52,11 @@ def fit_delays(journeys: Journeys, paths: Paths) -> Delays:
         riders = seen.ordinary * (plain if turn < _PLAIN_ROUNDS else 1)
         variance, spreads = _variance(law, riders, seen)
         weight = riders / spreads
-        design.update(weight, *seen.regression(law.minutes, delays.wait_weights[:PARTS], weight))
+        design.update(
+            weight,
+            *seen.regression(law.minutes, delays.wait_weights[:PARTS], weight),
+            turn in _SETTLED_ROUNDS,
+        )
         link_minutes, move_minutes, on_waits = design.minutes()
         delays = replace(
             delays,

@@ -34,7 +34,7 @@ class Paths:
     def __getitem__(self, paths: Ints) -> "Paths":
         steps = self.steps_of(paths)[0]
         starts = np.r_[0, np.cumsum(np.diff(self.starts)[paths])]
-        return Paths(
+        chosen = Paths(
             self.network,
             self.pair[paths],
             self.twins[paths],
@@ -42,6 +42,9 @@ class Paths:
             self.link[steps],
             self.is_split[steps],
         )
+        if "move" in vars(self):  # it is dear to find again
+            vars(chosen)["move"] = self.move[steps]
+        return chosen
 
     @classmethod
     def joined(cls, parts: Sequence["Paths"]) -> "Paths":

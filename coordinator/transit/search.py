@@ -20,6 +20,7 @@ _DETOUR_SHARE, _DETOUR_MINUTES = 0.3, 6  # how much longer than the best a path 
 _LINE_TRIALS, _RANDOM_TRIALS = 12, 12
 _SHUNNED_MINUTES = 12
 _MOST_SPLITS = 3
+_USUAL_STEPS = 64
 
 
 def find_paths(network: Network, pairs: Ints) -> Paths:
@@ -35,7 +36,7 @@ def find_paths(network: Network, pairs: Ints) -> Paths:
     for costs in track(trials, "Finding paths", len(trials)):
         links = _shortest(network, pairs, *costs)
         key = link_codes[links].sum(1)
-        new = ~np.isin(key, seen)
+        new = ~pd.Index(key).isin(seen)
         seen = np.r_[seen, key[new]]
         found.append(_traced(network, pairs[new], links[new]))
     every = Paths.joined(found)
@@ -118,14 +119,17 @@ def _shortest(
     graph = sparse.csr_array((cost[usable], (tail[usable], head[usable])), (count + 2 * size,) * 2)
     origins, row = np.unique(pairs // size, return_inverse=True)
     previous = dijkstra(graph, indices=count + origins, return_predecessors=True)[1]
-    previous[(previous < 0) | (previous >= count)] = -1
-    # One more node, which -1 finds, leads to itself.
-    previous = np.column_stack([previous, np.full(len(origins), -1)]).astype(np.int16)
-    here = count + size + pairs % size
-    columns: list[Ints] = []
-    while not columns or (here >= 0).any():
-        columns.append(here := previous[row, here])
-    return np.column_stack(columns)
+    links = np.full((_USUAL_STEPS, len(pairs)), -1, np.int16)
+    going, here, step = np.arange(len(pairs)), count + size + pairs % size, 0
+    row *= previous.shape[1]
+    while len(going):
+        here = previous.take(row + here)
+        goes_on = (here >= 0) & (here < count)
+        going, row, here = going[goes_on], row[goes_on], here[goes_on]
+        if step == len(links):
+            links = np.r_[links, np.full_like(links, -1)]
+        links[step, going], step = here, step + 1
+    return links[: max(step, 1)].T
 
 
 def _traced(network: Network, pairs: Ints, links: Ints) -> Paths:
@@ -158,16 +162,25 @@ def _ridable(paths: Paths, runs: Callable[[Ints], Bools]) -> Paths:
     return paths[np.setdiff1d(np.arange(len(paths)), lost)]
 
 
+def _cost(paths: Paths) -> Floats:
+    return felt_minutes(paths) + (paths.legs.usual[0] if paths.network.service else 0)
+
+
 def _described(paths: Paths) -> pd.DataFrame:
     network = paths.network
     table = pd.DataFrame({"pair": paths.pair, "key": paths.key, "changes": paths.changes})
-    table["cost"] = felt_minutes(paths) + (paths.legs.usual[0] if network.service else 0)
+    table["cost"] = _cost(paths)
     table["stations"] = paths.total(codes_of(network)[1][network.end[paths.link]])
     return table
 
 
 def _feasible(paths: Paths) -> Paths:
-    network, table = paths.network, _described(paths)
+    network, cost = paths.network, _cost(paths)
+    best = pd.Series(cost).groupby(paths.pair).transform("min").to_numpy()
+    detour = np.maximum(best * _DETOUR_SHARE + _DETOUR_MINUTES, network.reach.least_detour_minutes)
+    near = np.flatnonzero(cost <= best + detour)
+    paths, is_best = paths[near], (cost == best)[near]
+    table = _described(paths)
     boards = paths.is_change.copy()
     boards[paths.starts[:-1]] = True
     table["lines"] = paths.total(boards * (network.line[paths.link] + 1.0) ** 3)
@@ -176,10 +189,7 @@ def _feasible(paths: Paths) -> Paths:
         + np.r_[network.end[paths.link], paths.pair // len(network.names)]
     )
     looping = np.isin(table.index, visits[1:][np.diff(visits) == 0] // len(network.names))
-    best = table.groupby("pair")["cost"].transform("min")
-    detour = np.maximum(best * _DETOUR_SHARE + _DETOUR_MINUTES, network.reach.least_detour_minutes)
-    near = table["cost"] <= best + detour
-    table = table[near & (~looping | (table["cost"] == best))].drop_duplicates("key")
+    table = table[~looping | is_best].drop_duplicates("key")
     table = table.sort_values(["pair", "cost"], kind="stable")
     # Where lines share track, no one changes without need, and where they change hardly matters.
     alike = table.groupby(["pair", "stations"])
