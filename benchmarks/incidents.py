@@ -20,9 +20,12 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.transit.journeys import day_label, read_records
 from coordinator.transit.fitting import fit_delays
 from coordinator.transit.incidents import find_incidents
+from coordinator.transit.incidents.places import Places
+from coordinator.transit.incidents.scatter import Scatter
+from coordinator.transit.incidents.search import Incident, proof, search
 from coordinator.transit.inference import fit_poisson
 from coordinator.transit.journeys import Choices, Journeys, usable
-from coordinator.transit.law import Law
+from coordinator.transit.law import Law, PathLaw
 from coordinator.transit.model import load_network
 from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths, find_paths
@@ -197,35 +200,38 @@ def report(name: str, trials: list[pd.DataFrame]) -> None:
 
 def on_generated(name: str, fit: Fit, days: int, runs: int, seed: int) -> None:
     small = load_network(metro.links(), metro.stations(), None, Layout())
-    for label, network, daily, each in (("metro", small, 4000, 1), ("grid", grid(), 12_000, 3)):
+    for label, network, daily in (("metro", small, 4000), ("grid", grid(), 12_000)):
         trials, alarms = [], 0
         for run in range(seed, seed + runs):
             city = generated(network, daily, days, run)
             before = city.slow(fit)
             alarms += len(before)
-            trials.append(trial(city, fit, inject(city, each * days, SPANS, run), before))
+            # So few that they do not lower the proof asked of each other.
+            delays = inject(city, min(days, 4), SPANS, run)
+            trials.append(trial(city, fit, delays, before))
         report(f"{label}, {name}", trials)
         detail = f"{alarms} in {runs * days} days"
         show(f"{label}, {name}: false alarms a week", 7 * alarms / runs / days, detail=detail)
 
 
 def synthetic(seed: int) -> None:
-    for name, days, runs in (("a week", 7, 10), ("five days", 5, 10), ("one day", 1, 40)):
+    for name, days, runs in (("a week", 7, 20), ("five days", 5, 20), ("one day", 1, 60)):
         on_generated(name, fit_delays, days, runs, seed)
 
 
 def paper(seed: int) -> None:
-    for name, days, runs in (("paper, a week", 7, 3), ("paper, one day", 1, 6)):
+    for name, days, runs in (("paper, a week", 7, 6), ("paper, one day", 1, 12)):
         on_generated(name, fit_poisson, days, runs, seed)
 
 
 def shuffled(journeys: Journeys, seed: int) -> Journeys:
-    """Like days are dealt again within each pair and hour, which breaks up real incidents."""
-    group = (journeys.pair * 48 + journeys.entry // 60) * 2 + journeys.weekend
-    luck, day = np.random.default_rng(seed).random(len(journeys)), journeys.day.copy()
-    for weekend in (False, True):
-        own = np.flatnonzero(journeys.weekend == weekend)
-        day[own[np.lexsort((luck[own], group[own]))]] = day[own[np.argsort(group[own])]]
+    """Each journey keeps its pair and time, and moves to a random like day.
+
+    Swaps within a pair and hour would keep real incidents, as most journeys are alone in theirs.
+    """
+    rng, day = np.random.default_rng(seed), journeys.day.copy()
+    for like in (journeys.weekend, ~journeys.weekend):
+        day[like] = rng.permutation(day[like])
     return replace(journeys, day=day)
 
 
@@ -235,9 +241,17 @@ def untouched(seed: int) -> None:
     seconds, rows = timed(lambda: find_incidents(journeys, paths, law))
     show("London: seconds to search the week", seconds)
     show("London: rows, real incidents among them", len(rows))
+    # A week with no clear incident asks for more proof, so the real week's is the fair measure.
+    needed = proof(suspects(journeys, paths, law), len(journeys))
     mixed = shuffled(journeys, seed)
-    rows = find_incidents(mixed, paths, fit_delays(mixed, paths).on(paths))
-    show("London, days shuffled: false alarms a week", len(rows))
+    found = suspects(mixed, paths, fit_delays(mixed, paths).on(paths))
+    own = sum(each.score >= proof(found, len(mixed)) for each in found)
+    alarms = sum(each.score >= needed for each in found)
+    show("London, days shuffled: false alarms a week", alarms, detail=f"{own} at its own bar")
+
+
+def suspects(journeys: Journeys, paths: Paths, law: PathLaw) -> list[Incident]:
+    return search(Scatter(journeys, paths, law), Places(paths, law, journeys.pair))
 
 
 def real(seed: int) -> None:

@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.transit.incidents.places import Place, Places
 from coordinator.transit.incidents.scatter import Scatter
 from coordinator.transit.paths import spread_out
 
-DELAYS = np.array([3, 4.5, 6.5, 10, 16, 26, 45])  # minutes, tried at every place
+DELAYS = np.array([3, 4.5, 6.5, 10, 16, 26, 42, 68])  # minutes, tried at every place
 SHORTEST_MINUTES = 20  # less is one late train
 _TICK = 2  # minutes; a spell begins and ends on one
 _UNEVEN = 0.15  # how far a delay varies among its riders, as a share of it
 _UNEVEN_AFTER = 0.35  # and how far when looking for others, so that its worst are not a second
 _SPARED = 0.03  # of riders, or their time at the place is misjudged
+_ROUGH = np.r_[-6, -3, -1.5, 0, 1.5, DELAYS]
+_AROUND = np.sinh(np.linspace(-2, 2, 17)) / np.sinh(2)  # a grid, finest in its middle
+_WIDTHS = np.gradient(_AROUND)
 _MOST_ODDS = 30  # from one journey, so that a few stragglers prove nothing
 
 
@@ -42,11 +46,11 @@ class Riders:
     scale: Floats
     passes: Floats  # 1 or 0
 
-    def chances(self, delays: Floats, uneven: float = _UNEVEN) -> tuple[Floats, Floats]:
+    def chances(self, delays: Floats) -> tuple[Floats, Floats]:
         """(delays, journeys): the likelihood, and the chance of having passed."""
         shift = delays[:, None] * self.passes
         ways = self.share * self.scatter.density(
-            self.late - shift, np.hypot(self.scale, uneven * shift)
+            self.late - shift, np.sqrt(self.scale**2 + (_UNEVEN * shift) ** 2)
         )
         starts = _starts(self.journey)
         total = np.add.reduceat(ways, starts, 1)
@@ -59,45 +63,51 @@ class Riders:
 
     def delay(self) -> tuple[float, float]:
         """The delay's mean and variance under a flat prior; it may be negative."""
-        late = self.late[self.passes > 0]
-        middle, width = np.median(late), 2 * np.median(self.scale) + 0.5 * abs(np.median(late))
-        delays = middle + width * np.sinh(np.linspace(-2, 2, 25)) / np.sinh(2)
-        logs = np.log(self.chances(delays)[0]) @ self.weight
-        chance = np.exp(logs - logs.max()) * np.gradient(delays)
-        mean = np.average(delays, weights=chance)
-        return float(mean), float(np.average((delays - mean) ** 2, weights=chance))
+        middle = _ROUGH[self._log_likelihood(_ROUGH).argmax()]
+        delays = middle + (1.5 * self.scale.mean() + abs(middle) / 2) * _AROUND
+        logs = self._log_likelihood(delays)
+        chance = np.exp(logs - logs.max()) * _WIDTHS
+        chance /= chance.sum()
+        mean = float(chance @ delays)
+        return mean, float(chance @ (delays - mean) ** 2)
+
+    def _log_likelihood(self, delays: Floats) -> Floats:
+        return np.log(self.chances(delays)[0]) @ self.weight
 
 
 class Day:
     def __init__(self, scatter: Scatter, places: Places, journeys: Ints) -> None:
+        journeys = journeys[np.argsort(scatter.journeys.entry[journeys], kind="stable")]
         self._scatter, self._places, self._journeys = scatter, places, journeys
         ways = self._ways = scatter.ways(journeys)
-        self._weight = scatter.weight[journeys]
+        self._weight = scatter.weight[journeys].astype(np.float32)
         self._entry = scatter.journeys.entry[journeys][ways.journey]
+        self._due = np.maximum.accumulate(self._entry + ways.usual)  # the last exit so far
         self._count = np.bincount(ways.journey)
         self._first = np.cumsum(self._count) - self._count
         self._passing = places.passing[ways.path].tocsc()
         self._gains = np.zeros((len(ways.path), len(DELAYS)), np.float32)
-        self._stale = np.arange(len(journeys))
+        self._weighed = False
 
     def worst_spell(self, place: Place, start: float = -np.inf, end: float = np.inf) -> Spell:
         """The span and delay with the best odds: the largest rise of a running sum."""
         way, minute = self._at(place, start, end)
         if not len(way):
             return Spell(place, 0, 0, 0)
-        self._weigh()
+        if not self._weighed:
+            self._weigh(np.arange(len(self._journeys)))
+            self._weighed = True
         journey, gains = self._ways.journey[way], self._gains.take(way, 0)
         starts = _starts(journey)
-        odds = _log_odds(np.add.reduceat(gains, starts))
-        odds *= self._weight[journey[starts], None]
-        tick = (minute[starts] // _TICK).astype(np.int16)
-        order = np.argsort(tick, kind="stable")
-        edges = _starts(tick[order])
-        times = tick[order[edges]] * float(_TICK)
-        sums = np.zeros((len(times) + 1, len(DELAYS)))
-        np.cumsum(np.add.reduceat(odds.take(order, 0), edges), 0, out=sums[1:])
+        if len(starts) < len(way):
+            gains = _sum_by(np.cumsum(_is_new(journey)) - 1, gains)
+        odds = _log_odds(gains) * self._weight[journey[starts], None]
+        tick = (minute[starts] * (1 / _TICK)).astype(np.intp)
+        ticks = np.flatnonzero(np.bincount(tick))
+        times, sums = ticks * float(_TICK), np.zeros((len(ticks) + 1, len(DELAYS)))
+        sums[1:] = _sum_by(tick, odds)[ticks].cumsum(0)
         # A spell may reach into the quiet on either side of its journeys.
-        reach = np.r_[times[1:], np.inf] - _TICK - SHORTEST_MINUTES
+        reach = np.append(times[1:], np.inf) - _TICK - SHORTEST_MINUTES
         latest = np.minimum(np.searchsorted(times, reach, "right"), np.arange(len(times)))
         rise = sums[1:] - np.minimum.accumulate(sums)[latest]
         last, delay = divmod(int(rise.argmax()), len(DELAYS))
@@ -111,9 +121,11 @@ class Day:
         ways, starts = self._ways, _starts(self._ways.journey[passing])
         own = ways.journey[passing[starts]]
         way, journey = spread_out(self._first[own], self._count[own])
+        passes = np.zeros(len(way))
+        passes[way.searchsorted(passing)] = 1
         return Riders(
             self._scatter, self._journeys[own], self._weight[own], minute[starts], journey,
-            ways.share[way], ways.late[way], ways.scale[way], np.isin(way, passing) * 1.0,
+            ways.share[way], ways.late[way], ways.scale[way], passes,
         )  # fmt: skip
 
     def on_the_way(self, spell: Spell, least_share: float) -> Ints:
@@ -129,12 +141,16 @@ class Day:
         ways, way = self._ways, self._at(spell.place, spell.start, spell.end)[0]
         ways.late[way] -= delay
         ways.scale[way] = np.hypot(ways.scale[way], _UNEVEN_AFTER * delay)
-        self._stale = np.union1d(self._stale, ways.journey[way])
+        self._weigh(np.unique(ways.journey[way]))
 
     def _at(self, place: Place, start: float, end: float) -> tuple[Ints, Floats]:
         """The ways through a place within a span, in order, and the minute they are due there."""
         passing = self._passing
-        spans = [slice(*passing.indptr[column : column + 2]) for column in place.columns]
+        under_way = np.int32([self._due.searchsorted(start), self._entry.searchsorted(end)])
+        spans = [
+            slice(*first + passing.indices[first:last].searchsorted(under_way))
+            for first, last in (passing.indptr[column : column + 2] for column in place.columns)
+        ]
         way, gone = (
             np.concatenate([values[span] for span in spans])
             for values in (passing.indices, passing.data)
@@ -145,11 +161,9 @@ class Day:
             kept = kept[np.argsort(way[kept], kind="stable")]
         return way[kept], minute[kept]
 
-    def _weigh(self) -> None:
+    def _weigh(self, own: Ints) -> None:
         """What each delay on each way would add to its journey's likelihood, as a share of it."""
-        if not len(self._stale):
-            return
-        way, journey = spread_out(self._first[self._stale], self._count[self._stale])
+        way, journey = spread_out(self._first[own], self._count[own])
         ways, density = self._ways, self._scatter.density
         late, scale = ways.late[way], ways.scale[way]
         ordinary = density(late, scale)
@@ -157,15 +171,25 @@ class Day:
         for column, delay in enumerate(DELAYS):
             slow = density(late - delay, np.sqrt(scale**2 + (_UNEVEN * delay) ** 2))
             self._gains[way, column] = part * (slow - ordinary)
-        self._stale = self._stale[:0]
 
 
 def _log_odds(gain: Floats) -> Floats:
     return np.log(np.minimum(1 + (1 - _SPARED) * gain, _MOST_ODDS))
 
 
-def _starts(keys: Ints) -> Ints:
+def _sum_by(group: Ints, rows: Floats) -> Floats:
+    """Several times as quick as `add.at`, or as sorting for `add.reduceat`."""
+    size = len(group)
+    ones = np.ones(size, rows.dtype), group, np.arange(size + 1)
+    return sparse.csc_array(ones, (group.max() + 1, size)) @ rows
+
+
+def _is_new(keys: Ints) -> Bools:
     """Where each run of equal keys begins."""
     new = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=new[1:])
-    return np.flatnonzero(new)
+    return new
+
+
+def _starts(keys: Ints) -> Ints:
+    return np.flatnonzero(_is_new(keys))

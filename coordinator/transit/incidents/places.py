@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from coordinator.arrays import Ints
+from coordinator.transit.incidents.scatter import RARE_SHARE
 from coordinator.transit.law import PathLaw
 from coordinator.transit.paths import Paths
 
@@ -32,7 +33,7 @@ class Places:
     `plain` has every station's entry, exit and change, every track one way, and every line.
     """
 
-    def __init__(self, paths: Paths, law: PathLaw, used: Ints) -> None:
+    def __init__(self, paths: Paths, law: PathLaw, pairs: Ints) -> None:
         network = self.network = paths.network
         stations, lines = len(network.names), len(network.lines)
         sizes = dict.fromkeys(_STATION_KINDS, stations) | {"line": lines, "link": len(network.line)}
@@ -48,12 +49,19 @@ class Places:
         self.owner = np.zeros(sum(sizes.values()), int)  # each column's place in `plain`
         for index, place in enumerate(self.plain):
             self.owner[list(place.columns)] = index
+        used = np.flatnonzero(np.isin(paths.pair, pairs) & (law.shares >= RARE_SHARE))
         blocks = [
             self._passed(paths, law, used[start : start + _CHUNK])
             for start in range(0, len(used), _CHUNK)
         ]
         path, column, gone = (np.concatenate(each) for each in zip(*blocks, strict=True))
         self.passing = sparse.csr_array((gone, (path, column)), (len(paths), len(self.owner)))
+        codes = np.random.default_rng(0).integers(0, 2**32, len(paths))
+        self._codes = np.bincount(column, codes[path], len(self.owner))
+
+    def signature(self, place: Place) -> float:
+        """Equal for places on the very same paths, as a terminus and its first link are."""
+        return float(self._codes[list(place.columns)].sum())
 
     def ends(self, link: int) -> tuple[int, int]:
         return int(self.network.start[link]), int(self.network.end[link])

@@ -2,7 +2,8 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,10 +15,12 @@ from coordinator.transit.incidents.scatter import Scatter
 
 LEAST_MINUTES, LEAST_JOURNEYS = 3, 5
 # Log odds. Suspects need less, as the fit may have taken a part of the delay for usual.
-_SUSPECT, _PROOF = 7.0, 11.0
+_SUSPECT, _LEAST_PROOF, _CLEAR = 6.5, 9.0, 13.0
+_SPAN_WEIGHT, _SPAN_MINUTES = 1.5, (20, 40, 120)  # the least, middle and most that count
 _AS_LIKELY = 2.5
 _RIVAL_SHARE, _RIVAL_MINUTES = 0.4, 60
 _LIKE_DAYS = 8
+_MOST_TURNS = 20  # of one place in a day, so that the search is sure to end
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,17 @@ class _Suspect:
     like_days: list[tuple[float, float]] = field(default_factory=list)  # delays and variances
 
 
+def proof(found: list[Incident], journeys: int) -> float:
+    """The score that an incident needs: the odds against one, before its own journeys are seen.
+
+    More journeys give chance more tries. Where clear incidents are common, another is likelier.
+    """
+    clear = sum(each.score >= _CLEAR for each in found)
+    return max(_LEAST_PROOF, float(np.log(2 * journeys / max(1, clear / 4))))
+
+
 def search(scatter: Scatter, places: Places) -> list[Incident]:
-    """Only one day's paths are laid out at a time, which bounds the memory."""
+    """All that may be incidents. One day is laid out at a time, which bounds the memory."""
     journeys = scatter.journeys
     days, first, counts = np.unique(journeys.day, return_index=True, return_counts=True)
     rows = np.split(np.argsort(journeys.day, kind="stable"), np.cumsum(counts)[:-1])
@@ -66,12 +78,14 @@ def search(scatter: Scatter, places: Places) -> list[Incident]:
 def _suspects(number: int, day: Day, places: Places) -> Iterator[_Suspect]:
     """Explaining one spell lowers the scores of others, so each is scored again in its turn."""
     queue = [(-np.inf, index) for index in range(len(places.plain))]
+    turns = np.zeros(len(queue), int)
     while queue:
         index = heapq.heappop(queue)[1]
         spell = day.worst_spell(places.plain[index])
-        if spell.score < _SUSPECT:
+        if spell.score < _SUSPECT or turns[index] == _MOST_TURNS:
             continue
         if not queue or -spell.score <= queue[0][0]:
+            turns[index] += 1
             best, *others = _explanations(day, places, spell)
             riders = day.riders(best.place, best.start, best.end)
             if riders is None:
@@ -89,6 +103,11 @@ def _explanations(day: Day, places: Places, spell: Spell) -> list[Spell]:
     near = [places.plain[each] for each in day.on_the_way(spell, _RIVAL_SHARE)]
     near += places.variants(spell.place)
     spells = [spell, *(day.worst_spell(each, *span) for each in near if each != spell.place)]
+    # Places on the same paths differ only by a journey or two that are mistimed at the edges.
+    best = {
+        places.signature(each.place): each.score for each in sorted(spells, key=attrgetter("score"))
+    }
+    spells = [replace(each, score=best[places.signature(each.place)]) for each in spells]
     spells.sort(key=_merit, reverse=True)
     # One track is listed once, in its best variant.
     taken: set[int] = set()
@@ -123,12 +142,16 @@ def _usual(like_days: list[tuple[float, float]]) -> float:
 
 
 def _judged(suspect: _Suspect) -> Incident | None:
-    riders, usual = suspect.riders, _usual(suspect.like_days)
+    # A fit that took a part of the delay for usual leaves like days early, by this at most.
+    earliest = -suspect.delay / max(len(suspect.like_days), 1)
+    riders, usual = suspect.riders, max(_usual(suspect.like_days), earliest)
     score, extra = riders.score(suspect.delay, usual), suspect.delay - usual
     passed = riders.chances(np.array([suspect.delay]))[1][0]
-    if score < _PROOF or extra < LEAST_MINUTES or passed.sum() < LEAST_JOURNEYS - 0.5:
+    if extra < LEAST_MINUTES or passed.sum() < LEAST_JOURNEYS - 0.5:
         return None
-    spell = suspect.spell
+    # A day holds more short spans than long ones, so chance makes more of them look slow.
+    spell, (least, middle, most) = suspect.spell, _SPAN_MINUTES
+    score += _SPAN_WEIGHT * np.log(np.clip(spell.end - spell.start, least, most) / middle)
     return Incident(
         suspect.day, spell.place, suspect.rivals, spell.start, spell.end, extra,
         riders.journeys, passed, score,

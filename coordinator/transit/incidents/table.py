@@ -8,8 +8,8 @@ import pandas as pd
 
 from coordinator.tables.transit.journeys import day_label
 from coordinator.transit.incidents.places import Place, Places
-from coordinator.transit.incidents.scatter import RARE_SHARE, Scatter
-from coordinator.transit.incidents.search import LEAST_JOURNEYS, Incident, search
+from coordinator.transit.incidents.scatter import Scatter
+from coordinator.transit.incidents.search import LEAST_JOURNEYS, Incident, proof, search
 from coordinator.transit.journeys import Journeys
 from coordinator.transit.law import PathLaw
 from coordinator.transit.paths import Paths
@@ -28,10 +28,11 @@ def find_incidents(journeys: Journeys, paths: Paths, law: PathLaw) -> pd.DataFra
     journeys = journeys if timed.all() else journeys[timed]
     rows = []
     if len(journeys) >= LEAST_JOURNEYS:
-        used = np.flatnonzero(np.isin(paths.pair, journeys.pair) & (law.shares >= RARE_SHARE))
-        places = Places(paths, law, used)
+        places = Places(paths, law, journeys.pair)
         found = search(Scatter(journeys, paths, law), places)
-        rows = [_row(parts, journeys, places) for parts in _joined(found, places)]
+        needed = proof(found, len(journeys))
+        proven = [each for each in found if each.score >= needed]
+        rows = [_row(parts, journeys, places) for parts in _joined(proven, places)]
     rows.sort(key=lambda row: -row["journeys"] * row["extra_minutes"])
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 
