@@ -12,14 +12,17 @@ from coordinator.arrays import Floats
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.directory import Directory
 from coordinator.tables.transit.journeys import read_records
+from coordinator.transit.course import Course
 from coordinator.transit.fitting import fit_delays
 from coordinator.transit.flows import STATION_COUNTS, Flows
 from coordinator.transit.inference import by_moments, fit_poisson
-from coordinator.transit.journeys import Choices, Journeys, usable
+from coordinator.transit.journeys import Choices, Journeys
 from coordinator.transit.law import Law
 from coordinator.transit.model import Transit, load_network
 from coordinator.transit.paths import Paths
+from coordinator.transit.periods import Days, Span
 from coordinator.transit.poisson import Poisson, Recursion, softplus
+from coordinator.transit.routing import usable
 
 LONDON = DATA / "london"
 SHORT_MINUTES, LONG_MINUTES = 15, 30
@@ -63,15 +66,10 @@ def station_loads(law: Law, journeys: Journeys, paths: Paths) -> Floats:
     on_paths, choices = law.on(paths), Choices(journeys, paths)
     trips = journeys[choices.journey]
     minutes = Recursion(law, paths, choices.path, trips.entry).total  # type: ignore[arg-type]
-    days = np.unique(journeys.day)
-    flows = Flows(paths.network, days, days)
-    flows.add(
-        on_paths,
-        paths,
-        choices.path,
-        replace(trips, minutes=minutes),
-        on_paths.shares[choices.path],
-    )
+    days = Days(journeys.day, journeys.entry)
+    flows = Flows(paths.network, days, days.whole, Span())
+    course = Course(on_paths, paths, choices.path, replace(trips, minutes=minutes))
+    flows.add(course, on_paths.shares[choices.path])
     return flows.stations[STATION_COUNTS.index("arrivals")].sum(0)
 
 

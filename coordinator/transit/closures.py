@@ -53,11 +53,10 @@ class Closed:
                 )
                 raise InputError(f"{subject} from {names[0]} to {names[1]}; check --close")
             links |= own
-            words.append(
-                f"{names[0]} to {names[1]} on {some(network.lines[np.unique(network.line[own])], 6)}"
-            )
+            lines = network.lines[np.unique(network.line[own])]
+            words.append(f"{names[0]} to {names[1]} ({some(lines, 6)})")
         return cls(
-            links, stations, span, "; ".join(words) + ("" if span.is_all_day else f", in {span}")
+            links, stations, span, "; ".join(words) + ("" if span.is_all_day else f", {span}")
         )
 
 

@@ -19,6 +19,8 @@ from coordinator.transit.model import Transit
 from coordinator.transit.periods import Span, chosen_days
 from coordinator.transit.tally import Sample, Tally, check_scale
 
+_ENOUGH_DAYS = 4
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -35,12 +37,12 @@ class Comparison:
 
     def sentence(self) -> str:
         before, after = self.journeys
-        hours = "" if self.between.is_all_day else f" in {self.between}"
+        hours = "" if self.between.is_all_day else f" ({self.between})"
         change = f" ({after / before - 1:+.1%})" if before else ""
         rose, fell = (self.links["lower"] > 0).sum(), (self.links["upper"] < 0).sum()
         return (
             f"Journeys a day{hours} went from {before:,.0f} to {after:,.0f}{change}. "
-            f"Of {len(self.links):,} links, {rose:,} rose and {fell:,} fell beyond their 90% interval."
+            f"Of {len(self.links):,} links, {rose:,} clearly gained and {fell:,} clearly lost."
         )
 
 
@@ -69,7 +71,7 @@ def compare_loads(
         zip(samples, (before, after), ("--before", "--after"), strict=True)
     ):
         chosen = _days_of(sample, period, days, option)
-        own = sample.journeys[np.isin(sample.journeys.day, chosen)]
+        own = sample.journeys[np.isin(sample.days.counted_as(sample.journeys.day), chosen)]
         tallies.append(Tally(replace(sample, journeys=own), chosen, span, seed=seed))
         journeys.append(float(own.count @ span.holds(own.entry)) * tallies[-1].per_day)
     old, new = tallies
@@ -87,6 +89,13 @@ def compare_loads(
         boardings_of(model.network, new), on=places, suffixes=("_before", "_after")
     )
     labels = [[day_label(day) for day in each.flows.chosen.tolist()] for each in tallies]
+    caveats = [each for sample in samples for each in caveats_of(sample)]
+    if (fewest := min(map(len, labels))) == 1:
+        caveats.append("A period of one day cannot show how days differ, so a change may be usual.")
+    elif fewest < _ENOUGH_DAYS:
+        caveats.append(
+            f"A period of {fewest} days shows little of how days differ, so the intervals are wide."
+        )
     return Comparison(
         (labels[0], labels[1]),
         (journeys[0], journeys[1]),
@@ -97,20 +106,20 @@ def compare_loads(
             places + [f"{name}_{when}" for name in PLATFORM_COUNTS for when in ("before", "after")]
         ],
         span,
-        list(dict.fromkeys(each for sample in samples for each in caveats_of(sample))),
+        list(dict.fromkeys(caveats)),
     )
 
 
 def _days_of(sample: Sample, period: Sequence[str], days: Sequence[str], option: str) -> Ints:
-    """Of a range or a whole file the weekdays count, as in `loads`. Days named one by one all do."""
-    present = np.unique(sample.journeys.day)
+    """Of a range or a whole file the weekdays count. Days named one by one all do."""
+    present = sample.days.whole
     within = chosen_days(present, period, option) if period else present
     is_listed = period and not any(":" in each for each in period)
     return within if is_listed and not days else chosen_days(within, days)
 
 
 def _drawn(tally: Tally) -> Floats:
-    """(links, draws) of the mean day. Days differ as they did, and at least as a Poisson count does."""
+    """(links, draws) of the mean day. Days differ as they did, and at least as Poisson counts."""
     daily, normals = tally.flows.daily, tally.flows.draws.normals
     variance = daily.sum(0)
     if len(daily) > 1:

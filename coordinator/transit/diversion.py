@@ -81,7 +81,7 @@ class Diversion:
         return met
 
     def _unsaved_wait(self, course: Course, legs: Ints) -> Floats:
-        """Where other trains still do, the displaced are those whose first would have been a closed one."""
+        """Where other trains still run, the displaced have already waited for a closed one."""
         service, waits = self._detours.network.service, course.waits
         if not service or not waits:
             return np.zeros(len(course.path))
@@ -123,7 +123,7 @@ class Diversion:
         )
         flows.add(Course(self._instead, self._detours, way, later), people[who] * share, drawn)
 
-        counted = people * np.isin(trips.day, flows.chosen) * flows.span.holds(when)
+        counted = people * flows.counts(trips.day) * flows.span.holds(when)
         goes = np.isfinite(lost)
         for total, each in zip(self._outcomes, (goes, np.where(goes, lost, 0), ~goes), strict=True):
             np.add.at(total, trips.pair, counted * each)

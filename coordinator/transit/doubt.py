@@ -21,6 +21,7 @@ _TASTE_OF_MINUTE, _TASTE_OF_CHANGE = 0.1, 0.6
 # Of minutes, however many journeys there are.
 _LINK_DOUBT, _CHANGE_DOUBT, _PATH_DOUBT = 0.1, 0.4, 0.25
 _JOURNEYS_A_MEASUREMENT = 3  # a journey's time is shared among its links
+_CHANGE_MINUTES = 3
 _MISFIT = 0.03  # durations follow no law exactly
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 _PAIRS_AT_ONCE = 4000
@@ -115,7 +116,8 @@ class _Times:
         self._change = _CHANGE_DOUBT * rng.standard_normal(DRAWS)
         on_paper = self._uses @ network.minutes
         unknown = self._uses @ (network.minutes * variance / assumed) / on_paper
-        usual = np.median(law.minutes - on_paper - 3 * paths.changes) + 3 * paths.changes
+        on_paper = on_paper + _CHANGE_MINUTES * paths.changes
+        usual = np.sum(law.minutes - on_paper) / max(len(paths), 1)
         self._apart_from_pair = law.minutes + unknown * (on_paper + usual - law.minutes)
 
     def errors(self, path: Ints) -> Floats:

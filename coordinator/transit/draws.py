@@ -27,8 +27,8 @@ class Draws:
     ) -> Floats:
         """(rows, DRAWS). Each group's people, (groups, DRAWS or 1), choose among its rows.
 
-        A row's chance, (rows, DRAWS or 1), is multiplied by the taste for its kind. The choices themselves are
-        multinomial, which a normal of the same covariance stands for.
+        A row's chance, (rows, DRAWS or 1), is multiplied by the taste for its kind.
+        The choices are multinomial, which a normal of the same covariance stands for.
         """
         riders = np.broadcast_to(people.astype(np.float32, copy=False), (len(people), DRAWS))[group]
         rows = np.flatnonzero(np.bincount(group)[group] > 1)
@@ -51,7 +51,7 @@ class Draws:
         of_rides, column = riders, course.ride_row
         if course.waits:
             line = course.hop_link[course.first_hop]
-            # Even trains that are late keep their order, so the listed times may hold for more riders.
+            # Late trains keep their order, so the listed times may hold for more riders.
             more = (1.2 - course.punctuality) * self._order - 0.1
             lean = (course.ride_lean * (ride_share > 0)).astype(np.float32)
             chance = np.maximum(ride_share[:, None] + lean[:, None] * more, 1e-20, dtype=np.float32)

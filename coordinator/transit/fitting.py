@@ -19,8 +19,8 @@ _ROUNDS = 12
 # At first the run times may be far off. So no journey is taken for a straggler, and the delays
 # come from pairs with one plain way; a pair with two could not tell which is the slow one.
 _PLAIN_ROUNDS = 3
-_HOURS_ROUNDS = (6, 9)
-_SETTLED_ROUNDS = (6, 8, 9, 11)  # in which the paths' weights are much as in the one before
+_HOURS_ROUND = 7
+_SETTLED_ROUNDS = (6, 7, 10, 11)  # in which the paths' weights are much as in the one before
 _DISLIKE = np.array([0.4, 0.8])
 _OPEN_MIND = 0.25  # a strong rule at the start would hide a slow path that many take
 _DISLIKE_DOUBT = np.array([0.15, 0.6])
@@ -35,9 +35,18 @@ def fit_delays(journeys: Journeys, paths: Paths) -> Delays:
     design, none = Design(paths), np.zeros(0)
     link_minutes, move_minutes, on_waits = design.minutes()
     delays = Delays(
-        link_minutes, move_minutes, np.array([4, 0.5, 3]), np.array([0.03]), _DISLIKE,
-        np.r_[on_waits, _WAIT_VARIANCE], np.array([_RULE_JOURNEYS]), none.astype(int), none, none, Hours({}),
-    )  # fmt: skip
+        link_minutes,
+        move_minutes,
+        variance=np.array([4, 0.5, 3]),
+        stragglers=np.array([0.03]),
+        dislike=_DISLIKE,
+        wait_weights=np.r_[on_waits, _WAIT_VARIANCE],
+        rule_journeys=np.array([_RULE_JOURNEYS]),
+        path_keys=none.astype(int),
+        path_riders=none,
+        path_offered=none,
+        hours=Hours({}),
+    )
     if not journeys.are_timed:
         return delays
     journeys = journeys[np.argsort(journeys.pair, kind="stable")]  # look-ups then stay in the cache
@@ -74,9 +83,9 @@ def fit_delays(journeys: Journeys, paths: Paths) -> Delays:
             )
             if paths.network.service:
                 delays = replace(delays, path_offered=_offered(delays.on(paths), chunks)[order])
-        if turn in _HOURS_ROUNDS:
+        if turn == _HOURS_ROUND:
             terms = (*USUAL, *OF_THE_DAY)
-            extra = Hours.fit(journeys, law.trips, seen.excess + extra, terms).extra(
+            extra = Hours.fit(journeys, law.trips, seen.excess, terms).extra(
                 journeys, law.trips, terms
             )
             extra -= np.average(extra, weights=journeys.count)

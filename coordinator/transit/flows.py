@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.transit.course import Course
 from coordinator.transit.draws import Draws
 from coordinator.transit.network import Network
-from coordinator.transit.periods import QUARTER, QUARTERS, Span
+from coordinator.transit.periods import QUARTER, QUARTERS, Days, Span
 
 STATION_COUNTS = ("entries", "arrivals", "changes", "exits", "present")
 PLATFORM_COUNTS = ("boardings", "alightings", "changes")
@@ -16,17 +16,17 @@ class Flows:
     """Sums over the `chosen` days, but for `stations`, which is of all `days`."""
 
     def __init__(
-        self, network: Network, days: Ints, chosen: Ints, span: Span, seed: int = 0
+        self, network: Network, days: Days, chosen: Ints, span: Span, seed: int = 0
     ) -> None:
         self._network, self.days, self.chosen, self.span = network, days, chosen, span
         links = len(network.line)
         self.links = np.zeros((links, QUARTERS))
         self.draws = Draws(network, QUARTERS, seed)
         # Within the span: each day's loads, and who gets on at a link's start or off at its end.
-        self.daily = np.zeros((len(days), links))
+        self.daily = np.zeros((len(chosen), links))
         self.platforms = np.zeros((len(PLATFORM_COUNTS), links))
         self._stations = np.zeros(
-            (len(STATION_COUNTS), len(days), len(network.names), QUARTERS + 1)
+            (len(STATION_COUNTS), len(days.all), len(network.names), QUARTERS + 1)
         )
 
     @property
@@ -35,6 +35,9 @@ class Flows:
         counts = self._stations[..., :QUARTERS].copy()
         counts[-1] = counts[-1].cumsum(-1).round(9).clip(0)
         return counts
+
+    def counts(self, day: Ints) -> Bools:
+        return np.isin(self.days.counted_as(day), self.chosen)
 
     def add(
         self,
@@ -45,14 +48,14 @@ class Flows:
     ) -> None:
         """`people` are on each row, and `drawn` may be. `ride_share` replaces the course's own."""
         ride_share = course.ride_share if ride_share is None else ride_share
-        day = np.searchsorted(self.days, course.trips.day)
-        self._add_to_stations(course, day, people)
-        riders = (people * np.isin(course.trips.day, self.chosen))[course.ride_row] * ride_share
+        self._add_to_stations(course, np.searchsorted(self.days.all, course.trips.day), people)
+        riders = (people * self.counts(course.trips.day))[course.ride_row] * ride_share
         if not riders.any():
             return
         link, quarter = course.hop_link, _quarter(course.leaves)[course.hop_step]
         np.add.at(self.links, (link, quarter), riders[course.hop_ride])
         within = riders[course.hop_ride] * self.span.quarters[quarter]
+        day = np.searchsorted(self.chosen[:-1], self.days.counted_as(course.trips.day))
         np.add.at(self.daily, (day[course.ride_row][course.hop_ride], link), within)
         first, last = course.first_hop, course.last_hop
         boardings, alightings, changes = self.platforms

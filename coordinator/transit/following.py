@@ -25,7 +25,7 @@ def follow(
     tastes = tastes_for(law, paths)
     # In one order, so that the draws do not depend on the file's.
     journeys = journeys[np.lexsort((journeys.minutes, journeys.entry, journeys.day, journeys.pair))]
-    is_chosen = np.isin(journeys.day, flows.chosen)
+    is_chosen = flows.counts(journeys.day)
     for some, are_chosen in ((journeys[is_chosen], True), (journeys[~is_chosen], False)):
         for _, choices in track(
             in_chunks(some, paths, _CHUNK), "Following journeys", -(-len(some) // _CHUNK)

@@ -10,11 +10,12 @@ from scipy import sparse
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.tables.outputs.bundle import Arrays
 from coordinator.transit.journeys import Journeys
+from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths
 
 USUAL = ("pace", "entering", "leaving", "riding", "waiting")
 PAIR = "pair"
-OF_THE_DAY = ("riding_today", "entering_today", "leaving_today")
+OF_THE_DAY = ("riding_today", "heading_today", "entering_today", "leaving_today")
 _LOCAL = ("entering", "leaving", "riding", "waiting")
 _LEVEL_HOURS = 3  # on each side
 _LEGS = 3
@@ -39,7 +40,16 @@ class Itineraries:
         self.riding = np.bincount(cell, step_minutes[steps], size).reshape(-1, _LEGS)
         self.line = np.zeros(self.riding.shape, int)
         self.line[pair, leg] = network.line[paths.link[steps]]
+        self.way = 2 * self.line + (
+            np.bincount(cell, _onward(network)[paths.link[steps]], size).reshape(-1, _LEGS) > 0
+        )
         self.boarding = self.riding.cumsum(1) - self.riding
+
+
+def _onward(network: Network) -> Floats:
+    """How far each link goes along its line's main axis. The sign tells the two directions."""
+    doubled = pd.Series(network.heading**2).groupby(network.line).transform("sum").to_numpy()
+    return (network.heading / np.sqrt(doubled + 1e-12)).real
 
 
 @dataclass(frozen=True)
@@ -84,9 +94,10 @@ def _parts(name: str, journeys: Journeys, trips: Itineraries, trip: Ints) -> Ite
             own, waiting = trip[rows], name == "waiting"
             riding = trips.riding[own, leg]
             at = entry[rows] + trips.boarding[own, leg] + riding / 2 * (not waiting)
+            line = trips.way if name.startswith("heading") else trips.line
             yield _Part(
                 rows,
-                key(trips.line[own, leg], at, 30 if name in OF_THE_DAY else 60, rows),
+                key(line[own, leg], at, 30 if name in OF_THE_DAY else 60, rows),
                 1.0 if waiting else riding / 10,
             )
 

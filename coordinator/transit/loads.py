@@ -36,10 +36,11 @@ class Closure:
     pairs: pd.DataFrame  # origin, destination, diverted, extra_minutes, cut_off
     stations: list[str]  # that are closed
     what: str  # is closed, in words
+    hours: Span  # in which it is
     between: Span
 
     def sentence(self) -> str:
-        hours = "" if self.between.is_all_day else f" in {self.between}"
+        hours = "" if self.between.is_all_day else f" ({self.between})"
         return (
             f"The closure diverts {self.diverted:,.0f} journeys a day{hours}, "
             f"which take {self.extra_minutes:,.0f} "
@@ -80,7 +81,7 @@ def find_loads(
     )
     sample = read_sample(model, source, layout, scale)
     journeys, paths = sample.journeys, sample.paths
-    chosen = chosen_days(np.unique(journeys.day), days)
+    chosen = chosen_days(sample.days.whole, days)
     tally = Tally(sample, chosen, span, closed)
     return Loads(
         [day_label(day) for day in chosen.tolist()],
@@ -113,11 +114,13 @@ def caveats_of(sample: Sample) -> list[str]:
         is_fitted = sample.law.on(sample.paths).riders.any()
         rest = "the fitted model" if is_fitted else basis(network)
         caveats.append(
-            f"The journeys have no exit times, so the loads rest on {rest}, and no incident can be found."
+            f"The journeys have no exit times, so the loads rest on {rest}, "
+            "and no incident can be found."
         )
     if not network.service:
         caveats.append(
-            "The network has no timetable or headways, so every line counts as running at all hours, and equally often."
+            "The network has no timetable or headways, so every line counts as running "
+            "at all hours, and equally often."
         )
     return caveats
 
@@ -134,7 +137,10 @@ def boardings_of(network: Network, tally: Tally) -> pd.DataFrame:
 
 
 def _links(network: Network, tally: Tally, hourly: Floats | None) -> pd.DataFrame:
-    link, quarter = np.nonzero(tally.flows.links + tally.before.links > 1e-9)
+    is_seen = tally.flows.links + tally.before.links > 1e-9
+    if tally.is_of_sample:  # a gap between its riders may have had others
+        is_seen = (is_seen.cumsum(1) > 0) & (is_seen[:, ::-1].cumsum(1)[:, ::-1] > 0)
+    link, quarter = np.nonzero(is_seen)
     load, (lower, upper) = (
         tally.flows.links[link, quarter] * tally.per_day,
         tally.of_quarters(link, quarter),
@@ -153,7 +159,7 @@ def _busiest(network: Network, tally: Tally, hourly: Floats | None) -> pd.DataFr
     table = network.links[LINK].assign(
         load=within.sum(1).round(1),
         peak_load=within.max(1).round(1),
-        peak_at=[clock(each * QUARTER) for each in within.argmax(1)],
+        peak_at=[clock(each.argmax() * QUARTER) if each.any() else "" for each in within],
     )
     if hourly is not None:
         table["occupancy"] = (within.max(1) * 60 / QUARTER / hourly).round(4)
@@ -185,6 +191,7 @@ def _closure(network: Network, tally: Tally, diversion: Diversion, closed: Close
         ),
         names[closed.stations].tolist(),
         closed.words,
+        closed.span,
         tally.flows.span,
     )
 
@@ -192,8 +199,8 @@ def _closure(network: Network, tally: Tally, diversion: Diversion, closed: Close
 def _station_counts(network: Network, flows: Flows, scale: float) -> pd.DataFrame:
     """Every quarter hour of every day. `value` is entries plus arrivals by train."""
     by_day = flows.stations
-    named = flows.days.max() < 7
-    slot = flows.days[:, None] * _PER_DAY + np.arange(QUARTERS)
+    named = flows.days.all.max() < 7
+    slot = flows.days.all[:, None] * _PER_DAY + np.arange(QUARTERS)
     if named:
         slot %= 7 * _PER_DAY  # Sunday's last trains run on the week's Monday morning
     used = (np.arange(QUARTERS) < _PER_DAY) | by_day.any((0, 2))

@@ -69,7 +69,8 @@ class Transit:
             if paper:
                 raise InputError("the published algorithm needs exit times; leave out --paper")
             log.warning(
-                f"{records.sheet.source} has no exit times, so minutes and paths rest on {basis(network)}"
+                f"{records.sheet.source} has no exit times, "
+                f"so minutes and paths rest on {basis(network)}"
             )
         _, journeys, paths = usable(records, network, True)
         with threadpool_limits(1):

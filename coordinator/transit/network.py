@@ -30,7 +30,7 @@ class Reach:
 
 class Network:
     """`links` has a row for each direction. Move k leads from link `before[k]` to link `after[k]`;
-    -1 is the street. Where the plan does not say which links one train runs, a junction's angle does.
+    -1 is the street. Unless the plan says which links one train runs, a junction's angle does.
     """
 
     def __init__(self, plan: Plan, reach: Reach | None = None) -> None:
@@ -45,9 +45,9 @@ class Network:
         self.line, self.lines = pd.factorize(links["line"])
         lat, lon = stations["lat"].to_numpy(float), stations["lon"].to_numpy(float)
         km = 111.2 * (lon * np.cos(np.radians(lat.mean())) + 1j * lat)
-        self._heading = km[self.end] - km[self.start]
+        self.heading = km[self.end] - km[self.start]
         self.is_walk: Bools = (links["line"] == WALK).to_numpy()
-        guess = np.where(self.is_walk, 1 + 15 * abs(self._heading), 0.8 + 1.2 * abs(self._heading))
+        guess = np.where(self.is_walk, 1 + 15 * abs(self.heading), 0.8 + 1.2 * abs(self.heading))
         given = links["minutes"].to_numpy(float)
         self.minutes: Floats = np.maximum(
             np.where(np.isnan(given), guess, given), _SHORTEST_MINUTES
@@ -128,7 +128,7 @@ class Network:
             on = np.array([self._branches.on(link) for link in range(len(self.line))], object)
             joined &= (on[before] & on[after]) != 0
         ways_on = np.bincount(before[joined], minlength=len(self.line))[before]
-        bend = np.cos(np.angle(self._heading[after]) - np.angle(self._heading[before]))
+        bend = np.cos(np.angle(self.heading[after]) - np.angle(self.heading[before]))
         straightest = (
             pd.Series(np.where(joined, bend, -2)).groupby(before).transform("max").to_numpy()
         )

@@ -59,6 +59,21 @@ class Span:
         return self.length - (minute - self.start) % 1440
 
 
+class Days:
+    """The days of some journeys. A file that begins at midnight has the last hours of the day
+    before, which are no day of their own: they stand in for those that its last day lacks."""
+
+    def __init__(self, day: Ints, entry: Floats) -> None:
+        self.all = np.unique(day)
+        self.whole = np.unique(day[entry < 1440]) if (entry < 1440).any() else self.all
+        ends = self.whole[np.diff(self.whole, append=self.whole[-1] + 2) > 1]  # of each run of days
+        last = ends[np.minimum(np.searchsorted(ends, self.all), len(ends) - 1)]
+        self._counted_as = np.where(np.isin(self.all, self.whole), self.all, last)
+
+    def counted_as(self, day: Ints) -> Ints:
+        return self._counted_as[np.searchsorted(self.all, day)]
+
+
 def clock(minute: float) -> str:
     return "{:02}:{:02}".format(*divmod(int(minute), 60))
 
@@ -80,7 +95,7 @@ def chosen_days(present: Ints, wanted: Sequence[str], option: str = "--days") ->
 
 
 def named_days(wanted: Sequence[str]) -> Ints:
-    """Weekday names and dates, where there are no journeys to choose among. By default Monday to Friday."""
+    """Weekday names and dates, with no journeys to choose among. By default the weekdays."""
     days = []
     for name in (each.strip() for each in wanted or WEEKDAYS[:5]):
         try:

@@ -74,7 +74,7 @@ def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Jour
 
 
 def _spread(journeys: Journeys, span: float, points: int) -> tuple[Journeys, Floats]:
-    """Points over the span, and their weights. Pairs differ in phase, so that no time is favoured."""
+    """Points over the span, and their weights. Pairs differ in phase, to favour no time."""
     many = journeys[np.arange(len(journeys)).repeat(points)]
     phase = (many.pair * _GOLDEN + many.day * _GOLDEN**2) % 1 if points > 1 else 0.5
     entry = many.entry + span * (np.arange(len(many)) % points + phase) / points

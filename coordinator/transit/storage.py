@@ -67,7 +67,7 @@ def load(path: Path) -> Transit:
 
 
 def _from_version_1(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
-    """It had no timetable, looked for fewer paths, and named its through runs by line and stations."""
+    """It had no timetable, looked for fewer paths, and named its through runs by stations."""
     header = header | {"services": None, "barred": None} | {name: {} for name in _NAMES}
     header["reach"] = {"least_detour_minutes": 0, "avoiding_trials": 0}
     if header["through"]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.transit.closures import Closed
 from coordinator.transit.diversion import Diversion
@@ -15,7 +15,7 @@ from coordinator.transit.following import follow
 from coordinator.transit.journeys import Journeys
 from coordinator.transit.law import Law
 from coordinator.transit.paths import Paths
-from coordinator.transit.periods import QUARTER, Span
+from coordinator.transit.periods import QUARTER, Days, Span
 
 MAX_STATION_DAYS = 100_000
 MAX_SCALE = 1e6
@@ -35,6 +35,7 @@ class Sample:
     law: Law
     journeys: Journeys
     paths: Paths
+    days: Days
     scale: float
     is_by_the_hour: bool
     has_whole_counts: bool
@@ -52,15 +53,15 @@ class Tally:
         self, sample: Sample, chosen: Ints, span: Span, closed: Closed | None = None, seed: int = 0
     ) -> None:
         journeys, paths, network = sample.journeys, sample.paths, sample.paths.network
-        days = np.unique(journeys.day)
-        if len(days) * len(network.names) > MAX_STATION_DAYS:
+        days = sample.days
+        if len(days.all) * len(network.names) > MAX_STATION_DAYS:
             raise InputError(
                 f"stations times days is over {MAX_STATION_DAYS:,}, the limit; "
                 "split the journeys by month"
             )
         self._sample, self.per_day = sample, sample.scale / len(chosen)
         self.flows = self.before = Flows(network, days, chosen, span, seed)
-        self.diversion = None
+        self.diversion, self.is_of_sample = None, sample.scale > 1
         with threadpool_limits(1):
             if closed:
                 self.before = Flows(network, days, chosen, span)
@@ -86,13 +87,14 @@ class Tally:
             variance = variance + unplaced * (load * headway / QUARTER) ** 2
         luck = np.sqrt(variance)[:, None] * self.flows.draws.normals.new(len(load))
         whole_day = self.flows.draws.links.sum(1)[link]
-        return self._interval(
-            load, np.minimum(self.flows.draws.links[link, quarter] + luck, whole_day)
-        )
+        drawn = np.minimum(self.flows.draws.links[link, quarter] + luck, whole_day)
+        # A closure leaves no room for riders who were not seen.
+        return self._interval(load, drawn, (load > 1e-9) | (self.diversion is None))
 
     def of_span(self) -> Floats:
         """(2, links): the same, of all the hours asked for."""
-        return self._interval(self.flows.daily.sum(0), self.drawn_in_span())
+        load = self.flows.daily.sum(0)
+        return self._interval(load, self.drawn_in_span(), load > 1e-9)
 
     def drawn_in_span(self) -> Floats:
         used = self.flows.span.quarters & self.flows.links.any(0)
@@ -101,13 +103,11 @@ class Tally:
             np.zeros(self.flows.draws.links.shape[::2]),
         )
 
-    def _interval(self, load: Floats, drawn: Floats) -> Floats:
+    def _interval(self, load: Floats, drawn: Floats, is_open: Bools) -> Floats:
         scale, rng = self._sample.scale, self.flows.draws.normals.rng
         drawn = np.maximum(drawn, 0)
         if scale > 1:  # those outside the sample, given a rate with Jeffreys's prior
-            drawn = drawn + rng.poisson(
-                (scale - 1) * rng.gamma(drawn + 0.5 * (load > 1e-9)[:, None])
-            )
+            drawn = drawn + rng.poisson((scale - 1) * rng.gamma(drawn + 0.5 * is_open[:, None]))
         ends = bounds(drawn)
         ends = (
             (np.rint(ends) if self._sample.has_whole_counts else ends)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from coordinator.errors import some
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
     PLACELESS_FORMATS,
@@ -134,7 +135,7 @@ def loads(
     write_loads(model.network, found, between, target)
     print(
         f"The busiest links{f' in {between}' if between else ''}, "
-        f"on the mean of {', '.join(found.days)}:"
+        f"on {'the mean of ' * (len(found.days) > 1)}{some(found.days, 7)}:"
     )
     print_table(found.busiest.head(_SHOWN))
     if closure := found.closure:

@@ -8,9 +8,9 @@ import pandas as pd
 import shapely
 
 from coordinator.arrays import Floats, Ints
-from coordinator.transit.periods import QUARTER
 from coordinator.transit.loads import Loads
 from coordinator.transit.network import Network
+from coordinator.transit.periods import QUARTER
 from leafcast.pages import wording
 from leafcast.pages.webmap import Timeline, WebMap
 from leafcast.pages.webmap.measures import Measure

@@ -162,7 +162,7 @@ class Service:
     def _batches(
         self, sources: sparse.csr_array, rows: Ints, day: Ints, minute: Floats
     ) -> Iterator[tuple[Ints, Ints, tuple[Ints, int, Ints]]]:
-        """Some of the rows, where each one's sources start, and those with their day and minutes."""
+        """Some rows, where each one's sources start, and those with their day and minutes."""
         count = np.diff(sources.indptr)[rows]
         day, minute = self.like_days(day, minute)
         for each in np.unique(day[count > 0]).tolist():

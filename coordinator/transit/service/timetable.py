@@ -73,7 +73,7 @@ class Timetabled:
     def _through_the_day(self, day: int) -> tuple[Floats, Floats]:
         """Frequencies, and minutes to the next train.
 
-        They are (patterns, minutes) at each pattern's first station, from `_longest` before midnight.
+        Both are (patterns, minutes) at a pattern's start, from `_longest` before midnight.
         """
         pattern, service, minute = self._trains
         today = [

@@ -37,7 +37,7 @@ _SYNONYMS = {
 def of_modes(routes: File, modes: Sequence[str]) -> Bools:
     if not modes:
         return np.ones(len(routes), bool)
-    kinds, wanted = routes.numbers("route_type"), []
+    kinds, wanted = routes.numbers("route_type"), list[int]()
     present = [mode for mode, types in MODES.items() if np.isin(kinds, types).any()]
     remedy = f"--modes can name {some(present, len(MODES))}" if present else "leave out --modes"
     for mode in map(names.plain, modes):
