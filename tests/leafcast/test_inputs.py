@@ -64,6 +64,11 @@ CLASHES = {
     "transit loads": [
         ("a d/closure.csv -o d", "d/closure.csv"),
         ("a b --capacity d/links.csv -o d", "d/links.csv"),
+        ("a b --aliases d/affected.csv -o d", "d/affected.csv"),
+    ],
+    "transit compare": [
+        ("a d/changes.csv b -o d", "d/changes.csv"),
+        ("a b d/boardings.csv -o d", "d/boardings.csv"),
     ],
     "collect": [(f"-o fleet/{name}", f"fleet/{name}") for name in ("fleet.db", "fleet.toml")],
     "model": [(f"-o fleet/{name}", f"fleet/{name}") for name in ("fleet.db", "fleet.toml")],

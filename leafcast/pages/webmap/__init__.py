@@ -17,8 +17,9 @@ from jinja2.utils import htmlsafe_json_dumps
 
 TILE_HOST = "https://tile.openstreetmap.org"
 _STATIC = Path(__file__).parent / "static"
-_OWN = sorted(_STATIC.glob("*.js"), key=lambda path: (path.name == "webmap.js", path.name))
-SCRIPTS = (static_path() / "js" / "bokeh.min.js", *_OWN)  # webmap.js names the others' classes
+_LAST = ("groups.js", "webmap.js")  # as they load, they name the others' classes
+_OWN = sorted(_STATIC.glob("*.js"), key=lambda path: (path.name in _LAST, path.name))
+SCRIPTS = (static_path() / "js" / "bokeh.min.js", *_OWN)
 STYLE = _STATIC / "webmap.css"
 
 
@@ -36,6 +37,7 @@ class Timeline:
     labels: list[str]
     start: int
     ticks: list[tuple[int, str]]
+    whole: str = "Over all times"  # heads the figures that have no time
 
 
 @dataclass

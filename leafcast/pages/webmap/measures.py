@@ -29,6 +29,7 @@ class Measure:
     in_time: Floats | None = None  # (places, 1 or 3, times)
     most_bytes: float = 8e6  # of `in_time`
     is_signed: bool = False  # a figure above zero gets a +
+    is_offered: bool = True  # on the switch; else only a place's card tells it
 
     @cached_property
     def series(self) -> Series | None:
@@ -44,6 +45,7 @@ class Measure:
             "unit": self.unit,
             "decimals": self.decimals,
             "isSigned": self.is_signed,
+            "isOffered": self.is_offered,
             "scale": vars(self.scale),
             "figures": [packing.floats(each.round(self.decimals)) for each in columns],
             "series": self.series and self.series.packed,
@@ -54,7 +56,7 @@ class Measure:
 class Doubt:
     """Half the width of a measure's interval, which the browser works out from that measure."""
 
-    of: Measure  # the first of its layer
+    of: Measure  # of the same layer
     is_relative: bool
 
     def packed(self) -> Packed:

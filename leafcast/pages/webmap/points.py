@@ -16,13 +16,13 @@ class Category:
     key: str
     label: str
     colour: str
-    shape: Literal["circle", "square", "diamond", "triangle", "cross"]
+    shape: Literal["circle", "square", "diamond", "triangle", "cross", "barred"]
     shows_names: bool = False  # beside the marks, where there is room
 
 
 @dataclass(frozen=True)
 class Point:
-    """`label` is what a search finds, and `note` is shown with it. Both stay text."""
+    """`label` is what a search finds, and `note` and `facts` are shown with it. All stay text."""
 
     label: str
     lat: float
@@ -30,6 +30,7 @@ class Point:
     category: str  # its key
     note: str = ""
     number: int | None = None  # written in its mark
+    facts: Sequence[str] = ()  # a line each
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from leafcast.pages.webmap import packing
+from leafcast.pages.webmap.groups import Grouped
 from leafcast.pages.webmap.measures import Doubt, Measure
 from leafcast.pages.webmap.packing import Packed
 
@@ -27,13 +28,15 @@ class Shapes:
     shapes: Any  # in degrees
     labels: Sequence[str] = ()  # what a search finds; without them, nothing can be picked
     notes: Sequence[str] = ()
-    measures: Sequence[Measure | Doubt] = ()
+    measures: Sequence[Measure | Doubt | Grouped] = ()
     noun: str = ""  # for one that has no label
     legend: str = ""  # of a backdrop, or of dots
     are_dots: bool = False  # always shown, small and dark; their measures are only told
     is_framed: bool = True  # whether the first view holds all of it
-    lanes: ArrayLike | None = None  # by how many widths a line is moved to its right
+    tracks: ArrayLike | None = None  # lines with one number lie side by side, right of their way
     blank: str = "No figure"
+    barred: Sequence[int] = ()  # the lines that are closed, and striped whatever the measure
+    barred_legend: str = "Closed"
 
     def packed(self) -> Packed:
         room = max(len(self.shapes) / _SHAPES, 1)
@@ -43,14 +46,22 @@ class Shapes:
             "geometry": packing.geometry(self.shapes, room * _GEOMETRY_BYTES),
             "labels": packing.texts(self.labels),
             "notes": packing.texts(self.notes),
-            "measures": [each.packed() for each in self.measures],
+            "measures": [each.packed() | {"of": self._source(each)} for each in self.measures],
             "noun": self.noun,
             "legend": self.legend,
             "areDots": self.are_dots,
             "isFramed": self.is_framed,
-            "lanes": None if self.lanes is None else packing.floats(self.lanes),
+            "tracks": None if self.tracks is None else packing.integers(self.tracks),
             "blank": self.blank,
+            "barred": list(self.barred),
+            "barredLegend": self.barred_legend,
         }
+
+    def _source(self, measure: Measure | Doubt | Grouped) -> int | None:
+        """Where the measure is that this one is worked out from."""
+        if isinstance(measure, Measure):
+            return None
+        return [each is measure.of for each in self.measures].index(True)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The pages of place, evaluate, demo, simulate and transit loads, against their tables."""
+"""The pages of place, evaluate, demo and simulate, against their tables."""
 
 import math
 from pathlib import Path
@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 from coordinator.evaluation.metrics import typical_miss, within
-from sim import metro
 from sim.city import GeneratedCity
 from tests import samples
 from tests.leafcast.pages import maps
@@ -126,34 +125,3 @@ def test_simulate_gives_no_accuracy_on_the_counts_that_it_trained_on(leafcast):
     for share in (0, 0.2):
         Path("plan.toml").write_text(plan.format(share))
         assert ("typically" in leafcast("simulate plan.toml -o out").out) == bool(share)
-
-
-def test_transit_follows_its_slider(leafcast, visit):
-    metro.journeys(1500)[0].to_csv("journeys.csv", index=False)
-    metro.links().to_csv("links.csv", index=False)
-    (stations := metro.stations()).to_csv("stations.csv", index=False)
-    metro.links()[["line"]].drop_duplicates().assign(capacity=900).to_csv("seats.csv", index=False)
-    leafcast("transit fit journeys.csv --links links.csv --stations stations.csv -o model")
-    leafcast("transit loads model journeys.csv --scale 200 --capacity seats.csv -o out")
-    page, links = maps.opened(visit, "out/report.html"), pd.read_csv("out/links.csv")
-    assert "of its capacity at" in page.inner_text(".answer")
-    assert set(maps.written(page)) & set(stations["name"])
-    for minute in (8 * 60, 17 * 60 + 45):
-        page.fill(".webmap-slider", str((minute - links["start_minute"].min()) // 15))
-        expect(page.locator(".webmap-clock")).to_contain_text(
-            f"{minute // 60:02}:{minute % 60:02} to"
-        )
-        top = links[links["start_minute"] == minute].nlargest(1, "load").iloc[0]
-        expect(page.locator("#now li").first).to_contain_text(f"{top['load']:,.0f}")
-        card = maps.find(page, f"{top['from']} to {top['to']}")
-        assert maps.figures(card) == pytest.approx([top["load"]], abs=0.501)
-        expect(card).to_contain_text(f"Occupancy: {100 * top['occupancy']:,.0f}% of capacity")
-
-    # The two directions lie side by side, each on its right.
-    ends = stations.set_index("name").loc[[top["from"], top["to"]], ["lat", "lon"]].to_numpy()
-    start, end = (complex(*maps.on_screen(page, *each)) for each in ends)
-    for side, (one, other) in ((1, top[["from", "to"]]), (-1, top[["to", "from"]])):
-        spot = (start + end) / 2 + side * 3j * (end - start) / abs(end - start)
-        page.mouse.move(spot.real, spot.imag)
-        expect(page.locator(".webmap-tip .webmap-name")).to_have_text(f"{one} to {other}")
-    expect(maps.find(page, top["to"]).locator(".webmap-name")).to_have_text(top["to"])

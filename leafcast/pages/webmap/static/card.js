@@ -5,10 +5,10 @@ class MapCard {
   static #CHART = { width: 300, height: 112, top: 14, bottom: 96 };
 
   /** The chosen measure comes first, with its interval. */
-  static facts({ layer, index, label, note, blank }, { measure: chosen, time, timeline }) {
+  static facts({ layer, index, label, note, blank, facts = [] }, { measure: chosen, time, timeline }) {
     const lead = MapCard.#lead(layer, chosen);
     const isKnown = (measure) => !Number.isNaN(measure.at(index, time));
-    const others = (layer.measures ?? []).filter((each) => each !== lead && isKnown(each));
+    const others = (layer.measures ?? []).filter((each) => each !== lead && !each.isGrouped && isKnown(each));
     const line = (kind, text) => text && htmlElement("div", `webmap-${kind}`, text);
     const when = (measure) => {
       const isRounded = measure.tolerance && time !== timeline.start;
@@ -19,11 +19,12 @@ class MapCard {
     return [
       line("name", label),
       line("note", note),
-      line("when", lead?.hasTime ? when(lead) : unlike.length && "Over all times"),
+      ...facts.map((each) => line("other", each)),
+      line("when", lead?.hasTime ? when(lead) : unlike.length && timeline.whole),
       line("figure", lead && (isKnown(lead) ? `${lead.isSigned ? `${lead.title}: ` : ""}${lead.text(index, time)}` : blank)),
       line("interval", lead?.hasInterval && isKnown(lead) && lead.interval(index, time)),
       ...alike.map((each) => line("other", told(each))),
-      line("when", unlike.length && (lead.hasTime ? "Over all times" : when(unlike[0]))),
+      line("when", unlike.length && (lead.hasTime ? timeline.whole : when(unlike[0]))),
       ...unlike.map((each) => line("other", told(each))),
     ].filter(Boolean);
   }
@@ -69,6 +70,6 @@ class MapCard {
   }
 
   static #lead(layer, chosen) {
-    return layer.measures?.includes(chosen) ? chosen.source : layer.measures?.[0];
+    return layer.measures?.includes(chosen) ? chosen.source : layer.measures?.[0]?.source;
   }
 }

@@ -9,15 +9,15 @@ class Measure {
   #form;
   #sign;
 
-  /** `first` is the layer's first measure, which a doubt is worked out from. */
-  constructor({ title, unit, decimals, isSigned, scale, figures, series, doubt }, start, first) {
-    Object.assign(this, { title, unit, scale, isSigned });
+  /** `source` is the measure that this one is worked out from, if it has no figures of its own. */
+  constructor({ title, unit, decimals, isSigned, isOffered = true, scale, figures, series, doubt }, start, source) {
+    Object.assign(this, { title, unit, scale, isSigned, isOffered });
     [this.#figures, this.#start, this.#doubt] = [figures, start, doubt];
     this.#inTime = series && seriesReader(series);
     this.#sign = { signDisplay: isSigned ? "exceptZero" : "negative" };
     this.#form = new Intl.NumberFormat("en", { ...this.#sign, minimumFractionDigits: decimals, maximumFractionDigits: decimals });
-    this.source = doubt ? first : this;
-    this.hasTime = doubt ? first.hasTime : Boolean(series);
+    this.source = source ?? this;
+    this.hasTime = source?.hasTime ?? Boolean(series);
     this.tolerance = series?.tolerance;
     this.hasInterval = figures?.length === 3;
   }

@@ -59,7 +59,8 @@ class PointsLayer {
       // A rare category keeps large marks, and stands out from a crowd.
       const spacing = Math.sqrt((frame.width * frame.height) / inSight.length);
       const [least, share] = category.shows_names ? [1, 1 / 22] : [1.75, 1 / 9];
-      const radius = Math.max(least, Math.min(inSight.length > 10 ? 5.5 : 7, spacing * share));
+      const fitting = Math.max(least, Math.min(inSight.length > 10 ? 5.5 : 7, spacing * share));
+      const radius = category.shape === "barred" ? Barriers.SIGN_RADIUS : fitting;
       const numbered = new Set(inSight.filter(({ number }) => number).slice(0, PointsLayer.#MOST_NUMBERED));
       this.#radii[category.key] = numbered.size ? PointsLayer.#NUMBERED_RADIUS : radius;
       for (const [done, each] of this.#within(sheet, category).reverse().entries()) {
@@ -72,11 +73,11 @@ class PointsLayer {
   write(lettering, sheet, frame) {
     for (const category of this.categories) {
       const own = this.#within(frame, category);
-      for (const each of own) if (each.number) lettering.reserve(...sheet.pixel(each));
+      for (const each of own) if (each.number || category.shape === "barred") lettering.reserve(...sheet.pixel(each));
       const spare = lettering.spare(own.length);
       for (const each of category.shows_names ? own : []) {
         const [x, y] = sheet.pixel(each);
-        if (lettering.room > spare) [-13, 14].some((down) => lettering.write(each.label, x, y + down));
+        if (lettering.room > spare) (category.shape === "barred" ? [-24, 25] : [-13, 14]).some((down) => lettering.write(each.label, x, y + down));
       }
     }
   }
@@ -110,6 +111,7 @@ class PointsLayer {
   }
 
   static #paintMark(pen, [x, y], { shape, colour }, size, number) {
+    if (shape === "barred") return Barriers.sign(pen, [x, y], colour);
     const [corners, isHollow] = [PointsLayer.#CORNERS[shape], colour === "#ffffff"];
     const radius = number ? PointsLayer.#NUMBERED_RADIUS : size;
     pen.beginPath();

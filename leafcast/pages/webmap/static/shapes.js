@@ -4,20 +4,25 @@
 class ShapesLayer {
   static #GREY = "#b4bdc5";
   static #BATCH = 400;
+  static #LANE_GAP = 0.4; // pixels
 
   #map;
   #data;
   #geometry;
   #spacing = 20; // pixels between the shapes in sight, by which they are sized
   #isHidden = false;
+  #barred;
+  #widest; // pixels, where widths show a figure
+  #lanes = null; // how far right of its way each line lies, as last painted
 
   constructor(map, data) {
     [this.#map, this.#data] = [map, data];
     this.#geometry = new Geometry(data.geometry, map.view);
     this.count = this.#geometry.count;
-    this.measures = [];
-    for (const each of data.measures) this.measures.push(new Measure(each, map.time, this.measures[0]));
-    this.choices = data.areDots ? [] : this.measures;
+    this.#barred = new Set(data.barred);
+    const own = data.measures.map((each) => (each.of === null ? new Measure(each, map.time) : null));
+    this.measures = data.measures.map((each, i) => own[i] ?? new (each.groups ? GroupedMeasure : Measure)(each, map.time, own[each.of]));
+    this.choices = data.areDots ? [] : this.measures.filter(({ isOffered }) => isOffered);
   }
 
   get isShown() {
@@ -47,6 +52,32 @@ class ShapesLayer {
     const measure = this.choices.includes(chosen) ? chosen : null;
     const inSight = this.#geometry.within(frame.box).length;
     this.#spacing = Math.sqrt((frame.width * frame.height) / (inSight + 1));
+    if (measure?.isGrouped) this.#map.widest = this.#widest = this.#widestIn(frame);
+    if (this.#data.tracks) this.#layLanes(measure, time);
+    if (measure?.isGrouped) yield* this.#paintGroups(pen, sheet, measure, time);
+    else yield* this.#paintClasses(pen, sheet, measure, time);
+    for (const look of [Barriers.glow, Barriers.stripes]) {
+      for (const i of this.#barred) {
+        this.#trace(pen, sheet, i);
+        look(pen, this.#widthOf(i, measure, time));
+      }
+    }
+  }
+
+  *#paintGroups(pen, sheet, measure, time) {
+    const lines = this.#geometry.within(sheet.box).map((i) => ({ i, width: this.#widthOf(i, measure, time), ...measure.style(i) }));
+    // Thin lines lie on top, where wide ones cannot hide them.
+    lines.sort((one, other) => Boolean(other.isFaded) - Boolean(one.isFaded) || other.width - one.width);
+    pen.lineCap = "round";
+    for (const [done, { i, width, colour, isPale }] of lines.entries()) {
+      this.#trace(pen, sheet, i);
+      if (isPale) Object.assign(pen, { strokeStyle: "#8b949c", lineWidth: width + 1 }).stroke();
+      Object.assign(pen, { strokeStyle: colour, lineWidth: width }).stroke();
+      if (done % ShapesLayer.#BATCH === 0) yield;
+    }
+  }
+
+  *#paintClasses(pen, sheet, measure, time) {
     const classes = new Map();
     for (const [done, i] of this.#geometry.within(sheet.box).entries()) {
       const key = 3 * ((measure?.classOf(i, time) ?? -1) + 1) + this.#geometry.dimensions[i];
@@ -109,14 +140,18 @@ class ShapesLayer {
   }
 
   legend() {
-    const { legend, areDots, blank } = this.#data;
+    const { legend, areDots, blank, barredLegend } = this.#data;
     const counted = (text, count) => `${text} (${count.toLocaleString("en")})`;
     const grey = markElement(this.#geometry.dimensions[0] ? "line" : "circle", ShapesLayer.#GREY);
     if (this.choices.includes(this.#map.measure)) {
       const { source } = this.#map.measure;
       let count = 0;
       for (let i = 0; i < this.count; i++) count += Number.isNaN(source.at(i, this.#map.time));
-      return count ? [htmlElement("li", "", grey, counted(blank, count))] : [];
+      return [
+        this.#barred.size && htmlElement("li", "", htmlElement("span", "webmap-mark striped"), counted(barredLegend, this.#barred.size)),
+        count && htmlElement("li", "", grey, counted(blank, count)),
+        ...(this.#map.measure.entries?.(() => this.#map.repaint()) ?? []),
+      ].filter(Boolean);
     }
     if (!legend) return [];
     const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: !this.#isHidden });
@@ -135,13 +170,42 @@ class ShapesLayer {
   }
 
   #width(weight) {
-    const isLaned = Boolean(this.#data.lanes);
+    const isLaned = Boolean(this.#data.tracks);
     const base = Math.max(isLaned ? 0.8 : 0.5, Math.min(2.6, this.#spacing / (isLaned ? 26 : 10)));
     return weight < 0 ? Math.min(Math.max(base, 0.7), 1.5) : base * (0.9 + 1.7 * weight);
   }
 
+  /** Lines nearly as wide as they are long would run into blots. */
+  #widestIn(frame) {
+    const sizes = this.#geometry.within(frame.box).map((i) => {
+      const [west, south, east, north] = this.#geometry.box(i);
+      return Math.hypot(east - west, north - south) / frame.perPixel;
+    });
+    const median = sizes.sort((one, other) => one - other)[sizes.length >> 1] ?? Infinity;
+    return Math.max(4, Math.min(14, this.#spacing / 4, median / 3));
+  }
+
+  #widthOf(i, measure, time) {
+    const width = measure?.isGrouped ? measure.width(i, time, this.#widest) : this.#width(measure?.scale.weights[measure.classOf(i, time)] ?? -1);
+    return this.#barred.has(i) ? Math.max(width, Barriers.THINNEST) : width;
+  }
+
+  #layLanes(measure, time) {
+    const [{ tracks }, taken] = [this.#data, new Map()];
+    this.#lanes = Float32Array.from(tracks, (track, i) => {
+      const [edge, width] = [taken.get(track) ?? ShapesLayer.#LANE_GAP, this.#widthOf(i, measure, time)];
+      taken.set(track, edge + width + ShapesLayer.#LANE_GAP);
+      return edge + width / 2;
+    });
+  }
+
   #aside(i) {
-    return this.#data.lanes ? this.#data.lanes[i] * this.#width(1) : 0;
+    return this.#lanes?.[i] ?? 0;
+  }
+
+  #trace(pen, sheet, i) {
+    pen.beginPath();
+    this.#geometry.walk(i, sheet, this.#aside(i), (x, y, isFirst) => (isFirst ? pen.moveTo(x, y) : pen.lineTo(x, y)));
   }
 
   #paintOutlines(pen, sheet, members, { colour = ShapesLayer.#GREY, weight, dimension }) {
@@ -149,10 +213,8 @@ class ShapesLayer {
     const width = dimension === 2 ? 1 : this.#width(weight);
     Object.assign(pen, { strokeStyle: isFilled ? "#fff" : colour, fillStyle: `${colour}d8`, lineWidth: width });
     pen.lineCap = width > 2 ? "round" : "butt"; // round ends double the work
-    const trace = (x, y, isFirst) => (isFirst ? pen.moveTo(x, y) : pen.lineTo(x, y));
     for (const i of members) {
-      pen.beginPath();
-      this.#geometry.walk(i, sheet, this.#aside(i), trace);
+      this.#trace(pen, sheet, i);
       if (isFilled) pen.fill("evenodd");
       pen.stroke();
     }

@@ -58,6 +58,11 @@ class WebMap {
     this.#part("date").textContent = text;
   }
 
+  /** The pixels of the widest line, for the legend's strokes. */
+  set widest(pixels) {
+    this.#part("key").style.setProperty("--webmap-widest", `${pixels}px`);
+  }
+
   /** The view stays as it is, once there has been something to frame. */
   changed() {
     this.#part("legend").replaceChildren(...this.#all.toReversed().flatMap((layer) => layer.legend?.() ?? []));
