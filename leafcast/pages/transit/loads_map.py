@@ -40,12 +40,13 @@ def loads_map(network: Network, loads: Loads, span: Span) -> WebMap:
     start = _opening(grid[:, 0] * span.quarters[first : last + 1], closed)
     decimals, unit = int(grid[:, 0].max() < 100), f"passengers in {QUARTER} minutes"
     scale = Scale.of(grid[:, 0].max(1), decimals=decimals)
-    load = Measure("Load", unit, grid[..., start], scale, decimals, grid)
+    load = Measure("Load", unit, grid[..., start], scale, decimals, grid, empty="No riders")
     measures = [load]
     if "occupancy" in loads.links:
         full, scale = 100 * by_quarter("occupancy"), Scale.at(_OCCUPANCY_BREAKS)
         measures.append(Measure("Occupancy", "% of capacity", full[..., start], scale, 0, full))
     total = features.by_link(network, loads.busiest, "load", "lower", "upper")
+    decimals = int(total[:, 0].max() < 100)
     measures.append(Measure("Total", "passengers", total, scale, decimals, is_offered=False))
     when = "On the mean day" + ("" if span.is_all_day else f", in {span}")
     drawn = WebMap(
@@ -60,10 +61,10 @@ def loads_map(network: Network, loads: Loads, span: Span) -> WebMap:
     def facts(station: "pd.Series") -> list[str]:
         return [f"{when}:", *(f"{station[name]:,.{decimals}f} {name}" for name in PLATFORM_COUNTS)]
 
-    views = (layers.by_line(network, load), *measures)
+    lines, doubt = layers.by_line(network, load), Doubt(load, is_relative=True)
     totals = features.station_totals(network, loads.boardings)
     return drawn.add(
-        layers.link_layer(network, [*views, Doubt(load, is_relative=True)], closed),
+        layers.link_layer(network, [lines, *measures, doubt], closed),
         layers.station_layer(totals, "boardings", facts, closure.stations if closure else ()),
     )
 

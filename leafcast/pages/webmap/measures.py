@@ -30,6 +30,7 @@ class Measure:
     most_bytes: float = 8e6  # of `in_time`
     is_signed: bool = False  # a figure above zero gets a +
     is_offered: bool = True  # on the switch; else only a place's card tells it
+    empty: str = ""  # if given, a zero up to zero has no interval, and the legend calls it this
 
     @cached_property
     def series(self) -> Series | None:
@@ -46,6 +47,7 @@ class Measure:
             "decimals": self.decimals,
             "isSigned": self.is_signed,
             "isOffered": self.is_offered,
+            "empty": self.empty,
             "scale": vars(self.scale),
             "figures": [packing.floats(each.round(self.decimals)) for each in columns],
             "series": self.series and self.series.packed,

@@ -91,6 +91,14 @@ def test_the_figures_follow_the_slider(leafcast, visit):
         colour = maps.colour_in_legend(page, value)
         assert share_of(page, colour, *beside(page, top["from"], top["to"])) > 1
 
+    # A sample that has nobody on a link does not prove it empty.
+    slide_to(page, links, minute := links["start_minute"].max())
+    unused = totals.index.difference(
+        links[links["start_minute"] == minute].set_index(["from", "to"]).index
+    )
+    expect(page.locator(".webmap-legend")).to_contain_text(f"No riders ({len(unused)})")
+    assert maps.figures(maps.find(page, " to ".join(unused[0]))) == [0]
+
 
 def test_lines_have_their_colours_and_are_as_wide_as_the_key_says(leafcast, visit):
     fit(leafcast)

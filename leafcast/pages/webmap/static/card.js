@@ -8,13 +8,14 @@ class MapCard {
   static facts({ layer, index, label, note, blank, facts = [] }, { measure: chosen, time, timeline }) {
     const lead = MapCard.#lead(layer, chosen);
     const isKnown = (measure) => !Number.isNaN(measure.at(index, time));
+    const isBounded = (measure) => measure.hasInterval && !measure.isEmpty(index, time);
     const others = (layer.measures ?? []).filter((each) => each !== lead && !each.isGrouped && isKnown(each));
     const line = (kind, text) => text && htmlElement("div", `webmap-${kind}`, text);
     const when = (measure) => {
       const isRounded = measure.tolerance && time !== timeline.start;
       return timeline.labels[time] + (isRounded ? `, rounded by up to ${Math.round(100 * measure.tolerance)}%` : "");
     };
-    const told = (each) => `${each.title}: ${each.text(index, time)}${each.hasInterval ? ` (${each.interval(index, time)})` : ""}`;
+    const told = (each) => `${each.title}: ${each.text(index, time)}${isBounded(each) ? ` (${each.interval(index, time)})` : ""}`;
     const [alike, unlike] = [true, false].map((isSame) => others.filter((each) => (each.hasTime === lead.hasTime) === isSame));
     return [
       line("name", label),
@@ -22,7 +23,7 @@ class MapCard {
       ...facts.map((each) => line("other", each)),
       line("when", lead?.hasTime ? when(lead) : unlike.length && timeline.whole),
       line("figure", lead && (isKnown(lead) ? `${lead.isSigned ? `${lead.title}: ` : ""}${lead.text(index, time)}` : blank)),
-      line("interval", lead?.hasInterval && isKnown(lead) && lead.interval(index, time)),
+      line("interval", lead && isBounded(lead) && isKnown(lead) && lead.interval(index, time)),
       ...alike.map((each) => line("other", told(each))),
       line("when", unlike.length && (lead.hasTime ? timeline.whole : when(unlike[0]))),
       ...unlike.map((each) => line("other", told(each))),

@@ -10,8 +10,8 @@ class Measure {
   #sign;
 
   /** `source` is the measure that this one is worked out from, if it has no figures of its own. */
-  constructor({ title, unit, decimals, isSigned, isOffered = true, scale, figures, series, doubt }, start, source) {
-    Object.assign(this, { title, unit, scale, isSigned, isOffered });
+  constructor({ title, unit, decimals, isSigned, isOffered = true, empty, scale, figures, series, doubt }, start, source) {
+    Object.assign(this, { title, unit, scale, isSigned, isOffered, empty });
     [this.#figures, this.#start, this.#doubt] = [figures, start, doubt];
     this.#inTime = series && seriesReader(series);
     this.#sign = { signDisplay: isSigned ? "exceptZero" : "negative" };
@@ -26,10 +26,16 @@ class Measure {
   at(place, time, kind = 0) {
     if (this.#doubt) {
       const [{ source }, { floor }] = [this, this.#doubt];
+      if (source.isEmpty(place, time)) return NaN;
       const reach = (source.at(place, time, 2) - source.at(place, time, 1)) / 2;
       return floor ? (100 * reach) / Math.max(source.at(place, time), floor) : reach;
     }
     return this.#inTime && time !== this.#start ? this.#inTime(place, kind, time) : this.#figures[kind][place];
+  }
+
+  /** Where nothing was seen no interval was worked out, and 0 to 0 would claim certainty. */
+  isEmpty(place, time) {
+    return Boolean(this.empty) && this.at(place, time, 2) === 0;
   }
 
   /** -1 where there is no figure. */

@@ -144,13 +144,13 @@ class ShapesLayer {
     const counted = (text, count) => `${text} (${count.toLocaleString("en")})`;
     const grey = markElement(this.#geometry.dimensions[0] ? "line" : "circle", ShapesLayer.#GREY);
     if (this.choices.includes(this.#map.measure)) {
-      const { source } = this.#map.measure;
+      const { measure } = this.#map;
       let count = 0;
-      for (let i = 0; i < this.count; i++) count += Number.isNaN(source.at(i, this.#map.time));
+      for (let i = 0; i < this.count; i++) count += Number.isNaN(measure.at(i, this.#map.time));
       return [
         this.#barred.size && htmlElement("li", "", htmlElement("span", "webmap-mark striped"), counted(barredLegend, this.#barred.size)),
-        count && htmlElement("li", "", grey, counted(blank, count)),
-        ...(this.#map.measure.entries?.(() => this.#map.repaint()) ?? []),
+        count && htmlElement("li", "", grey, counted(measure.source.empty || blank, count)),
+        ...(measure.entries?.(() => this.#map.repaint()) ?? []),
       ].filter(Boolean);
     }
     if (!legend) return [];
