@@ -127,7 +127,8 @@ def _calls(feed: Feed, trips: pd.Index, station: dict[str, str]) -> pd.DataFrame
     on_demand = calls["station"].isna() | (ends & calls["leaves"].isna())
     calls = calls[~calls["trip_id"].isin(calls["trip_id"][on_demand])]
     between = calls["leaves"].interpolate()
-    return calls.assign(arrives=calls["arrives"].fillna(between), leaves=between)
+    calls = calls.assign(arrives=calls["arrives"].fillna(between), leaves=between)
+    return calls[calls["boards"] | calls["alights"]]  # the train does not stop at the others
 
 
 def _starts(frequencies: pd.DataFrame) -> dict[str, list[float]]:

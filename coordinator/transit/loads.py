@@ -98,14 +98,8 @@ def find_loads(
 def read_sample(model: Transit, source: Source, layout: Layout, scale: float) -> Sample:
     records = model.records(source, layout, True)
     good, journeys, paths = usable(records, model.network, True)
-    return Sample(
-        model.law,
-        journeys,
-        paths,
-        scale,
-        records.span > QUARTER,
-        not (records.count[good] % 1).any(),
-    )
+    days, is_whole = Days(journeys.day, journeys.entry), not (records.count[good] % 1).any()
+    return Sample(model.law, journeys, paths, days, scale, records.span > QUARTER, is_whole)
 
 
 def caveats_of(sample: Sample) -> list[str]:
