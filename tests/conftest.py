@@ -11,7 +11,7 @@ from coordinator.fleet.brokers.mosquitto import Mosquitto
 from coordinator.fleet.programs import Unavailable
 from coordinator.model import storage
 from leafcast import cli
-from tests import interpreters, nodes, samples
+from tests import feeds, interpreters, nodes, samples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -138,3 +138,8 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def feed(tmp_path):
+    return feeds.Feed(tmp_path)

@@ -20,7 +20,7 @@ _TASTE_OF_PATH, _TASTE_OF_LINK, _TASTE_OF_LINE = 0.9, 0.6, 0.6
 _TASTE_OF_MINUTE, _TASTE_OF_CHANGE = 0.1, 0.6
 # Of minutes, however many journeys there are.
 _LINK_DOUBT, _CHANGE_DOUBT, _PATH_DOUBT = 0.1, 0.4, 0.25
-_JOURNEYS_A_MEASUREMENT = 3  # a journey's time is shared among its links
+_JOURNEYS_A_MEASUREMENT = 2  # a journey's time is shared among its links
 _CHANGE_MINUTES = 3
 _MISFIT = 0.03  # durations follow no law exactly
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)

@@ -17,7 +17,7 @@ from coordinator.transit.flows import PLATFORM_COUNTS, STATION_COUNTS, Flows
 from coordinator.transit.incidents import find_incidents
 from coordinator.transit.model import Transit, basis
 from coordinator.transit.network import Network
-from coordinator.transit.periods import QUARTER, QUARTERS, Span, chosen_days, clock
+from coordinator.transit.periods import QUARTER, QUARTERS, Days, Span, chosen_days, clock
 from coordinator.transit.routing import usable
 from coordinator.transit.tally import Sample, Tally, check_scale
 

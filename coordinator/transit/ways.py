@@ -74,7 +74,7 @@ def find_ways(
 
 
 def caveat(ways: pd.DataFrame) -> str:
-    is_open = (ways["upper"] - ways["lower"]).max() > _WIDE
+    is_open = float((ways["upper"] - ways["lower"]).max()) > _WIDE
     return "lower and upper are each share's 90% interval" + is_open * (
         "; the journeys say little about which way people went, so these shares are mostly assumed"
     )

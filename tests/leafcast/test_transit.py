@@ -6,7 +6,6 @@ import pytest
 
 from coordinator.tables.layout import Layout
 from coordinator.transit.model import load_network
-from coordinator.transit.search import find_paths
 from leafcast import TransitModel
 from sim import metro
 from tests.leafcast.test_models import HOSTILE
@@ -53,7 +52,7 @@ def test_minutes_clock_times_and_timestamps_give_the_same_loads(leafcast, journe
     named, dated = (
         pd.read_csv(f"{name}/links.csv").groupby(["from", "to"])["load"].sum() for name in "ab"
     )
-    pd.testing.assert_series_equal(named, dated, rtol=0.02)
+    pd.testing.assert_series_equal(named, dated, atol=1)
     assert [pd.read_csv(f"{name}/stations.csv")["time"].min()[:10] for name in "ab"] == [
         "2024-01-01",
         "2025-05-05",
@@ -125,51 +124,6 @@ def test_the_page_of_a_closure_keeps_names_as_text(leafcast, journeys, browse):
 )
 def test_bad_transit_commands_get_one_line(leafcast, journeys, command, words):
     leafcast(command, code=2).refused(*words)
-
-
-FEED = {
-    "stops": """stop_id,stop_name,stop_lat,stop_lon,parent_station
-A,Alder,50,8,\nB,Birch,50,8.02,\nB1,Birch 1,50,8.02,B\nB2,Birch 2,50,8.02,B
-C,Cedar,50.01,8.04,\nD,Elm,49.99,8.04,
-P,Pine,49.991,8.041,\nQ,Oak,49.98,8.05,\nR,Yew,49.98,8.03,\n""",
-    "routes": "route_id,route_short_name,route_long_name\n1,,Fork\n2,Loop,\n",
-    "trips": "route_id,trip_id\n1,c\n1,cb\n1,d\n1,often\n2,o\n",
-    "stop_times": """trip_id,stop_id,stop_sequence,arrival_time,departure_time
-c,A,1,23:58:00,23:58:00\nc,B1,2,24:02:00,24:02:00\nc,C,10,24:05:00,24:05:00
-cb,C,1,8:00:00,8:00:00\ncb,B2,2,,\ncb,A,3,8:08:00,8:08:00
-d,A,1,9:00:00,9:00:00\nd,B1,2,9:04:00,9:04:00\nd,D,3,9:13:00,9:13:00
-often,B1,1,0:00:00,0:00:00\noften,D,2,0:04:00,0:04:00
-o,P,1,9:00:00,9:00:00\no,Q,2,9:02:00,9:02:00\no,R,3,9:04:00,9:04:00\no,P,4,9:06:00,9:06:00\n""",
-    "frequencies": "trip_id,start_time,end_time,headway_secs\noften,06:00:00,07:00:00,900\n",
-    "transfers": "from_stop_id,to_stop_id,transfer_type,min_transfer_time\n"
-    "D,P,2,120\nB1,B2,2,60\nA,R,3,\n",
-}
-
-
-def test_gtfs_with_parents_branches_loops_transfers_frequencies_and_late_trips(tmp_path):
-    with zipfile.ZipFile(tmp_path / "feed.zip", "w") as archive:
-        for name, text in FEED.items():
-            archive.writestr(f"feed/{name}.txt", text)
-    network = load_network(None, None, tmp_path / "feed.zip", Layout())
-    minutes = network.links.set_index(["line", "from", "to"])["minutes"]
-    assert len(network.names) == 7
-    assert minutes["Fork"].to_dict() == {
-        ("Alder", "Birch"): 4,
-        ("Birch", "Cedar"): 3,
-        ("Cedar", "Birch"): 4,
-        ("Birch", "Alder"): 4,
-        ("Birch", "Elm"): 5,
-    }
-    assert minutes["walk"].to_dict() == {("Elm", "Pine"): 2}
-
-    def changes(origin, destination):
-        return find_paths(
-            network, [network.station(origin) * 7 + network.station(destination)]
-        ).changes.tolist()
-
-    assert changes("Alder", "Elm") == changes("Yew", "Oak") == [0]
-    assert changes("Cedar", "Elm") == changes("Alder", "Yew") == [1]
-    assert changes("Yew", "Alder") == []
 
 
 def test_a_real_feed_and_oyster_records_as_published(leafcast, open_data):

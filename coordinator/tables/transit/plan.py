@@ -16,7 +16,8 @@ class Timetable:
 
     # pattern, link, minute (from the pattern's start), boards (before the link), alights (after it)
     hops: pd.DataFrame
-    departures: pd.DataFrame  # pattern, service, minute (of the service's day)
+    # pattern, service, minute (of the service's day), onward (the service of a later trip in it)
+    departures: pd.DataFrame
     weeks: pd.DataFrame  # service, weekdays (a bit for each, from Monday), first, last
     exceptions: pd.DataFrame  # service, day, runs
 

@@ -38,14 +38,22 @@ class Timetabled:
         self.first = self.source = boarded[which][alights]
         self.size = last[alights] - self.first + 1
 
-        self._trains = [departures[name].to_numpy() for name in ("pattern", "service", "minute")]
+        self._trains = [
+            departures[name].to_numpy() for name in ("pattern", "service", "onward", "minute")
+        ]
         self._calendar = Calendar(timetable)
         # Yesterday's trains may run today, and tomorrow's first are awaited tonight.
         reach = departures["minute"].max() + self._longest + _LONGEST_GAP
         self._days_around = range(-int(reach // 1440) - 1, 2)
         self._like: dict[bytes, int] = {}
         self._tables = lru_cache(16)(self._through_the_day)
-        days = np.mean(self._calendar.week, 0)[departures["service"]]
+        days = np.mean(
+            [
+                each[departures["service"]] & each[departures["onward"]]
+                for each in self._calendar.week
+            ],
+            0,
+        )
         trains = np.bincount(departures["pattern"], days, self._pattern.max() + 1)
         self.usual = trains[self._pattern] / _WAKING_MINUTES
 
@@ -75,10 +83,9 @@ class Timetabled:
 
         Both are (patterns, minutes) at a pattern's start, from `_longest` before midnight.
         """
-        pattern, service, minute = self._trains
-        today = [
-            np.flatnonzero(self._calendar.running(day + i)[service]) for i in self._days_around
-        ]
+        pattern, service, onward, minute = self._trains
+        running = (self._calendar.running(day + i) for i in self._days_around)
+        today = [np.flatnonzero(each[service] & each[onward]) for each in running]
         minute = np.concatenate(
             [minute[rows] + 1440 * i for rows, i in zip(today, self._days_around, strict=True)]
         )

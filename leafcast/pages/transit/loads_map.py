@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Bools, Floats
+from coordinator.arrays import Floats
 from coordinator.transit.flows import PLATFORM_COUNTS
 from coordinator.transit.loads import Closure, Loads
 from coordinator.transit.network import Network
@@ -20,7 +20,6 @@ from leafcast.pages.webmap.scales import Scale
 _OCCUPANCY_BREAKS = [20.0, 40.0, 60.0, 80.0, 100.0]
 # Of a closure's largest change: what counts for the colours, and what the first view holds.
 _FAINTEST, _FELT = 0.02, 0.2
-_LIVELY = 0.25  # of the busiest quarter hour's load
 
 
 def loads_map(network: Network, loads: Loads, span: Span) -> WebMap:
@@ -37,7 +36,7 @@ def loads_map(network: Network, loads: Loads, span: Span) -> WebMap:
     closure, closed = loads.closure, np.zeros(len(network.links), bool)
     if closure:
         closed = features.by_link(network, closure.links, "closed") > 0
-    start = _opening(grid[:, 0] * span.quarters[first : last + 1], closed)
+    start = _opening(grid[:, 0].sum(0), span, closure, slice(first, last + 1))
     decimals, unit = int(grid[:, 0].max() < 100), f"passengers in {QUARTER} minutes"
     scale = Scale.of(grid[:, 0].max(1), decimals=decimals)
     load = Measure("Load", unit, grid[..., start], scale, decimals, grid, empty="No riders")
@@ -69,11 +68,11 @@ def loads_map(network: Network, loads: Loads, span: Span) -> WebMap:
     )
 
 
-def _opening(load: Floats, closed: Bools) -> int:
-    """The busiest quarter hour in which the closed links are empty, or else of all."""
-    totals = load.sum(0)
-    during = totals * ~load[closed].any(0)
-    return int((during if during.max() >= _LIVELY * totals.max() else totals).argmax())
+def _opening(totals: Floats, span: Span, closure: Closure | None, shown: slice) -> int:
+    """The busiest quarter hour of those asked for, and if possible of the closure's."""
+    totals = totals * span.quarters[shown]
+    during = totals * closure.hours.quarters[shown] if closure else totals
+    return int((during if during.any() else totals).argmax())
 
 
 def _change(network: Network, closure: Closure, decimals: int) -> Measure:

@@ -11,7 +11,7 @@ from coordinator.transit.incidents import find_incidents
 from coordinator.transit.inference import fit_poisson
 from coordinator.transit.journeys import Journeys
 from coordinator.transit.model import load_network
-from coordinator.transit.paths import find_paths
+from coordinator.transit.search import find_paths
 
 # Red runs from A to G. Blue shares its track from A to C, and Green crosses it at E.
 LINES = {"Red": "ABCDEFG", "Blue": "ABC", "Green": "WXEYZ"}

@@ -82,6 +82,8 @@ def test_a_journey_is_counted_when_it_is_on_each_link(model):
         }
     )
     links = model.loads(one).links
+    assert links["upper"].tolist() == [1, 1]
+    links = links.drop(columns=["lower", "upper"])
     assert links.to_numpy().tolist() == [
         ["Red", "Airport", "Mill", 480, 1],
         ["Red", "Mill", "West Gate", 495, 1],

@@ -1,14 +1,13 @@
 """Advice of the transit commands."""
 
-import zipfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from sim import metro
+from tests.feeds import riders
 from tests.leafcast.advice.following import follows, note, refusal
-from tests.leafcast.test_transit import FEED
 
 NETWORK = "--links links.csv --stations stations.csv"
 FIT = f"transit fit journeys.csv {NETWORK} -o model"
@@ -31,15 +30,62 @@ def load():
 
 
 @follows("give the network as")
-def test_the_network_is_given_either_way(leafcast):
+def test_the_network_is_given_either_way(leafcast, feed):
     told = refusal(leafcast, "transit fit journeys.csv -o model")
     assert "12 stations" in told.retry(NETWORK).out
-    with zipfile.ZipFile("feed.zip", "w") as archive:
-        for name, text in FEED.items():
-            archive.writestr(f"{name}.txt", text)
-    rows = "".join(f"Alder,Cedar,{480 + i},{490 + i + i % 3}\n" for i in range(50))
-    Path("journeys.csv").write_text("origin,destination,entry,exit\n" + rows)
-    assert "50 journeys, 7 stations" in told.retry("--gtfs feed.zip").out
+    riders("A", "C", 50, minutes=12).to_csv("journeys.csv", index=False)
+    assert "50 journeys, 3 stations" in told.retry("--gtfs", feed.line("R", "abc").written()).out
+
+
+@follows("only a feed has modes", "--modes can name", "routes.py: leave out --modes")
+def test_modes_are_those_of_the_feed(leafcast, feed):
+    refusal(leafcast, FIT, "--modes", "rail").retry(without="--modes")
+    riders("A", "B").to_csv("journeys.csv", index=False)
+    fit = "transit fit journeys.csv -o model --gtfs", feed.line("R", "ab").written()
+    for wrong in ("zeppelin", "ferry"):
+        told = refusal(leafcast, *fit, "--modes", wrong)
+        assert "1 line" in told.retry("--modes", told.find(r"can name (\w+)")).out
+    del feed.rows["routes"][0]["route_type"]
+    feed.written()
+    refusal(leafcast, *fit, "--modes", "subway").retry(without="--modes")
+
+
+@follows("choose its rail lines with --modes")
+def test_a_city_with_too_many_bus_stops_keeps_its_rail_lines(leafcast, feed):
+    riders("A", "B").to_csv("journeys.csv", index=False)
+    feed.line("R", "ab").route("Bus", route_type=3)
+    for i in range(2000):
+        feed.stop(f"s{i}")
+    feed.trip("Bus", [f"s{i}" for i in range(2000)], 300, hop=1)
+    told = refusal(leafcast, "transit fit journeys.csv -o model --gtfs", feed.written())
+    assert "2 stations" in told.retry("--modes subway").out
+
+
+@follows("needs exit times")
+def test_the_published_algorithm_goes_where_nobody_taps_out(leafcast, journeys):
+    journeys.drop(columns="exit_minute").to_csv("journeys.csv", index=False)
+    assert "no exit times" in refusal(leafcast, FIT, "--paper").retry(without="--paper").err
+
+
+@follows("try other --between or --days", "--days takes days")
+def test_paths_are_asked_for_when_trains_run(leafcast, feed):
+    feed.route("R", days="0000010").line("R", "ab").model(riders("A", "B", day="Sat")).save("model")
+    told = refusal(leafcast, "transit paths model A B --days Easter")
+    assert "R to B" in told.retry("--days", told.find(r"such as (\w+)")).out
+    assert "R to B" in refusal(leafcast, "transit paths model A B").retry("--days Sat").out
+
+
+@follows("--close-between gives the hours")
+def test_hours_get_their_closure(leafcast):
+    told = refusal(leafcast, LOADS, "--close-between", "08:00-10:00")
+    assert "Closed: Mill station, 08:00-10:00" in told.retry("--close Mill").out
+
+
+@follows("name two periods")
+def test_a_comparison_gets_its_periods(leafcast):
+    told = refusal(leafcast, "transit compare model journeys.csv -o change")
+    assert "went from" in told.retry("--before Mon,Tue --after Sat").out
+    assert "(+0.0%)" in told.retry("journeys.csv").out
 
 
 @follows("--method belongs to the published algorithm")
@@ -76,7 +122,7 @@ def test_aliases_settle_unknown_stations(leafcast, journeys, command):
     assert told.retry("--aliases aliases.csv").out == right
 
 
-@follows("--scale is {}", "--between takes a span", "--days can name")
+@follows("--scale is {}", "{} takes a span", "no journey is on")
 def test_loads_take_the_values_that_are_shown(leafcast):
     leafcast(LOADS)
     sample, told = load(), refusal(leafcast, LOADS, "--scale", 0)

@@ -44,7 +44,10 @@ def read_gtfs(feed: Path, layout: Layout, modes: Sequence[str] = ()) -> Plan:
     service[wanted], weeks, exceptions = read_calendar(
         files["calendar"], files["calendar_dates"], trips.rows(wanted)
     )
-    departures = departures.assign(service=service[departures["trip"]]).merge(patterns.of_trips)
+    runs = patterns.of_trips.assign(onward=lambda each: service[each["last"]]).drop(columns="last")
+    departures = departures.assign(service=service[departures["trip"]]).merge(
+        runs.drop_duplicates()
+    )
     rules = read_rules(files["transfers"], stations)
     walks = walks_of(rules, stations, hops)
     links = pd.concat(

@@ -39,6 +39,7 @@ class Patterns:
     """A ride from one trip into the next has a pattern of its own, which takes no other riders."""
 
     def __init__(self, hops: pd.DataFrame, trips: File, transfers: File, repeats: Ints) -> None:
+        self._service = trips.text("service_id")
         by_trip = hops.groupby("trip")
         hops = hops.assign(
             place=by_trip.cumcount(), minute=hops["leaves"] - by_trip["leaves"].transform("first")
@@ -62,7 +63,9 @@ class Patterns:
         onward = self._onward(first, last, trips, transfers)
         joined, of_joined = self._joined(own, onward)
         self.hops = pd.concat([own, *joined], ignore_index=True).drop(columns="place")
-        self.of_trips = pd.concat([self._trips["pattern"].reset_index(), *of_joined])
+        self.of_trips = pd.concat(
+            [self._trips["pattern"].reset_index().assign(last=self._trips.index), *of_joined]
+        )
         inside = pd.DataFrame(
             {
                 "before": hops["link"].shift(fill_value=-1),
@@ -100,11 +103,7 @@ class Patterns:
             stated[known & (kind == _IN_SEAT)],
             stated[known & (kind == _NOT_IN_SEAT)],
         )
-        blocks = table.assign(block=trips.text("block_id"), service=trips.text("service_id"))
-        blocks = blocks[blocks["block"] != ""].sort_values("start").reset_index()
-        later = blocks.groupby(["block", "service"])[["trip", "start"]].shift(-1)
-        soon = (later["start"] - blocks["end"]).between(0, _BLOCK_LAYOVER_MINUTES)
-        by_block = pd.DataFrame({"trip": blocks["trip"], "next": later["trip"]})[soon].astype(int)
+        by_block = _in_blocks(table.assign(block=trips.text("block_id"), service=self._service))
         by_block = by_block[~by_block["trip"].isin(linked["trip"])]
         by_block = by_block[
             ~pd.MultiIndex.from_frame(by_block).isin(pd.MultiIndex.from_frame(unlinked))
@@ -120,19 +119,32 @@ class Patterns:
     def _joined(
         self, own: pd.DataFrame, onward: pd.DataFrame
     ) -> tuple[list[pd.DataFrame], list[pd.DataFrame]]:
-        """The hops and the first trips of the patterns that span two trips, or three."""
+        """The hops, and the first and last trips, of the patterns that span two trips, or three."""
         table = self._trips
         later = (table["end"] - table["start"])[onward["trip"]].to_numpy() + onward["layover"]
         two = pd.DataFrame({"trip0": onward["trip"], "trip1": onward["next"], "later1": later})
         apart = two[two["trip0"] != two["trip1"]]
         three = apart.merge(apart.set_axis(["trip1", "trip2", "later2"], axis=1))
+        service = self._service.to_numpy()  # a pattern's trains depend on two services at most
+        three = three[
+            (service[three["trip1"]] == service[three["trip0"]])
+            | (service[three["trip1"]] == service[three["trip2"]])
+        ]
         three["later2"] += three["later1"]
         parts, hops, trips = dict(list(own.groupby("pattern"))), [], list[pd.DataFrame]()
         for size, chains in ((2, two), (3, three)):
             keys = [table["pattern"][chains[f"trip{i}"]].to_numpy() for i in range(size)]
             for patterns, alike in chains.assign(later0=0.0).groupby(keys):
                 number = len(parts) + len(trips)
-                trips.append(pd.DataFrame({"trip": alike["trip0"].unique(), "pattern": number}))
+                trips.append(
+                    pd.DataFrame(
+                        {
+                            "trip": alike["trip0"],
+                            "pattern": number,
+                            "last": alike[f"trip{size - 1}"],
+                        }
+                    )
+                )
                 for i, part in enumerate(parts[each] for each in patterns):
                     hops.append(
                         part.assign(
@@ -143,3 +155,27 @@ class Patterns:
                         )
                     )
         return hops, trips
+
+
+def _in_blocks(trips: pd.DataFrame) -> pd.DataFrame:
+    """trip and next: what its vehicle does soon after, in its own service or else in another."""
+    trips = trips[trips["block"] != ""].reset_index()
+    starts = trips.rename(columns={"trip": "next"}).drop(columns="end").sort_values("start")
+    ends = trips[["trip", "block", "service", "end"]].sort_values("end")
+    own, other = (
+        pd.merge_asof(
+            ends,
+            starts,
+            left_on="end",
+            right_on="start",
+            by=keys,
+            direction="forward",
+            tolerance=_BLOCK_LAYOVER_MINUTES,
+        )["next"]
+        for keys in (["block", "service"], ["block"])
+    )
+    return (
+        pd.DataFrame({"trip": ends["trip"].to_numpy(), "next": own.fillna(other)})
+        .dropna()
+        .astype(int)
+    )
