@@ -220,7 +220,7 @@ def synthetic(seed: int) -> None:
 
 
 def paper(seed: int) -> None:
-    for name, days, runs in (("paper, a week", 7, 6), ("paper, one day", 1, 12)):
+    for name, days, runs in (("paper, a week", 7, 3), ("paper, one day", 1, 6)):
         on_generated(name, fit_poisson, days, runs, seed)
 
 

@@ -146,7 +146,7 @@ class Day:
     def _at(self, place: Place, start: float, end: float) -> tuple[Ints, Floats]:
         """The ways through a place within a span, in order, and the minute they are due there."""
         passing = self._passing
-        under_way = np.int32([self._due.searchsorted(start), self._entry.searchsorted(end)])
+        under_way = np.array([self._due.searchsorted(start), self._entry.searchsorted(end)], "i4")
         spans = [
             slice(*first + passing.indices[first:last].searchsorted(under_way))
             for first, last in (passing.indptr[column : column + 2] for column in place.columns)

@@ -17,6 +17,7 @@ LEAST_MINUTES, LEAST_JOURNEYS = 3, 5
 # Log odds. Suspects need less, as the fit may have taken a part of the delay for usual.
 _SUSPECT, _LEAST_PROOF, _CLEAR = 6.5, 9.0, 13.0
 _SPAN_WEIGHT, _SPAN_MINUTES = 1.5, (20, 40, 120)  # the least, middle and most that count
+_EARLY_SHARE = 0.08
 _AS_LIKELY = 2.5
 _RIVAL_SHARE, _RIVAL_MINUTES = 0.4, 60
 _LIKE_DAYS = 8
@@ -142,17 +143,18 @@ def _usual(like_days: list[tuple[float, float]]) -> float:
 
 
 def _judged(suspect: _Suspect) -> Incident | None:
+    riders, spell, delay = suspect.riders, suspect.spell, suspect.delay
     # A fit that took a part of the delay for usual leaves like days early, by this at most.
-    earliest = -suspect.delay / max(len(suspect.like_days), 1)
-    riders, usual = suspect.riders, max(_usual(suspect.like_days), earliest)
-    score, extra = riders.score(suspect.delay, usual), suspect.delay - usual
-    passed = riders.chances(np.array([suspect.delay]))[1][0]
-    if extra < LEAST_MINUTES or passed.sum() < LEAST_JOURNEYS - 0.5:
+    usual = max(_usual(suspect.like_days), -delay / max(len(suspect.like_days), 1))
+    passed = riders.chances(np.array([delay]))[1][0]
+    if delay - usual < LEAST_MINUTES or passed.sum() < LEAST_JOURNEYS - 0.5:
         return None
+    # They are as often early by chance, so that proves little.
+    score = riders.score(delay, max(usual, -_EARLY_SHARE * delay))
     # A day holds more short spans than long ones, so chance makes more of them look slow.
-    spell, (least, middle, most) = suspect.spell, _SPAN_MINUTES
+    least, middle, most = _SPAN_MINUTES
     score += _SPAN_WEIGHT * np.log(np.clip(spell.end - spell.start, least, most) / middle)
     return Incident(
-        suspect.day, spell.place, suspect.rivals, spell.start, spell.end, extra,
-        riders.journeys, passed, score,
+        suspect.day, spell.place, suspect.rivals, spell.start, spell.end, delay - usual,
+        riders.journeys, passed, score - max(spell.place.doubt - 1, 0),
     )  # fmt: skip
