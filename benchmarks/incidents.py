@@ -24,11 +24,13 @@ from coordinator.transit.incidents.places import Places
 from coordinator.transit.incidents.scatter import Scatter
 from coordinator.transit.incidents.search import Incident, proof, search
 from coordinator.transit.inference import fit_poisson
-from coordinator.transit.journeys import Choices, Journeys, usable
+from coordinator.transit.journeys import Choices, Journeys
 from coordinator.transit.law import Law, PathLaw
 from coordinator.transit.model import load_network
 from coordinator.transit.network import Network
-from coordinator.transit.paths import Paths, find_paths
+from coordinator.transit.paths import Paths
+from coordinator.transit.routing import usable
+from coordinator.transit.search import find_paths
 from sim import metro
 
 Fit = Callable[[Journeys, Paths], Law]

@@ -22,15 +22,20 @@ _LEAST_MINUTES = 0.2
 _NEGLIGIBLE_WEIGHT = 1e-3
 
 
+def assumed_minutes(network: Network) -> tuple[Floats, Floats, Floats]:
+    """As `Design.minutes`, before any journey is seen."""
+    kinds = [network.before < 0, network.after < 0, network.is_change]
+    moves = np.select(kinds, _WITHOUT_WAITS if network.service else _WITH_WAITS, network.stay)
+    return network.minutes, moves, _ON_WAITS
+
+
 class Design:
     """The last terms are the weights on the scheduled waits."""
 
     def __init__(self, paths: Paths) -> None:
         network = paths.network
         links = len(network.line)
-        kinds = [network.before < 0, network.after < 0, network.is_change]
-        moves = np.select(kinds, _WITHOUT_WAITS if network.service else _WITH_WAITS, network.stay)
-        self._start = np.r_[network.minutes, moves, _ON_WAITS]
+        self._start = np.concatenate(assumed_minutes(network))
         self._effects = sparse.block_diag(
             [_effects(network), sparse.diags_array(_WAIT_DOUBT)], "csr"
         )

@@ -17,7 +17,7 @@ from coordinator.transit.paths import Paths
 DRAWS = 100
 # Of utility. Together they let two like paths with nothing in common split from 5/95 to 95/5.
 _TASTE_OF_PATH, _TASTE_OF_LINK, _TASTE_OF_LINE = 0.9, 0.6, 0.6
-_TASTE_OF_MINUTE, _TASTE_OF_CHANGE = 0.1, 0.6
+_TASTE_OF_MINUTE, _TASTE_OF_CHANGE, _TASTE_OF_INTERCHANGE = 0.1, 0.4, 0.8
 # Of minutes, however many journeys there are.
 _LINK_DOUBT, _CHANGE_DOUBT, _PATH_DOUBT = 0.1, 0.4, 0.25
 _JOURNEYS_A_MEASUREMENT = 2  # a journey's time is shared among its links
@@ -71,7 +71,7 @@ def bounds(draws: Floats) -> Floats:
     return np.quantile(draws, [0.05, 0.95], axis=1, method="weibull")
 
 
-def _by_link(paths: Paths, of_steps: Floats) -> sparse.csr_array:
+def _by_link(paths: Paths, of_steps: Floats | Bools) -> sparse.csr_array:
     shape = len(paths), len(paths.network.line)
     return sparse.csr_array((of_steps.astype(np.float32), paths.link, paths.starts), shape)
 
@@ -88,6 +88,10 @@ class _Tastes:
         self._parts, self._roots = _by_link(paths, part), _by_link(paths, np.sqrt(part))
         self._links, lines = rng.standard_normal((2, len(network.line), DRAWS), np.float32)
         self._lines = lines[network.line]
+        self._changes = _by_link(paths, paths.is_change)
+        self._interchanges = rng.standard_normal((len(network.names), DRAWS), np.float32)[
+            network.start
+        ]
         self._traits = np.column_stack([law.minutes, paths.changes])
         self._rule = rng.standard_normal((2, DRAWS)) * [[_TASTE_OF_MINUTE], [_TASTE_OF_CHANGE]]
 
@@ -95,6 +99,7 @@ class _Tastes:
         return (
             _TASTE_OF_LINK * _summed(self._roots, path, self._links)
             + _TASTE_OF_LINE * _summed(self._parts, path, self._lines)
+            + _TASTE_OF_INTERCHANGE * _summed(self._changes, path, self._interchanges)
             + self._traits[path] @ self._rule
         )
 

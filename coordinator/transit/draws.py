@@ -10,7 +10,7 @@ from coordinator.transit.law import PathLaw
 from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths
 
-_TASTE_OF_LINE = 0.35  # on shared track, people do not quite take the first train
+_TASTE_OF_LINE = 0.5  # on shared track, people do not quite take the first train
 
 
 class Draws:

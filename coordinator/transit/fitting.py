@@ -9,7 +9,7 @@ from scipy.optimize import minimize, nnls
 from coordinator.arrays import Floats
 from coordinator.progress import track
 from coordinator.transit.delays import Delays, PathDelays
-from coordinator.transit.design import Design
+from coordinator.transit.design import Design, assumed_minutes
 from coordinator.transit.hours import OF_THE_DAY, PAIR, USUAL, Hours
 from coordinator.transit.journeys import Choices, Journeys, in_chunks
 from coordinator.transit.paths import Paths
@@ -32,8 +32,7 @@ _WAIT_VARIANCE = 1 / 3  # of a uniform wait, over its mean squared
 
 def fit_delays(journeys: Journeys, paths: Paths) -> Delays:
     """Without exit times there is nothing to learn, and the network's own minutes stand."""
-    design, none = Design(paths), np.zeros(0)
-    link_minutes, move_minutes, on_waits = design.minutes()
+    (link_minutes, move_minutes, on_waits), none = assumed_minutes(paths.network), np.zeros(0)
     delays = Delays(
         link_minutes,
         move_minutes,
@@ -52,7 +51,7 @@ def fit_delays(journeys: Journeys, paths: Paths) -> Delays:
     journeys = journeys[np.argsort(journeys.pair, kind="stable")]  # look-ups then stay in the cache
     journeys, order = replace(journeys, count=journeys.evidence), np.argsort(paths.key)
     delays = replace(delays, dislike=_DISLIKE * _OPEN_MIND, path_keys=paths.key[order])
-    chunks, extra = list(in_chunks(journeys, paths)), np.zeros(len(journeys))
+    design, chunks, extra = Design(paths), list(in_chunks(journeys, paths)), np.zeros(len(journeys))
     for turn in track(range(_ROUNDS), "Fitting delays", _ROUNDS):
         law = delays.on(paths)
         seen = _Seen(law, chunks, extra, turn < _PLAIN_ROUNDS)

@@ -9,7 +9,7 @@ from coordinator.arrays import Bools, Floats, Ints, spread_out
 from coordinator.transit.paths import Paths, softmax_by
 from coordinator.transit.waits import Waits
 
-CHUNK = 100_000  # journeys at once, which bounds the memory
+CHUNK = 50_000  # journeys at once, which bounds the memory
 
 
 @dataclass(frozen=True)

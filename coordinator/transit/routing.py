@@ -32,7 +32,7 @@ def route(network: Network, journeys: Journeys) -> tuple[Paths, Bools]:
         paths.of_pairs(journeys.pair)[0]
     ]
     worse = np.flatnonzero(cost > usual + _WORSE_MINUTES)
-    paths = in_order(Paths.joined([paths, *_at_their_hours(network, journeys[worse])]))
+    paths = in_order(Paths.joined([paths, *_at_their_hours(network, journeys[worse], paths.key)]))
     cost[worse] = _least_minutes(journeys[worse], paths)
     return paths, np.isfinite(cost)
 
@@ -103,7 +103,8 @@ def _least_minutes(journeys: Journeys, paths: Paths) -> Floats:
     return least
 
 
-def _at_their_hours(network: Network, journeys: Journeys) -> list[Paths]:
+def _at_their_hours(network: Network, journeys: Journeys, known: Ints) -> list[Paths]:
+    """The quickest paths then, but for those whose keys are known."""
     service = network.service
     assert service
     links = service.corridors(service.codes)
@@ -115,7 +116,7 @@ def _at_their_hours(network: Network, journeys: Journeys) -> list[Paths]:
     asked = np.unique(which * len(network.names) ** 2 + journeys.pair.repeat(len(_SEARCHED_AT)))
     which, pair = np.divmod(asked, len(network.names) ** 2)
     groups = np.split(pair, np.flatnonzero(np.diff(which)) + 1)[: len(moments)]
-    found = []
+    found, seen = [], set(known.tolist())
     for moment, pairs in track(
         zip(moments.tolist(), groups, strict=True), "Finding paths at odd hours", len(moments)
     ):
@@ -129,7 +130,8 @@ def _at_their_hours(network: Network, journeys: Journeys) -> list[Paths]:
         waits = np.where(
             network.is_walk, 0, np.where(often > _RUNNING, 0.5 / (often + 1e-12), np.inf)
         )
-        found.append(
-            quickest(network, pairs, waits, lambda corridors: trains(corridors) > _RUNNING)
-        )
+        best = quickest(network, pairs, waits, lambda corridors: trains(corridors) > _RUNNING)
+        keys = best.key.tolist()
+        found.append(best[np.flatnonzero([key not in seen for key in keys])])
+        seen.update(keys)
     return found

@@ -21,6 +21,7 @@ _LINE_TRIALS, _RANDOM_TRIALS = 12, 12
 _SHUNNED_MINUTES = 12
 _MOST_SPLITS = 3
 _USUAL_STEPS = 64
+_PAIRS_AT_ONCE = 8000  # bounds the memory
 
 
 def find_paths(network: Network, pairs: Ints) -> Paths:
@@ -31,9 +32,15 @@ def find_paths(network: Network, pairs: Ints) -> Paths:
     size = len(network.names)
     pairs = np.unique(pairs)
     pairs = pairs[pairs // size != pairs % size]
-    link_codes, trials = np.append(codes_of(network)[0], 0), list(_trials(network))
-    seen, found = np.zeros(0, int), []
-    for costs in track(trials, "Finding paths", len(trials)):
+    trials, blocks = list(_trials(network)), np.array_split(pairs, len(pairs) // _PAIRS_AT_ONCE + 1)
+    return Paths.joined(
+        [_of_trials(network, each, trials) for each in track(blocks, "Finding paths", len(blocks))]
+    )
+
+
+def _of_trials(network: Network, pairs: Ints, trials: list[tuple[Floats, Floats, Floats]]) -> Paths:
+    link_codes, seen, found = np.append(codes_of(network)[0], 0), np.zeros(0, int), []
+    for costs in trials:
         links = _shortest(network, pairs, *costs)
         key = link_codes[links].sum(1)
         new = ~pd.Index(key).isin(seen)
@@ -65,8 +72,8 @@ def felt_minutes(paths: Paths) -> Floats:
 
 
 def in_order(paths: Paths) -> Paths:
-    """Without repeats, sorted, and with their twins counted."""
-    table = _described(paths).drop_duplicates("key").sort_values(["pair", "cost"], kind="stable")
+    """Sorted, and with their twins counted."""
+    table = _described(paths).sort_values(["pair", "cost"], kind="stable")
     return _with_twins(paths, table)
 
 
@@ -196,7 +203,17 @@ def _feasible(paths: Paths) -> Paths:
     is_needed = table["changes"] == alike["changes"].transform("min")
     if network.service:  # a change may save a wait
         is_needed |= table["cost"] < alike["cost"].transform("min") + _CHANGE_WITHOUT_WAIT
-    table = table[is_needed].drop_duplicates(["pair", "stations", "lines"])
+    table = table[is_needed]
+    is_kept = ~table.duplicated(["pair", "stations", "lines"])
+    if network.service:  # but it decides which line is full, so the first and last place are kept
+        place = paths.total(
+            paths.is_change * (np.arange(len(paths.link)) - paths.starts[paths.owner])
+        )
+        places = table.assign(place=place[table.index]).groupby(["pair", "stations", "changes"])[
+            "place"
+        ]
+        is_kept |= table.index.isin(np.r_[places.idxmin(), places.idxmax()])
+    table = table[is_kept]
     variant = table.groupby(["pair", "stations"]).cumcount()
     # Other ways come before other lines along the same way.
     rank = (

@@ -45,7 +45,8 @@ class Timetabled:
         # Yesterday's trains may run today, and tomorrow's first are awaited tonight.
         reach = departures["minute"].max() + self._longest + _LONGEST_GAP
         self._days_around = range(-int(reach // 1440) - 1, 2)
-        self._like: dict[bytes, int] = {}
+        self._like: dict[int, int] = {}
+        self._example: dict[bytes, int] = {}
         self._tables = lru_cache(16)(self._through_the_day)
         days = np.mean(
             [
@@ -58,8 +59,10 @@ class Timetabled:
         self.usual = trains[self._pattern] / _WAKING_MINUTES
 
     def like_day(self, day: int) -> int:
-        running = b"".join(self._calendar.running(day + i).tobytes() for i in self._days_around)
-        return self._like.setdefault(running, day)
+        if day not in self._like:
+            running = b"".join(self._calendar.running(day + i).tobytes() for i in self._days_around)
+            self._like[day] = self._example.setdefault(running, day)
+        return self._like[day]
 
     def frequency(self, source: Ints, day: int, minute: Ints) -> Floats:
         return self._tables(day)[0].take(self._origin[source] + minute)
