@@ -17,6 +17,7 @@ import pandas as pd
 from benchmarks.measuring import DATA, show, timed
 from coordinator.arrays import Floats, Ints
 from coordinator.tables.layout import Layout
+from coordinator.tables.transit.directory import Directory
 from coordinator.tables.transit.journeys import day_label, read_records
 from coordinator.transit.fitting import fit_delays
 from coordinator.transit.incidents import find_incidents
@@ -74,7 +75,7 @@ def with_truth(journeys: Journeys, paths: Paths, path: Ints, gone: Floats) -> Ci
 
 def london() -> tuple[Journeys, Paths]:
     network = load_network(LONDON / "links.csv", LONDON / "stations.csv", None, Layout())
-    records = read_records(LONDON / "journeys.csv.gz", Layout(), network.names, {}, True)
+    records = read_records(LONDON / "journeys.csv.gz", Layout(), Directory(network.plan), True)
     return usable(records, network, True)[1:]
 
 

@@ -49,7 +49,9 @@ class Places:
         self.owner = np.zeros(sum(sizes.values()), int)  # each column's place in `plain`
         for index, place in enumerate(self.plain):
             self.owner[list(place.columns)] = index
-        used = np.flatnonzero(np.isin(paths.pair, pairs) & (law.shares >= RARE_SHARE))
+        # With a service, a rare path may be the only one at some hour.
+        is_likely = (law.shares >= RARE_SHARE) | bool(network.service)
+        used = np.flatnonzero(np.isin(paths.pair, pairs) & is_likely)
         blocks = [
             self._passed(paths, law, used[start : start + _CHUNK])
             for start in range(0, len(used), _CHUNK)
@@ -71,7 +73,8 @@ class Places:
         if place.kind != "link":
             return []
         links, (start, end) = place.subjects, self.ends(place.subjects[0])
-        found = [self._place("link", (each,), _ONE_LINE_DOUBT) for each in links if len(links) > 1]
+        are_apart = len(links) > 1 and not self.network.service  # else one stands for all
+        found = [self._place("link", (each,), _ONE_LINE_DOUBT) for each in links if are_apart]
         if back := self._tracks.get((end, start)):
             found.append(self._place("link", tuple(sorted(links + back)), _BOTH_WAYS_DOUBT))
         return found

@@ -58,11 +58,11 @@ class Scatter:
 
     def ways(self, rows: Ints | slice) -> Ways:
         choices, law = Choices(self.journeys[rows], self._paths), self._law
-        share = law.shares[choices.path]
-        mean = choices.by_journey(share * law.minutes[choices.path])
+        share, took = law.prior(choices), law.durations(choices)
+        mean = choices.by_journey(share * took)
         likely = share >= RARE_SHARE
         journey, path = choices.journey[likely], choices.path[likely]
-        usual = (self._usual[rows] - mean)[journey] + law.minutes[path]
+        usual = (self._usual[rows] - mean)[journey] + took[likely]
         late = choices.journeys.minutes[journey] - usual
         return Ways(journey, path, share[likely], usual, late, self._scale[rows][journey])
 
