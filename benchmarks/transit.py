@@ -66,7 +66,7 @@ def station_loads(law: Law, journeys: Journeys, paths: Paths) -> Floats:
     on_paths, choices = law.on(paths), Choices(journeys, paths)
     trips = journeys[choices.journey]
     minutes = Recursion(law, paths, choices.path, trips.entry).total  # type: ignore[arg-type]
-    days = Days(journeys.day, journeys.entry)
+    days = Days(journeys.day, journeys.entry, journeys.count)
     flows = Flows(paths.network, days, days.whole, Span())
     course = Course(on_paths, paths, choices.path, replace(trips, minutes=minutes))
     flows.add(course, on_paths.shares[choices.path])

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from coordinator.arrays import Bools
+from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, closest, some
 from coordinator.tables.transit.directory import Directory
 from coordinator.transit.network import Network
@@ -17,6 +17,7 @@ from coordinator.transit.periods import Span
 
 _EVERY_LINE = "*"
 _MOST_COLONS = 8
+_WINDING = 1.25  # how much longer than a straight line the track may be
 
 
 @dataclass(frozen=True)
@@ -114,13 +115,33 @@ def _between(network: Network, first: int, last: int) -> Bools:
 
 
 def _stretch(network: Network, line: int, first: int, last: int) -> Bools:
-    """Both ways, by the line's own shortest way between the two."""
-    own, size = np.flatnonzero(network.line == line), len(network.names)
-    start, end = network.start[own], network.end[own]
-    graph = sparse.csr_array((network.minutes[own], (start, end)), (size, size))
+    """Both ways, by the line's own shortest way between the two.
+
+    In a feed, a line's trains that skip stops have links of their own over the same track.
+    """
+    own = np.flatnonzero(network.line == line)
+    if not network.plan.timetable:
+        return _way(network, own, first, last)
+    skipping = {link: way for link in own if (way := _skipped(network, own, link)).any()}
+    closed = _way(network, np.setdiff1d(own, list(skipping)), first, last)
+    closed[[link for link, way in skipping.items() if (way & closed).any()]] = True
+    return closed
+
+
+def _skipped(network: Network, own: Ints, link: int) -> Bools:
+    """The shorter links that lie along this one, if they lead from its start to its end."""
+    km = np.abs(network.heading)
+    way = _way(network, own[km[own] < km[link]], network.start[link], network.end[link])
+    stretches = np.unique(np.sort([network.start[way], network.end[way]], 0), True, axis=1)[1]
+    return way & (km[way][stretches].sum() <= _WINDING * km[link])
+
+
+def _way(network: Network, links: Ints, first: int, last: int) -> Bools:
+    start, end, size = network.start[links], network.end[links], len(network.names)
+    graph = sparse.csr_array((network.minutes[links], (start, end)), (size, size))
     previous = dijkstra(graph, directed=False, indices=first, return_predecessors=True)[1]
-    closed = np.zeros(len(network.line), bool)
+    way = np.zeros(len(network.line), bool)
     while previous[last] >= 0:
         ends = [last, last := previous[last]]
-        closed[own] |= np.isin(start, ends) & np.isin(end, ends)
-    return closed
+        way[links] |= np.isin(start, ends) & np.isin(end, ends)
+    return way

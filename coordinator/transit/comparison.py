@@ -16,7 +16,7 @@ from coordinator.transit.doubt import bounds
 from coordinator.transit.flows import PLATFORM_COUNTS
 from coordinator.transit.loads import LINK, boardings_of, caveats_of, read_sample
 from coordinator.transit.model import Transit
-from coordinator.transit.periods import Span, chosen_days
+from coordinator.transit.periods import Span
 from coordinator.transit.tally import Sample, Tally, check_scale
 
 _ENOUGH_DAYS = 4
@@ -81,7 +81,7 @@ def compare_loads(
         before=loads[0],
         after=loads[1],
         change=change,
-        lower=np.minimum(lower, change),
+        lower=np.clip(lower, -loads[0], change),
         upper=np.maximum(upper, change),
     )
     places = ["line", "station"]
@@ -89,7 +89,7 @@ def compare_loads(
         boardings_of(model.network, new), on=places, suffixes=("_before", "_after")
     )
     labels = [[day_label(day) for day in each.flows.chosen.tolist()] for each in tallies]
-    caveats = [each for sample in samples for each in caveats_of(sample)]
+    caveats = caveats_of(samples[0], old.flows.chosen) + caveats_of(samples[1], new.flows.chosen)
     if (fewest := min(map(len, labels))) == 1:
         caveats.append("A period of one day cannot show how days differ, so a change may be usual.")
     elif fewest < _ENOUGH_DAYS:
@@ -112,10 +112,9 @@ def compare_loads(
 
 def _days_of(sample: Sample, period: Sequence[str], days: Sequence[str], option: str) -> Ints:
     """Of a range or a whole file the weekdays count. Days named one by one all do."""
-    present = sample.days.whole
-    within = chosen_days(present, period, option) if period else present
+    within = sample.days.chosen(period, option) if period else sample.days.whole
     is_listed = period and not any(":" in each for each in period)
-    return within if is_listed and not days else chosen_days(within, days)
+    return within if is_listed and not days else sample.days.chosen(days, among=within)
 
 
 def _drawn(tally: Tally) -> Floats:
@@ -126,4 +125,4 @@ def _drawn(tally: Tally) -> Floats:
         wider = stats.t.ppf(0.95, len(daily) - 1) / stats.norm.ppf(0.95)
         variance = np.maximum(variance, len(daily) * daily.var(0, ddof=1) * wider**2)
     luck = np.sqrt(variance)[:, None] * normals.new(len(variance))
-    return (tally.drawn_in_span() + luck) * tally.per_day
+    return np.maximum(tally.drawn_in_span() + luck, 0) * tally.per_day

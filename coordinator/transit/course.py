@@ -1,5 +1,7 @@
 """Riders laid along their paths: when they are on each step, and on which line."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from coordinator.arrays import Floats, Ints, spread_out
@@ -12,7 +14,8 @@ _LONGEST_STRETCH = 3  # of a usual wait
 
 
 class Course:
-    """A row for each of `trips`, on its `path`. The usual schedule is stretched to its minutes.
+    """A row for each of `trips`, on its `path`. The usual schedule is stretched to its minutes;
+    without any, riders are on the listed trains.
 
     Each row has steps and legs. Each leg has *rides*, one for each line that may carry it, and a
     ride has *hops*: the steps of its leg, on its own links. `held` minutes pass before the start.
@@ -21,16 +24,24 @@ class Course:
     def __init__(
         self, law: PathLaw, paths: Paths, path: Ints, trips: Journeys, held: Floats | float = 0
     ) -> None:
-        self.paths, self.path, self.trips, legs = paths, path, trips, paths.legs
+        self.paths, self.path, legs = paths, path, paths.legs
         self.steps, self.row = paths.steps_of(path)
         self.legs, self.leg_row = legs.of(path)
         size = legs.size[self.legs]
         self.leg_start = np.cumsum(size) - size  # among the steps
         self.leg_end = self.leg_start + size - 1
-        gone, self.waits = law.schedule(path, trips.entry), None
+        gone, self.waits, self.is_timed = law.schedule(path, trips.entry), None, trips.are_timed
+        waits = np.zeros(len(self.legs))
         if paths.network.service:
-            self.waits = Waits(paths, path, trips.day, trips.entry)
-            gone = self._with_waits(gone, law.minutes[path], self.waits)
+            self.waits = Waits(paths, path, trips.day, trips.entry + held)
+            waits = self.waits.wait if self.is_timed else self.waits.on_time
+        if not self.is_timed:
+            trips = replace(
+                trips, minutes=law.minutes[path] + np.bincount(self.leg_row, waits, len(path))
+            )
+        self.trips = trips
+        if self.waits:
+            gone = self._with_waits(gone, law.minutes[path], waits)
         start = trips.entry + held
         self.leaves, self.arrives = (
             start[self.row] + share * trips.minutes[self.row] for share in gone
@@ -50,14 +61,14 @@ class Course:
         self.ride_row = self.leg_row[self.ride_leg]
 
     def _with_waits(
-        self, gone: tuple[Floats, Floats], minutes: Floats, waits: Waits
+        self, gone: tuple[Floats, Floats], minutes: Floats, waits: Floats
     ) -> tuple[Floats, Floats]:
         """A journey that was quick or slow was so mostly in its waits."""
-        usual = np.maximum(waits.minutes, 1e-9)
-        stretch = np.clip((self.trips.minutes - minutes) / usual, 0, _LONGEST_STRETCH)
-        waited = np.cumsum(waits.wait) - (np.cumsum(waits.minutes) - waits.minutes)[waits.row]
-        waited = (waited * stretch[waits.row]).repeat(self.paths.legs.size[self.legs])
-        whole = (minutes + stretch * waits.minutes)[self.row]
+        usual = np.bincount(self.leg_row, waits, len(minutes))
+        stretch = np.clip((self.trips.minutes - minutes) / (usual + 1e-9), 0, _LONGEST_STRETCH)
+        waited = np.cumsum(waits) - (np.cumsum(usual) - usual)[self.leg_row]
+        waited = (waited * stretch[self.leg_row]).repeat(self.paths.legs.size[self.legs])
+        whole = (minutes + stretch * usual)[self.row]
         start, end = ((share * minutes[self.row] + waited) / whole for share in gone)
         return start, end
 

@@ -15,6 +15,7 @@ from coordinator.transit.journeys import Choices, Journeys
 from coordinator.transit.law import Law
 from coordinator.transit.paths import LONGEST_WAIT, Paths
 from coordinator.transit.routing import route
+from coordinator.transit.waits import Waits
 
 OUTCOMES = ("diverted", "extra_minutes", "cut_off")
 
@@ -100,6 +101,8 @@ class Diversion:
         unsaved: Floats,
     ) -> None:
         flows, trips, path = self._flows, course.trips[rows], course.path[rows]
+        if not course.is_timed:
+            trips = replace(trips, minutes=np.full(len(rows), np.nan))
         again = Choices(trips, self._detours)
         ways, share = likely(again, self._instead.prior(again))
         who, way = again.journey[ways], again.path[ways]
@@ -107,9 +110,14 @@ class Diversion:
         if again.waits and course.waits:
             longer += again.waits.minutes[ways] - course.waits.minutes[rows[who]]
         lost = np.full(len(rows), np.inf)
-        lost[who] = np.bincount(who, share * longer)[who]
+        lost[who] = np.maximum(np.bincount(who, share * longer), 0)[who]  # nobody gains by it
         until = self._closed.span.left(when)
         is_held = (until < lost) & (until <= LONGEST_WAIT)
+        if course.waits:
+            start = (trips.entry + until)[is_held]
+            is_held[is_held] = Waits(
+                course.paths, path[is_held], trips.day[is_held], start
+            ).are_listed
         lost[is_held] = until[is_held]
 
         held = Course(self._usual, course.paths, path[is_held], trips[is_held], until[is_held])

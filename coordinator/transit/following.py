@@ -1,7 +1,6 @@
 """Shares journeys among their paths, and lays them on the network."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -35,8 +34,6 @@ def follow(
             )
             path, journey = choices.path[rows], choices.journey[rows]
             trips, count, drawn = choices.journeys[journey], choices.journeys.count, None
-            if not some.are_timed:
-                trips = replace(trips, minutes=law.durations(choices)[rows])
             if are_chosen:
                 drawn = flows.draws.share_out(
                     count[:, None], journey, chance[:, None], tastes, path

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Floats
+from coordinator.arrays import Floats, Ints
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.days import FIRST_DATE, NAMED_WEEK, day_label
@@ -17,11 +17,12 @@ from coordinator.transit.flows import PLATFORM_COUNTS, STATION_COUNTS, Flows
 from coordinator.transit.incidents import find_incidents
 from coordinator.transit.model import Transit, basis
 from coordinator.transit.network import Network
-from coordinator.transit.periods import QUARTER, QUARTERS, Days, Span, chosen_days, clock
+from coordinator.transit.periods import QUARTER, QUARTERS, Days, Span, clock
 from coordinator.transit.routing import usable
 from coordinator.transit.tally import Sample, Tally, check_scale
 
 LINK = ["line", "from", "to"]
+_MANY_UNUSED = 0.01
 _PER_DAY = 1440 // QUARTER
 
 
@@ -81,7 +82,7 @@ def find_loads(
     )
     sample = read_sample(model, source, layout, scale)
     journeys, paths = sample.journeys, sample.paths
-    chosen = chosen_days(sample.days.whole, days)
+    chosen = sample.days.chosen(days)
     tally = Tally(sample, chosen, span, closed)
     return Loads(
         [day_label(day) for day in chosen.tolist()],
@@ -91,19 +92,27 @@ def find_loads(
         find_incidents(journeys, paths, model.law.on(paths)),
         _closure(network, tally, tally.diversion, closed) if tally.diversion and closed else None,
         boardings_of(network, tally),
-        caveats_of(sample),
+        caveats_of(sample, chosen),
     )
 
 
 def read_sample(model: Transit, source: Source, layout: Layout, scale: float) -> Sample:
     records = model.records(source, layout, True)
     good, journeys, paths = usable(records, model.network, True)
-    days, is_whole = Days(journeys.day, journeys.entry), not (records.count[good] % 1).any()
-    return Sample(model.law, journeys, paths, days, scale, records.span > QUARTER, is_whole)
+    days, is_whole = (
+        Days(journeys.day, journeys.entry, journeys.count),
+        not (records.count[good] % 1).any(),
+    )
+    unused = float(records.count[~good].sum() / records.count.sum())
+    return Sample(model.law, journeys, paths, days, scale, records.span > QUARTER, is_whole, unused)
 
 
-def caveats_of(sample: Sample) -> list[str]:
-    caveats, network = [], sample.paths.network
+def caveats_of(sample: Sample, chosen: Ints) -> list[str]:
+    caveats, network = sample.days.caveats(chosen), sample.paths.network
+    if sample.unused_share >= _MANY_UNUSED:
+        caveats.append(
+            f"{sample.unused_share:.0%} of the riders could not be used, and are in no load."
+        )
     if not sample.journeys.are_timed:
         is_fitted = sample.law.on(sample.paths).riders.any()
         rest = "the fitted model" if is_fitted else basis(network)

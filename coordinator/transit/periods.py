@@ -15,6 +15,8 @@ from coordinator.tables.transit.days import FIRST_DATE, WEEKDAYS, day_label
 
 QUARTER = 15
 QUARTERS = (2 * 1440 + 300) // QUARTER + 1  # a day's journeys may run far past midnight
+_NIGHT_MINUTES = 180
+_STRAY_SHARE, _THIN_SHARE = 0.05, 0.5  # of a usual day's riders
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,11 @@ class Span:
         if not text:
             return cls()
         start, end = (
-            clock_seconds(each) / 60 for each in text.replace("–", "-").partition("-")[::2]
+            clock_seconds(each) / 60 for each in str(text).replace("–", "-").partition("-")[::2]
         )
         length = end - start + 1440 * (end < start)
         if not length > 0:
-            raise InputError(f"{option} takes a span such as 07:00-10:00, not '{text[:40]}'")
+            raise InputError(f"{option} takes a span such as 07:00-10:00, not '{text!s:.40}'")
         return cls(start, min(length, 1440))
 
     def __str__(self) -> str:
@@ -60,38 +62,74 @@ class Span:
 
 
 class Days:
-    """The days of some journeys. A file that begins at midnight has the last hours of the day
-    before, which are no day of their own: they stand in for those that its last day lacks."""
+    """The days of some journeys, and which of them make a mean day.
 
-    def __init__(self, day: Ints, entry: Floats) -> None:
-        self.all = np.unique(day)
-        self.whole = np.unique(day[entry < 1440]) if (entry < 1440).any() else self.all
+    A file that begins or ends at another hour than its days do has a night's hours of one day
+    more. They stand in for those that its last day lacks. A day with hardly any riders is a stray.
+    """
+
+    def __init__(self, day: Ints, entry: Floats, count: Floats) -> None:
+        self.all, which = np.unique(day, return_inverse=True)
+        is_night = np.bincount(which, (entry >= _NIGHT_MINUTES) & (entry < 1440)) == 0
+        is_night &= np.isin(self.all - 1, self.all[~is_night]) | np.isin(
+            self.all + 1, self.all[~is_night]
+        )
+        self.riders = np.bincount(which, count)
+        usual = np.quantile(self.riders, 0.5, weights=self.riders, method="inverted_cdf")
+        is_stray = self.riders < _STRAY_SHARE * usual
+        self.whole, self.strays = self.all[~is_night & ~is_stray], self.all[~is_night & is_stray]
+        if not len(self.whole):  # a night service
+            is_night, self.whole = np.zeros_like(is_night), self.all[~is_stray]
         ends = self.whole[np.diff(self.whole, append=self.whole[-1] + 2) > 1]  # of each run of days
-        last = ends[np.minimum(np.searchsorted(ends, self.all), len(ends) - 1)]
-        self._counted_as = np.where(np.isin(self.all, self.whole), self.all, last)
+        last = ends[np.minimum(np.searchsorted(ends, self.all - 1), len(ends) - 1)]
+        self._counted_as = np.where(is_night, last, self.all)
 
     def counted_as(self, day: Ints) -> Ints:
         return self._counted_as[np.searchsorted(self.all, day)]
 
+    def chosen(
+        self, wanted: Sequence[str], option: str = "--days", among: Ints | None = None
+    ) -> Ints:
+        """Weekday names, dates, and ranges of dates. By default the weekdays, if there are any."""
+        whole = self.whole if among is None else among
+        if not wanted:
+            return whole[whole % 7 < 5] if (whole % 7 < 5).any() else whole
+        found = []
+        for name in (each.strip() for each in wanted):
+            days = _called(name, whole)
+            found.append(days if len(days) or among is not None else _called(name, self.strays))
+            if not len(found[-1]):
+                labels = some(map(day_label, whole.tolist()), 7)
+                raise InputError(f"no journey is on '{name[:40]}'; {option} can name {labels}")
+        return np.unique(np.concatenate(found))
+
+    def caveats(self, chosen: Ints) -> list[str]:
+        riders = self.riders[np.searchsorted(self.all, chosen)]
+        thin = chosen[
+            (riders < _THIN_SHARE * riders.max()) & ((chosen % 7 < 5) | (chosen % 7 >= 5).all())
+        ]
+        return [
+            sentence.format(some(map(day_label, days.tolist())))
+            for days, sentence in (
+                (
+                    np.setdiff1d(self.strays, chosen),
+                    "The mean day leaves out {}, with hardly any journeys.",
+                ),
+                (thin, "The mean day includes {}, with under half the journeys of another day."),
+            )
+            if len(days)
+        ]
+
+
+def _called(name: str, days: Ints) -> Ints:
+    labels = np.array([day_label(day) for day in days.tolist()], str)
+    if re.fullmatch(r"\d{4}-\d\d-\d\d:\d{4}-\d\d-\d\d", name):
+        return days[(labels >= name[:10]) & (labels <= name[11:])]
+    return days[(np.array(WEEKDAYS)[days % 7] == name[:3].title()) | (labels == name)]
+
 
 def clock(minute: float) -> str:
     return "{:02}:{:02}".format(*divmod(int(minute), 60))
-
-
-def chosen_days(present: Ints, wanted: Sequence[str], option: str = "--days") -> Ints:
-    """Weekday names, dates, and ranges of dates. By default the weekdays, if there are any."""
-    if not wanted:
-        return present[present % 7 < 5] if (present % 7 < 5).any() else present
-    labels = np.array([day_label(day) for day in present.tolist()])
-    chosen = np.zeros(len(present), bool)
-    for name in (each.strip() for each in wanted):
-        matches = (np.array(WEEKDAYS)[present % 7] == name[:3].title()) | (labels == name)
-        if re.fullmatch(r"\d{4}-\d\d-\d\d:\d{4}-\d\d-\d\d", name):
-            matches = (labels >= name[:10]) & (labels <= name[11:])
-        if not matches.any():
-            raise InputError(f"no journey is on '{name[:40]}'; {option} can name {some(labels, 7)}")
-        chosen |= matches
-    return present[chosen]
 
 
 def named_days(wanted: Sequence[str]) -> Ints:

@@ -12,14 +12,12 @@ from coordinator.transit.journeys import Journeys, in_chunks
 from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths
 from coordinator.transit.search import felt_minutes, find_paths, in_order, quickest
+from coordinator.transit.spreading import spread
 
 _WORSE_MINUTES = 5  # than usual, before another path is looked for
 _SLOT = 30  # minutes that share a search
 _SEARCHED_AT = (15, 45, 75)  # minutes into a slot, as a journey meets the trains of later ones
 _RUNNING = 1 / 200  # trains a minute
-_LEAST_POINTS, _POINT_MINUTES = 4, 15
-_STEEPEST = 1.5
-_GOLDEN = 0.6180339887
 
 
 def route(network: Network, journeys: Journeys) -> tuple[Paths, Bools]:
@@ -57,9 +55,11 @@ def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Jour
     row = np.flatnonzero(~np.any(list(causes.values()), axis=0) & has_riders)
     journeys = Journeys(pair, records.day, records.entry, minutes, records.count)[row]
     weight = np.ones(len(row))
-    if records.span:
-        points = max(_LEAST_POINTS, int(records.span // _POINT_MINUTES)) if timed else 1
-        row, (journeys, weight) = row.repeat(points), _spread(journeys, records.span, points)
+    if records.span and timed:
+        which, journeys, weight = spread(journeys, records.span)
+        row = row[which]
+    else:
+        journeys = replace(journeys, entry=journeys.entry + records.span / 2)
     paths, runs = route(network, journeys)
     ways = np.bincount(row[runs], weight[runs], len(pair))
     causes["no path in the network"] = has_riders & (paths.of_pairs(pair)[1] == 0)
@@ -71,28 +71,6 @@ def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Jour
         raise InputError(f"{records.sheet.source} has no usable journey; see the notes above")
     journeys = journeys[runs]
     return good, replace(journeys, count=journeys.count * weight[runs] / ways[row[runs]]), paths
-
-
-def _spread(journeys: Journeys, span: float, points: int) -> tuple[Journeys, Floats]:
-    """Points over the span, and their weights. Pairs differ in phase, to favour no time."""
-    many = journeys[np.arange(len(journeys)).repeat(points)]
-    phase = (many.pair * _GOLDEN + many.day * _GOLDEN**2) % 1 if points > 1 else 0.5
-    entry = many.entry + span * (np.arange(len(many)) % points + phase) / points
-    # Within its span, demand rises or falls as all journeys do from one span to the next.
-    starts, which = np.unique(journeys.day * 1440 + journeys.entry, return_inverse=True)
-    demand = np.bincount(which, journeys.count) + 1e-9
-    before, after = (
-        np.where(np.roll(starts, step) == starts - step * span, np.roll(demand, step), np.nan)
-        for step in (1, -1)
-    )
-    rise = np.nan_to_num(
-        np.where(
-            np.isnan(before + after), np.fmax(after - demand, demand - before), (after - before) / 2
-        )
-    )
-    slope = np.clip(rise / demand, -_STEEPEST, _STEEPEST)[which].repeat(points)
-    weight = 1 + slope * ((entry - many.entry) / span - 0.5)
-    return replace(many, entry=entry), weight
 
 
 def _least_minutes(journeys: Journeys, paths: Paths) -> Floats:

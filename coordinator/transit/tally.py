@@ -39,6 +39,7 @@ class Sample:
     scale: float
     is_by_the_hour: bool
     has_whole_counts: bool
+    unused_share: float  # of the file's riders
 
 
 def check_scale(scale: float) -> None:

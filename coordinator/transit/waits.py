@@ -73,7 +73,20 @@ class Waits:
         more = np.mean([np.nan_to_num(each - self.wait) for each in listed], 0)
         return np.column_stack([self.minutes - avoidable, avoidable, self._total(more)])
 
-    def _total(self, of_legs: Floats) -> Floats:
+    @property
+    def on_time(self) -> Floats:
+        """Of each leg: the wait for the next listed train, where there is one."""
+        return np.where(
+            np.isnan(self._listed), 0 if self._service.runs.has_times else self.wait, self._listed
+        )
+
+    @property
+    def are_listed(self) -> Bools:
+        """Of each row: whether no leg counts on a last train's being late."""
+        is_gone = np.isnan(self._listed) & self._is_ride & self._service.runs.has_times
+        return self._total(is_gone) == 0
+
+    def _total(self, of_legs: Floats | Bools) -> Floats:
         return np.bincount(self.row, of_legs, self._size)
 
     def _on_time(self, pace: float) -> tuple[Floats, Floats]:

@@ -205,7 +205,7 @@ def paths(
     from coordinator.transit.ways import caveat
 
     ways = storage.load(model_file).paths(origin, destination, _listed(days), between)
-    print_table(ways)
+    print_table(ways.assign(**{end: ways[end].map("{:.1%}".format) for end in ("lower", "upper")}))
     if len(ways) > 1:
         note(f"note: {caveat(ways)}")
 

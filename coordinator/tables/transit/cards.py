@@ -13,7 +13,7 @@ _CARD = re.compile(
     rf"(hashed|anon[a-z]*|masked|encrypted|{_ID})?(de)?("
     rf"(smart|fare|transit|travel|ic|bank|credit|oyster|clipper)?"
     rf"(card|carte|karten?|tarjeta|cartao|kaart){_ID}*"
-    rf"|(ticket|(fare)?media|user|customer|passenger|rider|account|token|oyster|serial){_ID}+"
+    rf"|(ticket|(fare)?media|user|customer|passenger|rider|account|token|oyster|prestige|serial){_ID}+"
     r"|pan|csn|uid|token)\d?"
 )
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Floats, Ints
-from coordinator.errors import some
+from coordinator.errors import InputError, quoted, some
 from coordinator.tables import names
 from coordinator.tables.columns.times.dates import month_number
 from coordinator.tables.columns.times.stamps import read_times
@@ -56,6 +56,12 @@ def read_days(sheet: Sheet, columns: list[str], layout: Layout) -> Ints:
     named = cells.text.str[:3].str.title().map({name: i for i, name in enumerate(WEEKDAYS)})
     if (wrong := named.isna().to_numpy() & cells.known).any():
         raise cells.error(wrong, f"is no day; write a date, or {some(WEEKDAYS, 7)}")
+    for period in filter(None, (sheet.find([name]) for name in ("month", "week", "year"))):
+        if (values := sheet.text(period)).nunique() > 1:
+            raise InputError(
+                f"{sheet.source} has weekdays of more than one {period}, which would be added up; "
+                f"choose one with --where {quoted(f'{period}={values.iloc[0]}')}"
+            )
     return named.fillna(-1).to_numpy(int)[cells.codes]
 
 

@@ -14,7 +14,7 @@ from coordinator.tables.transit.plan import Plan
 
 MISSING, UNKNOWN, SHARED = -1, -2, -3  # the last is a name that several stations have
 _UNFINISHED = ("", "unfinished", "unstarted", "unknown", "null", "na", "nan")
-_WITH_LINES = re.compile(r"([^()]+)\(([^()]+)\)")  # 23 St (C,E)
+_WITH_LINES = re.compile(r"([^()]+)\(([^()]+)\)(?:[/,].+)?")  # 23 St (C,E); more of a complex
 
 
 class Directory:

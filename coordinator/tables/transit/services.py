@@ -15,6 +15,7 @@ from coordinator.tables.transit.plan import WALK
 from coordinator.tables.transit.spellings import commonest_spellings
 
 HEADWAY = ("headway", "headway_minutes", "headway_min", "headway_mins", "headway_secs")
+_RAREST_MINUTES = 75  # that a network's most frequent line may run at
 _KEYS = ["line", "from", "to", "branch"]
 _YES = {"1", "true", "yes", "y", "t", "x", "ja", "oui", "si", "sí", "wahr", "vrai", "verdadero"}
 _NO = {"", "0", "false", "no", "n", "f", "nein", "non", "falsch", "faux", "falso"}
@@ -46,6 +47,12 @@ def read_services(
     table = links[_KEYS[:3]].assign(branch=_branches(sheet, links["line"]), headway=headways)
     if np.isnan(headways).all():
         return both_ways(table, one_way, _KEYS) if (table["branch"] != "").any() else None
+    if np.nanmin(headways) > _RAREST_MINUTES:
+        raise sheet.error(
+            headways > 0,
+            str(sheet.find(HEADWAY)),
+            "looks like seconds; write minutes, or name the column headway_secs",
+        )
     first = table.groupby(_KEYS)["headway"].transform("first")
     if (differs := (table["headway"] != first).to_numpy() & ~np.isnan(headways)).any():
         raise sheet.error(
@@ -68,7 +75,7 @@ def _branches(sheet: Sheet, lines: "pd.Series") -> list[str]:
         return [""] * len(sheet)
     cells = Cells.of(sheet, column, Layout())
     listed = [
-        [name.strip() for name in re.split("[;|]", text) if name.strip()]
+        [name.strip() for name in re.split("[;|,]", text) if name.strip()]
         for text in cells.text.take(cells.codes)
     ]
     usual = {

@@ -38,6 +38,8 @@ class Branches:
 class Headways:
     """A train goes on wherever the track runs through and one of its branches does."""
 
+    has_times = False
+
     def __init__(
         self, branches: Branches, start: Ints, end: Ints, through: tuple[Ints, Ints]
     ) -> None:

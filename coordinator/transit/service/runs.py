@@ -13,6 +13,7 @@ class Runs(Protocol):
     Rides that are boarded at the same times have the same `source`.
     """
 
+    has_times: bool
     link: Ints
     first: Ints
     size: Ints

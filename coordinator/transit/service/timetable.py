@@ -19,6 +19,8 @@ _WAKING_MINUTES = 18 * 60
 
 
 class Timetabled:
+    has_times = True
+
     def __init__(self, timetable: Timetable) -> None:
         hops, departures = timetable.hops, timetable.departures
         self.link, self._pattern = hops["link"].to_numpy(), hops["pattern"].to_numpy()

@@ -85,3 +85,29 @@ def test_whatever_closes_everyone_arrives_or_is_cut_off(model, seed):
     )
     assert (loads.links["lower"] <= loads.links["load"]).all()
     assert (loads.links["load"] <= loads.links["upper"]).all()
+
+
+def test_nobody_waits_for_a_closure_that_outlasts_the_last_train(feed):
+    journeys = riders("A", "C", 100, (19.7, 19.8))
+    loads = feed.line("R", "abc", hours=(6, 20)).loads(
+        journeys, close="B:C", close_between="19:30-20:10"
+    )
+    assert (loads.closure.stranded, loads.links["load"].sum()) == (100, 0)
+
+
+@pytest.mark.parametrize("close", ["R:B:C", "R:A:D"])
+def test_a_lines_trains_that_skip_stops_are_on_its_track_too(feed, close):
+    feed.line("R", "abcd").line("R", "ad", hop=8)
+    assert feed.loads(riders("A", "D"), close=close).closure.stranded == pytest.approx(240)
+
+
+def test_a_way_that_proves_quicker_is_no_gain(feed):
+    journeys = riders("A", "C", minutes=20)
+    closure = (
+        feed.line("Slow", "abc", hop=8)
+        .line("Fast", "adc")
+        .loads(journeys, close="Slow:A:B")
+        .closure
+    )
+    assert closure.diverted > 0
+    assert closure.extra_minutes >= 0

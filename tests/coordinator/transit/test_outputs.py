@@ -35,7 +35,7 @@ def test_those_present_are_the_flow_times_the_minutes_spent(model):
     stations = model.loads(riders("A", "D", 960)).stations
     noon = stations[stations["time"] == f"{WEDNESDAY} 12:00"].set_index("sensor_id")["present"]
     assert noon.to_dict() == pytest.approx(
-        {"A": 2 * (1.5 + 3), "B": 2 * (2 + 3), "C": 0, "D": 2 * 1}, abs=0.1
+        {"A": 2 * (1.5 + 3), "B": 2 * (2 + 2), "C": 0, "D": 2 * 1}, abs=0.1
     )
 
 
@@ -119,3 +119,36 @@ def test_two_files_or_named_days_are_periods_too(model):
     assert "2 days" in files.caveats[-1]
     named = model.compare(journeys, before="Tue,Wed", after="Sat,Sun")
     assert named.journeys[1] / named.journeys[0] == pytest.approx(0.3, abs=0.03)
+
+
+def test_a_service_day_that_ends_on_the_next_date_is_one_day(model):
+    table = pd.concat([by_hour([100] * 17), by_hour([150, 150], 0).assign(date="2025-06-12")])
+    loads = model.loads(table)
+    assert (loads.days, loads.busiest["load"][0]) == ([WEDNESDAY], 2000)
+
+
+def test_a_stray_row_makes_no_day_and_half_a_day_is_named(model):
+    journeys = pd.concat([riders("A", "B"), riders("A", "B", 2, day="2025-05-13")])
+    loads = model.loads(journeys)
+    assert loads.busiest["load"][0] == 240
+    assert "leaves out 2025-05-13" in loads.caveats[0]
+    assert model.loads(journeys, days="2025-05-13").busiest["load"][0] == 2
+    cut_short = pd.concat([riders("A", "B"), riders("A", "B", 60, (8, 10), "2025-06-12")])
+    assert "includes 2025-06-12, with under half" in model.loads(cut_short).caveats[0]
+
+
+def test_riders_who_could_not_be_used_are_counted_as_riders(model):
+    table = by_hour([100, 300]).assign(destination=["B", "Nowhere"])
+    assert "75% of the riders could not be used" in model.loads(table).caveats[0]
+
+
+def test_an_hours_riders_are_on_the_trains_that_run(feed):
+    often = (
+        feed.line("R", "ab", 3)
+        .line("Rare", "cd", 60)
+        .loads(by_hour([1000], 8), between="08:00-09:00")
+    )
+    assert often.busiest["load"][0] == pytest.approx(950, abs=25)
+    rare = feed.loads(by_hour([1000], 8).assign(origin="C", destination="D")).links
+    assert rare.set_index("start_minute")["load"][540] > 970
+    assert (rare["start_minute"] % 60 == 0).all()

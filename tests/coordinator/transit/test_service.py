@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks import timetables
-from leafcast import TransitModel
+from leafcast import InputError, TransitModel
 from tests.feeds import SATURDAY, WEDNESDAY, Feed, boarded, riders
 
 
@@ -172,6 +172,13 @@ def test_a_links_file_says_which_branches_run_through(caplog):
         model.paths("N", end)["changes"].tolist() for model in (guessed, told) for end in "EW"
     ]
     assert changes == [[0], [0], [0], [1]]
+
+
+def test_branches_may_be_listed_with_commas_and_seconds_are_no_minutes():
+    rows = [("L", "N", "X", "one"), ("L", "M", "X", "two"), ("L", "X", "S", "one, two")]
+    assert of_links(rows, ["branch"], riders("N", "S")).paths("N", "S")["changes"].tolist() == [0]
+    with pytest.raises(InputError, match="looks like seconds"):
+        of_links([("L", "N", "X", 180)], ["headway"], riders("N", "X"))
 
 
 def test_branches_that_share_a_trunk_add_their_trains_there():

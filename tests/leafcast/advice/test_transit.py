@@ -61,6 +61,15 @@ def test_a_city_with_too_many_bus_stops_keeps_its_rail_lines(leafcast, feed):
     assert "2 stations" in told.retry("--modes subway").out
 
 
+@follows("which would be added up")
+def test_one_months_weekdays_are_chosen(leafcast, journeys):
+    pd.concat([journeys.assign(month=each) for each in ("May", "June")]).to_csv(
+        "journeys.csv", index=False
+    )
+    told = refusal(leafcast, FIT)
+    assert "300 journeys" in told.retry("--where", told.find(r"--where (\S+)")).out
+
+
 @follows("needs exit times")
 def test_the_published_algorithm_goes_where_nobody_taps_out(leafcast, journeys):
     journeys.drop(columns="exit_minute").to_csv("journeys.csv", index=False)

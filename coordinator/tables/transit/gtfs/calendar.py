@@ -12,8 +12,8 @@ _EVERY_DAY, _FOR_EVER = 2**7 - 1, 10**6
 def read_calendar(
     calendar: File, dates: File, trips: File
 ) -> tuple[Ints, pd.DataFrame, pd.DataFrame]:
-    """Each trip's service, and a timetable's weeks and exceptions. Without them all run daily."""
-    if not len(calendar) and not len(dates):
+    """Each trip's service, and a timetable's weeks and exceptions. A lone service needs none."""
+    if not len(calendar) and not len(dates) and trips.text("service_id").nunique() == 1:
         always = {"service": [0], "weekdays": _EVERY_DAY, "first": 0, "last": _FOR_EVER}
         none = pd.DataFrame({"service": [], "day": [], "runs": []}, dtype=int)
         return np.zeros(len(trips), int), pd.DataFrame(always), none
@@ -38,6 +38,6 @@ def read_calendar(
     )
     undated = ~np.isin(of_trips, np.r_[weeks["service"], exceptions["service"]])
     if undated.all():
-        trips.refuse(undated, "service_id", "is in no calendar; mend the feed")
+        trips.refuse(undated, "service_id", "is in no calendar; add calendar.txt")
     trips.sheet.sift({"a service_id that is in no calendar": undated})
     return of_trips, weeks[weeks["service"] >= 0], exceptions[exceptions["service"] >= 0]

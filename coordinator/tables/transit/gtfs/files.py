@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.tables.columns.numbers import read_numbers, to_floats
-from coordinator.tables.columns.times.stamps import read_times
 from coordinator.tables.formats import archives
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
@@ -71,13 +70,9 @@ class File:
     def days(self, name: str) -> Ints:
         if not len(self):
             return np.zeros(0, int)
-        text = self.text(name)
-        # Some feeds end in the year 9999, which no other table may.
-        dates = pd.to_datetime(
-            text.where(text < "2200", "22000101"), format="%Y%m%d", errors="coerce"
-        )
-        if not text.str.fullmatch(r"\d{8}").all():
-            dates = read_times(self.sheet, [self.sheet.need(name, "GTFS")], Layout(), lambda: "UTC")
+        text = self.text(name).str.normalize("NFKC").str.replace(r"\.0$|-", "", regex=True)
+        text = text.where(~text.str.fullmatch(r"[3-9]\d{7}"), "22000101")  # for ever
+        dates = pd.to_datetime(text.where(text.str.len() == 8), format="%Y%m%d", errors="coerce")
         self.refuse(dates.isna(), name, "is no date; write it as 20240305")
         return (dates - FIRST_DATE).dt.days.to_numpy(int)
 

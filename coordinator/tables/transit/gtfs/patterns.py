@@ -14,14 +14,16 @@ _BLOCK_LAYOVER_MINUTES = 15  # after a longer one, only transfer_type 4 keeps ri
 def read_departures(hops: pd.DataFrame, trips: File, frequencies: File) -> pd.DataFrame:
     """trip and minute. A trip in frequencies.txt stands for many, and its own time for none."""
     listed = hops.groupby("trip")["leaves"].first()
-    repeated = frequencies.rows(
-        frequencies.text("trip_id").isin(trips.text("trip_id")[listed.index])
-    )
+    ids = frequencies.text("trip_id")
+    frequencies.sheet.sift({"a trip_id that is not in trips.txt": ~ids.isin(trips.text("trip_id"))})
+    repeated = frequencies.rows(ids.isin(trips.text("trip_id")[listed.index]))
     trip = repeated.rows_in("trip_id", trips, "trips")
     start, end = repeated.minutes("start_time"), repeated.minutes("end_time")
-    headway = repeated.numbers("headway_secs") / 60
+    seconds = repeated.numbers("headway_secs")
+    headway = seconds / 60
     end = np.where(end < start, end + 1440, end)
-    repeated.refuse(~(headway > 0), "headway_secs", "must be above 0; mend the feed")
+    is_whole = (headway > 0) & (seconds % 1 == 0)
+    repeated.refuse(~is_whole, "headway_secs", "must be a whole number above 0; mend the feed")
     repeated.refuse(np.isnan(start + end), "trip_id", "lacks a start or an end; mend the feed")
     count = np.maximum(np.ceil((end - start) / headway - 1e-9), 1)
     repeated.refuse(

@@ -188,6 +188,27 @@ def test_nobody_stays_on_for_a_trip_that_does_not_run_that_day(feed):
     assert boarded(feed.loads(riders("A", "C")), "B")["Daily"] == 240
 
 
+def test_several_services_need_their_calendar(feed):
+    feed.line("R", "ab").line("Fun", "ab").rows["calendar"].clear()
+    with pytest.raises(InputError, match="is in no calendar"):
+        feed.network()
+
+
+def test_frequencies_of_an_unknown_trip_are_noted_and_too_many_refused(feed, caplog):
+    feed.trip("R", "ab", 600, key="t").rows["calendar"][0].update(
+        start_date="20250101.0", end_date=99991231
+    )
+    for trip in ["other", *"t" * 6]:
+        feed.add(
+            "frequencies", trip_id=trip, start_time="0:00:00", end_time="239:00:00", headway_secs=1
+        )
+    with pytest.raises(InputError, match="the limit"):
+        feed.network()
+    assert "1 row with a trip_id that is not in trips.txt" in caplog.text
+    del feed.rows["frequencies"][1:]
+    assert feed.model(riders("A", "B", 5, (9.6, 9.9), day="2031-01-01")).model_.journeys == 5
+
+
 def test_riders_stay_on_round_a_loop(feed):
     assert ways(feed.line("O", "abca", both_ways=False), "C", "B") == {"O to B": 0}
 
@@ -222,8 +243,8 @@ def test_a_zip_with_a_folder_and_no_calendar_runs_daily(feed, tmp_path):
         ("trips", {"service_id": "none"}, "is in no calendar"),
         ("stops", {"stop_lat": "", "stop_lon": ""}, "has no position"),
         ("calendar", {"end_date": "20251345"}, "is no date"),
-        ("frequencies", {"headway_secs": 0}, "must be above 0"),
-        ("frequencies", {"headway_secs": 0.0001}, "the limit"),
+        ("frequencies", {"headway_secs": 0}, "whole number above 0"),
+        ("frequencies", {"headway_secs": "1.800"}, "whole number"),
     ],
 )
 def test_a_broken_feed_is_refused_with_its_row(feed, file, cells, words):
