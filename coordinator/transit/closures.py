@@ -122,7 +122,7 @@ def _stretch(network: Network, line: int, first: int, last: int) -> Bools:
     own = np.flatnonzero(network.line == line)
     if not network.plan.timetable:
         return _way(network, own, first, last)
-    skipping = {link: way for link in own if (way := _skipped(network, own, link)).any()}
+    skipping = {link: way for link in own.tolist() if (way := _skipped(network, own, link)).any()}
     closed = _way(network, np.setdiff1d(own, list(skipping)), first, last)
     closed[[link for link, way in skipping.items() if (way & closed).any()]] = True
     return closed

@@ -111,7 +111,12 @@ class Diversion:
             longer += again.waits.minutes[ways] - course.waits.minutes[rows[who]]
         lost = np.full(len(rows), np.inf)
         lost[who] = np.maximum(np.bincount(who, share * longer), 0)[who]  # nobody gains by it
-        until = self._closed.span.left(when)
+        closed = self._closed
+        is_shut_out = closed.stations[trips.pair // len(closed.stations)] & closed.span.holds(
+            trips.entry
+        )
+        # The margin keeps rounding from leaving any within the closure.
+        until = closed.span.left(np.where(is_shut_out, trips.entry, when)) + 1e-6
         is_held = (until < lost) & (until <= LONGEST_WAIT)
         if course.waits:
             start = (trips.entry + until)[is_held]
@@ -120,7 +125,11 @@ class Diversion:
             ).are_listed
         lost[is_held] = until[is_held]
 
-        held = Course(self._usual, course.paths, path[is_held], trips[is_held], until[is_held])
+        outside = np.where(is_shut_out, until, 0)
+        waiting = replace(trips[is_held], entry=trips.entry[is_held] + outside[is_held])
+        held = Course(
+            self._usual, course.paths, path[is_held], waiting, until[is_held] - outside[is_held]
+        )
         flows.add(held, people[is_held], None if drawn is None else drawn[is_held])
         who, way, share, longer = (each[~is_held[who]] for each in (who, way, share, longer))
         later = replace(trips[who], minutes=np.maximum(trips.minutes[who] + longer, 1))

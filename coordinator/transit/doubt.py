@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.transit.law import PathLaw
-from coordinator.transit.paths import Paths
+from coordinator.transit.paths import PLAIN_SHARE, Paths
 
 DRAWS = 100
 # Of utility. Together they let two like paths with nothing in common split from 5/95 to 95/5.
@@ -111,7 +111,7 @@ class _Times:
         network, rng = paths.network, np.random.default_rng(2)
         self._law, self._changes = law, paths.changes
         self._uses = _by_link(paths, np.ones(len(paths.link)))
-        is_plain = law.rule * paths.twins > 0.7
+        is_plain = law.rule * paths.twins > PLAIN_SHARE
         told = self._uses.T @ (law.riders * is_plain / law.variance / _JOURNEYS_A_MEASUREMENT)
         assumed = (0.3 + 0.3 * network.minutes) ** 2
         variance = 1 / (1 / assumed + told)

@@ -12,7 +12,7 @@ from coordinator.transit.delays import Delays, PathDelays
 from coordinator.transit.design import Design, assumed_minutes
 from coordinator.transit.hours import OF_THE_DAY, PAIR, USUAL, Hours
 from coordinator.transit.journeys import Choices, Journeys, in_chunks
-from coordinator.transit.paths import Paths
+from coordinator.transit.paths import PLAIN_SHARE, Paths
 from coordinator.transit.waits import PARTS
 
 _ROUNDS = 12
@@ -56,7 +56,7 @@ def fit_delays(journeys: Journeys, paths: Paths) -> Delays:
         law = delays.on(paths)
         seen = _Seen(law, chunks, extra, turn < _PLAIN_ROUNDS)
         if not turn:
-            plain = np.where(seen.rule * paths.twins > 0.7, 1, 1e-6)
+            plain = np.where(seen.rule * paths.twins > PLAIN_SHARE, 1, 1e-6)
         riders = seen.ordinary * (plain if turn < _PLAIN_ROUNDS else 1)
         variance, spreads = _variance(law, riders, seen)
         weight = riders / spreads

@@ -10,6 +10,7 @@ from coordinator.transit.paths import Paths, softmax_by
 from coordinator.transit.waits import Waits
 
 CHUNK = 50_000  # journeys at once, which bounds the memory
+_WORSE_MINUTES = 5  # than its pair's best path usually takes, for a journey that is ill served
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,18 @@ class Choices:
         self.journeys, self.paths = journeys, paths
         self.path, self.journey = spread_out(*paths.of_pairs(journeys.pair))
         self.waits: Waits | None = None
+        self.are_ill_served = np.bincount(self.journey, minlength=len(journeys)) == 0
         if paths.network.service:
             waits = Waits(
                 paths, self.path, journeys.day[self.journey], journeys.entry[self.journey]
             )
-            runs = waits.share > 0
+            runs, is_spare = waits.share > 0, paths.is_spare[self.path]
+            usual = paths.cost[paths.of_pairs(journeys.pair)[0][self.journey]]
+            serves = (
+                runs & ~is_spare & (paths.felt[self.path] + waits.minutes <= usual + _WORSE_MINUTES)
+            )
+            self.are_ill_served = self.by_journey(serves) == 0
+            runs &= ~is_spare | self.are_ill_served[self.journey]
             self.path, self.journey, self.waits = self.path[runs], self.journey[runs], waits[runs]
         self.starts = np.flatnonzero(np.diff(self.journey, prepend=-1))  # of those that have any
 
@@ -65,7 +73,7 @@ class Choices:
         minutes = waits.minutes + punctuality * waits.parts[:, -1] if punctuality else waits.minutes
         return np.log(waits.share) - dislike * minutes
 
-    def by_journey(self, of_rows: Floats) -> Floats:
+    def by_journey(self, of_rows: Floats | Bools) -> Floats:
         return np.bincount(self.journey, of_rows, len(self.journeys))
 
 

@@ -10,20 +10,24 @@ from coordinator.arrays import Bools, Floats, Ints, spread_out
 from coordinator.transit.network import Network
 
 LONGEST_WAIT = 30
+PLAIN_SHARE = 0.7  # a pair has one plain way if the rule gives that this much
+_CHANGE_MINUTES = 5  # what a change is felt to cost
+_CHANGE_WITHOUT_WAIT = 3  # the same, where the wait is known and counted apart
 _LONGEST_USUAL_WAIT = 15  # a line that runs at some hours only is not so rare in them
 
 
 @dataclass(frozen=True)
 class Paths:
-    """Sorted by pair, the best first. Path p has the steps `starts[p]` to `starts[p + 1]`.
+    """Sorted by pair, the best first and the spare ones last.
 
-    A leg is a ride on one train, or a walk. On a network with a service, a leg's links stand for
-    every line of their corridor.
+    Path p has the steps `starts[p]` to `starts[p + 1]`. A leg is a ride on one train, or a walk.
+    On a network with a service, a leg's links stand for every line of their corridor.
     """
 
     network: Network
     pair: Ints  # origin * stations + destination
     twins: Ints  # paths of the pair through the same stations, this one included
+    is_spare: Bools  # found for odd hours, and offered only where the others serve badly
     starts: Ints
     link: Ints  # of each step
     is_split: Bools  # of each step: the line runs on, but no one train does
@@ -38,6 +42,7 @@ class Paths:
             self.network,
             self.pair[paths],
             self.twins[paths],
+            self.is_spare[paths],
             starts,
             self.link[steps],
             self.is_split[steps],
@@ -48,12 +53,12 @@ class Paths:
 
     @classmethod
     def joined(cls, parts: Sequence["Paths"]) -> "Paths":
-        pair, twins, link, is_split = (
+        pair, twins, is_spare, link, is_split = (
             np.concatenate([getattr(each, name) for each in parts])
-            for name in ("pair", "twins", "link", "is_split")
+            for name in ("pair", "twins", "is_spare", "link", "is_split")
         )
         sizes = np.concatenate([[0], *(np.diff(each.starts) for each in parts)])
-        return cls(parts[0].network, pair, twins, np.cumsum(sizes), link, is_split)
+        return cls(parts[0].network, pair, twins, is_spare, np.cumsum(sizes), link, is_split)
 
     @cached_property
     def key(self) -> Ints:
@@ -89,6 +94,18 @@ class Paths:
     @cached_property
     def changes(self) -> Floats:
         return self.total(self.is_change)
+
+    @cached_property
+    def felt(self) -> Floats:
+        """Minutes by the network's own figures, with the bother of changes but without waits."""
+        network = self.network
+        riding = self.total(network.minutes[self.link] + network.stay[self.move])
+        return riding + change_minutes(network) * self.changes
+
+    @cached_property
+    def cost(self) -> Floats:
+        """The same, with the usual waits."""
+        return self.felt + (self.legs.usual[0] if self.network.service else 0)
 
     @cached_property
     def legs(self) -> "Legs":
@@ -170,6 +187,10 @@ class Legs:
     def of(self, paths: Ints) -> tuple[Ints, Ints]:
         """The legs of these paths, and for each its place in `paths`."""
         return spread_out(self.starts[paths], self.starts[paths + 1] - self.starts[paths])
+
+
+def change_minutes(network: Network) -> float:
+    return _CHANGE_WITHOUT_WAIT if network.service else _CHANGE_MINUTES
 
 
 def codes_of(network: Network) -> tuple[Ints, Ints]:

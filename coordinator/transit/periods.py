@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
@@ -15,6 +15,7 @@ from coordinator.tables.transit.days import FIRST_DATE, WEEKDAYS, day_label
 
 QUARTER = 15
 QUARTERS = (2 * 1440 + 300) // QUARTER + 1  # a day's journeys may run far past midnight
+_MOST_DAYS = 28  # of a range for which paths are listed
 _NIGHT_MINUTES = 180
 _STRAY_SHARE, _THIN_SHARE = 0.05, 0.5  # of a usual day's riders
 
@@ -34,7 +35,7 @@ class Span:
             clock_seconds(each) / 60 for each in str(text).replace("–", "-").partition("-")[::2]
         )
         length = end - start + 1440 * (end < start)
-        if not length > 0:
+        if not length > 0 or not cls(start, length).quarters.any():
             raise InputError(f"{option} takes a span such as 07:00-10:00, not '{text!s:.40}'")
         return cls(start, min(length, 1440))
 
@@ -133,18 +134,12 @@ def clock(minute: float) -> str:
 
 
 def named_days(wanted: Sequence[str]) -> Ints:
-    """Weekday names and dates, with no journeys to choose among. By default the weekdays."""
-    days = []
+    """The same, with no journeys to choose among. By default Monday to Friday."""
+    found = []
     for name in (each.strip() for each in wanted or WEEKDAYS[:5]):
-        try:
-            is_named = name[:3].title() in WEEKDAYS
-            days.append(
-                WEEKDAYS.index(name[:3].title())
-                if is_named
-                else (date.fromisoformat(name) - FIRST_DATE.date()).days
-            )
-        except ValueError:
-            raise InputError(
-                f"--days takes days such as Sat or 2024-03-05, not '{name[:40]}'"
-            ) from None
-    return np.array(days)
+        start = pd.to_datetime(name[:10], format="%Y-%m-%d", errors="coerce")
+        near = np.arange(7) if pd.isna(start) else (start - FIRST_DATE).days + np.arange(_MOST_DAYS)
+        found.append(_called(name, near))
+        if not len(found[-1]):
+            raise InputError(f"--days takes days such as Sat or 2024-03-05, not '{name[:40]}'")
+    return np.concatenate(found)

@@ -1,8 +1,10 @@
 """The paths that journeys need at their hours, and which records can be used."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
@@ -11,28 +13,28 @@ from coordinator.tables.transit.journeys import MAX_MINUTES, Records
 from coordinator.transit.journeys import Journeys, in_chunks
 from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths
-from coordinator.transit.search import felt_minutes, find_paths, in_order, quickest
+from coordinator.transit.search import find_paths, quickest
 from coordinator.transit.spreading import spread
 
-_WORSE_MINUTES = 5  # than usual, before another path is looked for
-_SLOT = 30  # minutes that share a search
-_SEARCHED_AT = (15, 45, 75)  # minutes into a slot, as a journey meets the trains of later ones
+# Journeys within so many minutes share their searches. Each search sees the trains that run at
+# any of some later minutes. The second round is for those that still have no path.
+_ROUNDS = ((30, ((15,), (45,), (75,))), (5, ((1,), (1, 20), (1, 20, 40, 60, 80))))
 _RUNNING = 1 / 200  # trains a minute
 
 
 def route(network: Network, journeys: Journeys) -> tuple[Paths, Bools]:
     """Their paths, and whether each has one that runs. At odd hours the usual ones may not."""
     paths = find_paths(network, journeys.pair)
-    if not network.service:
-        return paths, paths.of_pairs(journeys.pair)[1] > 0
-    cost = _least_minutes(journeys, paths)
-    usual = np.append(felt_minutes(paths) + paths.legs.usual[0], 0)[
-        paths.of_pairs(journeys.pair)[0]
-    ]
-    worse = np.flatnonzero(cost > usual + _WORSE_MINUTES)
-    paths = in_order(Paths.joined([paths, *_at_their_hours(network, journeys[worse], paths.key)]))
-    cost[worse] = _least_minutes(journeys[worse], paths)
-    return paths, np.isfinite(cost)
+    runs, in_need = _served(journeys, paths)
+    for slot, searches in _ROUNDS if network.service else ():
+        if not in_need.any():
+            break
+        spare = _at_their_hours(network, journeys[in_need], paths.key, slot, searches)
+        paths = Paths.joined([paths, *spare])
+        paths = paths[np.argsort(paths.pair, kind="stable")]
+        runs[in_need] = _served(journeys[in_need], paths)[0]
+        in_need = ~runs
+    return paths, runs
 
 
 def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Journeys, Paths]:
@@ -73,43 +75,42 @@ def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Jour
     return good, replace(journeys, count=journeys.count * weight[runs] / ways[row[runs]]), paths
 
 
-def _least_minutes(journeys: Journeys, paths: Paths) -> Floats:
-    least, felt = np.full(len(journeys), np.inf), felt_minutes(paths)
+def _served(journeys: Journeys, paths: Paths) -> tuple[Bools, Bools]:
+    """Whether each has a path that runs, and whether it needs a better one."""
+    runs, in_need = np.zeros((2, len(journeys)), bool)
     for rows, choices in in_chunks(journeys, paths):
-        assert choices.waits
-        np.minimum.at(least[rows], choices.journey, felt[choices.path] + choices.waits.minutes)
-    return least
+        runs[rows][choices.journey], in_need[rows] = True, choices.are_ill_served
+    return runs, in_need
 
 
-def _at_their_hours(network: Network, journeys: Journeys, known: Ints) -> list[Paths]:
+def _at_their_hours(
+    network: Network, journeys: Journeys, known: Ints, slot: int, searches: Sequence[Sequence[int]]
+) -> Iterator[Paths]:
     """The quickest paths then, but for those whose keys are known."""
+    assert network.service
+    day, minute = network.service.like_days(journeys.day, journeys.entry // slot * slot)
+    groups = pd.Series(journeys.pair).groupby([day, minute]).unique()
+    seen = set(known.tolist())
+    for (day, minute), pairs in track(groups.items(), "Finding paths at odd hours", len(groups)):
+        for later in searches:
+            best = _quickest_at(network, pairs, day, minute + np.array(later))
+            keys = best.key.tolist()
+            new = best[np.flatnonzero([key not in seen for key in keys])]
+            yield replace(new, is_spare=np.ones(len(new), bool))
+            seen.update(keys)
+
+
+def _quickest_at(network: Network, pairs: Ints, day: Ints, minutes: Ints) -> Paths:
     service = network.service
     assert service
+
+    def trains(corridors: Ints) -> Floats:
+        every = corridors.repeat(len(minutes))
+        found = service.own(every, np.full(len(every), day), np.resize(minutes, len(every)))
+        return found.reshape(-1, len(minutes)).max(1)
+
     links = service.corridors(service.codes)
-    day, minute = service.like_days(
-        journeys.day.repeat(len(_SEARCHED_AT)),
-        np.add.outer(journeys.entry // _SLOT * _SLOT, _SEARCHED_AT).ravel(),
-    )
-    moments, which = np.unique(day * 1440 + minute, return_inverse=True)
-    asked = np.unique(which * len(network.names) ** 2 + journeys.pair.repeat(len(_SEARCHED_AT)))
-    which, pair = np.divmod(asked, len(network.names) ** 2)
-    groups = np.split(pair, np.flatnonzero(np.diff(which)) + 1)[: len(moments)]
-    found, seen = [], set(known.tolist())
-    for moment, pairs in track(
-        zip(moments.tolist(), groups, strict=True), "Finding paths at odd hours", len(moments)
-    ):
-
-        def trains(corridors: Ints, moment: int = moment) -> Floats:
-            return service.own(
-                corridors, *(np.full(len(corridors), each) for each in divmod(moment, 1440))
-            )
-
-        often = np.where(service.exists(links), trains(links), 2 * _RUNNING)
-        waits = np.where(
-            network.is_walk, 0, np.where(often > _RUNNING, 0.5 / (often + 1e-12), np.inf)
-        )
-        best = quickest(network, pairs, waits, lambda corridors: trains(corridors) > _RUNNING)
-        keys = best.key.tolist()
-        found.append(best[np.flatnonzero([key not in seen for key in keys])])
-        seen.update(keys)
-    return found
+    # A link that is no ride by itself may still be part of one.
+    often = np.where(service.exists(links), trains(links), 2 * _RUNNING)
+    waits = np.where(network.is_walk, 0, np.where(often > _RUNNING, 0.5 / (often + 1e-12), np.inf))
+    return quickest(network, pairs, waits, lambda corridors: trains(corridors) > _RUNNING)

@@ -11,11 +11,9 @@ from scipy.sparse.csgraph import dijkstra
 from coordinator.arrays import Bools, Floats, Ints, spread_out
 from coordinator.progress import track
 from coordinator.transit.network import Network
-from coordinator.transit.paths import Paths, codes_of
+from coordinator.transit.paths import Paths, change_minutes, codes_of
 
 MOST_PATHS = 6
-_CHANGE_MINUTES = 5  # what a change is felt to cost
-_CHANGE_WITHOUT_WAIT = 3  # the same, where the wait is known and counted apart
 _DETOUR_SHARE, _DETOUR_MINUTES = 0.3, 6  # how much longer than the best a path may be
 _LINE_TRIALS, _RANDOM_TRIALS = 12, 12
 _SHUNNED_MINUTES = 12
@@ -60,23 +58,6 @@ def quickest(network: Network, pairs: Ints, waits: Floats, runs: Callable[[Ints]
     return _ridable(_traced(network, pairs, links), runs)
 
 
-def change_minutes(network: Network) -> float:
-    return _CHANGE_WITHOUT_WAIT if network.service else _CHANGE_MINUTES
-
-
-def felt_minutes(paths: Paths) -> Floats:
-    """Without the waits."""
-    network = paths.network
-    riding = paths.total(network.minutes[paths.link] + network.stay[paths.move])
-    return riding + change_minutes(network) * paths.changes
-
-
-def in_order(paths: Paths) -> Paths:
-    """Sorted, and with their twins counted."""
-    table = _described(paths).sort_values(["pair", "cost"], kind="stable")
-    return _with_twins(paths, table)
-
-
 def _trials(network: Network) -> Iterator[tuple[Floats, Floats, Floats]]:
     """Costs of the links, of a change at each station, and of boarding each link."""
     rng, minutes = np.random.default_rng(0), network.minutes
@@ -85,7 +66,9 @@ def _trials(network: Network) -> Iterator[tuple[Floats, Floats, Floats]]:
     if network.service:
         yield minutes, change, waits
         every = np.arange(len(minutes))
-        single = Paths(network, every, every, np.arange(len(every) + 1), every, every < 0)
+        single = Paths(
+            network, every, every, every < 0, np.arange(len(every) + 1), every, every < 0
+        )
         waits = single.legs.usual[0]
     yield from ((minutes, change * factor, waits) for factor in (1, 0.3, 3))
     if network.has_bars.any():  # the search sees no bar that spans a walk
@@ -143,7 +126,8 @@ def _traced(network: Network, pairs: Ints, links: Ints) -> Paths:
     found = links[:, 0] >= 0
     links = links[found, ::-1]
     steps, starts = links[links >= 0].astype(int), np.r_[0, np.cumsum((links >= 0).sum(1))]
-    return Paths(network, pairs[found], np.ones(found.sum(), int), starts, steps, steps < 0)
+    ones = np.ones(found.sum(), int)
+    return Paths(network, pairs[found], ones, ones < 0, starts, steps, steps < 0)
 
 
 def _ridable(paths: Paths, runs: Callable[[Ints], Bools]) -> Paths:
@@ -169,20 +153,16 @@ def _ridable(paths: Paths, runs: Callable[[Ints], Bools]) -> Paths:
     return paths[np.setdiff1d(np.arange(len(paths)), lost)]
 
 
-def _cost(paths: Paths) -> Floats:
-    return felt_minutes(paths) + (paths.legs.usual[0] if paths.network.service else 0)
-
-
 def _described(paths: Paths) -> pd.DataFrame:
     network = paths.network
     table = pd.DataFrame({"pair": paths.pair, "key": paths.key, "changes": paths.changes})
-    table["cost"] = _cost(paths)
+    table["cost"] = paths.cost
     table["stations"] = paths.total(codes_of(network)[1][network.end[paths.link]])
     return table
 
 
 def _feasible(paths: Paths) -> Paths:
-    network, cost = paths.network, _cost(paths)
+    network, cost = paths.network, paths.cost
     best = pd.Series(cost).groupby(paths.pair).transform("min").to_numpy()
     detour = np.maximum(best * _DETOUR_SHARE + _DETOUR_MINUTES, network.reach.least_detour_minutes)
     near = np.flatnonzero(cost <= best + detour)
@@ -202,7 +182,7 @@ def _feasible(paths: Paths) -> Paths:
     alike = table.groupby(["pair", "stations"])
     is_needed = table["changes"] == alike["changes"].transform("min")
     if network.service:  # a change may save a wait
-        is_needed |= table["cost"] < alike["cost"].transform("min") + _CHANGE_WITHOUT_WAIT
+        is_needed |= table["cost"] < alike["cost"].transform("min") + change_minutes(network)
     table = table[is_needed]
     is_kept = ~table.duplicated(["pair", "stations", "lines"])
     if network.service:  # but it decides which line is full, so the first and last place are kept
@@ -222,9 +202,6 @@ def _feasible(paths: Paths) -> Paths:
         .groupby("pair")
         .cumcount()
     )
-    return _with_twins(paths, table[rank.reindex(table.index) < MOST_PATHS + 2 * (variant > 0)])
-
-
-def _with_twins(paths: Paths, table: pd.DataFrame) -> Paths:
+    table = table[rank.reindex(table.index) < MOST_PATHS + 2 * (variant > 0)]
     twins = table.groupby(["pair", "stations", "changes"])["cost"].transform("size")
     return replace(paths[table.index.to_numpy()], twins=twins.to_numpy())

@@ -38,13 +38,15 @@ def save(model: Transit, path: Path) -> None:
     arrays = dict(model.law.arrays())
     for stored, name in _TIMETABLE.items() if plan.timetable else ():
         arrays[stored] = getattr(plan.timetable, name).to_records(index=False)
-    write_bundle(path, KIND, VERSION, header | rest, arrays)
+    write_bundle(path, KIND, VERSION, header | rest | {"shapes": _shapes(arrays)}, arrays)
 
 
 def load(path: Path) -> Transit:
     with read_bundle(path, KIND, VERSION, "leafcast transit fit") as (header, arrays):
         if header["version"] == 1:
             header, arrays = _from_version_1(header, arrays)
+        elif header["shapes"] != _shapes(arrays):
+            raise ValueError("an array is missing or cut short")
         tables = {name: pd.DataFrame(header[name]) for name in _TABLES if header[name]}
         parts = {
             name: pd.DataFrame(arrays[stored])
@@ -64,6 +66,10 @@ def load(path: Path) -> Transit:
             dict(header["aliases"]),
             header["journeys"],
         )
+
+
+def _shapes(arrays: Arrays) -> dict[str, list[int]]:
+    return {name: list(array.shape) for name, array in arrays.items()}
 
 
 def _from_version_1(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:

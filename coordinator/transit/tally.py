@@ -19,6 +19,7 @@ from coordinator.transit.periods import QUARTER, Days, Span
 
 MAX_STATION_DAYS = 100_000
 MAX_SCALE = 1e6
+_MANY = 1e9  # riders, beyond which a Poisson count is as good as its mean
 # The variance, for each rider, of a quarter hour's load from not knowing just when people rode:
 # with both taps, with the entry alone, and with its hour alone.
 _WITH_EXITS, _WITH_ENTRIES, _WITH_HOURS = 0.15, 0.25, 0.75
@@ -79,7 +80,7 @@ class Tally:
         if self._sample.is_by_the_hour:
             around = np.pad(self.flows.links, ((0, 0), (1, 1)))
             bend = np.abs(around[link, quarter + 2] - around[link, quarter]) / 2
-            variance = load * _WITH_HOURS + (load * _UNEVEN_HOUR) ** 2 + bend**2 / 2
+            variance = load * _WITH_HOURS + (load * _UNEVEN_HOUR) ** 2 + bend**2 / 6
         if service := self._sample.paths.network.service:
             headway = np.clip(service.headways()[link], 1e-3, QUARTER)
             unplaced = np.minimum(
@@ -108,7 +109,9 @@ class Tally:
         scale, rng = self._sample.scale, self.flows.draws.normals.rng
         drawn = np.maximum(drawn, 0)
         if scale > 1:  # those outside the sample, given a rate with Jeffreys's prior
-            drawn = drawn + rng.poisson((scale - 1) * rng.gamma(drawn + 0.5 * is_open[:, None]))
+            unseen = (scale - 1) * rng.gamma(drawn + 0.5 * is_open[:, None])
+            counted = np.minimum(unseen, _MANY)
+            drawn = drawn + rng.poisson(counted) + unseen - counted
         ends = bounds(drawn)
         ends = (
             (np.rint(ends) if self._sample.has_whole_counts else ends)

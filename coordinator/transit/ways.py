@@ -1,14 +1,18 @@
 """The ways between two stations, in words, with their shares."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
+from heapq import nlargest
 
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Ints
 from coordinator.errors import InputError
 from coordinator.transit.course import Course
-from coordinator.transit.doubt import bounds
+from coordinator.transit.doubt import DRAWS, bounds
 from coordinator.transit.draws import line_tastes, tastes_for
 from coordinator.transit.journeys import Choices, Journeys
 from coordinator.transit.law import Law
@@ -18,6 +22,7 @@ from coordinator.transit.routing import route
 
 DAYTIME = Span(7 * 60, 12 * 60)
 _EVERY_MINUTES = 7  # out of step with most timetables
+_MOST_CHOICES = 64  # of lines, for one path
 _WIDE = 0.4
 _LEAST_SHARE = 5e-4  # of a choice of lines that is listed
 
@@ -49,27 +54,36 @@ def find_ways(
     course = Course(
         on_paths, paths, choices.path, replace(choices.journeys[choices.journey], minutes=took)
     )
-    ways = pd.DataFrame(_by_line(course), columns=["row", "path", "share", "taste"])
+    ways = pd.DataFrame(_by_line(course), columns=["row", "words", "links", "share"])
     row = ways["row"].to_numpy()
-    ways["share"] *= chance[row] / runs.sum()
-    ways = ways.assign(
-        minutes=ways["share"] * took[row], changes=paths.changes[choices.path[row]].astype(int)
+    ways = ways.assign(path=choices.path[row], share=ways["share"] * chance[row] / runs.sum())
+    ways["minutes"] = ways["share"] * took[row]
+    ways = ways.groupby(["path", "words"], as_index=False).agg(
+        {"share": "sum", "minutes": "sum", "links": "first"}
     )
-    which, table = (
-        ways.groupby("path", sort=False).ngroup(),
-        ways.groupby("path", sort=False, as_index=False).agg(
-            {"share": "sum", "minutes": "sum", "changes": "first"}
-        ),
+    # Each path's draws are shared among its choices of lines.
+    path, of_lines, of_paths = (
+        ways["path"].to_numpy(),
+        line_tastes(network),
+        np.zeros((len(paths), DRAWS)),
     )
-    draws = np.zeros((len(table), drawn.shape[1]))
-    np.add.at(draws, which, np.stack(ways["taste"]) * drawn[row] / runs.sum())
-    lower, upper = bounds(draws)
-    table["minutes"] /= table["share"]
-    table = table[["share", "minutes", "changes", "path"]].assign(
-        lower=np.minimum(lower, table["share"]), upper=np.clip(upper, table["share"], 1)
+    np.add.at(of_paths, choices.path, drawn / runs.sum())
+    liked = (
+        ways[["share"]].to_numpy() * [of_lines[list(each)].prod(0) for each in ways["links"]]
+        + 1e-300
+    )
+    draws = of_paths[path] * liked / pd.DataFrame(liked).groupby(path).transform("sum")
+    ways["changes"] = paths.changes[path].astype(int)
+    table = ways.groupby("words").agg({"share": "sum", "minutes": "sum", "changes": "first"})
+    lower, upper = bounds(draws.groupby(ways["words"]).sum().to_numpy())
+    table = table.assign(
+        minutes=table["minutes"] / table["share"],
+        path=table.index,
+        lower=np.minimum(lower, table["share"]),
+        upper=np.clip(upper, table["share"], 1),
     )
     if network.service:
-        table = table[table["share"] >= _LEAST_SHARE]
+        table = table[table["share"] >= min(_LEAST_SHARE, table["share"].max())]
     return table.sort_values("share", ascending=False, ignore_index=True, kind="stable")
 
 
@@ -80,31 +94,28 @@ def caveat(ways: pd.DataFrame) -> str:
     )
 
 
-def _by_line(course: Course) -> list[tuple[int, str, float, Floats]]:
-    """For each row and each choice of lines: the words, its share of the row, and draws of that."""
-    network, found = course.paths.network, []
-    tastes = course.ride_share[:, None] * line_tastes(network)[course.hop_link[course.first_hop]]
-    for row in range(len(course.path)):
-        ways = [("", 1.0, np.ones(tastes.shape[1]))]
-        for leg in np.flatnonzero(course.leg_row == row):
-            rides = np.flatnonzero(course.ride_leg == leg)
-            words = [
-                _in_words(
-                    network, course.hop_link[course.first_hop[ride] : course.last_hop[ride] + 1]
-                )
+def _by_line(course: Course) -> Iterator[tuple[int, str, tuple[int, ...], float]]:
+    """For each row, its likeliest choices of lines: their words, first links and shares of it."""
+    network, legs = course.paths.network, defaultdict[int, dict[int, list[int]]](dict)
+    for ride, (row, leg) in enumerate(
+        zip(course.ride_row.tolist(), course.ride_leg.tolist(), strict=True)
+    ):
+        legs[row].setdefault(leg, []).append(ride)
+    words = cache(lambda links: _in_words(network, np.array(links)))
+    for row, own in legs.items():
+        ways: list[tuple[float, tuple[str, ...], tuple[int, ...]]] = [(1.0, (), ())]
+        for rides in own.values():
+            links = [
+                tuple(course.hop_link[course.first_hop[ride] : course.last_hop[ride] + 1])
                 for ride in rides
             ]
-            ways = [
-                (
-                    f"{before}, then {own}" if before else own,
-                    share * course.ride_share[ride],
-                    drawn * tastes[ride] / tastes[rides].sum(0),
-                )
-                for before, share, drawn in ways
-                for ride, own in zip(rides, words, strict=True)
-            ]
-        found += [(row, *each) for each in ways]
-    return found
+            longer = (
+                (share * course.ride_share[ride], (*said, words(each)), (*firsts, each[0]))
+                for share, said, firsts in ways
+                for ride, each in zip(rides, links, strict=True)
+            )
+            ways = nlargest(_MOST_CHOICES, longer)
+        yield from ((row, ", then ".join(said), firsts, share) for share, said, firsts in ways)
 
 
 def _in_words(network: Network, ride: Ints) -> str:

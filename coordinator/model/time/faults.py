@@ -49,7 +49,9 @@ def broken_rows(readings: Readings) -> tuple[Bools, Bools]:
             & _is_rare(readings)
         )
     # How likely a reading is to repeat the last: at its site, at most sites, and for a count.
-    counted = (value != 0) | (not is_count)
+    # A mean or a share of counts is no whole number, but rests at zero every night as they do.
+    may_rest = is_count | ((value.min() >= 0) & (length * readings.interval_minutes < DAY_MINUTES))
+    counted = (value != 0) | ~may_rest
     rows = np.bincount(site, counted, readings.sites) + 1e-9
     brief = np.bincount(site, counted & repeats & (length <= 5), readings.sites)
     own = brief / (np.bincount(site, counted & (length <= 5), readings.sites) + 1)

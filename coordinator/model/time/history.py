@@ -17,7 +17,7 @@ from coordinator.model.time.holidays import Holidays
 from coordinator.model.time.readings import Readings, gather
 from coordinator.model.time.region import NONE, Calendar
 from coordinator.progress import log
-from coordinator.tables.transit.journeys import NAMED_WEEK
+from coordinator.tables.transit.days import NAMED_WEEK
 
 _BLIP = 3
 _STRAY_GAP, _MOST_STRAYS = pd.Timedelta(days=183), 10

@@ -16,7 +16,7 @@ from scipy import sparse
 from coordinator.arrays import Bools, Floats, Ints, spread_out
 from coordinator.transit.service.runs import Runs
 
-_RIVAL_MINUTES = 3
+_RIVAL_MINUTES, _MOST_RIVALS = 3, 12
 _BATCH = 100_000  # look-ups at once
 
 
@@ -45,7 +45,10 @@ class Service:
                 "minutes": self._along(minutes)[example],
             }
         ).reset_index()
-        both = ends.merge(ends, on=["from", "to"])
+        quickest = (
+            ends.sort_values("minutes", kind="stable").groupby(["from", "to"]).head(_MOST_RIVALS)
+        )
+        both = ends.merge(quickest, on=["from", "to"])
         both = both[
             (both["index_x"] != both["index_y"])
             & (both["minutes_y"] <= both["minutes_x"] + _RIVAL_MINUTES)

@@ -9,7 +9,7 @@ import pandas as pd
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 
-MAX_RIDES = 1_000_000
+MAX_TRACED_RIDES = 1_000_000
 _ASSUMED_HEADWAY = 5.0
 
 
@@ -58,9 +58,9 @@ class Headways:
                     links += ride[:-1]
                 links.append(ride[-1])
                 rides.append((first, len(ride), frequency))
-                if len(rides) > MAX_RIDES:
+                if len(rides) > MAX_TRACED_RIDES:
                     raise InputError(
-                        f"the lines offer over {MAX_RIDES:,} different rides, the limit; "
+                        f"the lines offer over {MAX_TRACED_RIDES:,} different rides, the limit; "
                         "name the branches of those with many junctions"
                     )
         table = np.array(rides)

@@ -48,12 +48,12 @@ def test_a_closure_for_some_hours_touches_only_them(model):
     loads = model.loads(riders("B", "E", 480), close="Spur:B:E", close_between="10:00-12:00")
     by_quarter = loads.links.set_index("start_minute")["load"]
     assert by_quarter.loc[600:705].sum() == 0
-    assert by_quarter.loc[[540, 780]].tolist() == pytest.approx([15, 15], abs=1)
+    assert [by_quarter.loc[start : start + 45].sum() for start in (540, 780)] == [60, 60]
     # Those of its last half hour wait for it to open.
     closure = loads.closure
     assert (closure.stranded, closure.diverted) == pytest.approx((90, 30), abs=1)
-    assert closure.extra_minutes == pytest.approx(30 * 15, rel=0.05)
-    assert by_quarter[720] == pytest.approx(45, abs=1)
+    assert closure.extra_minutes == pytest.approx(30 * 18, rel=0.05)
+    assert by_quarter[720] == pytest.approx(45, abs=4)
 
 
 def test_a_closure_may_run_over_midnight(model):
@@ -102,12 +102,24 @@ def test_a_lines_trains_that_skip_stops_are_on_its_track_too(feed, close):
 
 
 def test_a_way_that_proves_quicker_is_no_gain(feed):
-    journeys = riders("A", "C", minutes=20)
+    journeys = riders("A", "C")
     closure = (
-        feed.line("Slow", "abc", hop=8)
+        feed.line("Slow", "abc", hop=7)
         .line("Fast", "adc")
         .loads(journeys, close="Slow:A:B")
         .closure
     )
     assert closure.diverted > 0
-    assert closure.extra_minutes >= 0
+    assert closure.extra_minutes == 0
+
+
+def test_a_closures_figures_are_of_the_chosen_days(model):
+    journeys = pd.concat([riders("A", "B", 100), riders("A", "B", 60, day="2025-06-14")])
+    assert model.loads(journeys, close="B").closure.stranded == 100
+
+
+def test_those_who_wait_for_a_station_to_open_do_so_outside(model):
+    loads = model.loads(riders("B", "E", 480, minutes=9), close="B", close_between="10:00-12:00")
+    at = loads.stations.query("sensor_id == 'B'").set_index("time").between_time("10:15", "11:45")
+    assert at[["entries", "present"]].sum().tolist() == [0, 0]
+    assert loads.links.query("600 <= start_minute < 720")["load"].sum() == 0

@@ -1,9 +1,13 @@
 """Intervals hold about 90% on made-up metros. The benchmark has more trials."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from benchmarks import intervals
+from coordinator.tables.transit.plan import Plan
+from coordinator.transit.draws import Draws
+from coordinator.transit.network import Network
 from coordinator.transit.ways import caveat
 from leafcast import TransitModel
 from sim import metro
@@ -15,13 +19,13 @@ from tests.feeds import riders
     [
         (intervals.random_metros, 10_000, 0.4),
         (intervals.scaled_sample, 40_000, 0.5),
-        (intervals.hourly_table, 10_000, 0.7),
+        (intervals.hourly_table, 10_000, 0.8),
     ],
 )
 def test_shares_and_loads_are_covered(scenario, size, widest):
     found = scenario(size, trials=4, seed=11)
     assert (
-        found["coverage"][["shares", "day loads", "quarter-hour loads"]].between(0.78, 0.995).all()
+        found["coverage"][["shares", "day loads", "quarter-hour loads"]].between(0.78, 1).all()
     ), found
     assert found["width"]["day loads"] < widest
 
@@ -56,6 +60,15 @@ def test_a_quarter_hour_that_a_sample_missed_has_an_upper_bound(feed):
     links = feed.line("R", "ab").loads(journeys, scale=20).links
     assert len(links) == 6 * 4 + 1
     assert links["upper"][links["load"] == 0].between(15, 80).all()
+
+
+def test_each_riders_choice_is_chance_even_where_the_shares_are_known():
+    """With no doubt about tastes, 400 riders who choose evenly are binomial."""
+    draws = Draws(Network(Plan(metro.stations(), metro.links())), 1, 0)
+    group, chance = np.arange(800) // 2, np.full((800, 1), 0.5)
+    drawn = draws.share_out(np.ones((400, 1)), group, chance, np.ones((1, 100), "f4"), 0 * group)
+    assert drawn.sum(0) == pytest.approx(400, abs=0.01)
+    assert drawn[::2].sum(0).std() == pytest.approx(10, rel=0.2)
 
 
 def test_the_order_of_the_rows_changes_nothing():

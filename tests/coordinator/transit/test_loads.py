@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from leafcast import InputError, TransitModel
+from leafcast import GaussianModelTree, InputError, TransitModel
 from sim import metro
 
 KEYS = ["line", "from", "to"]
@@ -144,3 +144,11 @@ def test_a_slow_hour_is_found_and_an_ordinary_week_has_none(week, model):
     jammed = journeys.assign(exit_minute=journeys["exit_minute"] + 9 * jam)
     slow = TransitModel.fit(jammed, metro.links(), metro.stations()).loads(jammed).slow
     assert slow[["station", "day", "hour"]].to_numpy().tolist() == [["Docks", "Wed", 8]]
+
+
+def test_a_station_board_learns_that_its_nights_are_empty(week, model, caplog):
+    stations = model.loads(week[0]).stations
+    asked = stations[(stations["sensor_id"] == "Central") & (stations["time"].dt.hour == 3)]
+    predicted = GaussianModelTree().fit(stations).predict(asked.drop(columns="value"))
+    assert "stuck" not in caplog.text
+    assert predicted.max() < 0.5

@@ -32,10 +32,10 @@ def test_boardings_alightings_and_changes_by_line_and_station(model):
 
 def test_those_present_are_the_flow_times_the_minutes_spent(model):
     """Little's law. Two riders a minute walk in, wait half a headway, change, wait and walk out."""
-    stations = model.loads(riders("A", "D", 960)).stations
-    noon = stations[stations["time"] == f"{WEDNESDAY} 12:00"].set_index("sensor_id")["present"]
-    assert noon.to_dict() == pytest.approx(
-        {"A": 2 * (1.5 + 3), "B": 2 * (2 + 2), "C": 0, "D": 2 * 1}, abs=0.1
+    stations = model.loads(riders("A", "D", 960, minutes=18.5)).stations.set_index("time")
+    midday = stations.between_time("10:00", "14:00").groupby("sensor_id")["present"].mean()
+    assert midday.to_dict() == pytest.approx(
+        {"A": 2 * (1.5 + 3), "B": 2 * (2 + 3), "C": 0, "D": 2 * 1}, abs=0.15
     )
 
 
@@ -152,3 +152,31 @@ def test_an_hours_riders_are_on_the_trains_that_run(feed):
     rare = feed.loads(by_hour([1000], 8).assign(origin="C", destination="D")).links
     assert rare.set_index("start_minute")["load"][540] > 970
     assert (rare["start_minute"] % 60 == 0).all()
+
+
+def test_a_change_within_the_usual_swings_of_days_is_not_clear(model):
+    counts = [600, 1400, 800, 1200, 1000, 0, 0, 750, 1550, 950, 1350, 1150]
+    days = [riders("A", "B", count, day=day) for day, count in zip(FORTNIGHT, counts, strict=False)]
+    found = model.compare(
+        pd.concat(days), before="2025-06-02:2025-06-06", after="2025-06-09:2025-06-13"
+    )
+    assert found.links["change"][0] == 150
+    assert found.links["lower"][0] < -100
+
+
+def test_a_night_of_its_own_is_a_day(model):
+    journeys = pd.concat(
+        [riders("A", "B", 100, day="Mon"), riders("A", "B", 500, (24.5, 26), "Sat")]
+    )
+    assert [model.loads(journeys, days=day).busiest["load"][0] for day in ("Mon", "Sat")] == [
+        100,
+        500,
+    ]
+
+
+def test_counts_weigh_in_the_fit(feed):
+    quick, slow = (
+        riders("A", "B", 200, minutes=each).assign(count=count) for each, count in ((8, 9), (11, 1))
+    )
+    model = feed.line("R", "ab").model(pd.concat([quick, slow]))
+    assert model.paths("A", "B")["minutes"][0] == pytest.approx(8.3, abs=0.3)

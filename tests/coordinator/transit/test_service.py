@@ -3,8 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from benchmarks import timetables
+from coordinator.transit.inference import likelihood
+from coordinator.transit.journeys import Choices, Journeys
+from coordinator.transit.poisson import Poisson, softplus
+from coordinator.transit.search import find_paths
 from leafcast import InputError, TransitModel
 from tests.feeds import SATURDAY, WEDNESDAY, Feed, boarded, riders
 
@@ -51,6 +56,32 @@ def test_after_the_last_direct_train_riders_change(feed):
 def test_a_long_way_round_is_found_when_it_is_the_only_one(feed):
     feed.line("Short", "ad", hours=(5, 20)).line("Round", "abcefgd", hop=9)
     assert boarded(feed.loads(riders("A", "D", 50, (21, 22))), "A") == {"Round": 50, "Short": 0}
+
+
+@pytest.mark.parametrize("entry", [21.0, 21.2, 22.6])
+def test_a_lone_train_is_found_whenever_it_leaves(feed, entry):
+    feed.line("Short", "ad", hours=(5, 20))
+    for start in (21 * 60 + 15, 22 * 60 + 40):
+        feed.trip("Round", "abcefgd", start, hop=9)
+    assert boarded(feed.loads(riders("A", "D", 1, (entry, entry))), "A")["Round"] == 1
+
+
+def test_a_journey_at_night_changes_nothing_at_noon(feed):
+    feed.line("Short", "ad", hours=(5, 20)).line("Round", "abcd", hop=7)
+    noon, model = riders("A", "D", 1, (12, 12)), feed.model(riders("A", "D"))
+    both = pd.concat([noon, riders("A", "D", 1, (21, 21))])
+    assert model.predict(both)["minutes"][0] == model.predict(noon)["minutes"][0]
+
+
+def test_the_published_fit_sees_the_timetable(feed):
+    """Only the frequent line, with 20 of 21 trains, can have taken so long."""
+    feed.line("Often", "abd", 2).line("Seldom", "acd", 40)
+    paths = find_paths(feed.network(), [3])
+    choices = Choices(Journeys(*np.array([[3], [2], [600], [12], [1]])), paths)
+    law = Poisson.zeros(4)
+    law.alpha[:] = [1, 11, 1, 1]
+    by_timetable = np.log(20 / 21) + stats.poisson.logpmf(12, softplus(law.alpha[:2]).sum())
+    assert likelihood(law, choices)[0][0] == pytest.approx(by_timetable, abs=0.01)
 
 
 def test_a_line_that_is_cut_in_two_at_night_needs_a_change(feed):

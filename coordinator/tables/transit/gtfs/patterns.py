@@ -110,8 +110,16 @@ class Patterns:
         by_block = by_block[
             ~pd.MultiIndex.from_frame(by_block).isin(pd.MultiIndex.from_frame(unlinked))
         ]
-        loops = table.index.difference(pd.concat([linked, unlinked])["trip"].unique())
-        onward = pd.concat([linked, by_block, pd.DataFrame({"trip": loops, "next": loops})])
+        loops = table[first["from"] == last["to"]].drop(
+            pd.concat([linked, unlinked, by_block])["trip"], errors="ignore"
+        )
+        repeated, listed = loops.index[loops["is_repeated"]], loops[~loops["is_repeated"]]
+        round_again = _in_blocks(
+            listed.assign(block=listed["pattern"].astype(str), service=self._service[listed.index])
+        )
+        onward = pd.concat(
+            [linked, by_block, round_again, pd.DataFrame({"trip": repeated, "next": repeated})]
+        )
         one, other = last.loc[onward["trip"]].reset_index(), first.loc[onward["next"]].reset_index()
         is_timed = (one["trip"] != other["trip"]) & ~table["is_repeated"][one["trip"]].to_numpy()
         layover = ((other["leaves"] - one["arrives"] + 60) % 1440 - 60).clip(lower=0) * is_timed
@@ -160,24 +168,27 @@ class Patterns:
 
 
 def _in_blocks(trips: pd.DataFrame) -> pd.DataFrame:
-    """trip and next: what its vehicle does soon after, in its own service or else in another."""
-    trips = trips[trips["block"] != ""].reset_index()
-    starts = trips.rename(columns={"trip": "next"}).drop(columns="end").sort_values("start")
-    ends = trips[["trip", "block", "service", "end"]].sort_values("end")
-    own, other = (
-        pd.merge_asof(
-            ends,
-            starts,
+    """trip and next: what its vehicle does soon after, in its own service or else in each other."""
+    trips = (
+        trips[trips["block"] != ""]
+        .rename_axis("trip")
+        .reset_index()
+        .astype({"block": object, "service": object})
+    )
+    starts = trips[["trip", "block", "service", "start"]].rename(columns={"trip": "next"})
+
+    def following(ends: pd.DataFrame) -> pd.DataFrame:
+        return pd.merge_asof(
+            ends.sort_values("end"),
+            starts.sort_values("start"),
             left_on="end",
             right_on="start",
-            by=keys,
+            by=["block", "service"],
             direction="forward",
             tolerance=_BLOCK_LAYOVER_MINUTES,
-        )["next"]
-        for keys in (["block", "service"], ["block"])
-    )
-    return (
-        pd.DataFrame({"trip": ends["trip"].to_numpy(), "next": own.fillna(other)})
-        .dropna()
-        .astype(int)
-    )
+        )
+
+    own = following(trips[["trip", "block", "service", "end"]])
+    alone = own.loc[own["next"].isna(), ["trip", "block", "end"]]
+    others = following(alone.merge(starts[["block", "service"]].drop_duplicates()))
+    return pd.concat([own, others])[["trip", "next"]].dropna().astype(int)

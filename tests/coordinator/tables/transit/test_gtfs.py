@@ -209,8 +209,18 @@ def test_frequencies_of_an_unknown_trip_are_noted_and_too_many_refused(feed, cap
     assert feed.model(riders("A", "B", 5, (9.6, 9.9), day="2031-01-01")).model_.journeys == 5
 
 
-def test_riders_stay_on_round_a_loop(feed):
-    assert ways(feed.line("O", "abca", both_ways=False), "C", "B") == {"O to B": 0}
+def test_a_block_goes_on_as_one_route_or_another_by_the_day(feed):
+    feed.route("Y", days="1111000").route("Z", days="0000111")
+    for start in range(400, 1200, 10):
+        for route, stops, later in (("X", "ab", 0), ("Y", "bc", 5), ("Z", "bc", 6)):
+            feed.trip(route, stops, start + later, block_id=start)
+    found = [ways(feed, "A", "C", days=day) for day in ("Wed", "Sat")]
+    assert found == [{"X through Y to C": 0}, {"X through Z to C": 0}]
+
+
+@pytest.mark.parametrize(("every", "way"), [(6, "O to B"), (40, "O to A, then O to B")])
+def test_riders_stay_on_round_a_loop_unless_it_rests(feed, every, way):
+    assert list(ways(feed.line("O", "abca", every, both_ways=False), "C", "B")) == [way]
 
 
 def test_nobody_boards_where_a_train_only_sets_down(feed):
