@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.transit.closures import Closed
 from coordinator.transit.course import Course
 from coordinator.transit.draws import tastes_for
@@ -71,7 +71,7 @@ class Diversion:
         closed, network, link = self._closed, course.paths.network, course.hop_link
         leaves, arrives = course.leaves[course.hop_step], course.arrives[course.hop_step]
         first, last = course.first_hop, course.last_hop
-        met = np.full(len(first), np.inf)
+        met = np.where(self._is_shut_out(course.trips), course.trips.entry, np.inf)[course.ride_row]
         for hops, minutes in (
             (np.flatnonzero(closed.links[link]), leaves),
             (first[closed.stations[network.start[link[first]]]], leaves),
@@ -80,6 +80,10 @@ class Diversion:
             hops = hops[closed.span.holds(minutes[hops])]
             np.minimum.at(met, course.hop_ride[hops], minutes[hops])
         return met
+
+    def _is_shut_out(self, trips: Journeys) -> Bools:
+        stations = self._closed.stations
+        return stations[trips.pair // len(stations)] & self._closed.span.holds(trips.entry)
 
     def _unsaved_wait(self, course: Course, legs: Ints) -> Floats:
         """Where other trains still run, the displaced have already waited for a closed one."""
@@ -111,12 +115,7 @@ class Diversion:
             longer += again.waits.minutes[ways] - course.waits.minutes[rows[who]]
         lost = np.full(len(rows), np.inf)
         lost[who] = np.maximum(np.bincount(who, share * longer), 0)[who]  # nobody gains by it
-        closed = self._closed
-        is_shut_out = closed.stations[trips.pair // len(closed.stations)] & closed.span.holds(
-            trips.entry
-        )
-        # The margin keeps rounding from leaving any within the closure.
-        until = closed.span.left(np.where(is_shut_out, trips.entry, when)) + 1e-6
+        until = self._closed.span.left(when) + 1e-6  # so that rounding leaves none within it
         is_held = (until < lost) & (until <= LONGEST_WAIT)
         if course.waits:
             start = (trips.entry + until)[is_held]
@@ -125,7 +124,7 @@ class Diversion:
             ).are_listed
         lost[is_held] = until[is_held]
 
-        outside = np.where(is_shut_out, until, 0)
+        outside = np.where(self._is_shut_out(trips), until, 0)
         waiting = replace(trips[is_held], entry=trips.entry[is_held] + outside[is_held])
         held = Course(
             self._usual, course.paths, path[is_held], waiting, until[is_held] - outside[is_held]
