@@ -162,7 +162,7 @@ def _busiest(network: Network, tally: Tally, hourly: Floats | None) -> pd.DataFr
     table = network.links[LINK].assign(
         load=within.sum(1).round(1),
         peak_load=within.max(1).round(1),
-        peak_at=[clock(each.argmax() * QUARTER) if each.any() else "" for each in within],
+        peak_at=[clock(each.argmax() * QUARTER) if each.any() else None for each in within],
     )
     if hourly is not None:
         table["occupancy"] = (within.max(1) * 60 / QUARTER / hourly).round(4)

@@ -89,11 +89,11 @@ def test_rows_with_no_place_are_refused_before_anything_is_read(leafcast, line, 
 
 def test_journeys_go_to_a_workbook(leafcast):
     leafcast("examples -o .")
-    pd.read_csv("journeys.csv")[:1500].assign(card="0042").to_csv("few.csv", index=False)
+    pd.read_csv("journeys.csv")[:1500].assign(fare="0042").to_csv("few.csv", index=False)
     leafcast("transit fit few.csv --links links.csv --stations stations.csv -o model")
     leafcast("transit predict model few.csv -o out.xlsx")
     table = pd.read_excel("out.xlsx", engine="openpyxl", dtype=object)
-    assert set(table["card"]) == {"0042"} and table["minutes"].between(1, 300).sum() == 1500
+    assert set(table["fare"]) == {"0042"} and table["minutes"].between(1, 300).sum() == 1500
 
 
 @pytest.mark.parametrize("name", ["out.gpkg", "out.xlsx"])
