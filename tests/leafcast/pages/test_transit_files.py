@@ -30,7 +30,7 @@ def features(path):
 def assert_links(path, table):
     found, shapes = features(path)
     if "peak_at" in found:  # GDAL takes it for a time
-        found["peak_at"] = found["peak_at"].map(str).str[:5]
+        found["peak_at"] = found["peak_at"].map(str, na_action="ignore").str[:5]
     pd.testing.assert_frame_equal(found.drop(columns="colour"), table, check_dtype=False)
     places = metro.stations().set_index("name")[["lon", "lat"]]
     for at, end in enumerate(("from", "to")):
