@@ -139,13 +139,15 @@ def _limit_time() -> None:
         return
     import _thread
 
-    def watch(until: float) -> None:
-        while time.time() < until:
-            time.sleep(0.2)
+    def watch(ms: int) -> None:
+        # It must not allocate: a collection signals the other thread, and kills it as it restarts.
+        start = time.ticks_ms()  # type: ignore[attr-defined]
+        while time.ticks_diff(time.ticks_ms(), start) < ms:  # type: ignore[attr-defined]
+            time.sleep_ms(200)  # type: ignore[attr-defined]
         _end_hang(None)
 
     seconds = float(os.getenv("LEAFCAST_TRIAL_SECONDS") or _UNIX_TRIAL_SECONDS)
-    _thread.start_new_thread(watch, (time.time() + seconds,))
+    _thread.start_new_thread(watch, (int(1000 * seconds),))
 
 
 def _end_hang(timer: object) -> None:
