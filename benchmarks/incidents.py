@@ -17,8 +17,9 @@ import pandas as pd
 from benchmarks.measuring import DATA, show, timed
 from coordinator.arrays import Floats, Ints
 from coordinator.tables.layout import Layout
+from coordinator.tables.transit.days import day_label
 from coordinator.tables.transit.directory import Directory
-from coordinator.tables.transit.journeys import day_label, read_records
+from coordinator.tables.transit.journeys import read_records
 from coordinator.transit.fitting import fit_delays
 from coordinator.transit.incidents import find_incidents
 from coordinator.transit.incidents.places import Places

@@ -7,7 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from coordinator.tables.formats.sources import Table, as_source
-from coordinator.tables.layout import Layout
+from coordinator.tables.layout import Layout, listed
 from coordinator.transit import storage
 from coordinator.transit.comparison import Comparison, compare_loads
 from coordinator.transit.loads import Loads, find_loads
@@ -35,7 +35,7 @@ class TransitModel:
         layout = Layout.of(options)
         tables = (None if each is None else as_source(each) for each in (links, stations))
         network = load_network(
-            next(tables), next(tables), Path(gtfs) if gtfs else None, layout, _listed(modes)
+            next(tables), next(tables), Path(gtfs) if gtfs else None, layout, listed(modes)
         )
         return cls(Transit.fit(as_source(journeys), network, layout, paper, method))
 
@@ -45,7 +45,7 @@ class TransitModel:
     def paths(
         self, origin: str, destination: str, days: Sequence[str] = (), between: str | None = None
     ) -> pd.DataFrame:
-        return self.model_.paths(str(origin), str(destination), _listed(days), between)
+        return self.model_.paths(str(origin), str(destination), listed(days), between)
 
     def loads(
         self,
@@ -64,7 +64,7 @@ class TransitModel:
             self.model_,
             as_source(journeys),
             Layout.of(options),
-            _listed(days),
+            listed(days),
             scale,
             limits,
             [close] if isinstance(close, str) else close,
@@ -85,7 +85,7 @@ class TransitModel:
     ) -> Comparison:
         """Two periods of `journeys`, or `journeys` and `later`. Has `links` and `boardings`."""
         second = None if later is None else as_source(later)
-        periods = _listed(before), _listed(after), _listed(days)
+        periods = listed(before), listed(after), listed(days)
         return compare_loads(
             self.model_, as_source(journeys), second, Layout.of(options), *periods, scale, between
         )
@@ -96,7 +96,3 @@ class TransitModel:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         return cls(storage.load(Path(path)))
-
-
-def _listed(given: Sequence[str]) -> list[str]:
-    return [str(each) for each in (given.split(",") if isinstance(given, str) else given or ())]

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from coordinator.tables.transit.journeys import WEEKDAYS
+from coordinator.tables.transit.days import WEEKDAYS
 from coordinator.tables.transit.plan import Plan
 from coordinator.transit.network import Network
 from coordinator.transit.search import find_paths

@@ -96,3 +96,11 @@ class Layout:
     def named_columns(self) -> list[str]:
         given = [self.value, self.site, self.location_site, self.time, self.position]
         return [part for each in given if each for part in (each, *each.split(","))]
+
+
+def listed(given: Sequence[str] | None) -> list[str]:
+    """An option's values, from a list or from text with commas."""
+    return [
+        str(each)
+        for each in (given.split(",") if given and isinstance(given, str) else given or ())
+    ]

@@ -12,7 +12,7 @@ from coordinator.transit.draws import tastes_for
 from coordinator.transit.flows import Flows
 from coordinator.transit.following import likely
 from coordinator.transit.journeys import Choices, Journeys
-from coordinator.transit.law import Law
+from coordinator.transit.law import Law, PathLaw
 from coordinator.transit.paths import LONGEST_WAIT, Paths
 from coordinator.transit.routing import route
 from coordinator.transit.waits import Waits
@@ -24,10 +24,16 @@ class Diversion:
     """Takes the courses of an open network, and adds to `flows` those of the closed one."""
 
     def __init__(
-        self, law: Law, journeys: Journeys, paths: Paths, closed: Closed, flows: Flows
+        self,
+        law: Law,
+        usual: PathLaw,
+        journeys: Journeys,
+        paths: Paths,
+        closed: Closed,
+        flows: Flows,
     ) -> None:
         network = paths.network
-        self._closed, self._flows, self._usual = closed, flows, law.on(paths)
+        self._closed, self._flows, self._usual = closed, flows, usual
         touched = np.isin(network.track, network.track[closed.links])
         touched |= closed.stations[network.start] | closed.stations[network.end]
         at_risk = np.isin(journeys.pair, paths.pair[paths.total(touched[paths.link]) > 0])

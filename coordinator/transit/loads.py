@@ -74,14 +74,12 @@ def find_loads(
 ) -> Loads:
     network, span = model.network, Span.of(between, "--between")
     check_scale(scale)
-    closed = Closed.of(network, model.directory(layout), close, close_between)
+    directory = model.directory(layout)
+    closed = Closed.of(network, directory, close, close_between)
     hourly = (
-        None
-        if capacity is None
-        else read_capacities(capacity, model.directory(layout), layout).to_numpy(float)
+        None if capacity is None else read_capacities(capacity, directory, layout).to_numpy(float)
     )
     sample = read_sample(model, source, layout, scale)
-    journeys, paths = sample.journeys, sample.paths
     chosen = sample.days.chosen(days)
     tally = Tally(sample, chosen, span, closed)
     return Loads(
@@ -89,7 +87,7 @@ def find_loads(
         _links(network, tally, hourly),
         _station_counts(network, tally.flows, scale),
         _busiest(network, tally, hourly),
-        find_incidents(journeys, paths, model.law.on(paths)),
+        find_incidents(sample.journeys, sample.paths, sample.on_paths),
         _closure(network, tally, tally.diversion, closed) if tally.diversion and closed else None,
         boardings_of(network, tally),
         caveats_of(sample, chosen),
@@ -104,7 +102,17 @@ def read_sample(model: Transit, source: Source, layout: Layout, scale: float) ->
         not (records.count[good] % 1).any(),
     )
     unused = float(records.count[~good].sum() / records.count.sum())
-    return Sample(model.law, journeys, paths, days, scale, records.span > QUARTER, is_whole, unused)
+    return Sample(
+        model.law,
+        journeys,
+        paths,
+        model.law.on(paths),
+        days,
+        scale,
+        records.span > QUARTER,
+        is_whole,
+        unused,
+    )
 
 
 def caveats_of(sample: Sample, chosen: Ints) -> list[str]:
@@ -114,7 +122,7 @@ def caveats_of(sample: Sample, chosen: Ints) -> list[str]:
             f"{sample.unused_share:.0%} of the riders could not be used, and are in no load."
         )
     if not sample.journeys.are_timed:
-        is_fitted = sample.law.on(sample.paths).riders.any()
+        is_fitted = sample.on_paths.riders.any()
         rest = "the fitted model" if is_fitted else basis(network)
         caveats.append(
             f"The journeys have no exit times, so the loads rest on {rest}, "

@@ -15,8 +15,9 @@ from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.directory import Directory
 from coordinator.tables.transit.gtfs import read_gtfs
-from coordinator.tables.transit.journeys import Records, read_records
+from coordinator.tables.transit.journeys import read_records
 from coordinator.tables.transit.lines import read_aliases, read_network
+from coordinator.tables.transit.records import Records
 from coordinator.transit.fitting import fit_delays
 from coordinator.transit.inference import fit_poisson
 from coordinator.transit.law import Law

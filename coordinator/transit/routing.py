@@ -9,7 +9,8 @@ import pandas as pd
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.progress import log, track
-from coordinator.tables.transit.journeys import MAX_MINUTES, Records
+from coordinator.tables.transit.moments import MAX_MINUTES
+from coordinator.tables.transit.records import Records
 from coordinator.transit.journeys import Journeys, in_chunks
 from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths

@@ -153,21 +153,15 @@ def _ridable(paths: Paths, runs: Callable[[Ints], Bools]) -> Paths:
     return paths[np.setdiff1d(np.arange(len(paths)), lost)]
 
 
-def _described(paths: Paths) -> pd.DataFrame:
-    network = paths.network
-    table = pd.DataFrame({"pair": paths.pair, "key": paths.key, "changes": paths.changes})
-    table["cost"] = paths.cost
-    table["stations"] = paths.total(codes_of(network)[1][network.end[paths.link]])
-    return table
-
-
 def _feasible(paths: Paths) -> Paths:
     network, cost = paths.network, paths.cost
     best = pd.Series(cost).groupby(paths.pair).transform("min").to_numpy()
     detour = np.maximum(best * _DETOUR_SHARE + _DETOUR_MINUTES, network.reach.least_detour_minutes)
     near = np.flatnonzero(cost <= best + detour)
     paths, is_best = paths[near], (cost == best)[near]
-    table = _described(paths)
+    table = pd.DataFrame({"pair": paths.pair, "key": paths.key, "changes": paths.changes})
+    table["cost"] = cost[near]
+    table["stations"] = paths.total(codes_of(network)[1][network.end[paths.link]])
     boards = paths.is_change.copy()
     boards[paths.starts[:-1]] = True
     table["lines"] = paths.total(boards * (network.line[paths.link] + 1.0) ** 3)

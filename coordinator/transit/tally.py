@@ -13,7 +13,7 @@ from coordinator.transit.doubt import bounds
 from coordinator.transit.flows import Flows
 from coordinator.transit.following import follow
 from coordinator.transit.journeys import Journeys
-from coordinator.transit.law import Law
+from coordinator.transit.law import Law, PathLaw
 from coordinator.transit.paths import Paths
 from coordinator.transit.periods import QUARTER, Days, Span
 
@@ -36,6 +36,7 @@ class Sample:
     law: Law
     journeys: Journeys
     paths: Paths
+    on_paths: PathLaw  # the law on those paths, which is dear to work out
     days: Days
     scale: float
     is_by_the_hour: bool
@@ -67,8 +68,10 @@ class Tally:
         with threadpool_limits(1):
             if closed:
                 self.before = Flows(network, days, chosen, span)
-                self.diversion = Diversion(sample.law, journeys, paths, closed, self.flows)
-            for course, people, drawn in follow(sample.law.on(paths), journeys, paths, self.flows):
+                self.diversion = Diversion(
+                    sample.law, sample.on_paths, journeys, paths, closed, self.flows
+                )
+            for course, people, drawn in follow(sample.on_paths, journeys, paths, self.flows):
                 if self.diversion:
                     self.before.add(course, people)
                 (self.diversion or self.flows).add(course, people, drawn)

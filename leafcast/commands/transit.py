@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from coordinator.errors import some
-from coordinator.tables.layout import Layout
+from coordinator.tables.layout import Layout, listed
 from leafcast.commands.options import (
     PLACELESS_FORMATS,
     READS_JOURNEYS,
@@ -56,7 +56,7 @@ def fit(
     from coordinator.transit import storage
     from coordinator.transit.model import Transit, load_network
 
-    network = load_network(links, stations, gtfs, layout, _listed(modes))
+    network = load_network(links, stations, gtfs, layout, listed(modes))
     model = Transit.fit(source, network, layout, paper, method)
     storage.save(model, target)
     print(
@@ -130,7 +130,7 @@ def loads(
     check_target(target)
     model = storage.load(model_file)
     found = find_loads(
-        model, source, layout, _listed(days), scale, capacity, close or (), between, close_between
+        model, source, layout, listed(days), scale, capacity, close or (), between, close_between
     )
     write_loads(model.network, found, between, target)
     print(
@@ -180,7 +180,7 @@ def compare(
 
     check_comparison_target(target)
     model = storage.load(model_file)
-    periods = _listed(before), _listed(after), _listed(days)
+    periods = listed(before), listed(after), listed(days)
     found = compare_loads(model, source, later, layout, *periods, scale, between)
     write_comparison(model.network, found, target)
     print(found.sentence())
@@ -204,11 +204,7 @@ def paths(
     from coordinator.transit import storage
     from coordinator.transit.ways import caveat
 
-    ways = storage.load(model_file).paths(origin, destination, _listed(days), between)
+    ways = storage.load(model_file).paths(origin, destination, listed(days), between)
     print_table(ways.assign(**{end: ways[end].map("{:.1%}".format) for end in ("lower", "upper")}))
     if len(ways) > 1:
         note(f"note: {caveat(ways)}")
-
-
-def _listed(text: str | None) -> list[str]:
-    return text.split(",") if text else []

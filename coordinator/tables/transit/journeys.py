@@ -11,23 +11,11 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
 from coordinator.tables.transit import headings, timing
 from coordinator.tables.transit.cards import card_columns
-from coordinator.tables.transit.days import FIRST_DATE, NAMED_WEEK, WEEKDAYS, day_label
 from coordinator.tables.transit.directory import Directory
-from coordinator.tables.transit.moments import MAX_MINUTES
 from coordinator.tables.transit.records import Records
 from coordinator.tables.transit.riders import count_column, mention_counts, read_riders
 from coordinator.tables.transit.stations import read_stations, station_column
 from coordinator.tables.transit.taps import read_taps
-
-__all__ = [
-    "FIRST_DATE",
-    "MAX_MINUTES",
-    "NAMED_WEEK",
-    "WEEKDAYS",
-    "Records",
-    "day_label",
-    "read_records",
-]
 
 
 def read_records(source: Source, layout: Layout, directory: Directory, timed: bool) -> Records:

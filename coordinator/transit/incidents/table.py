@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from coordinator.tables.transit.journeys import day_label
+from coordinator.tables.transit.days import day_label
 from coordinator.transit.incidents.places import Place, Places
 from coordinator.transit.incidents.scatter import Scatter
 from coordinator.transit.incidents.search import LEAST_JOURNEYS, Incident, proof, search

@@ -4,7 +4,8 @@ import pytest
 
 from coordinator.errors import InputError
 from coordinator.tables.layout import Layout
-from coordinator.tables.transit.journeys import day_label, read_records
+from coordinator.tables.transit.days import day_label
+from coordinator.tables.transit.journeys import read_records
 from tests.coordinator.tables.transit.reading import directory
 
 WIDE = str.maketrans("0123456789:-", "０１２３４５６７８９：－")
