@@ -9,6 +9,7 @@ import numpy as np
 import simpy
 
 from benchmarks.measuring import counts, show, timed
+from coordinator.parallel import running_on
 from coordinator.progress import quietly
 from leafcast import simulate
 from sim.run import Job, run
@@ -35,16 +36,16 @@ def bare_timeout_seconds() -> float:
 def generated(sites: int, days: int = DAYS, workers: int | None = None, **nodes: str) -> Results:
     keys = {"held_out": 0, "board": "pico-w"} | nodes
     city = {"sites": sites, "days": days}
-    with quietly():
+    with quietly(), running_on(workers):
         scenario = read_scenario({}, strategies=["surprise"], city=city, nodes=keys)
-        return run_sweep(scenario, workers=workers)
+        return run_sweep(scenario)
 
 
 def speed() -> None:
     bare = [bare_timeout_seconds() for _ in range(3)]
     large, both = timed(lambda: generated(1000))
     job = Job(both.scenario, both.equipment, both.weather, both.replay, both.settings[0])
-    trained, _ = timed(lambda: run(job, workers=-1))
+    trained, _ = timed(lambda: run(job))
     bare += [bare_timeout_seconds() for _ in range(3)]
     small, _ = timed(lambda: generated(100))
     single, one = timed(lambda: generated(1000, workers=1))

@@ -1,13 +1,15 @@
-"""Training and predicting beside a random forest, and how training grows with the sites."""
+"""Training, predicting and evaluating beside a random forest, and how training grows with the sites."""
 
 import resource
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.measuring import counts, show, timed
+from coordinator.evaluation.cross_validation import evaluate
 from coordinator.model.training import train
 from sim.city import GeneratedCity
 
@@ -19,7 +21,7 @@ def beside_the_forest() -> None:
     forest = RandomForestRegressor(200, min_samples_leaf=3, max_features=0.5, n_jobs=-1)
     theirs, _ = timed(lambda: forest.fit(flats[["lat", "lon"]], flats["value"]))
     ours, model = timed(lambda: train(flats))
-    show("train, over the forest's", ours / theirs, "<= 1", f"{ours:.1f} s and {theirs:.1f} s")
+    show("train, over the forest's", ours / theirs, "<= 0.5", f"{ours:.1f} s and {theirs:.1f} s")
     theirs, _ = timed(lambda: forest.predict(queries))
     ours, _ = timed(lambda: model.predict(queries))
     show(
@@ -28,6 +30,21 @@ def beside_the_forest() -> None:
         "<= 0.25",
         f"{ours:.1f} s and {theirs:.1f} s",
     )
+
+
+def evaluating() -> None:
+    """Over the rival that it must train once in each fold."""
+    sites = counts("uk_dft_aadf_2015")
+    forest = RandomForestRegressor(200, min_samples_leaf=3, max_features=0.5, n_jobs=-1)
+    theirs, _ = timed(lambda: forest.fit(sites[["lat", "lon"]], sites["value"]))
+    for folds in (None, 5):
+        ours, _ = timed(partial(evaluate, sites, ["road_class"], folds=folds))
+        show(
+            f"evaluate, {folds or 'default'} folds, over one forest",
+            ours / theirs,
+            "",
+            f"{ours:.1f} s",
+        )
 
 
 def one_size(sites: int) -> None:
@@ -64,6 +81,8 @@ def growth() -> None:
 if __name__ == "__main__":
     if sys.argv[1:] == ["forest"]:
         beside_the_forest()
+    elif sys.argv[1:] == ["evaluate"]:
+        evaluating()
     elif sys.argv[1:] == ["growth"]:
         growth()
     else:

@@ -11,6 +11,8 @@ T = TypeVar("T")
 log = logging.getLogger("leafcast")
 # Called with (label, done, total). The command line draws a bar; a library user sees nothing.
 watcher: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("watcher", default=None)
+_is_quiet = ContextVar("is_quiet", default=False)
+log.addFilter(lambda record: record.levelno >= logging.ERROR or not _is_quiet.get())
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
@@ -25,11 +27,10 @@ def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """For work that repeats what the user has already been told about."""
-    level, token = log.level, watcher.set(None)
-    log.setLevel(logging.ERROR)
+    """For work that repeats what the user has already been told about, in this thread."""
+    unwatched, quiet = watcher.set(None), _is_quiet.set(True)
     try:
         yield
     finally:
-        log.setLevel(level)
-        watcher.reset(token)
+        _is_quiet.reset(quiet)
+        watcher.reset(unwatched)

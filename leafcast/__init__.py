@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from coordinator.errors import InputError
+    from coordinator.parallel import running_on
     from leafcast.estimator import GaussianModelTree
     from leafcast.fleet import Fleet
     from leafcast.jobs import annual, check, compare, evaluate, read_counts, read_roads, write_table
@@ -23,6 +24,7 @@ __all__ = [
     "evaluate",
     "read_counts",
     "read_roads",
+    "running_on",
     "simulate",
     "write_table",
 ]
@@ -32,6 +34,7 @@ _HOMES = {
     "Fleet": "leafcast.fleet",
     "GaussianModelTree": "leafcast.estimator",
     "InputError": "coordinator.errors",
+    "running_on": "coordinator.parallel",
     "Scenario": "leafcast.scenario",
     "simulate": "leafcast.scenario",
     "TransitModel": "leafcast.transit",

@@ -20,6 +20,7 @@ from coordinator.mapping.counted import answer_roads
 from coordinator.mapping.totals import totals
 from coordinator.model import storage
 from coordinator.model.recipe import Recipe
+from coordinator.parallel import running_on
 from coordinator.placement.ranking import place
 from coordinator.tables import names
 from coordinator.tables.counts.reading import read_counts
@@ -79,18 +80,20 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
             covariates = list(table.columns[2:])
             table["value"] = values.astype(float)
         recipe = Recipe(
-            self.experts, self.max_bytes, covariates, self.timezone, self.n_jobs, None,
+            self.experts, self.max_bytes, covariates, self.timezone, None,
             self.paper, self.children, self.tau, self.kernel, self.length_scale, self.holidays,
         )  # fmt: skip
-        self.model_ = recipe.fit(read_counts([table], layout, covariates))
+        with running_on(self.n_jobs):
+            self.model_ = recipe.fit(read_counts([table], layout, covariates))
         return self
 
     def retrained(self, counts: pd.DataFrame) -> Self:
         """A new estimator with the same cells, and new experts only where they are better."""
         check_is_fitted(self)
-        recipe = Recipe(max_bytes=self.max_bytes, workers=self.n_jobs, earlier=self.model_)
+        recipe = Recipe(max_bytes=self.max_bytes, earlier=self.model_)
         other = type(self)(**self.get_params())
-        other.model_ = recipe.fit(read_counts([counts], None, self.model_.covariates))
+        with running_on(self.n_jobs):
+            other.model_ = recipe.fit(read_counts([counts], None, self.model_.covariates))
         return other
 
     def predict(self, X: Any) -> Floats:

@@ -60,7 +60,7 @@ def evaluate(
     covariates: Sequence[str] = (),
     experts: int | None = None,
     max_bytes: int | None = None,
-    folds: int = cross_validation.FOLDS,
+    folds: int | None = None,
 ) -> pd.DataFrame:
     """The table of `leafcast evaluate`."""
     table = counts_tables.read_counts([counts], None, covariates)

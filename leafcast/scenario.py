@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from coordinator.parallel import running_on
 from coordinator.tables.counts.reading import read_counts
 from sim.answer import answer
 from sim.budget import check_budget
@@ -42,7 +43,8 @@ class Scenario:
         """`counts` stands in for the scenario's city. Without `events`, a large run fits memory."""
         scenario = self._scenario
         table = None if counts is None else read_counts([counts], None, scenario.city.covariates)
-        results = run_sweep(scenario, table, workers=workers, is_traced=events)
+        with running_on(workers):
+            results = run_sweep(scenario, table, is_traced=events)
         budget = check_budget(results)
         return Simulated(
             answer(results, budget),

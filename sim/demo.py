@@ -14,6 +14,7 @@ from coordinator.fleet.programs import Unavailable
 from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.model.summary import one_line
 from coordinator.model.time.readings import interval_of
+from coordinator.parallel import running_on
 from coordinator.progress import log, quietly
 from sim.city import GeneratedCity
 from sim.metrics import answers_miss
@@ -90,8 +91,11 @@ def run_demo(
             f"then deploying and simulating {city.days} days"
         )
         # The demo has no options for the size of its experts.
-        with reworded({r";\s[^;]*--max-bytes.*": "", r"city\.covariates": "--covariate"}):
-            result = run_sweep(scenario, counts, broker, workers=1)
+        with (
+            running_on(1),
+            reworded({r";\s[^;]*--max-bytes.*": "", r"city\.covariates": "--covariate"}),
+        ):
+            result = run_sweep(scenario, counts, broker)
     known, asked = result.replay.known, result.replay.queries
     neighbours = (
         smse(nearest_sites(known, asked).mean, asked["value"]) if len(asked) else float("nan")

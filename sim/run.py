@@ -5,15 +5,16 @@ they run in partitions that can use all cores. These do not depend on the number
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
 
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.fleet.settings import Reporting
 from coordinator.fleet.transports.letters import Broker
+from coordinator.parallel import running_on, spread
 from coordinator.progress import track
 from sim import dgp
 from sim.equipment import Equipment
@@ -40,7 +41,7 @@ class Job:
     is_traced: bool = False
 
 
-def run(job: Job, broker: Broker | None = None, workers: int = 1) -> Metrics:
+def run(job: Job, broker: Broker | None = None) -> Metrics:
     """`broker` may be a real one; the nodes and the coordinator run the same code on either."""
     scenario, setting, value_minutes = job.scenario, job.setting, job.replay.interval_minutes
     replay = job.replay.at_interval(setting.interval_minutes)
@@ -81,13 +82,11 @@ def run(job: Job, broker: Broker | None = None, workers: int = 1) -> Metrics:
         return replace(whole, replay=part, nodes=own, shows_days=len(groups) == 1)
 
     is_large = replay.readings.size >= _PARALLEL_READINGS and len(groups) > 1
-    jobs = (delayed(simulate)(partition(group), broker) for group in groups)
-    with parallel_config("loky", inner_max_num_threads=1):  # as training does, to keep its workers
-        parallel = Parallel(workers if is_large and not broker else 1, return_as="generator")
-        label = f"Simulating {job.equipment.strategy(setting).label}"
-        found = list(
-            track(parallel(jobs), label, len(groups)) if len(groups) > 1 else parallel(jobs)
-        )
+    jobs = (partial(simulate, partition(group), broker) for group in groups)
+    with running_on(1 if broker else None):  # its connection cannot travel
+        results = spread(jobs, is_large)
+    label = f"Simulating {job.equipment.strategy(setting).label}"
+    found = list(track(results, label, len(groups)) if len(groups) > 1 else results)
     return _joined(whole, gateways, np.concatenate(groups), found)
 
 

@@ -1,14 +1,14 @@
 """Every setting of a scenario, run and gathered into tables."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
 
 from coordinator.errors import InputError
 from coordinator.fleet.transports.letters import Broker
+from coordinator.parallel import spread
 from coordinator.progress import log, quietly, track
 from sim.equipment import Equipment, weather_at
 from sim.metrics import Metrics
@@ -30,7 +30,6 @@ _WORST = {
     "confirm_minutes": "max",
 }
 _SPREAD = ["battery_days", "smse", "readings_sent", "delivered"]
-_CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,6 @@ def run_sweep(
     scenario: Scenario,
     counts: pd.DataFrame | None = None,
     broker: Broker | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
     is_traced: bool = False,
 ) -> Results:
     """`counts` stands in for the scenario's city. A real `broker` makes the runs take turns."""
@@ -84,11 +81,16 @@ def run_sweep(
         for traces in [is_traced and seed == scenario.seed]
         for each in settings
     ]
-    if broker or (1 in (len(jobs), workers) and not scheduler):
-        runs = [run(each, broker, workers or -1) for each in jobs]
+    if broker or len(jobs) == 1:  # a lone run spreads its own nodes
+        runs = [run(each, broker) for each in jobs]
     else:
-        found = _on_dask(jobs, scheduler) if scheduler else _in_processes(jobs, workers)
-        runs = list(track(found, "Simulating", len(jobs)))
+        runs = list(
+            track(
+                spread([partial(_run_quietly, each) for each in jobs], True),
+                "Simulating",
+                len(jobs),
+            )
+        )
 
     rows, first = [i % len(settings) for i in range(len(jobs))], runs[: len(settings)]
     described = pd.DataFrame(map(_description, jobs, first))
@@ -148,24 +150,3 @@ def _description(job: Job, metrics: Metrics) -> dict[str, object]:
 def _run_quietly(job: Job) -> Metrics:
     with quietly():
         return run(job)
-
-
-def _in_processes(jobs: list[Job], workers: int | None) -> Iterator[Metrics]:
-    with parallel_config("loky", inner_max_num_threads=1):
-        parallel = Parallel(workers or -1, return_as="generator")
-        yield from parallel(delayed(_run_quietly)(each) for each in jobs)
-
-
-def _on_dask(jobs: list[Job], scheduler: str) -> Iterator[Metrics]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("--scheduler needs Dask; install Leafcast with its [dask] extra") from None
-    try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError):
-        raise InputError(f"no Dask scheduler answers at {scheduler}; check the address") from None
-    # Not through joblib, which stays in this process while the cluster has a single thread.
-    with client:
-        futures = [client.submit(_run_quietly, each, pure=False) for each in jobs]
-        yield from (future.result() for future in futures)

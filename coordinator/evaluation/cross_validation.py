@@ -1,28 +1,30 @@
-"""Runs every method on every split, and scores the answers."""
+"""Scores every method on every split."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from coordinator.errors import InputError
 from coordinator.evaluation.bands import by_band
-from coordinator.evaluation.methods import LEAFCAST, Answers, all_methods, leafcast
+from coordinator.evaluation.methods import LEAFCAST, all_methods, leafcast
 from coordinator.evaluation.metrics import geh, percent_rmse, smse, typical_miss
 from coordinator.evaluation.splits import NEW_SITES, site_groups, splits
+from coordinator.evaluation.trials import Trial, answered
 from coordinator.model.censoring import is_fair
 from coordinator.model.covariates.codings import MAX_CLASSES
 from coordinator.model.model import Model
 from coordinator.model.time.readings import interval_of, local_minutes
 from coordinator.model.training import train
-from coordinator.progress import log, quietly, track
+from coordinator.progress import log, quietly
 from coordinator.tables import names
 from coordinator.tables.roads.attributes import STREET
 from edge.units import WEEK_MINUTES
 
 FOLDS, MAX_FOLDS = 5, 20
+MANY_SITES, FOLDS_OF_MANY = 10_000, 3  # half the work, for slightly worse scores
 MIN_SITES = 5
 _OTHER_SIZES = (0.25, 0.5, 2)
 
@@ -44,16 +46,18 @@ def evaluate(
     covariates: Sequence[str] = (),
     experts: int | None = None,
     max_bytes: int | None = None,
-    folds: int = FOLDS,
+    folds: int | None = None,
 ) -> Evaluation:
-    if not 2 <= folds <= MAX_FOLDS:
+    if folds is not None and not 2 <= folds <= MAX_FOLDS:
         raise InputError(f"--folds is {folds}; use 2 to {MAX_FOLDS}")
     if not (fair := is_fair(counts)).all():
         log.warning(
             f"left out {(~fair).sum():,} implied values and surprises, which cannot be scored"
         )
         counts = counts[fair]
-    if len(counts) < MIN_SITES or site_groups(counts).max() + 1 < MIN_SITES:
+    sites = site_groups(counts).max() + 1 if len(counts) else 0
+    folds = folds or (FOLDS if sites < MANY_SITES else FOLDS_OF_MANY)
+    if sites < MIN_SITES:
         raise InputError(f"evaluating needs counts from at least {MIN_SITES} sites; add more")
     model = train(counts, experts, max_bytes, covariates)
     with quietly():
@@ -63,26 +67,23 @@ def evaluate(
     )
     methods = all_methods(covariates, experts, max_bytes)
     cases = [split for split in splits(counts, folds) if split[1].any() and split[2].any()]
-    jobs = [(turn, *split, name) for turn, split in enumerate(cases) for name in methods]
-    answered, sizes = [], []
-    for turn, case, known_rows, asked_rows, name in track(jobs, "Cross-validating", len(jobs)):
-        known, asked = counts[known_rows], counts[asked_rows]
-        hidden = asked.drop(
-            columns=["value", "sensor_id"] if case == NEW_SITES else ["value"], errors="ignore"
-        )
-        with quietly():
-            start = time.perf_counter()
-            answers = methods[name](known, hidden)
-            seconds = time.perf_counter() - start
-            rows = _rows(answers, known, asked).assign(
-                case=case, method=name, turn=turn, seconds=seconds
-            )
-            answered.append(rows)
-            if turn == 0:
-                sizes.append((name, answers.bytes_per_node, smse(rows["mean"], rows["value"])))
-            if turn == 0 and name == LEAFCAST:
-                sizes += _other_sizes(model, known, hidden, asked, experts)
-    table = pd.concat(answered)
+    trials = [
+        Trial(name, method, turn, *split)
+        for turn, split in enumerate(cases)
+        for name, method in methods.items()
+    ]
+    ours_with = partial(leafcast, covariates=model.covariates, experts=experts)
+    resized = [
+        replace(trials[0], method=partial(ours_with, max_bytes=size), may_refuse=True)
+        for size in (int(factor * int(model.options["max_bytes"])) for factor in _OTHER_SIZES)
+    ]
+    found = answered(counts, [trials[0], *resized, *trials[1:]])
+    sizes = [
+        (rows["method"].iloc[0], rows["bytes"].iloc[0], smse(rows["mean"], rows["value"]))
+        for rows in found[: len(resized) + len(methods)]
+        if rows is not None
+    ]
+    table = pd.concat([found[0], *found[1 + len(resized) :]])
     is_count = model.quantity.is_count
     hourly = interval if is_count and interval and interval <= 60 else None
     scores = [
@@ -103,17 +104,6 @@ def evaluate(
     )
 
 
-def _rows(answers: Answers, known: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
-    """A row with no answer is scored as the training mean, and as outside the interval."""
-    value = asked["value"].to_numpy(float)
-    lower, upper = (np.nan, np.nan) if answers.bounds is None else answers.bounds
-    covered = np.nan if answers.bounds is None else 1.0 * ((lower <= value) & (value <= upper))
-    mean = np.where(np.isnan(answers.mean), known["value"].mean(), answers.mean)
-    columns = {"value": value, "mean": mean, "lower": lower, "upper": upper, "covered": covered}
-    columns["bytes"] = answers.bytes_per_node
-    return pd.DataFrame(columns, asked.index)
-
-
 def _scores(rows: pd.DataFrame, interval_minutes: int | None, is_count: bool) -> dict[str, float]:
     mean, value = rows["mean"], rows["value"]
     return {
@@ -128,25 +118,6 @@ def _scores(rows: pd.DataFrame, interval_minutes: int | None, is_count: bool) ->
         "seconds": rows.groupby("turn")["seconds"].first().mean(),
         "typical_percent" if is_count else "typical_miss": typical_miss(mean, value, is_count),
     }
-
-
-def _other_sizes(
-    model: Model,
-    known: pd.DataFrame,
-    hidden: pd.DataFrame,
-    asked: pd.DataFrame,
-    experts: int | None,
-) -> list[tuple[str, int, float]]:
-    found = []
-    for factor in _OTHER_SIZES:
-        size = int(factor * int(model.options["max_bytes"]))
-        try:
-            answers = leafcast(known, hidden, model.covariates, experts, size)
-        except InputError:  # no expert of this size can be made
-            continue
-        rows = _rows(answers, known, asked)
-        found.append((LEAFCAST, answers.bytes_per_node, smse(rows["mean"], rows["value"])))
-    return found
 
 
 def _by_class(model: Model, asked: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:

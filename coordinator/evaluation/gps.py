@@ -1,12 +1,12 @@
 """The GP baselines of the Gaussian Model Tree slides. They see positions only."""
 
-from itertools import product
-
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky
+from scipy.linalg.blas import strmm
+from scipy.linalg.lapack import dtrtri
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.paper import KERNEL, exact_gp, gram
+from coordinator.model.paper import KERNEL, gram, solved
 from coordinator.model.references import greedy_log_det, most_central
 
 POINTS = 500  # in a subset, and in each expert of a distributed GP
@@ -14,6 +14,7 @@ IVM_POINTS = 300
 POINT_BYTES = 12  # two coordinates and a weight, in float32
 _NOISES = (0.1, 0.5, 2, 8)
 _TUNING_POINTS = 400
+_BLOCK = 200  # places at once: they stay in the processor's cache
 
 
 class Gp:
@@ -21,28 +22,33 @@ class Gp:
 
     def __init__(self, x: Floats, y: Floats, length: float, noise: float) -> None:
         self._x, self._length, self.noise = x / length, length, noise
-        self._factor = cholesky(gram(self._x, self._x, KERNEL) + noise * np.eye(len(x)), lower=True)
-        self._whitened = solve_triangular(self._factor, y, lower=True)
+        factor = cholesky(gram(self._x, self._x, KERNEL) + noise * np.eye(len(x)), lower=True)
+        whitening = dtrtri(factor, lower=True)[0]
+        # The noise keeps the factor well conditioned, so predictions can do with float32.
+        self._whitening, self._whitened = whitening.astype(np.float32), whitening @ y
         self.signal = float(np.mean(self._whitened**2))  # the likeliest scale of the covariance
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
         """The mean, and the variance as a share of the prior's."""
         means, variances = [], []
-        for block in np.array_split(x / self._length, len(x) // 4000 + 1):
-            reach = solve_triangular(self._factor, gram(self._x, block, KERNEL), lower=True)
-            means.append(self._whitened @ reach)
-            variances.append(np.maximum(1 - (reach**2).sum(0), 1e-9))
-        return np.concatenate(means), np.concatenate(variances)
+        for block in np.array_split(x / self._length, len(x) // _BLOCK + 1):
+            kernel = gram(block, self._x, KERNEL, np.float32).T
+            reach = strmm(1, self._whitening, kernel, lower=True, overwrite_b=True)
+            means.append(self._whitened.astype(np.float32) @ reach)
+            variances.append(np.maximum(1 - np.einsum("ij,ij->j", reach, reach), 1e-6))
+        return np.concatenate(means, dtype=float), np.concatenate(variances, dtype=float)
 
 
 def tuned(x: Floats, y: Floats) -> tuple[float, float]:
     """The length scale and noise with the least leave-one-out error."""
     x, y = x[:_TUNING_POINTS], y[:_TUNING_POINTS]
     lengths = max(float(np.ptp(x, axis=0).max()), 1) / 2.0 ** np.arange(1, 10)
-    return min(
-        product(lengths.tolist(), _NOISES),
-        key=lambda each: float((exact_gp(x / each[0], y, KERNEL, each[1])[1] ** 2).sum()),
-    )
+    errors = {}
+    for length in lengths.tolist():
+        kernel = gram(x / length, x / length, KERNEL)
+        for noise in _NOISES:
+            errors[length, noise] = float((solved(kernel, y, noise)[1] ** 2).sum())
+    return min(errors, key=errors.__getitem__)
 
 
 def shuffled(count: int) -> Ints:

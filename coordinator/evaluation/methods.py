@@ -38,8 +38,9 @@ def leafcast(
     covariates: Sequence[str],
     experts: int | None,
     max_bytes: int | None,
+    without: Sequence[str] = (),
 ) -> Answers:
-    model = train(known, experts, max_bytes, covariates)
+    model = train(known.drop(columns=without, errors="ignore"), experts, max_bytes, covariates)
     mean, *bounds = model.predict(asked)[["mean", "lower", "upper"]].to_numpy().T
     return Answers(mean, np.array(bounds), max(map(len, model.experts)))
 
@@ -108,7 +109,6 @@ def random_forest(known: pd.DataFrame, asked: pd.DataFrame, covariates: Sequence
         min_samples_leaf=3,
         max_features=0.5,
         max_samples=min(len(known), _FOREST_ROWS),
-        n_jobs=-1,
         random_state=0,
     ).fit(x[: len(known)], known["value"])
     size = sum(tree.tree_.node_count for tree in forest.estimators_) * _FOREST_NODE_BYTES
@@ -121,9 +121,7 @@ def all_methods(
     ours = partial(leafcast, experts=experts, max_bytes=max_bytes)
     methods: dict[str, Method] = {LEAFCAST: partial(ours, covariates=covariates)}
     if covariates:
-        methods[f"{LEAFCAST}, positions only"] = lambda known, asked: ours(
-            known.drop(columns=STREET, errors="ignore"), asked, covariates=()
-        )
+        methods[f"{LEAFCAST}, positions only"] = partial(ours, covariates=(), without=[STREET])
     return methods | {
         "Paper's tree": paper_tree,
         "Distributed GP": partial(gaussian_process, kind="distributed"),

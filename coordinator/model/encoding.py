@@ -1,6 +1,7 @@
 """The one encoder of expert bytes. edge/expert.py reads them; docs/formats.md describes them."""
 
 import struct
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from zlib import crc32
@@ -8,8 +9,7 @@ from zlib import crc32
 import numpy as np
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.model.inference import EXACT_POINT
-from coordinator.model.support import Support
+from coordinator.model.support import EXACT_POINT, Support
 from coordinator.model.tree import LeafCell
 from edge.covariates import NUMERIC, OPTIONAL, name_key
 from edge.exact import KERNELS, correlation
@@ -128,10 +128,6 @@ class TermTable:
         head = bytes([round(widening * 2**WIDENING_BITS)]) + pack_ints([shift, len(terms)])
         return {TERMS: head + terms.astype(f"<u{TERM_BYTES}").tobytes()}
 
-    def total(self, keys: Ints) -> Floats:
-        """For each row of keys, before rounding."""
-        return ((keys[..., None] == self.keys) @ self.weights).sum(1)
-
 
 def pack_field(
     steps: tuple[int, int],
@@ -144,10 +140,9 @@ def pack_field(
     gains: Sequence[Ints],
     support: Support,
 ) -> bytes:
-    kinds, counts = np.unique(support.shape * 256 + support.tag, return_counts=True)
     groups = [
         (kind >> 8, kind & 255, min(255, count - start))
-        for kind, count in zip(kinds.tolist(), counts.tolist(), strict=True)
+        for kind, count in Counter((support.shape * 256 + support.tag).tolist()).items()
         for start in range(0, count, 255)
     ]
     check = support.total(np.array([[CHECK_X, CHECK_Y]]), np.array([CHECK_TAG]))
@@ -212,4 +207,4 @@ def _keys(names: Sequence[str]) -> bytes:
 
 
 def _shorts(values: Ints) -> bytes:
-    return np.clip(values, 0, 65535).astype("<u2").tobytes()
+    return np.minimum(np.maximum(values, 0), 65535).astype("<u2").tobytes()

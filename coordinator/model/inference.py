@@ -1,6 +1,5 @@
 """`edge.Expert.predict` for many rows at once, from the same decoded bytes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.support import Support, on_grid
+from coordinator.model.covariates.levels import tags, term_keys
+from coordinator.model.support import EXACT_POINT, Support, on_grid
 from edge import Expert
 from edge.covariates import FRACTION_BITS, ONE, WIDTH_BITS, Covariate, name_key
 from edge.exact import ExactField, correlation
@@ -16,12 +16,10 @@ from edge.field import GAIN_BITS, Field
 from edge.interval import SPREAD_KNOTS, Interval
 from edge.kernel.table import FAR
 from edge.square import FACTOR_BITS
-from edge.terms import MOST_ENTRIES, WIDENING_BITS, Terms
+from edge.terms import WIDENING_BITS, Terms
 from edge.time import Timing
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 from edge.week import PROFILE_BITS, UNSEEN_WIDENING, Week
-
-EXACT_POINT = np.dtype([("north", "<i4"), ("east", "<i4"), ("weight", "<f8")])
 
 
 @dataclass(frozen=True)
@@ -41,11 +39,6 @@ def levels_of(covariate: Covariate, values: "pd.Series") -> Ints:
     codes, distinct = pd.factorize(values)
     levels = [covariate.level(value) for value in [*distinct.tolist(), None]]
     return np.array(levels)[codes]  # a missing value has code -1
-
-
-def tags(levels: Ints, tagged: int) -> Ints:
-    """The class + 1 of the covariate whose classes the kernel tells apart; 0 if there is none."""
-    return (levels[:, tagged] >> FRACTION_BITS) + 1 if tagged >= 0 else np.zeros(len(levels), int)
 
 
 def keys_of(names: "pd.Series") -> Ints:
@@ -112,13 +105,6 @@ def look_up(table: Ints | list[int] | tuple[int, ...], levels: Ints) -> Ints:
     rise = entries[index + 1] - entries[index]
     values: Ints = entries[index] + (rise * (levels & (ONE - 1)) >> FRACTION_BITS)
     return values
-
-
-def term_keys(starts: Sequence[int], levels: Ints) -> Ints:
-    """(n, keys): the street's, and that of each two covariates; 0 for none."""
-    entries = (levels[:, :-1] + ONE // 2 >> FRACTION_BITS) + np.array(starts, int)
-    first, second = (entries[:, each] for each in np.triu_indices(len(starts), 1))
-    return np.column_stack([levels[:, -1], (first << 8 | second) * (second < MOST_ENTRIES)])
 
 
 def terms_total(terms: Terms, levels: Ints) -> Ints:

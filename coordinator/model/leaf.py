@@ -7,11 +7,10 @@ import numpy as np
 from coordinator.arrays import Floats, Ints
 from coordinator.model import probes as probing
 from coordinator.model.area import metres
-from coordinator.model.covariates.codings import all_memberships, side_by_side
 from coordinator.model.covariates.effects import Effects, pool
+from coordinator.model.covariates.levels import membership_matrix, tags, term_keys
 from coordinator.model.distillation import Distillation, Distilled, Grid
 from coordinator.model.encoding import STANDARD_BITS, TermTable, pack_field, pack_sections
-from coordinator.model.inference import tags, term_keys
 from coordinator.model.interval.hiding import Hidden
 from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
@@ -22,10 +21,13 @@ from edge.field import GAIN_BITS
 from edge.kernel.table import POINT_BYTES
 
 MAX_OWN_POINTS = 500
-_CANDIDATE_NEIGHBOURS = 60  # points outside the cell that may become support points
+# Points outside the cell may become support points too: the nearest, and those across its gaps.
+_MOST_NEIGHBOURS, _ACROSS = 60, 4
+_BYTES_A_NEIGHBOUR, _BYTES_A_PROBE = 75, 3  # a larger expert needs more of both
 _FAINT = 0.01  # a part of the prior with less than this share of its variance gets no points
 _LEVEL_FIELD_SHARE = 0.6  # of the bytes, where there are further fields
-_FIELD_BYTES = 20  # that a field needs at the least, besides its points
+_FIELD_BYTES = 18  # that a field usually needs, besides its tables, shapes and points
+_NEAR = 8  # points that probes are put between
 _DEGREES = 6  # of freedom of the noise, as for Student's t
 _ONE = 2**STANDARD_BITS
 
@@ -44,8 +46,11 @@ class FieldPlan:
     def pack(self, grid: Grid, offsets: Floats, distilled: Distilled) -> bytes:
         """`offsets` are the leaf's departures from the overall effects, for all tables in a row."""
         effects, base = self.effects, distilled.free[0]
-        own = np.split(offsets + distilled.free[1:], effects.starts[1:])
-        tables = [overall + each for overall, each in zip(effects.offsets, own, strict=False)]
+        own = offsets + distilled.free[1:]
+        tables = [
+            each + own[start:][: len(each)]
+            for each, start in zip(effects.offsets, effects.starts, strict=True)
+        ]
         if (i := self.tagged) >= 0:
             tables[i] = pool(tables[i], effects.gains[i], effects.shares[i])
         # The base counts in the pool too, which holds because the pooled gain is the mean gain.
@@ -73,7 +78,7 @@ class LeafFit:
 
 
 def is_ready() -> bool:
-    """Calling this in a worker process loads all that `fit_leaf` needs."""
+    """In a worker, this loads all that `fit_leaf` needs. Pandas would double the wait."""
     return True
 
 
@@ -82,12 +87,13 @@ def fit_leaf(
 ) -> LeafFit:
     """The first `own` points lie in the cell; the others follow, nearest first."""
     stands_for = np.arange(own)
+    members = membership_matrix(plans[0].effects.sizes, points.levels)
     if own > MAX_OWN_POINTS:
         stands_for = thinning_groups(points[stands_for], MAX_OWN_POINTS)
         own = int(stands_for.max()) + 1
-        outside = own + np.arange(len(points) - len(stands_for))
-        points = points.merged(np.r_[stands_for, outside], one_place=False)
-    leaf = _Leaf(cell, points, own, plans[0])
+        group = np.r_[stands_for, own + np.arange(len(points) - len(stands_for))]
+        points, members = points.merged(group, one_place=False), points.means(group, members)
+    leaf = _Leaf(cell, points, members, own, plans[0], room // len(plans))
     fits: list[_FieldFit] = []
     for field in reversed(range(len(plans))):  # the level comes last, and takes what is left
         share = room if field == 0 else int(room * (1 - _LEVEL_FIELD_SHARE) / field)
@@ -113,31 +119,41 @@ class _FieldFit:
 
 
 class _Leaf:
-    def __init__(self, cell: LeafCell, points: Points, own: int, plan: FieldPlan) -> None:
-        self.points, self.own = points, own
+    def __init__(
+        self, cell: LeafCell, points: Points, members: Floats, own: int, plan: FieldPlan, room: int
+    ) -> None:
+        self.points, self.members, self.own = points, members, own
         spots, outline = points.spots(cell.reference), metres(cell.outline, cell.reference)
-        x, codings = spots.x, plan.effects.codings
+        x, sizes = spots.x, plan.effects.sizes
         self.bearing = street_bearing(x[: max(own, 120)])
+        self.among_points = Pairs(spots, spots, self.bearing)
+        distance = self.among_points.distance[:own]
+        near = distance.argsort()[:, :_NEAR]
         self.grid = Grid.covering(x, outline, int(cell.reference[0]))
-        has_terms = len(codings) > 1 or spots.street.any()
+        has_terms = len(sizes) > 1 or spots.street.any()
         fewest = probing.FEWEST_WITH_TERMS if has_terms else probing.FEWEST
-        self.probes = probing.scatter(x, own, outline, self.bearing, fewest)
-        self.levels = levels = probing.levels_at(
-            self.probes, own, points.levels, plan.usual_levels, codings, plan.tagged
+        self.probes = probing.scatter(
+            x, near, outline, self.bearing, max(fewest, room // _BYTES_A_PROBE)
+        )
+        levels = probing.levels_at(
+            self.probes, own, points.levels, plan.usual_levels, sizes, plan.tagged
         )
         self.probe_tag = tags(levels, plan.tagged)
-        members = side_by_side(all_memberships(codings, levels), len(levels)).toarray()
-        self.free = np.column_stack([np.ones(len(levels)), members])
+        self.keys = term_keys(plan.effects.starts, levels)
+        self.free = np.column_stack([np.ones(len(levels)), membership_matrix(sizes, levels)])
         self.xy, self.probe_xy = self.grid.round(x), self.grid.round(self.probes.x)
-        self.among_points = Pairs(spots, spots, self.bearing)
-        self.hidden = Hidden(self.among_points.distance, spots.street, own)
+        self.hidden = Hidden(distance, near, spots.street)
         probes = Spots(self.probes.x, self.probe_tag, levels[:, -1])
         self.to_probes = Pairs(probes, spots, self.bearing)
+        in_the_open = self.to_probes.distance[-probing.OPEN_GROUND :]
+        self.across_gaps = in_the_open.argpartition(min(_ACROSS, len(x) - 1))[:, :_ACROSS]
 
     def fit(self, field: int, plan: FieldPlan, room: int) -> _FieldFit:
         points, prior, own, effects = self.points, plan.prior, self.own, plan.effects
-        members, z = points.members, points.z[:, field]
-        covariance = prior.covariance(self.among_points) + prior.effect * members @ members.T
+        members, z = self.members, points.z[:, field]
+        covariance = prior.covariance(self.among_points)
+        if members.size:
+            covariance = covariance + prior.effect * members @ members.T
         noise = prior.noise(points.rows, points.places)
         inverse, _ = invert(covariance, noise)
         if plan.are_roots:  # an odd count may be on another road than the map says: trust it less
@@ -145,13 +161,13 @@ class _Leaf:
             surprise /= surprise.mean() + 1e-30
             inverse, _ = invert(covariance, noise * (_DEGREES + surprise) / (_DEGREES + 1))
         alpha = inverse @ z
-        target = prior.covariance(self.to_probes) @ alpha + effects.together(self.levels)
+        target = prior.covariance(self.to_probes) @ np.float32(alpha) + effects.together(self.keys)
 
         weight = self.probes.weight.copy()
         if plan.tagged >= 0:  # an error costs more in a class with large values
             weight *= effects.gains[plan.tagged][self.probe_tag - 1]
-        keys = term_keys(effects.starts, self.levels) * (field == 0)  # only the first has terms
-        candidates = self._candidates(prior)
+        keys = self.keys * (field == 0)  # only the first has terms
+        candidates = self._candidates(prior, alpha, room)
         distillation = Distillation(
             candidates,
             self.free,
@@ -172,31 +188,32 @@ class _Leaf:
             count = max(0, count + -excess // POINT_BYTES)
 
         # What distillation loses beside each point counts toward that point's held-out error.
-        support = distilled.support
-        total = support.total(self.probe_xy[:own], self.probe_tag[:own]) / 2**distilled.shift
-        total = total / _ONE + distilled.terms.total(keys[:own]) + self.free[:own] @ distilled.free
-        held_out, off_street = z[:own] + total - target[:own] - self.hidden.errors(inverse, alpha)
-        nearest = support.nearest(self.xy[:own], points.tag[:own], beyond=0)
+        lost = (distilled.at_probes - target)[:own]
+        held_out, off_street = z[:own] + lost - self.hidden.errors(inverse, alpha)
+        nearest = distilled.support.nearest(self.xy[:own], points.tag[:own], beyond=0)
         return _FieldFit(packed, distilled.terms, held_out, off_street, nearest)
 
-    def _candidates(self, prior: Prior) -> Support:
-        count = min(len(self.points), self.own + _CANDIDATE_NEIGHBOURS)
-        shapes: list[Ints] = []
-        shape, tag, rows = [], [], []
-        by_class = np.argsort(self.points.tag[:count], kind="stable")
+    def _candidates(self, prior: Prior, alpha: Floats, room: int) -> Support:
+        outside = min(room // _BYTES_A_NEIGHBOUR, _MOST_NEIGHBOURS)
+        offered = np.union1d(self.across_gaps, np.arange(len(self.points))[: self.own + outside])
+        shapes: list[Floats] = []
+        shape, tag, rows, weight = [], [], [], []
+        by_class = offered[np.argsort(self.points.tag[offered], kind="stable")]
+        faint = _FAINT * prior.variance
         for part in prior.parts:
             for matrix in part.shapes(self.bearing):
                 for within, variance in enumerate((part.shared, part.within_class)):
-                    if variance > _FAINT * prior.variance or (part.is_backbone and not within):
+                    if variance > faint or (part.is_backbone and not within):
                         rows.append(by_class)
-                        shape.append(np.full(count, len(shapes)))
+                        weight.append(variance * alpha[by_class])
+                        shape.append(np.full(len(offered), len(shapes)))
                         tag.append(self.points.tag[by_class] * within)
-                shapes.append(self.grid.shape(matrix))
+                shapes.append(matrix)
         chosen = np.concatenate(rows)
         return Support(
-            np.array(shapes),
+            self.grid.shapes(np.array(shapes)),
             np.concatenate(shape),
             np.concatenate(tag),
             self.xy[chosen],
-            chosen * 0,
+            np.concatenate(weight),
         )

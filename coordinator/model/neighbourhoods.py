@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from coordinator.arrays import Ints
 from coordinator.model.area import metres
@@ -14,6 +15,7 @@ _AROUND_EACH = 12
 _OF_EACH_CLASS = 12
 _ACROSS_GAPS = 6
 _MOST = 300
+_OWN_SAMPLE = 2000
 
 
 class Neighbourhoods:
@@ -28,16 +30,17 @@ class Neighbourhoods:
         index, x = self.index, self.index.data
         centre = metres(cell.reference[None], self._origin)
         outline = metres(cell.outline, self._origin)
+        sample = x[own[:: len(own) // _OWN_SAMPLE + 1]]
         found = [
             index.query(centre, _AROUND_CENTRE)[1],
-            index.query(x[own[:: len(own) // 2000 + 1]], _AROUND_EACH)[1],
+            index.query(sample, _AROUND_EACH)[1],
             index.query(np.vstack([outline, open_ground(outline, 12)]), _ACROSS_GAPS)[1],
         ]
         for rows, of_class in self._classes:
             found.append(rows[of_class.query(centre, min(_OF_EACH_CLASS, len(rows)))[1]])
-        near = np.setdiff1d(np.concatenate([each.ravel() for each in found]), own)
-        near = near[near < len(x)]  # a short list is padded with len(x)
-        distance = KDTree(x[own]).query(x[near])[0]
+        others = set(np.concatenate(found, axis=None).tolist()).difference(own.tolist())
+        near = np.array(sorted(others - {len(x)}), int)  # a short list is padded with len(x)
+        distance = cdist(sample, x[near], "sqeuclidean").min(0)
         nearest_first: Ints = near[np.argsort(distance, kind="stable")[:_MOST]]
         return nearest_first
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cholesky
+from scipy.linalg.lapack import dtrtri
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
@@ -14,9 +15,9 @@ from coordinator.errors import InputError
 from coordinator.model.area import METRES_PER_E6, Area, east_scale
 from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.encoding import Frame, pack_exact_field, spread_of, unit_exponent
+from coordinator.model.grouping import group_rows
 from coordinator.model.interval.calibration import GapErrors, HeldOut, calibrate
 from coordinator.model.model import Model
-from coordinator.model.points import group_rows
 from coordinator.model.quantity import Quantity
 from coordinator.model.references import greedy_log_det, most_central
 from coordinator.model.sites import Sites
@@ -112,20 +113,29 @@ def train_paper(
     return Model(tree, experts, sites, Quantity.of(counts), options)
 
 
-def gram(a: Floats, b: Floats, kernel: str) -> Floats:
+def gram(a: Floats, b: Floats, kernel: str, dtype: type = float) -> Floats:
     """The kernel between two sets of points, given in length scales."""
-    matrix: Floats = correlation(
-        kernel, np.minimum(cdist(a, b), 30 if kernel == "rbf" else 300), np.exp
+    # Further off, products of its values would be denormal numbers, which are slow.
+    reach = -np.log(np.finfo(dtype).tiny) / 8
+    distance = (
+        cdist(a, b)
+        .astype(dtype, copy=False)
+        .clip(0, float(reach**0.5 if kernel == "rbf" else reach))
     )
+    matrix: Floats = correlation(kernel, distance, np.exp)
     return matrix
 
 
 def exact_gp(x: Floats, y: Floats, kernel: str, noise: float = NOISE) -> tuple[Floats, Floats]:
+    return solved(gram(x, x, kernel), y, noise)
+
+
+def solved(covariance: Floats, y: Floats, noise: float) -> tuple[Floats, Floats]:
     """K^-1 y and the leave-one-out errors: Rasmussen and Williams (2006), 2.27 and 5.12."""
-    factor = cho_factor(gram(x, x, kernel) + noise * np.eye(len(x)), lower=True)
-    inverse = cho_solve(factor, np.eye(len(x)))
-    weights = inverse @ y
-    return weights, weights / inverse.diagonal()
+    factor = cholesky(covariance + noise * np.eye(len(y)), lower=True, check_finite=False)
+    whitening = dtrtri(factor, lower=True, overwrite_c=True)[0]
+    weights = whitening @ y @ whitening
+    return weights, weights / np.einsum("ij,ij->j", whitening, whitening)
 
 
 def choose_length(x: Floats, y: Floats, kernel: str) -> float:

@@ -3,16 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import metres
 from coordinator.model.kernels.pairs import Spots
-
-_TWIN_SHARE = 0.01  # of the distance to the fifth nearest site
 
 
 @dataclass(frozen=True)
@@ -20,7 +14,6 @@ class Points:
     positions: Ints  # (n, 2)
     levels: Ints  # (n, covariates + 1)
     tag: Ints  # (n,): class + 1 of the covariate that the kernel tells apart, else 0
-    members: sparse.csr_array | Floats  # (n, table entries of all covariates)
     z: Floats  # (n, fields): standardised values
     rows: Floats  # (n,): observations behind each point
     places: Floats  # (n,): distinct places behind it; 1 unless a leaf was thinned
@@ -29,12 +22,10 @@ class Points:
         return len(self.positions)
 
     def __getitem__(self, which: Ints) -> "Points":
-        members = self.members[which]
         return Points(
             self.positions[which],
             self.levels[which],
             self.tag[which],
-            members.toarray() if isinstance(members, sparse.csr_array) else members,
             self.z[which],
             self.rows[which],
             self.places[which],
@@ -43,43 +34,21 @@ class Points:
     def spots(self, origin: Ints) -> Spots:
         return Spots(metres(self.positions, origin), self.tag, self.levels[:, -1])
 
+    def means(self, group: Ints, values: Floats) -> Floats:
+        """Of `values`, which has a row for each point."""
+        rows = np.bincount(group, self.rows)
+        sums = [np.bincount(group, self.rows * column) for column in values.T]
+        return np.reshape(sums, (-1, len(rows))).T / rows[:, None]
+
     def merged(self, group: Ints, one_place: bool) -> "Points":
         """A point for each group, at its mean. A group has one tag, and its first levels."""
-        count = len(group)
         rows = np.bincount(group, self.rows)
-        mean = sparse.csr_array((self.rows / rows[group], (group, np.arange(count))))
         first = np.unique(group, return_index=True)[1]
         levels = self.levels[first]
         levels[group[self.levels[:, -1] != levels[group, -1]], -1] = 0  # on several streets
         places = np.ones(len(rows)) if one_place else np.bincount(group, self.places)
-        positions = np.rint(mean @ self.positions).astype(np.int64)
-        return Points(
-            positions, levels, self.tag[first], mean @ self.members, mean @ self.z, rows, places
-        )
-
-
-def group_rows(*columns: Ints) -> Ints:
-    """Number the distinct rows, in sorted order."""
-    table = pd.DataFrame(np.column_stack(columns))
-    group: Ints = table.groupby(list(table.columns)).ngroup().to_numpy()
-    return group
-
-
-def twin_groups(positions: Ints, levels: Ints, origin: Ints) -> Ints:
-    """Group observations with equal covariates at one place, such as two sides of a street.
-
-    Left apart, each would predict the other, and held-out errors would look too small.
-    """
-    place = group_rows(positions)
-    x = metres(positions[np.unique(place, return_index=True)[1]], origin)
-    if len(x) > 5:
-        distance, index = KDTree(x).query(x, 6, workers=-1)
-        reach = _TWIN_SHARE * distance[:, 5]
-        close = distance < np.minimum(reach[:, None], reach[index])
-        pairs = (np.nonzero(close)[0], index[close])
-        links = sparse.coo_array((np.ones(len(pairs[0])), pairs), (len(x), len(x)))
-        place = connected_components(links, directed=False)[1][place]
-    return group_rows(place, levels)
+        positions = np.rint(self.means(group, self.positions)).astype(np.int64)
+        return Points(positions, levels, self.tag[first], self.means(group, self.z), rows, places)
 
 
 def thinning_groups(points: Points, most: int) -> Ints:

@@ -9,7 +9,7 @@ from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.model.area import metres
 from coordinator.model.covariates.codings import all_memberships, side_by_side
-from coordinator.model.inference import tags
+from coordinator.model.covariates.levels import tags
 from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.model import Model

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.model.covariates.codings import Coding
 from coordinator.model.kernels.pairs import rotation
 from edge.covariates import FRACTION_BITS
 
-PER_POINT = 8
+PER_POINT = 5
 FEWEST, FEWEST_WITH_TERMS, _MOST = 320, 1200, 2400
-_OPEN_GROUND = 48  # spread evenly over the cell
+_MOVES = np.array([0, 1, 2, 3, 0, 1, 0, 3])  # of a point's probes, in turn
+OPEN_GROUND = 80  # the last probes, spread over the whole cell
 _OPEN_GROUND_WEIGHT = 0.3
 _OUTSIDE_WEIGHT = 0.05
 _STRANGER_SHARE = 0.25  # probes with the class of some other point
@@ -31,13 +31,14 @@ class Probes:
     weight: Floats  # (n,)
 
 
-def scatter(x: Floats, own: int, outline: Floats, bearing: float, fewest: int) -> Probes:
-    """Queries come from where sites are: between them, along their streets and around them."""
-    rng = np.random.default_rng(0)
-    count = max(own, int(np.clip(PER_POINT * own, fewest, _MOST)))
+def scatter(x: Floats, near: Ints, outline: Floats, bearing: float, fewest: int) -> Probes:
+    """Queries come from where sites are: between them, along their streets and around them.
+
+    `near` has the nearest points to each of the leaf's own, in order.
+    """
+    rng, (own, neighbours) = np.random.default_rng(0), near.shape
+    count = max(own, min(max(PER_POINT * own, fewest), _MOST))
     home, lap = np.arange(count) % own, np.arange(count) // own
-    neighbours = min(8, len(x))
-    near = KDTree(x).query(x[:own], neighbours)[1].reshape(own, neighbours)
     other = near[home, rng.integers(min(1, neighbours - 1), neighbours, count)]
     step = x[other] - x[home]
     reach = np.hypot(*step.T)[:, None]
@@ -47,21 +48,21 @@ def scatter(x: Floats, own: int, outline: Floats, bearing: float, fewest: int) -
         reach * rng.normal(0, 0.5, (count, 2)),
         reach * rng.normal(0, 1, (count, 2)) * 10 ** rng.uniform(-2, 0.7, (count, 1)),
     ]
-    kind = np.array([0, 1, 2, 3, 0, 1, 0, 3])[lap % PER_POINT]
+    kind = _MOVES.take(lap, mode="wrap")
     places = x[home] + np.choose(kind[:, None], moves)
     like = np.where(rng.random(count) < 0.5, home, other)
     like = np.where(rng.random(count) < _STRANGER_SHARE, rng.integers(0, len(x), count), like)
     like[:own] = np.arange(own)
     weight = np.where(_inside(outline, places), 1, _OUTSIDE_WEIGHT)
     return Probes(
-        np.vstack([places, open_ground(outline, _OPEN_GROUND)]),
-        np.r_[like, rng.integers(0, len(x), _OPEN_GROUND)],
-        np.r_[weight, np.full(_OPEN_GROUND, _OPEN_GROUND_WEIGHT)],
+        np.vstack([places, open_ground(outline, OPEN_GROUND)]),
+        np.append(like, rng.integers(0, len(x), OPEN_GROUND)),
+        np.append(weight, np.full(OPEN_GROUND, _OPEN_GROUND_WEIGHT)),
     )
 
 
 def levels_at(
-    probes: Probes, own: int, levels: Ints, foreign: Ints, codings: Sequence[Coding], tagged: int
+    probes: Probes, own: int, levels: Ints, foreign: Ints, sizes: Sequence[int], tagged: int
 ) -> Ints:
     """Those of the points that the probes are like, varied as queries will vary them."""
     rng, found = np.random.default_rng(0), levels[probes.like]
@@ -69,20 +70,24 @@ def levels_at(
     is_foreign = rng.random(len(varied)) < _FOREIGN_SHARE
     varied[is_foreign] = rng.choice(foreign, is_foreign.sum())
     varied[is_foreign | (rng.random(len(varied)) < _UNNAMED_SHARE), -1] = 0
-    for i, coding in enumerate(codings):
+    for i, size in enumerate(sizes):
         if i != tagged:
-            varied[rng.random(len(varied)) < _BLANK_SHARE, i] = coding.count << FRACTION_BITS
+            varied[rng.random(len(varied)) < _BLANK_SHARE, i] = (size - 1) << FRACTION_BITS
     return found
 
 
 def open_ground(outline: Floats, count: int) -> Floats:
     """Random places in a convex polygon."""
-    mix = np.random.default_rng(0).dirichlet(np.full(len(outline), 0.4), count)
-    places: Floats = mix @ outline
+    places: Floats = _mixtures(len(outline), count) @ outline
     return places
 
 
+@cache
+def _mixtures(corners: int, count: int) -> Floats:
+    return np.random.default_rng(0).dirichlet(np.full(corners, 0.4), count)
+
+
 def _inside(outline: Floats, x: Floats) -> Bools:
-    side = np.roll(outline, -1, axis=0) - outline
-    turn = side[:, 0] * (x[:, 1:] - outline[:, 1]) - side[:, 1] * (x[:, :1] - outline[:, 0])
-    return np.asarray((turn >= 0).all(1) | (turn <= 0).all(1))
+    normal = (outline - outline[np.arange(len(outline)) - 1])[:, ::-1] * (1, -1)
+    turn = normal @ x.T - (normal * outline).sum(1, keepdims=True)
+    return np.asarray((turn.min(0) >= 0) | (turn.max(0) <= 0))

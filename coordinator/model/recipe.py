@@ -21,7 +21,6 @@ class Recipe:
     max_bytes: int | None = None
     covariates: Sequence[str] = ()
     timezone: str | None = None
-    workers: int | None = None
     earlier: Model | None = None
     paper: bool = False
     children: int | None = None
@@ -57,14 +56,13 @@ class Recipe:
             return train_paper(counts, **self._paper_options)
         calendar = Calendar.chosen(self.holidays)
         if self.earlier:
-            return retrain(self.earlier, counts, self.max_bytes, self.workers, calendar)
+            return retrain(self.earlier, counts, self.max_bytes, calendar)
         return train(
             counts,
             self.experts,
             self.max_bytes,
             self.covariates,
             self.timezone,
-            self.workers,
             None,
             calendar,
         )

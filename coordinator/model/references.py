@@ -17,10 +17,10 @@ def greedy_log_det(x: Floats, count: int, kernel: str, first: int = 0) -> Ints:
     factor = np.zeros((count, len(x)))
     explained = np.zeros(len(x))
     nearest = np.full(len(x), np.inf)
-    chosen = [first]
+    chosen, (north, east) = [first], np.ascontiguousarray(x.T)
     for step in range(count - 1):
         last = chosen[-1]
-        distance = np.hypot(*(x - x[last]).T)
+        distance = np.sqrt((north - north[last]) ** 2 + (east - east[last]) ** 2)
         column = correlation(kernel, distance, np.exp) - factor[:step, last] @ factor[:step]
         factor[step] = column / np.sqrt(2 - explained[last])
         explained += factor[step] ** 2

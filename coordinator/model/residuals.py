@@ -3,13 +3,14 @@
 import numpy as np
 
 from coordinator.arrays import Ints
-from coordinator.model.covariates.codings import all_memberships, side_by_side
-from coordinator.model.covariates.effects import Effects
+from coordinator.model.covariates.codings import all_memberships
+from coordinator.model.covariates.fitting import fit_effects
+from coordinator.model.covariates.levels import tags
 from coordinator.model.covariates.trend import Trend
-from coordinator.model.inference import tags
+from coordinator.model.grouping import twin_groups
 from coordinator.model.neighbourhoods import Neighbourhoods
 from coordinator.model.observations import Observations
-from coordinator.model.points import Points, twin_groups
+from coordinator.model.points import Points
 
 
 class Residuals:
@@ -20,15 +21,15 @@ class Residuals:
         self.members = all_memberships(data.codings, levels)
         self.tagged = self._most_telling_classes()
         trend = Trend(data.codings, levels, self.tagged)
-        fitted = [Effects.fit(each, trend, data.are_roots) for each in data.values.T]
+        fitted = [fit_effects(each, trend, data.are_roots) for each in data.values.T]
         self.effects = [effects for effects, _ in fitted]
         self.leverage, self.street_leverage = np.dstack([leverage for _, leverage in fitted])
         lines = np.array([each.line(levels) for each in self.effects])
         self.slope = lines[:, 1].T
         self.z = (data.values - lines[:, 0].T) / self.slope
         self.point_of = twin_groups(positions, levels, origin)
-        members, ones = side_by_side(self.members, len(levels)), np.ones(len(levels))
-        rows = Points(positions, levels, tags(levels, self.tagged), members, self.z, ones, ones)
+        ones = np.ones(len(levels))
+        rows = Points(positions, levels, tags(levels, self.tagged), self.z, ones, ones)
         self.points = rows.merged(self.point_of, one_place=True)
         self.neighbourhoods = Neighbourhoods(self.points, origin)
 

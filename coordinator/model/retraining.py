@@ -10,9 +10,9 @@ from coordinator.advice import reworded
 from coordinator.arrays import Bools, Floats
 from coordinator.errors import InputError
 from coordinator.model.censoring import with_implied_drawn
+from coordinator.model.grouping import group_rows
 from coordinator.model.inference import Queries
 from coordinator.model.model import Model, Timing
-from coordinator.model.points import group_rows
 from coordinator.model.sites import Sites
 from coordinator.model.time.amendments import amended
 from coordinator.model.time.readings import interval_of
@@ -31,7 +31,6 @@ def retrain(
     old: Model,
     counts: pd.DataFrame,
     max_bytes: int | None = None,
-    workers: int | None = None,
     calendar: Calendar | None = None,
 ) -> Model:
     if old.is_paper:
@@ -47,7 +46,7 @@ def retrain(
 
     def fit(rows: pd.DataFrame) -> Model:
         with reworded(_WITH_CELLS_AND_COVARIATES_KEPT):
-            return train(rows, None, size, old.covariates, zone, workers, old, calendar)
+            return train(rows, None, size, old.covariates, zone, old, calendar)
 
     new = fit(counts)
     if old.timing and new.timing and old.timing.has_year and not new.timing.has_year:

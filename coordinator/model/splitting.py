@@ -7,19 +7,11 @@ import numpy as np
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import Area, east_scale
 from coordinator.model.references import greedy_log_det, most_central
-from coordinator.model.tree import LeafCell, Tree, best_child
+from coordinator.model.tree import Tree, best_child
 
 _CENTRING_ROUNDS = 8
 _DIRECTION_STEPS = 63  # a border's direction then takes two bytes
 _SAMPLE = 2000  # points that place one border
-
-
-def lay_out(
-    kept: Tree | None, area: Area, positions: Ints, leaves: int
-) -> tuple[Tree, list[LeafCell]]:
-    """The tree, grown unless one is kept, and its cells."""
-    tree = kept or grow(area, positions, leaves)
-    return tree, [tree.cell(leaf) for leaf in range(len(tree.references))]
 
 
 def grow(area: Area, positions: Ints, leaves: int) -> Tree:
@@ -65,9 +57,10 @@ def _centred_pair(x: Floats) -> Floats:
     outermost = int(((x - x.mean(0)) ** 2).sum(1).argmax())
     ends = x[greedy_log_det(x / np.ptp(x, axis=0).max(), 2, "matern12", outermost)]
     for _ in range(_CENTRING_ROUNDS):
-        second = (x - ends.mean(0)) @ (ends[1] - ends[0]) > 0
-        moved = np.array([x[~second].mean(0), x[second].mean(0)])
-        if np.array_equal(moved, ends):
+        second = x @ (normal := ends[1] - ends[0]) > (ends[0] + ends[1]) @ normal / 2
+        halves = np.array([~second, second], float)
+        moved = halves @ x / halves.sum(1, keepdims=True)
+        if (moved == ends).all():
             break
         ends = moved
     return ends

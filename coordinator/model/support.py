@@ -8,7 +8,9 @@ from coordinator.arrays import Floats, Ints
 from edge.field import Field
 from edge.kernel.table import BIAS, FAR, QUERY_REACH, SIZE, SUM_SHIFT, TABLE
 
+EXACT_POINT = np.dtype([("north", "<i4"), ("east", "<i4"), ("weight", "<f8")])
 KERNEL_VALUES = np.array(TABLE, float)
+_FEW = 32  # queries
 _BLOCK = 65_536  # pairs at once: they stay in the processor's cache
 
 
@@ -31,6 +33,8 @@ class Support:
 
     def total(self, xy: Ints, tag: Ints) -> Ints:
         """What edge.kernel gives for each row of `xy`, bit for bit."""
+        if len(xy) <= _FEW:
+            return self._total_at_once(xy, tag)
         total = np.zeros(len(xy))  # whole numbers, well under 2**53
         for own in np.unique(self.tag):
             rows = np.flatnonzero(tag == own) if own else np.arange(len(xy))
@@ -40,6 +44,15 @@ class Support:
                 for block in _blocks(rows, len(points)):
                     steps = kernel_steps(self.shapes[shape], points, xy[block])
                     total[block] += weight @ KERNEL_VALUES.take(steps)
+        return total.astype(np.int64) >> SUM_SHIFT
+
+    def _total_at_once(self, xy: Ints, tag: Ints) -> Ints:
+        """With no loop over the groups, which would take longer than a few queries do."""
+        shapes = self.shapes[self.shape]
+        offsets = xy.T - self.xy[..., None]
+        u, v = (np.abs(shapes[..., :2] @ offsets) >> shapes[..., 2:]).swapaxes(0, 1)
+        takes_part = (self.tag[:, None] == 0) | (self.tag[:, None] == tag)
+        total: Floats = self.weight @ (KERNEL_VALUES.take(_steps(u, v)) * takes_part)
         return total.astype(np.int64) >> SUM_SHIFT
 
     def nearest(self, xy: Ints, tag: Ints, beyond: int = -1) -> Ints:
@@ -72,14 +85,18 @@ def kernel_steps(shape: Ints, points: Ints, queries: Ints) -> Ints:
         np.abs(row, out=row)
         row >>= shift
         rows.append(row)
-    u, v = rows
+    return _steps(*rows)
+
+
+def _steps(u: Ints, v: Ints) -> Ints:
+    """The format's estimate of the length of (u, v). It overwrites both."""
     longer = np.maximum(u, v)
     u += v  # 7 * longer + 4 * shorter = 3 * longer + 4 * (u + v)
     u <<= 2
     u += np.multiply(longer, 3, out=v)
     u >>= 3
     np.maximum(u, longer, out=u)
-    steps: Ints = np.minimum(u, SIZE - 1, out=u)
+    steps: Ints = u.clip(np.int32(0), np.int32(SIZE - 1), out=u)
     return steps
 
 

@@ -1,11 +1,11 @@
 """The default model, from a counts table to the experts' bytes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from threadpoolctl import threadpool_limits
 
 from coordinator.arrays import Ints
@@ -22,16 +22,18 @@ from coordinator.model.model import Model, Timing
 from coordinator.model.observations import Observations
 from coordinator.model.quantity import Quantity
 from coordinator.model.residuals import Residuals
-from coordinator.model.splitting import distinct, lay_out
+from coordinator.model.splitting import distinct, grow
 from coordinator.model.time.region import Calendar
 from coordinator.model.tree import LeafCell, Tree
+from coordinator.parallel import spread, warming_up
 from coordinator.progress import log, track
 from coordinator.tables.columns.times.zones import zone_at
 from edge.expert import SQUARE
 
 MIN_BYTES, MAX_BYTES = 192, 16_384
 SITES_PER_EXPERT, SITES_PER_EXPERT_WITH_TIME = 50, 8
-_PARALLEL_FIELDS = 200  # fewer are done before worker processes have started
+_PARALLEL_FIELDS = 300  # fewer are done before worker processes have started
+_FEWEST_BATCHES, _MOST_TOGETHER = 64, 32  # of leaves
 _USUAL_SITES = 300
 
 
@@ -41,7 +43,6 @@ def train(
     max_bytes: int | None = None,
     covariates: Sequence[str] = (),
     timezone: str | None = None,
-    workers: int | None = None,
     like: Model | None = None,
     calendar: Calendar | None = None,
 ) -> Model:
@@ -69,21 +70,14 @@ def train(
         leaves = (
             len(like.experts) if like else experts or max(1, len(distinct(positions)) // per_expert)
         )
-        if workers is None:
-            workers = (
-                -1 if min(leaves, len(positions)) * data.values.shape[1] >= _PARALLEL_FIELDS else 1
-            )
-        with parallel_config("loky", inner_max_num_threads=1, n_jobs=workers):
-            residuals = Residuals(
-                data, positions, level_matrix(data.codings, data.table), area.centre
-            )
-            # One worker grows the tree and the others start, while this process fits the priors.
-            jobs = [delayed(lay_out)(tree, area, residuals.points.positions, leaves)]
-            jobs += [delayed(is_ready)() for _ in range(effective_n_jobs(workers) - 1)]
-            starting = Parallel(return_as="generator")(jobs)
+        is_large = min(leaves, len(positions)) * data.values.shape[1] >= _PARALLEL_FIELDS
+        with warming_up(is_ready, is_large):
+            levels = level_matrix(data.codings, data.table)
+            residuals = Residuals(data, positions, levels, area.centre)
+            tree = tree or grow(area, residuals.points.positions, leaves)
+            cells = [tree.cell(leaf) for leaf in range(len(tree.references))]
             plans = _plans(residuals)
-            (tree, cells), *_ = starting
-            blobs = _experts(residuals, tree, cells, plans)
+        blobs = _experts(residuals, tree, cells, plans, is_large)
     timing = None
     if time := data.time:
         timing = Timing(
@@ -107,13 +101,13 @@ def _plans(residuals: Residuals) -> list[FieldPlan]:
     index = residuals.neighbourhoods.index
     for field, each in enumerate(track(effects, "Fitting length scales", len(effects))):
         cost = np.bincount(residuals.point_of, (residuals.slope[:, field] / each.scale) ** 2)
-        prior = fit_prior(residuals.points, index, field, cost, data.are_roots)
+        prior = fit_prior(residuals.points, index, each.sizes, field, cost, data.are_roots)
         plans.append(FieldPlan(each, prior, residuals.tagged, unit, usual, data.are_roots))
     return plans
 
 
 def _experts(
-    residuals: Residuals, tree: Tree, cells: list[LeafCell], plans: list[FieldPlan]
+    residuals: Residuals, tree: Tree, cells: list[LeafCell], plans: list[FieldPlan], is_large: bool
 ) -> list[bytes]:
     data, unit = residuals.data, plans[0].unit
     frame = Frame(
@@ -130,8 +124,9 @@ def _experts(
         further = data.time.sections(tree.members(residuals.positions), rooms, unit)
         rooms = [room - len(pack_sections(each)) for room, each in zip(rooms, further, strict=True)]
     own = tree.members(residuals.points.positions)
-    results = Parallel(return_as="generator")(_jobs(residuals, cells, own, plans, rooms))
-    fits: list[LeafFit] = list(track(results, "Training experts", len(cells)))
+    together = min(len(cells) // _FEWEST_BATCHES + 1, _MOST_TOGETHER)
+    results = spread(_jobs(residuals, cells, own, plans, rooms), is_large, together)
+    fits = list(track(results, "Training experts", len(cells)))
     assessed = assess(residuals, fits, own)
     calibration = assessed.calibration
     for sections, fit in zip(further, fits, strict=True):
@@ -159,10 +154,10 @@ def _jobs(
     own: dict[int, Ints],
     plans: list[FieldPlan],
     rooms: list[int],
-) -> Iterator[object]:
+) -> Iterator[Callable[[], LeafFit]]:
     around = residuals.neighbourhoods
     for leaf, cell in enumerate(cells):
         # A kept cell may have lost its sites; it then stands on the nearest one.
         inside = own[leaf] if leaf in own else around.nearest(cell)
         rows = np.r_[inside, around.outside(cell, inside)]
-        yield delayed(fit_leaf)(cell, residuals.points[rows], len(inside), plans, rooms[leaf])
+        yield partial(fit_leaf, cell, residuals.points[rows], len(inside), plans, rooms[leaf])

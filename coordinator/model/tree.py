@@ -74,8 +74,9 @@ class Tree:
         while node:
             siblings = self._children[int(self.parents[node])]
             lead = self.scores[node] - self.scores[siblings]
-            lead[: node - siblings.start, 2] -= 1  # an earlier sibling wins a tie
-            bounds.append(np.delete(lead, node - siblings.start, axis=0))
+            place = node - siblings.start
+            lead[:place, 2] -= 1  # an earlier sibling wins a tie
+            bounds += lead[:place], lead[place + 1 :]
             node = int(self.parents[node])
         edges = np.concatenate(bounds)
         edges[:, 2] += edges[:, :2] @ (reference - area.centre)

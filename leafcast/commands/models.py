@@ -21,6 +21,7 @@ from leafcast.commands.options import (
     Holidays,
     MaxBytes,
     ModelFile,
+    Scheduler,
     Unit,
     Workers,
     argument,
@@ -78,6 +79,7 @@ def train(
     ] = None,
     holidays: Holidays = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     paper: Annotated[
         bool, option("The published algorithm, with exact GPs of any size.", "--paper")
     ] = False,
@@ -101,6 +103,7 @@ def train(
     from coordinator.model.recipe import Recipe
     from coordinator.model.summary import one_line
     from coordinator.model.time.region import Calendar
+    from coordinator.parallel import running_on
     from coordinator.tables.counts.reading import read_matched
     from coordinator.tables.roads import corrections
     from coordinator.tables.roads.attributes import ROAD_CLASS
@@ -112,7 +115,6 @@ def train(
         max_bytes,
         names,
         layout.timezone,
-        workers,
         old,
         paper,
         children,
@@ -124,7 +126,8 @@ def train(
     counts, doubtful = read_matched(files, layout, old.covariates if old else names)
     if layout.roads and not old:
         recipe = replace(recipe, covariates=with_road_attributes(names, counts, max_bytes))
-    model = recipe.fit(counts)
+    with running_on(workers, scheduler):
+        model = recipe.fit(counts)
     if ROAD_CLASS in counts and not (model.covariates or paper):
         note(
             f"note: the counts' {ROAD_CLASS} is not used; add --covariate {ROAD_CLASS}, or --roads"

@@ -53,6 +53,7 @@ Covariates = Annotated[
 Workers = Annotated[
     int | None, typer.Option(min=1, max=1024, metavar="N", help="Processes. Default: all cores.")
 ]
+Scheduler = Annotated[str | None, option("Run on this Dask cluster.", metavar="ADDRESS")]
 Holidays = Annotated[
     str | None,
     option(

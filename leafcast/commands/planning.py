@@ -15,6 +15,7 @@ from leafcast.commands.options import (
     Experts,
     MaxBytes,
     ModelFile,
+    Scheduler,
     Unit,
     Workers,
     argument,
@@ -80,16 +81,22 @@ def evaluate(
     experts: Experts = None,
     max_bytes: MaxBytes = None,
     covariates: Covariates = None,
-    folds: Annotated[int, option("Of sites. Default: 5.", metavar="N")] = 5,
+    folds: Annotated[
+        int | None, option("Of sites. Default: 5, or 3 from 10,000 sites.", metavar="N")
+    ] = None,
     unit: Unit = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Cross-validate Leafcast and its rivals on your own counts."""
     from coordinator.evaluation import cross_validation
+    from coordinator.parallel import running_on
     from leafcast.pages.evaluation import answer, check_target, write_evaluation
 
     check_target(target)
     counts, names = _counts(files, layout, covariates, max_bytes)
-    result = cross_validation.evaluate(counts, names, experts, max_bytes, folds)
+    with running_on(workers, scheduler):
+        result = cross_validation.evaluate(counts, names, experts, max_bytes, folds)
     write_evaluation(result, target, layout, unit)
     print(printable(answer(result, unit)), end="\n\n")
     print_table(result.scores)
@@ -156,10 +163,11 @@ def simulate(
         Path, output("DIR", "Gets report.html, summary.csv, nodes.csv and fleet.toml.")
     ],
     workers: Workers = None,
-    scheduler: Annotated[str | None, option("Run on this Dask cluster.", metavar="ADDRESS")] = None,
+    scheduler: Scheduler = None,
     events: Annotated[bool, option("Write events.csv: every frame and join.", "--events")] = False,
 ) -> int:
     """Find the accuracy, bytes and battery life of a fleet. Exits 1 if the budget is missed."""
+    from coordinator.parallel import running_on
     from coordinator.tables.outputs.inputs import remember
     from leafcast.pages.simulation import check_target, main_columns, write_results
     from sim.answer import answer
@@ -170,7 +178,8 @@ def simulate(
     scenario = read_scenario(source)
     remember(named_files(scenario))  # some are not opened until the model is trained
     check_target(target)
-    result = run_sweep(scenario, workers=workers, scheduler=scheduler, is_traced=events)
+    with running_on(workers, scheduler):
+        result = run_sweep(scenario, is_traced=events)
     budget = check_budget(result)
     write_results(result, budget, target)
     print(printable(answer(result, budget)), end="\n\n")

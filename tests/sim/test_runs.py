@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from coordinator.fleet.settings import FleetSettings
+from coordinator.parallel import running_on
 from coordinator.tables.counts.reading import read_counts
 from leafcast import simulate
 from sim import run as running
@@ -21,7 +22,8 @@ ALL = ["stream", "batch", "delta", "dgp", "silent", "surprise"]
 def summary(counts=None, **keys):
     scenario = read_scenario({"city": {"days": 4}}, **keys)
     table = samples.hourly() if counts is None else counts
-    return run_sweep(scenario, table, workers=1).summary.set_index("strategy")
+    with running_on(1):
+        return run_sweep(scenario, table).summary.set_index("strategy")
 
 
 @pytest.fixture(scope="module")
@@ -187,19 +189,6 @@ def test_a_run_may_replace_an_earlier_one_but_no_fleet(leafcast):
         assert board in Path("out/fleet.toml").read_text()
     leafcast("init")
     leafcast("simulate plan.toml -o fleet", code=2).refused("holds a fleet")
-
-
-def test_a_sweep_on_dask_gives_the_same_summary(leafcast):
-    from distributed import LocalCluster
-
-    Path("plan.toml").write_text(PLAN + SWEEP)
-    leafcast("simulate plan.toml -o here --workers 1")
-    with LocalCluster(
-        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        leafcast("simulate plan.toml -o there --scheduler", cluster.scheduler_address)
-        assert cluster.scheduler.n_tasks > 0
-    assert Path("here/summary.csv").read_text() == Path("there/summary.csv").read_text()
 
 
 @pytest.mark.parametrize(

@@ -71,9 +71,8 @@ class Rollout:
         settings: FleetSettings,
         issue: Callable[[Model, Sequence[str]], Issued],
         earlier: Callable[[], pd.DataFrame],
-        workers: int | None = None,
     ) -> None:
-        self._store, self._settings, self._workers = store, settings, workers
+        self._store, self._settings = store, settings
         self._issue, self._earlier = issue, earlier
 
     def step(self, now: int) -> list[str]:
@@ -100,7 +99,7 @@ class Rollout:
         counts = evidence.joined(old, self._earlier(), readings)
         del readings
         with quietly(), reworded({"--from": "fleet's", **PER_BY_IMPORT}):
-            new = retrain(old, counts[counts["time"] <= cut], workers=self._workers)
+            new = retrain(old, counts[counts["time"] <= cut])
             ratio = evidence.error_ratio(new, old, test)
         tested = f"on the last readings, which it had not seen, its error is {_versus(ratio)}"
         if not ratio < 1:

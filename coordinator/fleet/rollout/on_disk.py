@@ -15,6 +15,7 @@ from coordinator.fleet.rollout import Rollout, is_due, model_in_force, timing_of
 from coordinator.fleet.rollout.record import Record, latest
 from coordinator.model import storage
 from coordinator.model.model import Model
+from coordinator.parallel import running_on
 from coordinator.tables.counts.reading import read_counts
 
 _LOCK = "retrain.lock"
@@ -34,11 +35,11 @@ def step(folder: Path, url: str | None, only_if_due: bool = False) -> Record | N
         now = fleet_time(store, utc_now())
         if only_if_due and not is_due(store, fleet.settings, now):
             return None
+        rollout = Rollout(store, fleet.settings, issue, lambda: read_counts(_earlier_counts(fleet)))
         # One worker leaves a core to the service, and no process behind if this one is killed.
-        rollout = Rollout(
-            store, fleet.settings, issue, lambda: read_counts(_earlier_counts(fleet)), 1
-        )
-        if changed := rollout.step(now):
+        with running_on(1):
+            changed = rollout.step(now)
+        if changed:
             with connected(fleet, url) as (coordinator, _):
                 coordinator.publish(store.chosen(changed))
         after = latest(store)

@@ -1,26 +1,18 @@
 """How the covariates shift a value, and scale its spread."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
-from scipy import sparse
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.covariates.codings import Coding, all_memberships
-from coordinator.model.covariates.trend import Trend
-from coordinator.model.encoding import spread_of
-from coordinator.model.inference import term_keys
-
-_GAIN_PRIOR_ROWS = 8
-_GAIN_ROUNDS = 3
+from coordinator.model.covariates.levels import interpolated, term_keys
 
 
 @dataclass(frozen=True)
 class Effects:
     """value = centre + scale * gains * (base + offsets + pairs + z); z has a variance near 1."""
 
-    codings: tuple[Coding, ...]
     centre: float
     scale: float
     base: float
@@ -29,47 +21,24 @@ class Effects:
     gains: list[Floats]
     shares: list[Floats]  # of the sites, for each entry but the last
 
-    @classmethod
-    def fit(cls, values: Floats, trend: Trend, are_roots: bool) -> tuple["Effects", Floats]:
-        """With the trend's leverages."""
-        proportional, members = are_roots or is_proportional(values), trend.members
-        centre, scale = 0.0 if proportional else float(values.mean()), spread_of(values)
-        y = (values - centre) / scale
-        gains: list[Floats] = [np.ones(member.shape[1]) for member in members]
-        shares = [_shares(member) for member in members]
-        # Roots vary nearly alike everywhere: only the class scales them, and half as much.
-        scaling = [i for i in range(len(members)) if i == trend.tagged or not are_roots]
-        for rounds_left in range(_GAIN_ROUNDS if scaling else 0, -1, -1):
-            base, offsets, pairs, leverage = trend.fit(y / _product(members, gains, len(y)))
-            found = cls(trend.codings, 0, 1, base, offsets, pairs, gains, shares)
-            fitted, gain = found.line(trend.levels)
-            for i in scaling if rounds_left else ():
-                others = _product(members, gains, len(y)) / (members[i] @ gains[i])
-                size = np.maximum(fitted / others, 0.05 * y.mean()) if proportional else None
-                gains[i] = _gains(members[i], (y - fitted) / others, size, shares[i])
-                gains[i] = trend.codings[i].by_rank(gains[i], members[i].sum(0) > 0)
-                gains[i] **= 0.5 if are_roots else 1
-        left = max(float(((y - fitted) / gain).std()), 0.05)
-        offsets, pairs = [each / left for each in offsets], pairs / left
-        return cls(
-            found.codings, centre, scale * left, base / left, offsets, pairs, gains, shares
-        ), leverage
+    @property
+    def sizes(self) -> list[int]:
+        return [len(table) for table in self.offsets]
 
     @property
     def starts(self) -> list[int]:
-        return np.cumsum([0, *map(len, self.offsets)])[:-1].tolist()
+        return list(accumulate(self.sizes, initial=0))[:-1]
 
     def line(self, levels: Ints) -> tuple[Floats, Floats]:
         """For each row, value = intercept + slope * z."""
-        members = all_memberships(self.codings, levels)
-        slope = self.scale * _product(members, self.gains, len(levels))
-        singly = sum(member @ table for member, table in zip(members, self.offsets, strict=True))
-        return self.centre + slope * (self.base + singly + self.together(levels)), slope
+        slope = self.scale * interpolated(self.gains, levels).prod(0)
+        singly = interpolated(self.offsets, levels).sum(0)
+        together = self.together(term_keys(self.starts, levels))
+        return self.centre + slope * (self.base + singly + together), slope
 
-    def together(self, levels: Ints) -> Floats:
-        """What the pairs of each row's covariates add."""
-        keys = term_keys(self.starts, levels)[:, 1:]
-        total: Floats = self.pairs[keys >> 8, keys & 255].sum(1)
+    def together(self, keys: Ints) -> Floats:
+        """What the pairs of each row's covariates add, from its `term_keys`."""
+        total: Floats = self.pairs[keys[:, 1:] >> 8, keys[:, 1:] & 255].sum(1)
         return total
 
 
@@ -81,30 +50,3 @@ def is_proportional(values: Floats) -> bool:
 def pool(offsets: Floats, gains: Floats, shares: Floats) -> Floats:
     """Set the last offset so that an unknown class gets the mean answer of the known ones."""
     return np.append(offsets[:-1], (shares * gains * offsets).sum() / gains[-1])
-
-
-def _shares(member: sparse.csr_array) -> Floats:
-    used = np.append(member.sum(0)[:-1] + 1e-9, 0)
-    shares: Floats = used / used.sum()
-    return shares
-
-
-def _gains(
-    member: sparse.csr_array, residual: Floats, trend: Floats | None, share: Floats
-) -> Floats:
-    """Each entry's spread. With few rows it follows the entry's mean, or the overall spread."""
-    rows = member.sum(0)
-    prior = np.full(len(rows), np.mean(residual**2))
-    if trend is not None:
-        mean = (member.T @ trend + trend.mean()) / (rows + 1)
-        prior = mean**2 * np.mean((residual / (member @ mean)) ** 2)
-    variance = (member.T @ residual**2 + _GAIN_PRIOR_ROWS * prior) / (rows + _GAIN_PRIOR_ROWS)
-    gains = np.sqrt(variance + 1e-12)
-    gains = np.clip(gains / (share @ gains), 0.02, 50)
-    return np.append(gains[:-1], share @ gains)
-
-
-def _product(members: Sequence[sparse.csr_array], tables: Sequence[Floats], rows: int) -> Floats:
-    terms = [member @ table for member, table in zip(members, tables, strict=True)]
-    product: Floats = np.prod([np.ones(rows), *terms], axis=0)
-    return product

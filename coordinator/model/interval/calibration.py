@@ -39,8 +39,8 @@ class GapErrors:
         near = index.query(x[sample], min(200, len(x)))[1].reshape(len(sample), -1)
         afar = np.tile(rng.permutation(len(x))[: 800 * (len(x) > 200)], (len(sample), 1))
         others = np.hstack([near, afar])
-        distance = np.hypot(*(x[others] - x[sample, None]).transpose(2, 0, 1))
-        order = distance.argsort(1, kind="stable")
+        distance = np.sqrt(sum((each[others] - each[sample, None]) ** 2 for each in x.T))
+        order = distance.argsort(1)
         others, distance = (np.take_along_axis(each, order, 1) for each in (others, distance))
         if not distance.any():
             return cls(np.ones(1), np.ones(1))

@@ -8,16 +8,17 @@ _TWIN_METRES, _TWIN_SHARE = 30, 0.2  # and of the distance to the fifth nearest 
 
 
 class Hidden:
-    """What is hidden along with each of the first `own` points."""
+    """What is hidden along with each of a leaf's own points."""
 
-    def __init__(self, distance: Floats, street: Ints, own: int) -> None:
-        self._own = own
-        fifth = np.sort(distance[:own], axis=1)[:, min(5, len(distance) - 1), None]
+    def __init__(self, distance: Floats, nearest: Ints, street: Ints) -> None:
+        """`distance` is from those to all the points, and `nearest` has the first few by it."""
+        self._own = own = len(distance)
+        fifth = distance[np.arange(own), nearest[:, :6][:, -1], None]
         # Twins are so near that they count the same road, and would give it away.
-        near = distance[:own] < np.minimum(_TWIN_METRES, _TWIN_SHARE * fifth)
+        near = distance < np.minimum(_TWIN_METRES, _TWIN_SHARE * fifth)
         self._twins = {i: np.flatnonzero(near[i]) for i in np.flatnonzero(near.sum(1) > 1)}
         mates = (street[:own, None] == street) & (street > 0)
-        self._has_mates = (mates & ~near & (distance[:own] > 0)).any(1)
+        self._has_mates = (mates & ~near & (distance > 0)).any(1)
         self._streets = [
             np.flatnonzero(street == key) for key in set(street[:own][self._has_mates])
         ]
@@ -26,7 +27,7 @@ class Hidden:
         """(2, own): without each point and its twins; and without its street, if that is more."""
 
         def without(rows: Ints) -> Floats:
-            return np.linalg.solve(inverse[np.ix_(rows, rows)], alpha[rows])
+            return np.linalg.solve(inverse[rows[:, None], rows], alpha[rows])
 
         alone, off_street = alpha / inverse.diagonal(), np.zeros(len(alpha))
         for i, rows in self._twins.items():

@@ -1,31 +1,43 @@
 """Fits one Prior to the whole data set, on blocks of neighbouring points."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats
+from coordinator.model.covariates.levels import membership_matrix
 from coordinator.model.kernels.pairs import Pairs, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.points import Points
 
 _BLOCKS, _BLOCKS_OF_ROOTS = (48, 100), (16, 250)  # how many at most, and their points
 _EVALUATIONS = 24
+_FIRST_STEP = 100  # times the gradient for one point, which moves a parameter by about half
+_SETTLED = 0.05  # a step's gain in log likelihood; chance alone is worth about 1
 _LIKELIHOOD_SHARE, _LIKELIHOOD_SHARE_OF_ROOTS = 0.1, 0.5  # roots are nearer to normal
 _PULL = 2  # toward the starting values, for each squared log ratio
 
 
 class Block:
-    def __init__(self, points: Points, field: int, weight: Floats) -> None:
+    def __init__(self, points: Points, members: Floats, field: int, weight: Floats) -> None:
         spots = points.spots(points.positions[0])
         self.pairs = Pairs(spots, spots, street_bearing(spots.x))
-        self.effects: Floats = points.members @ points.members.T
+        self.effects: Floats = (members @ members.T).astype(np.float32)
         self.z = points.z[:, field]
         self.rows = points.rows
         self.weight = weight
 
 
-def fit_prior(points: Points, index: KDTree, field: int, weight: Floats, are_roots: bool) -> Prior:
+def fit_prior(
+    points: Points,
+    index: KDTree,
+    sizes: Sequence[int],
+    field: int,
+    weight: Floats,
+    are_roots: bool,
+) -> Prior:
     """`weight` is what a squared error in z costs at each point."""
     most, size = _BLOCKS_OF_ROOTS if are_roots else _BLOCKS
     share = _LIKELIHOOD_SHARE_OF_ROOTS if are_roots else _LIKELIHOOD_SHARE
@@ -33,21 +45,38 @@ def fit_prior(points: Points, index: KDTree, field: int, weight: Floats, are_roo
     centres = np.random.default_rng(0).choice(len(points), count, replace=False)
     size = min(size, len(points))
     members = index.query(index.data[centres], size)[1].reshape(count, size)
-    blocks = [Block(points[rows], field, weight[rows]) for rows in members]
+    blocks = [
+        Block(points[rows], membership_matrix(sizes, points.levels[rows]), field, weight[rows])
+        for rows in members
+    ]
     first = _start(blocks, bool(points.levels[:, -1].any()))
     start = first.logs()
     if len(points) < 5 or not any(block.z.any() for block in blocks):
         return first
-    distinct = len(np.unique(members))
+    distinct, reached = len(np.unique(members)), np.inf
 
     def objective(logs: Floats) -> tuple[float, Floats]:
         value, gradient = loss(first.with_logs(logs), blocks, share)
-        away = logs - start
-        return distinct * value + _PULL * float(away @ away) / 2, distinct * gradient + _PULL * away
+        away, pull = logs - start, _PULL / distinct
+        return _FIRST_STEP * (value + pull * away @ away / 2), _FIRST_STEP * (
+            gradient + pull * away
+        )
 
-    bounds = np.column_stack([start - 6, start + 6])
-    options = {"maxfun": _EVALUATIONS, "maxiter": _EVALUATIONS}
-    best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    def stop_once_settled(intermediate_result: OptimizeResult) -> None:
+        nonlocal reached
+        before, reached = reached, intermediate_result.fun * distinct / _FIRST_STEP
+        if before - reached < _SETTLED:
+            raise StopIteration
+
+    best = minimize(
+        objective,
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=np.column_stack([start - 6, start + 6]),
+        callback=stop_once_settled,
+        options={"maxfun": _EVALUATIONS, "maxiter": _EVALUATIONS},
+    )
     return first.with_logs(best.x)
 
 
@@ -58,29 +87,27 @@ def loss(prior: Prior, blocks: list[Block], share: float) -> tuple[float, Floats
     likelihood, with the overall scale profiled out, settles what the error leaves free.
     See Rasmussen and Williams (2006), equations 5.9, 5.12 and 5.13.
     """
-    solved = []
-    error = fit = log_determinant = 1e-12
+    sums, gradients = np.array([1e-12, 1e-12, 0]), np.zeros((3, len(prior.logs())))
     for block in blocks:
-        covariance = prior.covariance(block.pairs) + prior.effect * block.effects
-        inverse, block_determinant = invert(covariance, prior.noise(block.rows))
+        covariance, derivatives = prior.derivatives(block.pairs, block.effects, block.rows)
+        inverse, log_determinant = invert(covariance, prior.noise(block.rows))
         alpha = inverse @ block.z
         left_out = alpha / inverse.diagonal()
-        error += float(block.weight @ left_out**2)
-        fit += float(block.z @ alpha)
-        log_determinant += block_determinant
-        solved.append((inverse, alpha, left_out))
+        pull = 2 * block.weight * left_out / inverse.diagonal()
+        sums += block.weight @ left_out**2, block.z @ alpha, log_determinant
+        # Each of the three sums, derived by the covariance.
+        inverse, alpha, pull, left_out = (
+            each.astype(np.float32) for each in (inverse, alpha, pull, left_out)
+        )
+        by_error = (inverse * (pull * left_out)) @ inverse - np.outer(inverse @ pull, alpha)
+        for gradient, each in zip(
+            gradients, (by_error, np.outer(-alpha, alpha), inverse), strict=True
+        ):
+            gradient += derivatives.reshape(len(derivatives), -1) @ each.ravel()
+    error, fit, log_determinant = sums
     count = sum(len(block.z) for block in blocks)
     value = np.log(error) + share * (np.log(fit) + log_determinant / count)
-    gradient = np.zeros(len(prior.logs()))
-    for block, (inverse, alpha, left_out) in zip(blocks, solved, strict=True):
-        pull = 2 * block.weight * left_out / inverse.diagonal() / error
-        by_covariance = (inverse * (pull * left_out)) @ inverse
-        by_covariance -= np.outer(inverse @ pull + share / fit * alpha, alpha)
-        by_covariance += share / count * inverse
-        gradient += prior.gradient(
-            block.pairs, block.effects, block.rows, by_covariance.astype(np.float32)
-        )
-    return float(value) / 2, gradient / 2
+    return float(value) / 2, np.array([1 / error, share / fit, share / count]) @ gradients / 2
 
 
 def _start(blocks: list[Block], has_streets: bool) -> Prior:

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.spatial import KDTree
+from scipy.linalg import circulant
 
 from coordinator.arrays import Floats, Ints
+
+_LINED_UP = 12  # neighbours of each site
+# A bell curve over the half degrees of a right angle.
+_SMOOTHING = circulant(np.exp(-0.5 * (np.minimum(np.r_[:180], np.r_[180:0:-1]) / 2.5) ** 2) + 1e-9)
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,11 @@ def street_bearing(x: Floats) -> float:
     """
     if len(x) < 3:
         return 0.0
-    _, index = KDTree(x).query(x, min(13, len(x)))
-    steps = (x[index] - x[:, None]).reshape(-1, 2)
-    steps = steps[steps.any(1)]
-    half_degrees = np.floor(np.degrees(np.arctan2(steps[:, 1], steps[:, 0])) * 2).astype(int) % 180
-    smooth = gaussian_filter1d(np.bincount(half_degrees, minlength=180) * 1.0, 2.5, mode="wrap")
+    north, east = (each[:, None] - each for each in x.T.astype(np.float32, order="C"))
+    distance, last = north * north + east * east, min(_LINED_UP, len(x) - 1)
+    near = (distance <= np.partition(distance, last)[:, last, None]) & (distance > 0)
+    pairs = np.flatnonzero(near)
+    angles = np.arctan2(east.take(pairs), north.take(pairs))
+    half_degrees = np.floor(np.degrees(angles) * 2).astype(int) % 180
+    smooth = _SMOOTHING @ np.bincount(half_degrees, minlength=180)
     return float(np.radians((smooth.argmax() + 0.5) / 2))

@@ -1,10 +1,10 @@
 """The parts that a kernel is the sum of. To add one, write its class and list it below."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
-from pydantic import Field
 
 from coordinator.arrays import Floats
 from coordinator.model.kernels.pairs import Pairs, rotation
@@ -20,9 +20,9 @@ class Part:
     def correlation(self, pairs: Pairs) -> Floats | np.float32:
         raise NotImplementedError
 
-    def by_lengths(self, pairs: Pairs, by_correlation: Floats) -> list[float]:
-        """The chain rule, to the logs of its further parameters."""
-        return []
+    def with_slopes(self, pairs: Pairs) -> list[Floats]:
+        """The correlation, and its derivatives by the logs of the part's further parameters."""
+        raise NotImplementedError
 
     def shapes(self, bearing: float) -> list[Floats]:
         """For its support points in an expert: matrices from metres north and east to lengths."""
@@ -44,14 +44,14 @@ class Part:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: each for name, each in values.items() if not isinstance(each, str) and each}
 
-    def gradient(self, pairs: Pairs, by_covariance: Floats) -> list[float]:
-        """To the logs of `fitted`."""
-        weighted = by_covariance * self.correlation(pairs)
-        found = [self.shared * weighted.sum()]
-        if self.within_class and pairs.same is not None:
-            found.append(self.within_class * np.vdot(weighted, pairs.same))
+    def derivatives(self, pairs: Pairs) -> tuple[Floats, list[Floats]]:
+        """Its covariance, and the derivatives of that by the logs of `fitted`."""
+        correlation, *slopes = self.with_slopes(pairs)
         variance = pairs.variance(self.shared, self.within_class)
-        return found + self.by_lengths(pairs, by_covariance * variance)
+        by_variances = [correlation * np.float32(self.shared)]
+        if self.within_class:
+            by_variances.append(correlation * pairs.variance(0, self.within_class))
+        return correlation * variance, by_variances + [each * variance for each in slopes]
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,10 @@ class Space(Part):
     kind: Literal["short", "long"]
 
     def correlation(self, pairs: Pairs) -> Floats:
-        return np.exp(pairs.distance * np.float32(-1 / self.metres))
+        return _decay(pairs.distance, self.metres)
 
-    def by_lengths(self, pairs: Pairs, by_correlation: Floats) -> list[float]:
-        return [np.vdot(by_correlation * self.correlation(pairs), pairs.distance) / self.metres]
+    def with_slopes(self, pairs: Pairs) -> list[Floats]:
+        return _with_decay_slope(self.correlation(pairs), pairs, self.metres)
 
     def shapes(self, bearing: float) -> list[Floats]:
         return [np.eye(2) / self.metres]
@@ -87,15 +87,17 @@ class StreetGrid(Part):
     kind: Literal["grid"] = "grid"
 
     def correlation(self, pairs: Pairs) -> Floats:
-        first, second = (np.exp(-r) for _, _, r in self._distances(pairs))
+        first, second = (_decay(np.sqrt(along + across)) for along, across in self._squares(pairs))
         return first + second
 
-    def by_lengths(self, pairs: Pairs, by_correlation: Floats) -> list[float]:
-        found = np.zeros(2)
-        for along, across, r in self._distances(pairs):
-            common = by_correlation * np.exp(-r) / (r + np.float32(1e-9))
-            found += np.vdot(common, along), np.vdot(common, across)
-        return found.tolist()
+    def with_slopes(self, pairs: Pairs) -> list[Floats]:
+        found = []
+        for along, across in self._squares(pairs):
+            r = np.sqrt(along + across)
+            decay = _decay(r)
+            common = decay / (r + np.float32(1e-9))
+            found.append((decay, common * along, common * across))
+        return list(map(np.add, *found))
 
     def shapes(self, bearing: float) -> list[Floats]:
         lengths = np.array([self.along_metres, self.across_metres])
@@ -108,15 +110,13 @@ class StreetGrid(Part):
     def variance(self) -> float:
         return 2 * super().variance
 
-    def _distances(self, pairs: Pairs) -> list[tuple[Floats, Floats, Floats]]:
-        """For each direction: the squares along and across, and the distance, in lengths."""
-        found = []
+    def _squares(self, pairs: Pairs) -> Iterator[tuple[Floats, Floats]]:
+        """For each direction: the squared lengths along it and across it."""
         for along, across in ((pairs.u2, pairs.v2), (pairs.v2, pairs.u2)):
-            along = along * np.float32(self.along_metres**-2)
-            across = across * np.float32(self.across_metres**-2)
-            # Past 60 lengths exp gives denormal numbers, which are slow.
-            found.append((along, across, np.minimum(np.sqrt(along + across), np.float32(60))))
-        return found
+            yield (
+                along * np.float32(self.along_metres**-2),
+                across * np.float32(self.across_metres**-2),
+            )
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,9 @@ class Constant(Part):
     def correlation(self, pairs: Pairs) -> np.float32:
         return np.float32(1)
 
+    def with_slopes(self, pairs: Pairs) -> list[Floats]:
+        return [np.ones_like(pairs.distance)]
+
 
 @dataclass(frozen=True)
 class SameStreet(Part):
@@ -137,16 +140,26 @@ class SameStreet(Part):
     kind: Literal["street"] = "street"
 
     def correlation(self, pairs: Pairs) -> Floats:
-        return pairs.on_one_street * np.exp(pairs.distance * np.float32(-1 / self.metres))
+        return pairs.on_one_street * _decay(pairs.distance, self.metres)
 
-    def by_lengths(self, pairs: Pairs, by_correlation: Floats) -> list[float]:
-        return [np.vdot(by_correlation * self.correlation(pairs), pairs.distance) / self.metres]
+    def with_slopes(self, pairs: Pairs) -> list[Floats]:
+        return _with_decay_slope(self.correlation(pairs), pairs, self.metres)
 
     def lengths(self) -> dict[str, float]:
         return {self.kind: self.metres}
 
 
-AnyPart = Annotated[Space | StreetGrid | SameStreet | Constant, Field(discriminator="kind")]
+def _decay(distance: Floats, length: float = 1) -> Floats:
+    """exp(-distance / length), kept clear of denormal numbers, which are slow."""
+    power = distance * np.float32(-np.log2(np.e) / length)
+    return np.exp2(np.clip(power, np.float32(-60), np.float32(0), out=power), out=power)
+
+
+def _with_decay_slope(correlation: Floats, pairs: Pairs, metres: float) -> list[Floats]:
+    return [correlation, correlation * pairs.distance * np.float32(1 / metres)]
+
+
+AnyPart = Space | StreetGrid | SameStreet | Constant  # stored ones are told apart by their `kind`
 
 
 def starting_parts(

@@ -1,6 +1,7 @@
 """A kernel's parts, with the covariates' effects and the noise."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -44,18 +45,13 @@ class Prior:
     def noise(self, rows: Floats, places: Floats | float = 1) -> Floats:
         return self.place_noise / places + self.row_noise / rows
 
-    def gradient(
-        self, pairs: Pairs, effects: Floats, rows: Floats, by_covariance: Floats
-    ) -> Floats:
-        """The chain rule, from the whole covariance matrix to `logs`."""
-        return np.array(
-            [
-                *(value for part in self.parts for value in part.gradient(pairs, by_covariance)),
-                self.effect * np.vdot(by_covariance, effects),
-                self.place_noise * by_covariance.trace(),
-                self.row_noise * (by_covariance.diagonal() / rows).sum(),
-            ]
-        )
+    def derivatives(self, pairs: Pairs, effects: Floats, rows: Floats) -> tuple[Floats, Floats]:
+        """The covariance with the covariates' effects, and (logs, n, n) of its derivatives."""
+        covariances, by_parts = zip(*(part.derivatives(pairs) for part in self.parts), strict=True)
+        by_effect = np.float32(self.effect) * effects
+        noises = np.full(len(rows), self.place_noise), self.row_noise / rows
+        by_noises = [np.diag(each.astype(np.float32)) for each in noises]
+        return sum(covariances, by_effect), np.array([*chain(*by_parts), by_effect, *by_noises])
 
     @property
     def variance(self) -> float:
@@ -70,12 +66,13 @@ def invert(covariance: Floats, noise: Floats) -> tuple[Floats, float]:
     """(K + noise)^-1 and its log determinant."""
     matrix = covariance.astype(float)
     # The jitter outweighs the rounding of float32 kernels, so the factor exists.
-    matrix[np.diag_indices(len(matrix))] += noise + 1e-5 * matrix.diagonal().max()
-    factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
+    diagonal = np.einsum("ii->i", matrix)
+    diagonal += noise + 1e-5 * diagonal.max()
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("a covariance matrix is not positive definite")
     log_determinant = 2 * float(np.log(factor.diagonal()).sum())
     lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
     inverse: Floats = lower + lower.T
-    inverse[np.diag_indices(len(inverse))] /= 2
+    np.fill_diagonal(inverse, lower.diagonal())
     return inverse, log_determinant

@@ -18,7 +18,8 @@ def test_the_baseline_gp_is_scikit_learns():
     x, y, asked = rng.uniform(0, 900, (50, 2)), rng.normal(size=50), rng.uniform(0, 900, (9, 2))
     reference = GaussianProcessRegressor(Matern(200, nu=1.5), alpha=0.5, optimizer=None).fit(x, y)
     mean, deviation = reference.predict(asked, return_std=True)
-    np.testing.assert_allclose(gps.Gp(x, y, 200, 0.5).predict(asked), [mean, deviation**2])
+    found = gps.Gp(x, y, 200, 0.5).predict(asked)
+    np.testing.assert_allclose(found, [mean, deviation**2], atol=2e-6)  # in float32
 
 
 def test_a_committee_does_better_than_one_of_its_members():

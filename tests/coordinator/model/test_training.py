@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
 from scipy.optimize import approx_fprime
 
 from coordinator.errors import InputError
@@ -15,6 +14,7 @@ from coordinator.model.paper import train_paper
 from coordinator.model.points import Points
 from coordinator.model.spikes import without_spikes
 from coordinator.model.training import train
+from coordinator.parallel import running_on
 from sim.city import GeneratedCity
 from tests import samples
 
@@ -131,10 +131,9 @@ def test_too_few_bytes_for_the_covariates_are_refused():
 
 def test_the_bytes_depend_on_neither_workers_nor_row_order():
     shuffled = samples.city_sites().sample(frac=1, random_state=0)
-    assert (
-        train(shuffled, covariates=["road_class", "lanes"], workers=2).experts
-        == samples.model("covariates").experts
-    )
+    with running_on(2):
+        experts = train(shuffled, covariates=["road_class", "lanes"]).experts
+    assert experts == samples.model("covariates").experts
 
 
 @settings(max_examples=60)
@@ -165,17 +164,16 @@ def test_any_few_sites_train(rows, spacing, size, fit):
 def test_the_gradient_of_the_loss_is_right():
     rng = np.random.default_rng(0)
     tag = rng.integers(1, 3, 40)
-    members = sparse.csr_array((tag[:, None] == [1, 2]) * 1.0)
+    members = (tag[:, None] == [1, 2]) * 1.0
     points = Points(
         rng.integers(0, 9000, (40, 2)),
         rng.integers(0, 5, (40, 1)),
         tag,
-        members,
         rng.normal(size=(40, 1)),
         rng.integers(1, 4, 40),
         np.ones(40),
     )
-    blocks = [hyperparameters.Block(points[np.arange(40)], 0, rng.uniform(1, 2, 40))]
+    blocks = [hyperparameters.Block(points, members, 0, rng.uniform(1, 2, 40))]
     prior = Prior.start(100, has_classes=True, has_streets=True)
     logs = prior.logs() + rng.normal(0, 0.3, len(prior.logs()))
     numeric = [

@@ -60,7 +60,7 @@ def test_a_sweep_says_how_to_train_its_model(leafcast):
 @follows("--scheduler needs Dask")
 def test_the_extra_that_is_named_brings_dask(leafcast, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    told = refusal(leafcast, plan(), "--scheduler", "cluster")
+    told = refusal(leafcast, plan().replace("--workers 1", "--scheduler cluster"))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     assert project["optional-dependencies"][told.find(r"\[(\w+)\]")][0].startswith("distributed")
 

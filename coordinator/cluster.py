@@ -1,0 +1,122 @@
+"""A Dask cluster as the workers of `parallel`."""
+
+import asyncio
+import hashlib
+import pickle
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from coordinator.errors import InputError
+from coordinator.progress import log
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 10
+_TASKS_A_THREAD = 2
+_PACKAGES = ("coordinator", "edge", "sim")
+
+
+class Cluster:
+    """Tasks carry their own data, so Dask can give those of a lost worker to another."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError(
+                "--scheduler needs Dask; install Leafcast with its [dask] extra"
+            ) from None
+        self._dask: Any = distributed
+        self._address, self._has_told_of_waiting = address, False
+        try:
+            with ThreadPoolExecutor(1) as thread:  # the caller's may have an event loop already
+                thread.submit(asyncio.run, self._greet()).result()
+            self._client = self._dask.Client(
+                address, timeout=_PATIENCE_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError):
+            raise InputError(f"no Dask scheduler answers at {address}; check the address") from None
+
+    async def _greet(self) -> None:
+        """Dask's client would wait for ever on a port that belongs to something else."""
+        security = self._dask.Security().get_connection_args("client")
+        async with (
+            asyncio.timeout(_PATIENCE_SECONDS),
+            self._dask.rpc(self._address, connection_args=security) as other,
+        ):
+            if (await other.identity())["type"] != "Scheduler":
+                raise ConnectionError
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def run(self, tasks: Iterator[Callable[[], T]]) -> Iterator[T]:
+        sent: deque[Any] = deque()
+        try:
+            for task in tasks:
+                sent.append(self._submit(task))
+                while len(running := [each for each in sent if not each.done()]) >= self._room():
+                    self._wait_for_any(running)
+                while sent and sent[0].done():
+                    yield self._result(sent.popleft())
+            while sent:
+                yield self._result(sent.popleft())
+        except self._dask.KilledWorker:
+            raise InputError(
+                "one job killed several of the cluster's workers; give them more memory"
+            ) from None
+        except (CancelledError, OSError, self._dask.client.ClosedClientError):
+            raise InputError(
+                f"lost the Dask scheduler at {self._address}; start it, and run this again"
+            ) from None
+
+    def _submit(self, task: Callable[[], object]) -> Any:
+        # Defined here, it travels whole, and so runs where there is no Leafcast.
+        def if_alike(digest: str, work: bytes) -> list[object]:
+            try:
+                from coordinator.cluster import source_digest
+            except ImportError:
+                return []
+            return [pickle.loads(work)()] if source_digest() == digest else []
+
+        work = partial(if_alike, source_digest(), self._dask.protocol.pickle.dumps(task))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(work, pure=False)
+
+    def _room(self) -> int:
+        return _TASKS_A_THREAD * max(sum(self._client.nthreads().values()), 1)
+
+    def _wait_for_any(self, futures: list[Any]) -> None:
+        with suppress(TimeoutError), self._client.as_current():
+            self._dask.wait(futures, _PATIENCE_SECONDS, "FIRST_COMPLETED")
+        if not (self._has_told_of_waiting or self._client.nthreads()):
+            log.warning(f"the cluster at {self._address} has no workers; waiting for one to join")
+            self._has_told_of_waiting = True
+
+    def _result(self, future: Any) -> Any:
+        while not future.done():
+            self._wait_for_any([future])
+        if not (found := future.result()):
+            raise InputError(
+                "a worker of the cluster has another Leafcast, or none; install this one on each"
+            )
+        return found[0]
+
+
+@cache
+def source_digest() -> str:
+    """Other code would give other results, under the same version number."""
+    root = Path(__file__).parent.parent
+    files = (file for name in _PACKAGES for file in (root / name).rglob("*.py"))
+    texts = sorted(file.read_text("utf-8") for file in files)
+    return hashlib.sha256("".join(texts).encode()).hexdigest()

@@ -1,0 +1,39 @@
+"""What follows from rows of levels: their classes, their terms and their shares of tables."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from coordinator.arrays import Floats, Ints
+from edge.covariates import FRACTION_BITS, ONE
+from edge.terms import MOST_ENTRIES
+
+
+def tags(levels: Ints, tagged: int) -> Ints:
+    """The class + 1 of the covariate whose classes the kernel tells apart; 0 if there is none."""
+    return (levels[:, tagged] >> FRACTION_BITS) + 1 if tagged >= 0 else np.zeros(len(levels), int)
+
+
+def term_keys(starts: Sequence[int], levels: Ints) -> Ints:
+    """(n, keys): the street's, and that of each two covariates; 0 for none."""
+    entries = (levels[:, :-1] + ONE // 2 >> FRACTION_BITS) + np.array(starts, int)
+    pairs = np.array(list(combinations(range(len(starts)), 2)), int).reshape(-1, 2)
+    first, second = entries[:, pairs[:, 0]], entries[:, pairs[:, 1]]
+    return np.column_stack([levels[:, -1], (first << 8 | second) * (second < MOST_ENTRIES)])
+
+
+def membership_matrix(sizes: Sequence[int], levels: Ints) -> Floats:
+    """(n, entries): how much of each entry of tables of these sizes a row takes."""
+    tables = [
+        1 - np.abs(levels[:, i, None] / ONE - np.arange(size)) for i, size in enumerate(sizes)
+    ]
+    return np.maximum(np.hstack([np.empty((len(levels), 0)), *tables]), 0)
+
+
+def interpolated(tables: Sequence[Floats], levels: Ints) -> Floats:
+    """(tables, n): each covariate's table at each row's level."""
+    found = [
+        np.interp(levels[:, i] / ONE, np.arange(len(each)), each) for i, each in enumerate(tables)
+    ]
+    return np.reshape(found, (len(tables), len(levels)))
