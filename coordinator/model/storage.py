@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, field_validator
 
+from coordinator.model import c
 from coordinator.model.area import Area
 from coordinator.model.covariates.codings import Coding
 from coordinator.model.kernels.parts import Constant, Space, StreetGrid
@@ -97,8 +98,12 @@ def load(path: Path | BytesIO) -> Model:
         )
 
 
-def export(model: Model, folder: Path) -> None:
-    with filling(folder, stale=["[0-9]*.expert"]) as staged:
+def export(model: Model, folder: Path, as_c: bool = False) -> None:
+    if as_c:
+        c.spare_others(folder)
+    with filling(folder, stale=["[0-9]*.expert", *c.exported_before(folder)]) as staged:
+        for name, data in c.files(model).items() if as_c else ():
+            (staged / name).write_bytes(data)
         for leaf, blob in enumerate(model.experts):
             (staged / f"{leaf}.expert").write_bytes(blob)
         cells = model.references().assign(bytes=[len(blob) for blob in model.experts])

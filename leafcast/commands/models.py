@@ -231,14 +231,18 @@ def totals(
 def export(
     model_file: ModelFile,
     target: Annotated[Path, output("DIR", "Gets <leaf>.expert for each leaf, and cells.geojson.")],
+    as_c: Annotated[
+        bool, option("Also a C library, the experts as C arrays, and an example.", "--c")
+    ] = False,
 ) -> None:
     """Write each leaf's expert: all the bytes that a node needs to predict."""
     from coordinator.model import storage
 
     model = storage.load(model_file)
-    storage.export(model, target)
+    storage.export(model, target, as_c)
     print(
         f"{target}: {len(model.experts):,} experts, {sum(map(len, model.experts)):,} bytes in all"
+        + "; example.c checks them in C" * as_c
     )
 
 

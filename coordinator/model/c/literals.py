@@ -1,0 +1,43 @@
+"""Python's values as C's."""
+
+import math
+import string
+from collections.abc import Sequence
+
+import numpy as np
+
+# Without ? * and /, a literal holds no trigraph, and is safe in a comment too.
+_PLAIN = frozenset((string.ascii_letters + string.digits + " _-.,:;()+=<>'").encode())
+_LETTERS = [chr(byte) if byte in _PLAIN else f"\\{byte:03o}" for byte in range(256)]
+_LONGEST_STRING = 4095  # that C99 promises
+_LINE_BYTES = 16
+
+
+def text(value: str | None) -> str:
+    if value is None:
+        return "NULL"
+    return '"' + "".join(_LETTERS[byte] for byte in value.encode()) + '"'
+
+
+def number(value: float) -> str:
+    return f"{np.float32(value)!s}f"
+
+
+def covariate(value: str | float | None) -> str:
+    if isinstance(value, str):
+        return f"LEAFCAST_CLASS({text(value)})"
+    if value is None or math.isnan(value):
+        return "LEAFCAST_MISSING"
+    return f"LEAFCAST_NUMBER({number(value)})"
+
+
+def braced(items: Sequence[object]) -> str:
+    return "{" + ", ".join(map(str, items)) + "}"
+
+
+def array(data: bytes) -> str:
+    """A string where that is allowed, as it compiles many times faster. It adds a zero byte."""
+    rows = [data[at : at + _LINE_BYTES].hex(" ") for at in range(0, len(data), _LINE_BYTES)]
+    if len(data) <= _LONGEST_STRING:
+        return "".join('\n    "\\x' + row.replace(" ", "\\x") + '"' for row in rows)
+    return " {" + "".join("\n    0x" + row.replace(" ", ", 0x") + "," for row in rows) + "\n}"
