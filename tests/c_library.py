@@ -12,11 +12,13 @@ from re import findall
 import numpy as np
 
 from coordinator.fleet.programs import Unavailable
+from coordinator.model import storage
 from coordinator.model.c import library_folder
 from tests.interpreters import finished
 
 FOLDER = library_folder()
 SOURCE = FOLDER / "leafcast.c"
+VECTORS = Path(__file__).parent / "vectors"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
 NOT_GIVEN = -(2**31)
 Status = IntEnum(
@@ -43,6 +45,11 @@ def tool(name):
     if not (path := shutil.which(name)):
         raise Unavailable(f"{name} is not on PATH")
     return path
+
+
+@cache
+def frozen(name):
+    return storage.load(VECTORS / f"{name}.leafcast")
 
 
 def assert_close(found, expected, unit):

@@ -9,7 +9,7 @@ from pathlib import Path
 from elftools.elf.elffile import ELFFile
 from unicorn import (
     UC_ARCH_ARM,
-    UC_HOOK_CODE,
+    UC_HOOK_BLOCK,
     UC_MODE_MCLASS,
     UC_MODE_THUMB,
     UC_PROT_EXEC,
@@ -18,6 +18,7 @@ from unicorn import (
     arm_const,
 )
 
+from tests import samples
 from tests.c_library import SOURCE, check, spelt_out, tool
 from tests.interpreters import finished
 
@@ -26,6 +27,7 @@ FUNCTIONS = ("leafcast_find", "leafcast_open", "leafcast_predict")
 _FLASH, _FLASH_BYTES, _RAM, _RAM_BYTES = 0, 2**22, 0x20000000, 2**14
 _DATA, _RETURN = 2**21 + 1, _FLASH_BYTES - 4  # an expert lies at an odd address
 _STACK_BYTES, _PAINT = 4096, b"\xa5"
+_WIDE = 0xE800  # an instruction that starts so has a second half
 _ARGUMENTS = [getattr(arm_const, f"UC_ARM_REG_R{i}") for i in range(4)]
 
 
@@ -54,7 +56,11 @@ def build(source, functions, *options):
             loaded = _loaded(elf)
             symbols = elf.get_section_by_name(".symtab").iter_symbols()
             return Program(
-                [(each["sh_addr"], each.data()) for each in loaded if each["sh_type"] != "SHT_NOBITS"],
+                [
+                    (each["sh_addr"], each.data())
+                    for each in loaded
+                    if each["sh_type"] != "SHT_NOBITS"
+                ],
                 {each.name: each["st_value"] for each in symbols},
                 sum(each["sh_size"] for each in _loaded(ELFFile(own))),
                 sum(each["sh_size"] for each in loaded if each["sh_flags"] & 1),
@@ -82,10 +88,16 @@ class Processor:
         core.mem_write(_RAM, _PAINT * _STACK_BYTES)
         for address, data in program.segments:
             core.mem_write(address, data)
-        core.hook_add(UC_HOOK_CODE, self._count)
+        self._lengths = {}
+        core.hook_add(UC_HOOK_BLOCK, self._count)
 
-    def _count(self, *_):
-        self.instructions += 1
+    def _count(self, core, address, size, _):
+        """A block runs whole, as this processor has no conditional instruction but a branch."""
+        if (address, size) not in self._lengths:
+            halves = iter(struct.unpack(f"<{size // 2}H", core.mem_read(address, size)))
+            starts = [(half, half >= _WIDE and next(halves)) for half in halves]
+            self._lengths[address, size] = len(starts)
+        self.instructions += self._lengths[address, size]
 
     @property
     def stack_bytes(self):
@@ -129,3 +141,16 @@ class EmulatedExpert(Processor):
 
     def _text(self, text):
         return 0 if text is None else self.put(text + b"\0")
+
+
+def costs(model, table):
+    """Each row's instructions, and the most stack. Rows outside the model's area are left out."""
+    leaves, queries = model.tree.route(model.positions(table)), samples.edge_arguments(model, table)
+    instructions, stack_bytes = [], 0
+    for leaf in set(leaves) - {-1}:
+        expert = EmulatedExpert(model.experts[leaf], model.is_paper)
+        for row in (leaves == leaf).nonzero()[0]:
+            expert.predict(*queries[row])
+            instructions.append(expert.instructions)
+        stack_bytes = max(stack_bytes, expert.stack_bytes)
+    return instructions, stack_bytes

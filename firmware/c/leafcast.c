@@ -6,10 +6,10 @@
 #include "leafcast.h"
 
 #include <stdbool.h>
-#include <string.h>
 
 #if LEAFCAST_EXACT
 #include <math.h>
+#include <string.h>
 typedef char needs_64_bit_doubles[sizeof(double) == 8 ? 1 : -1];
 #endif
 typedef char needs_32_bit_floats[sizeof(float) == 4 ? 1 : -1];
@@ -22,6 +22,17 @@ typedef char needs_shifts_that_keep_the_sign[-3 >> 1 == -2 ? 1 : -1];
 #else
 #define INLINED static inline
 #define APART static
+#endif
+
+/* Reads from flash. */
+#ifdef __AVR__
+#define BYTE(at) ((int32_t)pgm_read_byte(at))
+#define WORD(at) ((int32_t)pgm_read_word(at))
+#define LONG(at) ((int32_t)pgm_read_dword(at))
+#else
+#define BYTE(at) ((int32_t)*(at))
+#define WORD BYTE
+#define LONG BYTE
 #endif
 
 enum { CELL = 1, COVARIATES, FIELDS, INTERVAL, WEEK, LEVEL, YEAR, HOLIDAYS, TERMS, SQUARE };
@@ -38,15 +49,15 @@ INLINED int32_t magnitude(int32_t value) { return value < 0 ? -value : value; }
 
 INLINED int64_t plus(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
 
-INLINED int64_t minus(int64_t a, int64_t b) { return (int64_t)((uint64_t)a - (uint64_t)b); }
-
 INLINED int64_t times(int64_t a, int64_t b) { return (int64_t)((uint64_t)a * (uint64_t)b); }
 
 APART int64_t times_shifted(int64_t a, int32_t b, int shift) { return times(a, b) >> shift; }
 
-static int32_t clamped(int64_t value, int32_t reach)
+APART int32_t part_of(int32_t a, int32_t b, int shift) { return (int32_t)times_shifted(a, b, shift); }
+
+APART int32_t clamped(int32_t value, int32_t reach)
 {
-    return value > reach ? reach : value < -reach ? -reach : (int32_t)value;
+    return value > reach ? reach : value < -reach ? -reach : value;
 }
 
 /* Divisions round down, and their divisors are positive. */
@@ -84,6 +95,10 @@ APART int64_t times_divided(int64_t a, int32_t b, int32_t divisor)
  * compiler's routines, gives the same bits on every processor, and never an infinity or a NaN. */
 
 typedef uint32_t real;
+typedef union {
+    float number;
+    real bits;
+} either;
 #define REAL_SIGN UINT32_C(0x80000000)
 #define REAL_ONE UINT32_C(0x3F800000)
 #define REAL_INFINITY UINT32_C(0x7F800000)
@@ -97,6 +112,7 @@ APART real real_of(int64_t value, int exponent)
     for (; wide >> 32; exponent += 4) wide >>= 4;
     bits = (uint32_t)wide;
     if (!bits) return 0;
+    for (; !(bits >> 26); exponent -= 6) bits <<= 6;
     for (; !(bits >> 31); exponent--) bits <<= 1;
     exponent += 157; /* the leading bit adds one more */
     if (exponent < 0) return 0;
@@ -146,55 +162,57 @@ INLINED real subtract(real a, real b) { return add(a, b ^ REAL_SIGN); }
 APART real multiply(real a, real b)
 {
     int of_a = exponent_of(a), of_b = exponent_of(b);
-    return real_of(times_shifted(in_steps(a, of_a), in_steps(b, of_b), 28), of_a + of_b + 28);
+    return real_of(part_of(in_steps(a, of_a), in_steps(b, of_b), 30), of_a + of_b + 30);
 }
 
-/* The square root of value, under 2^62, times 2^exponent. */
-APART real root_of(uint64_t value, int exponent)
+APART real squared(real value) { return multiply(value, value); }
+
+APART real ratio(int32_t value, int32_t divisor)
+{
+    return real_of(times_divided(value, INT32_C(1) << 28, divisor), -28);
+}
+
+/* The square root of value, times 2^exponent. */
+APART real root_of(uint32_t value, int exponent)
 {
     uint32_t root = 0, rest = 0;
-    int i;
-    for (i = 0; i < 29; i++) {
-        rest = rest << 2 | ((uint32_t)(value >> 60) & 3);
+    int left;
+    for (left = 26; left; left--) {
+        rest = rest << 2 | value >> 30;
         value <<= 2;
         root <<= 1;
         if (rest > 2 * root) rest -= 2 * root++ + 1;
     }
-    return real_of(root, exponent + 2);
+    return real_of(root, exponent - 10);
 }
 
 APART real square_root(real value)
 {
     int exponent = exponent_of(value);
     exponent += exponent & 1;
-    return root_of((uint64_t)in_steps(not_negative(value), exponent) << 32, exponent / 2 - 16);
+    return root_of((uint32_t)in_steps(not_negative(value), exponent), exponent >> 1);
 }
 
 APART real in_quadrature(real a, real b)
 {
     int exponent = shared_exponent(a, b);
     int32_t x = in_steps(a, exponent), y = in_steps(b, exponent);
-    return root_of((uint64_t)(times_shifted(x, x, 0) + times_shifted(y, y, 0)), exponent);
+    return root_of((uint32_t)(part_of(x, x, 30) + part_of(y, y, 30)), exponent + 15);
 }
 
-/* 2^(steps / 2^24) - 1, by the series of the exponential for the fraction. */
+/* 2^(steps / 2^24) - 1, by Taylor's series around the nearest whole power. */
 APART real growth(int32_t steps)
 {
-    const int32_t one = INT32_C(1) << 29, ln_2 = INT32_C(372130559);
-    int32_t x = (int32_t)times_shifted(steps & INT32_C(0xFFFFFF), ln_2, 24), power = one, i;
-    for (i = 9; i; i--) power = one + quotient((int32_t)times_shifted(power, x, 29), i);
-    return subtract(real_of(power, (int)(steps >> 24) - 29), REAL_ONE);
+    /* ln(2)^n / n! in parts of 2^24, from n = 6 down */
+    static const int32_t series[7] LEAFCAST_FLASH = {2584, 22370, 161365, 931204, 4030332, 11629080, 16777216};
+    int32_t whole = (steps + (INT32_C(1) << 23)) >> 24, power = 0;
+    int i;
+    steps -= whole * (INT32_C(1) << 24);
+    for (i = 0; i < 7; i++) power = part_of(power, steps, 24) + LONG(series + i);
+    return subtract(real_of(power, (int)whole - 24), REAL_ONE);
 }
 
 /* Bytes */
-
-#ifdef __AVR__
-#define BYTE(at) ((int32_t)pgm_read_byte(at))
-#define WORD(at) ((int32_t)pgm_read_word(at))
-#else
-#define BYTE(at) ((int32_t)*(at))
-#define WORD(at) ((int32_t)*(at))
-#endif
 
 INLINED int32_t u16_at(const uint8_t *at) { return BYTE(at) | BYTE(at + 1) << 8; }
 
@@ -211,44 +229,61 @@ typedef struct {
     leafcast_status status;
 } reader;
 
-APART void require(reader *in, bool holds, leafcast_status otherwise)
+APART void refuse(reader *in, leafcast_status status)
 {
-    if (holds || in->status) return;
-    in->status = otherwise;
+    if (!in->status) in->status = status;
     in->at = in->end;
 }
+
+APART void damaged(reader *in) { refuse(in, LEAFCAST_DAMAGED); }
 
 APART const uint8_t *take(reader *in, int32_t size)
 {
     const uint8_t *start = in->at;
     if ((uint32_t)size <= (size_t)(in->end - start)) in->at += size;
-    else require(in, false, LEAFCAST_DAMAGED);
+    else damaged(in);
     return start;
 }
 
 APART void skip_integers(reader *in, int32_t count)
 {
-    const uint8_t *at = in->at, *start = at;
-    while (count > 0 && at != in->end && at - start < 10) {
-        if (BYTE(at++) < 128) {
-            start = at;
-            count--;
-        }
+    const uint8_t *at = in->at, *end = in->end;
+    for (; count; count--) {
+        do {
+            if (at == end) {
+                damaged(in);
+                return;
+            }
+        } while (BYTE(at++) > 127);
     }
     in->at = at;
-    if (count > 0) require(in, false, LEAFCAST_DAMAGED);
 }
 
-APART int64_t integer(reader *in)
+/* The few integers that take more than four bytes. */
+APART int64_t long_integer(reader *in)
 {
     const uint8_t *start = in->at, *at;
     uint64_t bits = 0;
     skip_integers(in, 1);
-    if (in->status) return 0;
     for (at = in->at; at != start; bits = bits << 7 | (uint32_t)(BYTE(--at) & 127)) {
-        if (bits >> 57) require(in, false, LEAFCAST_OUT_OF_RANGE);
+        if (bits >> 57 || at - start > 10) refuse(in, LEAFCAST_OUT_OF_RANGE);
     }
     return (int64_t)(bits >> 1 ^ (0 - (bits & 1)));
+}
+
+APART int64_t integer(reader *in)
+{
+    const uint8_t *at = in->at;
+    int32_t bits = 0, byte;
+    int shift = 0;
+    do {
+        if (at == in->end || shift == 28) return long_integer(in);
+        byte = BYTE(at++);
+        bits |= (byte & 127) << shift;
+        shift += 7;
+    } while (byte > 127);
+    in->at = at;
+    return bits >> 1 ^ -(bits & 1);
 }
 
 APART int32_t between(reader *in, int32_t lowest, int32_t highest)
@@ -256,7 +291,7 @@ APART int32_t between(reader *in, int32_t lowest, int32_t highest)
     int64_t wide = integer(in);
     int32_t value = (int32_t)wide;
     if (value == wide && lowest <= value && value <= highest) return value;
-    require(in, false, LEAFCAST_OUT_OF_RANGE);
+    refuse(in, LEAFCAST_OUT_OF_RANGE);
     return lowest;
 }
 
@@ -276,10 +311,15 @@ APART int32_t count_of(reader *in) { return between(in, 0, 32767); }
 
 APART uint32_t crc_with(uint32_t crc, int32_t byte)
 {
-    int bit;
+    static const uint32_t nibbles[16] LEAFCAST_FLASH = {
+        0x00000000, 0x1DB71064, 0x3B6E20C8, 0x26D930AC, 0x76DC4190,
+        0x6B6B51F4, 0x4DB26158, 0x5005713C, 0xEDB88320, 0xF00F9344,
+        0xD6D6A3E8, 0xCB61B38C, 0x9B64C2B0, 0x86D3D2D4, 0xA00AE278,
+        0xBDBDF21C,
+    };
     crc ^= (uint32_t)byte;
-    for (bit = 8; bit; bit--) crc = crc & 1 ? crc >> 1 ^ UINT32_C(0xEDB88320) : crc >> 1;
-    return crc;
+    crc = crc >> 4 ^ (uint32_t)LONG(nibbles + (crc & 15));
+    return crc >> 4 ^ (uint32_t)LONG(nibbles + (crc & 15));
 }
 
 /* Of the text without ASCII's white space at its ends; 0 if that leaves nothing. */
@@ -340,35 +380,35 @@ typedef struct {
 
 typedef struct {
     reader in;
-    int32_t north, east, nearest;
-    int exponent;
-    int32_t covariate_count;
-    int32_t street_widening; /* in 32nds */
-    int32_t day, span, rest, rest_day;
-    real variance, widening;
     const leafcast_query *query;
     const leafcast_expert *expert;
-    int64_t terms, shift;
+    int32_t checks; /* it is opening the expert */
+    int32_t north, east, x, y, nearest;
+    uint32_t wrapped_sum, shifted_sum;
+    int exponent;
+    int32_t covariate_count, field_count, terms, width;
+    int32_t street_widening; /* in 32nds */
+    int32_t day, span, shift, rest, rest_day;
+    real variance, widening;
     week weekly;
     covariate covariates[LEAFCAST_MAX_COVARIATES];
 } work;
 
+/* Not memset, which would add 166 bytes of newlib. `volatile` keeps compilers from calling it. */
+APART void clear(void *start, size_t size)
+{
+    while (size) ((volatile unsigned char *)start)[--size] = 0;
+}
+
 APART void begin(work *w, const leafcast_expert *expert, const leafcast_query *query)
 {
-    memset(w, 0, sizeof *w);
+    w->in.status = LEAFCAST_OK;
+    w->checks = w->nearest = w->field_count = w->terms = 0;
+    w->weekly.row = w->span = w->shift = w->rest = w->rest_day = 0;
     w->expert = expert;
     w->query = query;
     w->street_widening = 32;
     w->widening = REAL_ONE;
-}
-
-/* Moves to a section, if the expert has it. */
-APART bool enter(work *w, int tag)
-{
-    const uint8_t *start = w->expert->sections[tag - 1];
-    if (!start || w->in.status) return false;
-    w->in.at = start;
-    return true;
 }
 
 /* The cell */
@@ -378,14 +418,14 @@ APART bool read_cell(work *w, int32_t lat_e6, int32_t lon_e6)
 {
     reader *in = &w->in;
     int32_t edges;
-    bool holds = lat_e6 >= -MOST_E6 && lat_e6 <= MOST_E6 && lon_e6 >= -MOST_E6 && lon_e6 <= MOST_E6;
-    if (!holds) return false;
+    bool holds = true;
+    if (clamped(lat_e6, MOST_E6) != lat_e6 || clamped(lon_e6, MOST_E6) != lon_e6) return false;
     w->north = lat_e6 - within(in, MOST_E6);
     w->east = lon_e6 - within(in, MOST_E6);
-    if (lon_e6 < within(in, 360) * INT32_C(1000000)) w->east += INT32_C(360000000);
+    if (lon_e6 < within(in, 180) * INT32_C(1000000)) w->east += INT32_C(360000000);
     for (edges = count_of(in); edges && !in->status; edges--) {
-        int64_t side = times_shifted(integer(in), w->north, 0);
-        side = plus(side, times_shifted(integer(in), w->east, 0));
+        int64_t side = times(integer(in), w->north);
+        side = plus(side, times(integer(in), w->east));
         if (plus(side, integer(in)) < 0) holds = false;
     }
     return holds;
@@ -435,50 +475,50 @@ static int32_t number_level(const uint8_t *knots, int32_t count, real number)
     return i << FRACTION_BITS;
 }
 
-APART int32_t short_at_level(const uint8_t *table, int32_t level)
+static int32_t short_at_level(const uint8_t *table, int32_t level)
 {
     const uint8_t *at = table + 2 * (level >> FRACTION_BITS);
     int32_t entry = u16_at(at), fraction = level & FRACTION;
     return fraction ? entry + ((u16_at(at + 2) - entry) * fraction >> FRACTION_BITS) : entry;
 }
 
-/* Whether the query's values suit them. */
-APART bool read_covariates(work *w)
+static int32_t level_of(work *w, const uint8_t *entries, int32_t count, bool has_knots,
+                        const char *name, real number)
+{
+    bool is_number = number << 1 <= REAL_INFINITY << 1;
+    if (has_knots ? name && *name : is_number) refuse(&w->in, LEAFCAST_BAD_COVARIATES);
+    if (!has_knots) return class_entry(entries, count, name) << FRACTION_BITS;
+    return is_number ? number_level(entries, count, number) : count << FRACTION_BITS;
+}
+
+APART void read_covariates(work *w)
 {
     reader *in = &w->in;
-    int32_t i;
-    bool suits;
+    const leafcast_value *value = w->query->covariates;
+    size_t given = w->query->covariate_count;
+    covariate *own = w->covariates;
     w->exponent = (int)within(in, 100);
     w->covariate_count = between(in, 0, LEAFCAST_MAX_COVARIATES);
-    suits = w->query->covariate_count <= (size_t)w->covariate_count;
-    for (i = 0; i < w->covariate_count; i++) {
-        covariate *own = &w->covariates[i];
-        int32_t kind = any_32(in), count = count_of(in), level = count << FRACTION_BITS;
+    for (; own != w->covariates + w->covariate_count; own++) {
+        int32_t kind = any_32(in), count = count_of(in);
         const uint8_t *entries = take(in, 6 * count + 2);
         const char *name = NULL;
-        real number = ~UINT32_C(0); /* a NaN, which is a missing value */
-        bool is_number;
-        if (in->status) break;
-        if ((size_t)i < w->query->covariate_count) {
-            const leafcast_value *value = &w->query->covariates[i];
-            if (value->is_number) memcpy(&number, &value->number, sizeof number);
+        either number;
+        number.bits = ~UINT32_C(0); /* a NaN, which is a missing value */
+        if (in->status) return;
+        if (given) {
+            if (value->is_number) number.number = value->number;
             else name = value->name;
-        } else if (!(kind & MAY_BE_OMITTED)) {
-            suits = false;
+            given--;
+            value++;
+        } else if (!(kind & MAY_BE_OMITTED || w->checks)) {
+            refuse(in, LEAFCAST_BAD_COVARIATES);
         }
-        is_number = (number & ~REAL_SIGN) <= REAL_INFINITY;
-        if (kind & NUMERIC && count) {
-            if (name && *name) suits = false;
-            if (is_number) level = number_level(entries, count, number);
-        } else {
-            if (is_number) suits = false;
-            level = class_entry(entries, count, name) << FRACTION_BITS;
-        }
-        own->level = level;
+        own->level = level_of(w, entries, count, kind & NUMERIC && count, name, number.bits);
         own->last_entry = (uint16_t)count;
-        own->width = (uint16_t)short_at_level(entries + 4 * count, level);
+        own->width = (uint16_t)short_at_level(entries + 4 * count, own->level);
     }
-    return suits;
+    if (given) refuse(in, LEAFCAST_BAD_COVARIATES);
 }
 
 /* Terms: what a street, or two covariates together, add to the first field */
@@ -490,13 +530,14 @@ APART void read_terms(work *w)
     const uint8_t *widening = take(in, 1), *term;
     int32_t shift = between(in, 0, 23), count = count_of(in), total = 0, start = 0, i;
     uint32_t street = crc_of_name(w->query->street, true);
-    uint8_t is_asked[32] = {0}; /* a bit for each entry, counted through all the tables */
+    uint8_t is_asked[32]; /* a bit for each entry, counted through all the tables */
     term = take(in, 4 * count);
     if (in->status) return;
+    clear(is_asked, sizeof is_asked);
     if (street) street = first_street + street % streets;
     for (i = 0; i < w->covariate_count; i++) {
         int32_t entry = start + ((w->covariates[i].level + FRACTION / 2 + 1) >> FRACTION_BITS);
-        if (entry < 256) is_asked[entry >> 3] |= (uint8_t)(1 << (entry & 7));
+        if (entry < 256) is_asked[entry >> 3] = (uint8_t)(is_asked[entry >> 3] | 1 << (entry & 7));
         start += (int32_t)w->covariates[i].last_entry + 1;
     }
     w->street_widening = BYTE(widening);
@@ -511,112 +552,105 @@ APART void read_terms(work *w)
         }
         total += (BYTE(term + 3) ^ 128) - 128;
     }
-    w->terms = times_shifted(total, INT32_C(1) << shift, 0);
+    w->terms = (int32_t)((uint32_t)total << shift);
 }
 
 /* Fields */
 
-enum { TABLE_SIZE = 512, SUM_SHIFT = 12, GAIN_BITS = 12, CHECK_SLACK = 8 };
+enum { TABLE_BITS = 9, SUM_SHIFT = 12, GAIN_BITS = 12, CHECK_SLACK = 8 };
 enum { CHECK_X = 37, CHECK_Y = -91, CHECK_TAG = 1 };
 #define BIAS INT32_C(32768)
 #define QUERY_REACH INT32_C(49151)
+#define MOST_ENTRY ((INT32_C(1) << 30) - 1)
 #define FAR_AWAY INT32_C(131072)
 
-/* About 32767 * exp(-i / 64): the values of edge/kernel/table.py. */
-static const uint16_t kernel_table[TABLE_SIZE] LEAFCAST_FLASH = {
-    32767, 32258, 31758, 31266, 30781, 30303, 29833, 29371, 28915, 28467, 28025, 27591, 27163,
-    26741, 26327, 25918, 25516, 25121, 24731, 24347, 23970, 23598, 23232, 22872, 22517, 22168,
-    21824, 21485, 21152, 20824, 20501, 20183, 19870, 19562, 19258, 18959, 18665, 18376, 18091,
-    17810, 17534, 17262, 16994, 16730, 16471, 16215, 15964, 15716, 15472, 15232, 14996, 14763,
-    14534, 14309, 14087, 13868, 13653, 13441, 13233, 13027, 12825, 12626, 12430, 12237, 12047,
-    11860, 11676, 11495, 11317, 11141, 10968, 10798, 10631, 10466, 10303, 10143, 9986, 9831, 9678,
-    9528, 9380, 9235, 9091, 8950, 8811, 8674, 8540, 8407, 8277, 8148, 8022, 7897, 7775, 7654, 7535,
-    7418, 7303, 7189, 7078, 6968, 6860, 6753, 6648, 6545, 6443, 6343, 6245, 6148, 6052, 5958, 5866,
-    5775, 5685, 5597, 5510, 5424, 5340, 5257, 5175, 5095, 5016, 4938, 4861, 4785, 4711, 4638, 4566,
-    4495, 4425, 4356, 4289, 4222, 4156, 4092, 4028, 3965, 3904, 3843, 3783, 3724, 3667, 3610, 3553,
-    3498, 3444, 3390, 3337, 3286, 3234, 3184, 3135, 3086, 3038, 2990, 2944, 2898, 2853, 2809, 2765,
-    2722, 2679, 2638, 2597, 2556, 2516, 2477, 2439, 2401, 2363, 2326, 2290, 2255, 2219, 2185, 2151,
-    2117, 2084, 2052, 2020, 1988, 1957, 1927, 1897, 1867, 1838, 1809, 1781, 1753, 1726, 1699, 1673,
-    1646, 1621, 1595, 1571, 1546, 1522, 1498, 1475, 1452, 1429, 1407, 1385, 1363, 1342, 1321, 1300,
-    1280, 1260, 1240, 1221, 1202, 1183, 1164, 1146, 1128, 1110, 1093, 1076, 1059, 1042, 1026, 1010,
-    994, 979, 963, 948, 933, 919, 904, 890, 876, 862, 849, 835, 822, 809, 797, 784, 772, 760, 748,
-    736, 724, 713, 702, 691, 680, 669, 658, 648, 638, 628, 618, 608, 599, 589, 580, 571, 562, 553,
-    544, 535, 527, 519, 510, 502, 494, 486, 479, 471, 464, 456, 449, 442, 435, 428, 421, 414, 408,
-    401, 395, 389, 382, 376, 370, 364, 359, 353, 347, 342, 336, 331, 325, 320, 315, 310, 305, 300,
-    295, 291, 286, 281, 277, 272, 268, 264, 259, 255, 251, 247, 243, 239, 235, 231, 227, 224, 220,
-    217, 213, 210, 206, 203, 199, 196, 193, 190, 187, 184, 181, 178, 175, 172, 169, 166, 163, 161,
-    158, 155, 153, 150, 148, 145, 143, 140, 138, 136, 133, 131, 129, 127, 125, 123, 121, 118, 116,
-    114, 113, 111, 109, 107, 105, 103, 101, 100, 98, 96, 95, 93, 91, 90, 88, 87, 85, 84, 82, 81, 79,
-    78, 76, 75, 74, 72, 71, 70, 69, 67, 66, 65, 64, 63, 61, 60, 59, 58, 57, 56, 55, 54, 53, 52, 51,
-    50, 49, 48, 47, 46, 45, 44, 44, 43, 42, 41, 40, 39, 39, 38, 37, 36, 36, 35, 34, 33, 33, 32, 31,
-    31, 30, 29, 29, 28, 28, 27, 26, 26, 25, 25, 24, 24, 23, 22, 22, 21, 21, 20, 20, 19, 19, 19, 18,
-    18, 17, 17, 16, 16, 15, 15, 15, 14, 14, 13, 13, 13, 12, 12, 12, 11, 11, 10, 10, 10, 9, 9, 9, 9,
-    8, 8, 8, 7, 7, 7, 6, 6, 6, 6, 5, 5, 5, 5, 4, 4, 4, 4, 3, 3, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1, 1, 1,
-    1, 0, 0, 0, 0,
+/* The table of edge/kernel/table.py in half the bytes: each even entry, doubled, and a bit that
+ * tells how the odd one after it is rounded. */
+static const uint16_t kernel_pairs[1 << (TABLE_BITS - 1)] LEAFCAST_FLASH = {
+    65535, 63516, 61563, 59666, 57830, 56050, 54327, 52655, 51032, 49463, 47941, 46464, 45034,
+    43649, 42304, 41003, 39740, 38517, 37330, 36183, 35069, 33989, 32943, 31929, 30944, 29993,
+    29068, 28175, 27307, 26467, 25651, 24861, 24095, 23352, 22635, 21936, 21263, 20607, 19973,
+    19356, 18760, 18182, 17623, 17081, 16555, 16045, 15551, 15071, 14607, 14157, 13721, 13296,
+    12886, 12491, 12105, 11732, 11370, 11021, 10681, 10350, 10033, 9723, 9422, 9133, 8851, 8579,
+    8312, 8057, 7809, 7567, 7334, 7106, 6889, 6674, 6468, 6271, 6077, 5889, 5706, 5530, 5358, 5195,
+    5032, 4879, 4727, 4580, 4438, 4303, 4168, 4041, 3914, 3795, 3677, 3563, 3453, 3347, 3243, 3143,
+    3045, 2950, 2858, 2771, 2685, 2600, 2521, 2442, 2367, 2293, 2220, 2153, 2084, 2021, 1959, 1897,
+    1839, 1781, 1724, 1670, 1618, 1568, 1521, 1473, 1426, 1383, 1339, 1296, 1257, 1216, 1178, 1142,
+    1107, 1070, 1039, 1005, 972, 942, 912, 884, 857, 828, 802, 779, 753, 728, 707, 685, 663, 640,
+    621, 601, 583, 562, 544, 529, 510, 495, 479, 463, 449, 435, 421, 407, 392, 380, 368, 357, 345,
+    333, 323, 310, 300, 290, 280, 273, 262, 254, 246, 237, 228, 223, 215, 207, 201, 192, 187, 181,
+    175, 169, 163, 157, 150, 144, 140, 134, 130, 127, 120, 116, 112, 108, 105, 101, 97, 93, 88, 87,
+    83, 78, 77, 72, 71, 66, 65, 63, 58, 56, 55, 53, 51, 49, 44, 42, 40, 38, 39, 37, 35, 33, 30, 28,
+    26, 27, 24, 22, 20, 21, 18, 19, 16, 14, 15, 12, 13, 10, 11, 8, 9, 6, 6, 4, 4, 2, 2, 2, 0, 0,
 };
 
-/* The kernel sum over one group's points, before its shift. */
-APART int64_t group_sum(const uint8_t *point, const uint8_t *end, const uint8_t *shape, int32_t x,
-                        int32_t y)
+/* About 32767 * exp(-steps / 64). */
+INLINED int32_t kernel_at(int32_t steps)
+{
+    int32_t pair = WORD(kernel_pairs + (steps >> 1)), even = pair >> 1;
+    return steps & 1 ? even - ((even + 11) * 127 >> 13) - (pair & 1) : even;
+}
+
+/* The points from here to the reader's place. Two sums of 32 bits are faster than one of 64. */
+APART void add_group(work *w, const uint8_t *point, const uint8_t *shape)
 {
     int32_t a = BYTE(shape) - 128, b = BYTE(shape + 1) - 128, u_shift = BYTE(shape + 2);
     int32_t c = BYTE(shape + 3) - 128, d = BYTE(shape + 4) - 128, v_shift = BYTE(shape + 5);
-    int64_t total = 0;
     if (u_shift > 31) u_shift = 31;
     if (v_shift > 31) v_shift = 31;
-    for (; point != end; point += 6) {
-        int32_t dx = x - u16_at(point), dy = y - u16_at(point + 2);
-        int32_t u = magnitude(a * dx + b * dy) >> u_shift, v, steps;
-        if (u >= TABLE_SIZE) continue;
+    do {
+        int32_t dx = w->x - u16_at(point), dy = w->y - u16_at(point + 2), u, v;
+        u = magnitude(dx);
+        if (u < w->nearest && (u += magnitude(dy)) < w->nearest) w->nearest = u;
+        u = magnitude(a * dx + b * dy) >> u_shift;
+        if (u >> TABLE_BITS) continue;
         v = magnitude(c * dx + d * dy) >> v_shift;
-        steps = u > v ? u : v;
-        u = (3 * steps + 4 * (u + v)) >> 3;
-        if (u > steps) steps = u;
-        if (steps < TABLE_SIZE) total += (u16_at(point + 4) - BIAS) * WORD(kernel_table + steps);
-    }
-    return total;
+        if (u < v) {
+            int32_t shorter = u;
+            u = v;
+            v = shorter;
+        }
+        v = (4 * v - u) >> 3;
+        if (v > 0) u += v;
+        if (u >> TABLE_BITS) continue;
+        v = ((BYTE(point + 5) - 128) * 256 + BYTE(point + 4)) * kernel_at(u);
+        w->wrapped_sum += (uint32_t)v;
+        w->shifted_sum += (uint32_t)(v >> SUM_SHIFT);
+    } while ((point += 6) != w->in.at);
 }
 
-APART int32_t group_nearest(const uint8_t *point, const uint8_t *end, int32_t x, int32_t y,
-                            int32_t nearest)
-{
-    for (; point != end; point += 6) {
-        int32_t distance = magnitude(x - u16_at(point));
-        if (distance >= nearest) continue;
-        distance += magnitude(y - u16_at(point + 2));
-        if (distance < nearest) nearest = distance;
-    }
-    return nearest;
-}
-
-/* Reads shapes, groups and points. Lowers `nearest`, unless that is 0. */
-APART int64_t read_support(work *w, int32_t x, int32_t y, int32_t tag)
+/* Reads shapes, groups and points. Returns the kernel sum, and lowers `nearest`. */
+static int32_t read_support(work *w, int32_t tag)
 {
     reader *in = &w->in;
-    int32_t shape_count = count_of(in), count;
-    const uint8_t *shapes = take(in, 6 * shape_count), *group;
-    int64_t total = 0;
-    count = count_of(in);
-    x += BIAS;
-    y += BIAS;
-    for (group = take(in, 3 * count); count && !in->status; count--, group += 3) {
+    int32_t shape_count = count_of(in);
+    const uint8_t *shapes = take(in, 6 * shape_count), *group = take(in, 3 * count_of(in));
+    const uint8_t *end = in->at;
+    uint32_t shifted_out;
+    w->wrapped_sum = w->shifted_sum = 0;
+    for (; !in->status && group != end; group += 3) {
         const uint8_t *points = take(in, 6 * BYTE(group + 2));
-        require(in, BYTE(group) < shape_count && BYTE(group + 2), LEAFCAST_DAMAGED);
+        if (BYTE(group) >= shape_count || points == in->at) damaged(in);
         if (in->status || (BYTE(group + 1) && BYTE(group + 1) != tag)) continue;
-        total += group_sum(points, in->at, shapes + 6 * BYTE(group), x, y);
-        if (w->nearest) w->nearest = group_nearest(points, in->at, x, y, w->nearest);
+        add_group(w, points, shapes + 6 * BYTE(group));
     }
-    return total >> SUM_SHIFT;
+    shifted_out = w->wrapped_sum - (w->shifted_sum << SUM_SHIFT);
+    return (int32_t)(w->shifted_sum + (shifted_out >> SUM_SHIFT));
 }
 
-APART int64_t integer_at_level(reader *in, const covariate *own)
+/* From a table of varints. Opening reads them all; a prediction skips to its own. */
+APART int32_t integer_at_level(work *w, const covariate *own)
 {
-    int32_t index = own->level >> FRACTION_BITS, fraction = own->level & FRACTION;
-    int64_t entry;
+    reader *in = &w->in;
+    int32_t index = own->level >> FRACTION_BITS, fraction = own->level & FRACTION, entry;
+    if (w->checks) {
+        for (index = own->last_entry; index >= 0 && !in->status; index--) within(in, MOST_ENTRY);
+        return 0;
+    }
     skip_integers(in, index);
-    entry = integer(in);
+    entry = within(in, MOST_ENTRY);
     if (fraction) {
-        entry = plus(entry, times_shifted(minus(integer(in), entry), fraction, FRACTION_BITS));
+        entry += part_of(within(in, MOST_ENTRY) - entry, fraction, FRACTION_BITS);
         index++;
     }
     skip_integers(in, own->last_entry - index);
@@ -651,7 +685,7 @@ static double correlation(int32_t kernel, double r)
 }
 
 /* Its value has EXACT_BITS more than a unit. */
-static int64_t read_exact_field(work *w, bool checks)
+static int64_t read_exact_field(work *w)
 {
     reader *in = &w->in;
     int32_t kernel = between(in, RBF, MATERN_52), step = positive(in), count = count_of(in);
@@ -660,56 +694,61 @@ static int64_t read_exact_field(work *w, bool checks)
     if (in->status) return 0;
     north_scale = double_at(head);
     east_scale = double_at(head + 8);
-    require(in, north_scale > 0 && east_scale > 0 && north_scale + east_scale < 1e3,
-            LEAFCAST_DAMAGED);
+    if (!(north_scale > 0 && east_scale > 0 && north_scale + east_scale < 1e3)) damaged(in);
     for (; point != check; point += 16) {
-        double dy = (checks ? 0.0 : (double)w->north) - (int32_t)u32_at(point);
-        double dx = (checks ? 0.0 : (double)w->east) - (int32_t)u32_at(point + 4);
+        double dy = (w->checks ? 0.0 : (double)w->north) - (int32_t)u32_at(point);
+        double dx = (w->checks ? 0.0 : (double)w->east) - (int32_t)u32_at(point + 4);
         if (fabs(dx) + fabs(dy) < nearest) nearest = fabs(dx) + fabs(dy);
         dy *= north_scale;
         dx *= east_scale;
         total += double_at(point + 8) * correlation(kernel, sqrt(dy * dy + dx * dx));
     }
     total += double_at(head + 16);
-    if (checks) {
-        require(in, fabs(total - float_at(check)) <= float_at(check + 4), LEAFCAST_FAILED_CHECK);
+    if (w->checks && !(fabs(total - float_at(check)) <= float_at(check + 4))) {
+        refuse(in, LEAFCAST_FAILED_CHECK);
     }
     w->nearest = (int32_t)(nearest / step);
     total *= (double)(INT32_C(1) << EXACT_BITS);
-    require(in, fabs(total) < 9e18, LEAFCAST_OUT_OF_RANGE);
+    if (!(fabs(total) < 9e18)) refuse(in, LEAFCAST_OUT_OF_RANGE);
     return in->status ? 0 : (int64_t)total;
 }
 #endif
 
-/* Its value in units; or, if it `checks`, only whether it gives the sum that it records. */
-APART int64_t read_field(work *w, bool checks)
+/* Its value in units. On opening, it must give the sum that it records. */
+APART int64_t read_field(work *w)
 {
     reader *in = &w->in;
-    int32_t x, y, shift, tagged, gain, i;
-    int64_t centre, standard, total;
+    int32_t shift, tag, gain, total, i;
+    int64_t centre, standard;
     const uint8_t *check;
 #if LEAFCAST_EXACT
-    if (w->expert->flags & EXACT) return read_exact_field(w, checks);
+    if (w->expert->flags & EXACT) return read_exact_field(w);
 #endif
-    y = clamped(quotient(w->north, positive(in)), QUERY_REACH);
-    x = clamped(quotient(w->east, positive(in)), QUERY_REACH);
+    w->y = BIAS + clamped(quotient(w->north, positive(in)), QUERY_REACH);
+    w->x = BIAS + clamped(quotient(w->east, positive(in)), QUERY_REACH);
     centre = integer(in);
     gain = any_32(in);
     standard = plus(integer(in), w->terms);
+    w->terms = 0; /* only the first field has them */
     shift = between(in, 0, 31);
-    tagged = between(in, -1, w->covariate_count - 1);
+    tag = between(in, -1, w->covariate_count - 1) + 1;
+    if (tag) tag = (w->covariates[tag - 1].level >> FRACTION_BITS) + 1;
     for (i = 0; i < w->covariate_count; i++) {
-        standard = plus(standard, integer_at_level(in, &w->covariates[i]));
+        standard = plus(standard, integer_at_level(w, &w->covariates[i]));
     }
     for (i = 0; i < w->covariate_count; i++) {
-        gain = (int32_t)times_shifted(integer_at_level(in, &w->covariates[i]), gain, GAIN_BITS);
+        gain = part_of(integer_at_level(w, &w->covariates[i]), gain, GAIN_BITS);
     }
-    i = tagged < 0 ? 0 : (w->covariates[tagged].level >> FRACTION_BITS) + 1;
-    total = checks ? read_support(w, CHECK_X, CHECK_Y, CHECK_TAG) : read_support(w, x, y, i);
+    if (w->checks) {
+        w->x = BIAS + CHECK_X;
+        w->y = BIAS + CHECK_Y;
+        tag = CHECK_TAG;
+    }
+    total = read_support(w, tag);
     check = take(in, 4);
-    if (checks && !in->status) {
-        int64_t miss = total - (int32_t)u32_at(check);
-        require(in, (miss < 0 ? -miss : miss) >> shift <= CHECK_SLACK, LEAFCAST_FAILED_CHECK);
+    if (w->checks && !in->status) {
+        uint32_t miss = (uint32_t)total - u32_at(check);
+        if ((miss >> 31 ? 0 - miss : miss) >> shift > CHECK_SLACK) refuse(in, LEAFCAST_FAILED_CHECK);
     }
     return plus(centre, times_shifted(plus(standard, total >> shift), gain, GAIN_BITS));
 }
@@ -730,19 +769,18 @@ APART int64_t read_square(reader *in, int64_t root)
 enum { SPREAD_BYTES = 20, BOUNDS_BYTES = 12, UNSEEN_WIDENING = 4 };
 
 /* From the distance to the nearest support point, the covariates and the street. */
-APART int64_t width_at(const work *w, int32_t nearest)
+APART int32_t width_at(const work *w)
 {
     const uint8_t *spread = w->expert->sections[INTERVAL - 1];
-    int32_t from = 0, until = 4, i;
-    int64_t width;
-    for (; nearest > until; spread += 2) {
+    int32_t from = 0, until = 4, width, i;
+    for (; w->nearest > until; spread += 2) {
         from = until;
         until = until < FAR_AWAY / 2 ? 4 * until : FAR_AWAY;
     }
-    i = u16_at(spread);
-    width = i + times_divided(u16_at(spread + 2) - i, nearest - from, until - from);
-    for (i = 0; i < w->covariate_count; i++) width = times_shifted(width, w->covariates[i].width, 8);
-    return times_shifted(width, w->street_widening, 5);
+    width = u16_at(spread);
+    width += (int32_t)times_divided(u16_at(spread + 2) - width, w->nearest - from, until - from);
+    for (i = 0; i < w->covariate_count; i++) width = part_of(width, w->covariates[i].width, 8);
+    return part_of(width, w->street_widening, 5);
 }
 
 /* The week */
@@ -764,12 +802,16 @@ APART void read_week(work *w)
     own->site_count = count_of(in);
     own->profiles = take(in, own->knots * own->profile_count);
     size = count_of(in);
-    require(in, own->knots && (!size || size == (own->knots + 7) >> 3), LEAFCAST_DAMAGED);
-    if (size) own->unseen = take(in, size);
+    if (!own->knots || (size && size != (own->knots + 7) >> 3)) damaged(in);
+    own->unseen = size ? take(in, size) : NULL;
     keys = take(in, 4 * own->site_count);
     own->site_widths = take(in, 2 * own->site_count);
     own->site_weights = take(in, 2 * own->site_count * own->profile_count);
     own->site_interval = take(in, BOUNDS_BYTES);
+    if (!w->checks && ((uint32_t)query->minute_of_week >= WEEK_MINUTES ||
+                       (query->day != LEAFCAST_NOT_GIVEN && magnitude(query->day) > MOST_DAYS))) {
+        refuse(in, LEAFCAST_BAD_TIME);
+    }
     if (in->status || !(by_position || query->site)) return;
     if (by_position) {
         crc = crc_with(crc_with_decimal(CRC_START, query->lat_e6), ',');
@@ -783,8 +825,10 @@ APART void read_week(work *w)
 
 /* A minute of the week: the two knots around it, and the weighted profiles at each. */
 typedef struct {
-    int64_t sums[2];
-    const uint8_t *knots[2];
+    struct {
+        int64_t sum;
+        const uint8_t *profile;
+    } sides[2];
     int32_t part;
 } moment;
 
@@ -795,8 +839,8 @@ APART void find_moment(moment *at, const week *own, int32_t minute)
     int32_t knot = quotient(place, 2 * own->stride);
     at->part = place - knot * 2 * own->stride;
     for (i = 0; i < 2; i++) {
-        at->sums[i] = 0;
-        at->knots[i] = own->profiles + modulo(knot + i, own->knots) * own->profile_count;
+        at->sides[i].sum = 0;
+        at->sides[i].profile = own->profiles + modulo(knot + i, own->knots) * own->profile_count;
     }
 }
 
@@ -804,14 +848,15 @@ APART void add_profile(moment *at, int64_t weight)
 {
     int i;
     for (i = 0; i < 2; i++) {
-        at->sums[i] = plus(at->sums[i], times_shifted(weight, BYTE(at->knots[i]++) - 128, 0));
+        int32_t height = BYTE(at->sides[i].profile++) - 128;
+        at->sides[i].sum = plus(at->sides[i].sum, times(weight, height));
     }
 }
 
 APART int64_t value_at(const moment *at, const week *own)
 {
-    int64_t before = at->sums[0] >> 7;
-    return plus(before, times_divided((at->sums[1] >> 7) - before, at->part, 2 * own->stride));
+    int64_t before = at->sides[0].sum >> 7;
+    return plus(before, times_divided((at->sides[1].sum >> 7) - before, at->part, 2 * own->stride));
 }
 
 /* The day. A shift of 256 doubles the value, or adds the level's span to it. */
@@ -839,11 +884,11 @@ APART void read_level(work *w)
     reader *in = &w->in;
     int32_t last_day = within(in, MOST_DAYS), slow, fast, doubts[DOUBTS], away, from, i;
     const uint8_t *row;
-    int64_t before, after;
+    real before, after, part;
     w->span = any_32(in);
     slow = positive(in);
     fast = positive(in);
-    for (i = 0; i < DOUBTS; i++) doubts[i] = within(in, INT32_C(1) << 20);
+    for (i = 0; i < DOUBTS; i++) doubts[i] = any_32(in);
     row = take(in, 6 * w->weekly.site_count + 6);
     if (in->status) return;
     row += 6 * w->weekly.row;
@@ -853,12 +898,10 @@ APART void read_level(work *w)
     away = magnitude(clamped(away + i16_at(row + 4), WORD(doubt_days + DOUBTS - 1)));
     for (i = 1; away > WORD(doubt_days + i); i++) continue;
     from = WORD(doubt_days + i - 1);
-    before = times_shifted(doubts[i - 1], doubts[i - 1], 0);
-    after = times_shifted(doubts[i], doubts[i], 0);
-    w->variance = real_of(
-        times_divided(away > from ? away - from : 0, INT32_C(1) << 30, WORD(doubt_days + i) - from),
-        -30);
-    w->variance = add(real_of(before, 0), multiply(w->variance, real_of(after - before, 0)));
+    before = squared(real_of(doubts[i - 1], 0));
+    after = squared(real_of(doubts[i], 0));
+    part = not_negative(ratio(away - from, WORD(doubt_days + i) - from));
+    w->variance = add(before, multiply(part, subtract(after, before)));
 }
 
 enum { YEAR_KNOTS = 52, WIDTH_KNOTS = 13, FOUR_YEARS = 1461 };
@@ -873,27 +916,26 @@ APART int32_t curve_at(const uint8_t *knots, int32_t count, int32_t day)
 
 APART void read_year(work *w)
 {
-    reader *in = &w->in, curves;
+    reader *in = &w->in;
     int32_t count = count_of(in), i;
-    const uint8_t *weights, *widths;
+    const uint8_t *curves = in->at, *weights, *widths;
     int64_t total = 0;
-    curves = *in;
     for (i = 0; i < count && !in->status; i++) {
         any_32(in);
         take(in, YEAR_KNOTS);
     }
     weights = take(in, count * (w->weekly.site_count + 1));
     widths = take(in, WIDTH_KNOTS);
-    if (in->status) return;
+    if (in->status || w->checks) return;
+    in->at = curves;
     for (weights += count * w->weekly.row; count; count--) {
-        int32_t step = any_32(&curves);
-        int32_t height = curve_at(take(&curves, YEAR_KNOTS), YEAR_KNOTS, w->day);
+        int32_t step = any_32(in);
+        int32_t height = curve_at(take(in, YEAR_KNOTS), YEAR_KNOTS, w->day);
         height -= INT32_C(128) * FOUR_YEARS;
-        total = plus(total, times_shifted(step, height * (BYTE(weights++) - 128), 0));
+        total = plus(total, times(step, height * (BYTE(weights++) - 128)));
     }
-    w->shift += times_divided(total, 1, INT32_C(16) * 32 * FOUR_YEARS);
-    w->widening = real_of(
-        times_divided(curve_at(widths, WIDTH_KNOTS, w->day), INT32_C(1) << 20, FOUR_YEARS), -25);
+    w->shift += clamped((int32_t)times_divided(total >> 9, 1, FOUR_YEARS), MOST_ENTRY);
+    w->widening = ratio(curve_at(widths, WIDTH_KNOTS, w->day), INT32_C(32) * FOUR_YEARS);
 }
 
 enum { ORDINARY, BEFORE, AFTER, BRIDGE, LONG_WEEKEND, FIRST_LISTED, HOLIDAY = 128, THURSDAY = 3 };
@@ -928,7 +970,7 @@ static int32_t kind_of_day(const work *w, const uint8_t *kinds, const uint8_t *l
     return before ? BEFORE : AFTER;
 }
 
-APART void read_holidays(work *w, bool checks)
+APART void read_holidays(work *w)
 {
     reader *in = &w->in;
     int32_t first_day = within(in, MOST_DAYS), kind_bytes, size, doubt;
@@ -936,11 +978,11 @@ APART void read_holidays(work *w, bool checks)
     w->rest_day = between(in, 0, 6);
     kinds = take(in, kind_bytes = count_of(in));
     listed = take(in, size = count_of(in));
-    require(in, kind_bytes >= 4 * FIRST_LISTED && !(size & 1), LEAFCAST_DAMAGED);
-    for (; checks && size && !in->status; size -= 2) {
-        require(in, BYTE(listed + size - 1) < kind_bytes >> 2, LEAFCAST_DAMAGED);
+    if (kind_bytes < 4 * FIRST_LISTED || size & 1) damaged(in);
+    for (; w->checks && size && !in->status; size -= 2) {
+        if (BYTE(listed + size - 1) >= kind_bytes >> 2) damaged(in);
     }
-    if (in->status || w->query->day == LEAFCAST_NOT_GIVEN) return;
+    if (in->status || w->checks || w->query->day == LEAFCAST_NOT_GIVEN) return;
     kind = kinds + 4 * kind_of_day(w, kinds, listed, first_day);
     w->rest = quotient(BYTE(kind + 1) * SHIFT_ONE, 255);
     w->shift += 4 * (BYTE(kind + 2) - 128);
@@ -950,57 +992,62 @@ APART void read_holidays(work *w, bool checks)
 
 /* Predicting */
 
-/* The next field's value. Only the first has terms, and sets the interval's `width`. */
-APART int64_t next_field(work *w, int64_t *width)
+/* The next field's value. The first sets the interval's width. */
+APART int64_t next_field(work *w, int32_t index)
 {
     int64_t value;
-    w->nearest = width ? FAR_AWAY : 0;
-    value = read_field(w, false);
-    w->terms = 0;
-    if (width) *width = width_at(w, w->nearest);
+    w->nearest = index ? 0 : FAR_AWAY;
+    value = read_field(w);
+    if (!index) w->width = width_at(w);
     return value;
 }
 
-/* With a known site's weights, or else with the values of so many fields. */
-APART int64_t value_in_time(work *w, int32_t fields, int64_t *width)
+/* With a known site's weights, or else with the values of the fields. */
+APART int64_t value_in_time(work *w)
 {
     const week *own = &w->weekly;
-    int32_t minute = w->query->minute_of_week, i;
+    int32_t minute = w->query->minute_of_week, site = own->row - 1, i;
     moment usual, at_rest;
     int64_t value;
     find_moment(&usual, own, minute);
     find_moment(&at_rest, own, w->rest_day * DAY_MINUTES + modulo(minute, DAY_MINUTES));
-    if (own->row) *width = u16_at(own->site_widths + 2 * (own->row - 1));
-    for (i = 0; i < (own->row ? own->profile_count : fields); i++) {
+    if (own->row) w->width = u16_at(own->site_widths + 2 * site);
+    for (i = 0; i < (own->row ? own->profile_count : w->field_count); i++) {
         if (own->row) {
-            value = i16_at(own->site_weights + 2 * ((own->row - 1) * own->profile_count + i));
-            value = times_shifted(value, INT32_C(1) << own->site_shift, 0);
+            value = i16_at(own->site_weights + 2 * (site * own->profile_count + i));
+            value = times(value, INT32_C(1) << own->site_shift);
         } else {
-            value = next_field(w, i ? NULL : width);
+            value = next_field(w, i);
         }
         add_profile(&usual, value);
         if (w->rest) add_profile(&at_rest, value);
     }
     i = modulo(quotient(minute, own->minutes * own->stride), own->knots);
     if (own->unseen && BYTE(own->unseen + (i >> 3)) >> (i & 7) & 1) {
-        *width = times(*width, UNSEEN_WIDENING);
+        w->width = part_of(w->width, UNSEEN_WIDENING, 0);
     }
     value = value_at(&usual, own);
-    if (w->rest) value = plus(value, times_shifted(minus(value_at(&at_rest, own), value), w->rest, 8));
+    if (w->rest) value += times_shifted(value_at(&at_rest, own) - value, w->rest, 8);
     i = clamped(w->shift, MOST_SHIFT);
-    return w->span ? plus(value, times_shifted(i, w->span, 8)) : scaled(value, i);
+    return w->span ? value + times_shifted(i, w->span, 8) : scaled(value, i);
 }
 
 /* How far the doubt of the day's shift reaches from the mean, for 90%. `side` is -1 or 1. */
-APART real doubt_of(const work *w, real mean, int32_t side)
+APART real doubt_of(const work *w, real mean, real reach, int32_t side)
 {
-    const real z90_in_256ths = UINT32_C(0x3BD28F5C), most_doublings = UINT32_C(0x427C0000);
-    real reach = multiply(square_root(w->variance), z90_in_256ths);
+    const real most_doublings = UINT32_C(0x427C0000); /* 63 */
     if (w->span) return multiply(reach, real_of(w->span, w->exponent));
     return multiply(not_negative(mean), growth(side * in_steps(least(reach, most_doublings), -24)));
 }
 
-APART void write_answer(const work *w, real mean, real width, leafcast_answer *answer)
+INLINED float float_of(real bits)
+{
+    either value;
+    value.bits = bits;
+    return value.number;
+}
+
+APART void write_answer(const work *w, real mean, leafcast_answer *answer)
 {
     const uint8_t *const *sections = w->expert->sections;
     const uint8_t *bounds =
@@ -1010,100 +1057,88 @@ APART void write_answer(const work *w, real mean, real width, leafcast_answer *a
     real middle, size, below, above, lower, upper;
     if (stops_at_zero) mean = not_negative(mean);
     middle = is_root ? square_root(mean) : mean;
-    size = multiply(width, add(REAL_ONE, multiply(u32_at(bounds), not_negative(middle))));
+    size = add(REAL_ONE, multiply(u32_at(bounds), not_negative(middle)));
+    size = multiply(size, multiply(real_of(w->width, 0), w->widening));
     below = multiply(u32_at(bounds + 4), size);
     above = multiply(u32_at(bounds + 8), size);
     if (sections[LEVEL - 1]) {
-        below = in_quadrature(below, doubt_of(w, mean, -1));
-        above = in_quadrature(above, doubt_of(w, mean, 1));
+        real reach = multiply(square_root(w->variance), UINT32_C(0x3BD28F5C)); /* 1.645 / 256 */
+        below = in_quadrature(below, doubt_of(w, mean, reach, -1));
+        above = in_quadrature(above, doubt_of(w, mean, reach, 1));
     }
     lower = subtract(middle, below);
     upper = add(middle, above);
     if (stops_at_zero || is_root) lower = not_negative(lower);
     if (is_root) {
-        lower = least(multiply(lower, lower), mean);
-        upper = greatest(multiply(upper, upper), mean);
+        lower = least(squared(lower), mean);
+        upper = greatest(squared(upper), mean);
     }
-    memcpy(&answer->mean, &mean, sizeof mean);
-    memcpy(&answer->lower, &lower, sizeof lower);
-    memcpy(&answer->upper, &upper, sizeof upper);
+    answer->mean = float_of(mean);
+    answer->lower = float_of(lower);
+    answer->upper = float_of(upper);
 }
 
-leafcast_status leafcast_predict(const leafcast_expert *expert, const leafcast_query *query,
-                                 leafcast_answer *answer)
-{
-    work w;
-    int64_t value, width = 0;
-    int32_t fields;
-    bool has_time;
-    begin(&w, expert, query);
-    w.in.end = expert->end;
-    if (!expert->end) return LEAFCAST_NOT_OPEN;
-    enter(&w, CELL);
-    if (!read_cell(&w, query->lat_e6, query->lon_e6)) return LEAFCAST_OUTSIDE;
-    enter(&w, COVARIATES);
-    if (!read_covariates(&w)) return LEAFCAST_BAD_COVARIATES;
-    has_time = enter(&w, WEEK);
-    if (has_time) {
-        int32_t day = query->day == LEAFCAST_NOT_GIVEN ? 0 : query->day;
-        if ((uint32_t)query->minute_of_week >= WEEK_MINUTES || magnitude(day) > MOST_DAYS) {
-            return LEAFCAST_BAD_TIME;
-        }
-        read_week(&w);
-    }
-    if (enter(&w, LEVEL)) read_level(&w);
-    if (enter(&w, YEAR)) read_year(&w);
-    if (enter(&w, HOLIDAYS)) read_holidays(&w, false);
-    if (enter(&w, TERMS)) read_terms(&w);
-    if (!enter(&w, FIELDS)) return w.in.status;
-    fields = count_of(&w.in);
-    value = has_time ? value_in_time(&w, fields, &width) : next_field(&w, &width);
-    if (enter(&w, SQUARE)) value = read_square(&w.in, value);
-#if LEAFCAST_EXACT
-    if (expert->flags & EXACT) w.exponent -= EXACT_BITS;
-#endif
-    if (w.in.status) return w.in.status;
-    write_answer(&w, real_of(value, w.exponent), multiply(real_of(width, 0), w.widening), answer);
-    return LEAFCAST_OK;
-}
-
-/* Opening */
-
-/* Returns the number of fields, if this is their section. */
-static int32_t check_section(work *w, int32_t tag)
+APART void read_section(work *w, int32_t tag)
 {
     const uint8_t *const *sections = w->expert->sections;
     reader *in = &w->in;
     bool is_exact = w->expert->flags & EXACT;
-    int32_t fields = 0, i;
+    int32_t i;
     if (tag == CELL) {
-        read_cell(w, 0, 0);
+        if (!read_cell(w, w->query->lat_e6, w->query->lon_e6) && !w->checks) {
+            refuse(in, LEAFCAST_OUTSIDE);
+        }
     } else if (tag == COVARIATES) {
         read_covariates(w);
     } else if (tag == FIELDS) {
-        require(in, LEAFCAST_EXACT || !is_exact, LEAFCAST_NEEDS_EXACT);
-        fields = count_of(in);
-        for (i = 0; i < fields && !in->status; i++) read_field(w, true);
+        if (is_exact && !LEAFCAST_EXACT) refuse(in, LEAFCAST_NEEDS_EXACT);
+        w->field_count = count_of(in);
+        for (i = 0; w->checks && i < w->field_count && !in->status; i++) read_field(w);
     } else if (tag == INTERVAL) {
         take(in, SPREAD_BYTES + BOUNDS_BYTES);
     } else if (tag == WEEK) {
-        require(in, !is_exact, LEAFCAST_OUT_OF_RANGE);
+        if (is_exact) refuse(in, LEAFCAST_OUT_OF_RANGE);
         read_week(w);
     } else if (tag == LEVEL && sections[WEEK - 1]) {
         read_level(w);
     } else if (tag == YEAR && sections[LEVEL - 1]) {
         read_year(w);
     } else if (tag == HOLIDAYS && sections[LEVEL - 1]) {
-        read_holidays(w, true);
+        read_holidays(w);
     } else if (tag == TERMS) {
         read_terms(w);
     } else if (tag == SQUARE && !sections[WEEK - 1] && !is_exact) {
         read_square(in, 0);
     } else {
-        require(in, false, LEAFCAST_UNKNOWN_VERSION);
+        refuse(in, LEAFCAST_UNKNOWN_VERSION);
     }
-    return fields;
 }
+
+leafcast_status leafcast_predict(const leafcast_expert *expert, const leafcast_query *query,
+                                 leafcast_answer *answer)
+{
+    work w;
+    int64_t value;
+    int32_t tag;
+    if (!expert->end) return LEAFCAST_NOT_OPEN;
+    begin(&w, expert, query);
+    w.in.end = expert->end;
+    for (tag = CELL; tag <= TERMS; tag++) {
+        if ((w.in.at = expert->sections[tag - 1]) != NULL) read_section(&w, tag);
+        if (w.in.status) return w.in.status;
+    }
+    w.in.at = expert->sections[FIELDS - 1];
+    skip_integers(&w.in, 1);
+    value = expert->sections[WEEK - 1] ? value_in_time(&w) : next_field(&w, 0);
+    if ((w.in.at = expert->sections[SQUARE - 1]) != NULL) value = read_square(&w.in, value);
+#if LEAFCAST_EXACT
+    if (expert->flags & EXACT) w.exponent -= EXACT_BITS;
+#endif
+    if (!w.in.status) write_answer(&w, real_of(value, w.exponent), answer);
+    return w.in.status;
+}
+
+/* Opening */
 
 /* Whether the bytes start as an expert does. The reader is then on the first section. */
 APART bool read_head(reader *in, const uint8_t *bytes, size_t size)
@@ -1117,13 +1152,14 @@ APART bool read_head(reader *in, const uint8_t *bytes, size_t size)
 
 leafcast_status leafcast_open(leafcast_expert *expert, const uint8_t *bytes, size_t size)
 {
-    const leafcast_query nowhere = leafcast_at(0, 0);
+    leafcast_query nowhere;
     work w;
     reader *in = &w.in;
     const uint8_t *at;
     uint32_t crc = CRC_START;
-    int32_t version, tag = 0, fields = 0;
-    memset(expert, 0, sizeof *expert);
+    int32_t version, tag = 0;
+    clear(&nowhere, sizeof nowhere);
+    clear(expert, sizeof *expert);
     begin(&w, expert, &nowhere);
     if (!read_head(in, bytes, size)) return LEAFCAST_NOT_AN_EXPERT;
     for (at = bytes; at != in->end; at++) crc = crc_with(crc, BYTE(at));
@@ -1131,22 +1167,22 @@ leafcast_status leafcast_open(leafcast_expert *expert, const uint8_t *bytes, siz
     version = BYTE(bytes + 2);
     if (version < 1 || version > VERSION) return LEAFCAST_UNKNOWN_VERSION;
     expert->flags = (uint8_t)BYTE(bytes + 3);
-    w.weekly.profile_count = 1;
+    w.checks = w.weekly.profile_count = 1;
     while (in->at != in->end) {
         int32_t before = tag++, length = 0;
         if (version > 1) { /* version 1 has the first sections, with no tags or sizes */
             tag = BYTE(in->at++);
-            length = between(in, 0, MOST_32);
+            length = any_32(in);
         }
-        require(in, before < INTERVAL ? tag == before + 1 : tag > before, LEAFCAST_DAMAGED);
+        if (tag <= before || (before < INTERVAL && tag != before + 1)) damaged(in);
         if (in->status) break;
         at = in->at;
         if (tag >= FIRST_OPTIONAL_TAG) take(in, length);
-        else fields += check_section(&w, tag);
+        else read_section(&w, tag);
         if (tag <= SQUARE) expert->sections[tag - 1] = at;
-        require(in, version == 1 || in->at - at == length, LEAFCAST_DAMAGED);
+        if (version > 1 && in->at - at != length) damaged(in);
     }
-    require(in, tag >= INTERVAL && fields && fields <= w.weekly.profile_count, LEAFCAST_DAMAGED);
+    if (tag < INTERVAL || !w.field_count || w.field_count > w.weekly.profile_count) damaged(in);
     if (!in->status) expert->end = in->end;
     return in->status;
 }

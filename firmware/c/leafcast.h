@@ -76,8 +76,8 @@ typedef struct {
 
 /* An open expert. It points into the bytes, which must outlive it. Its members are private. */
 typedef struct {
-    const uint8_t *sections[10], *end;
     uint8_t flags;
+    const uint8_t *sections[10], *end;
 } leafcast_expert;
 
 static inline leafcast_query leafcast_at(int32_t lat_e6, int32_t lon_e6)

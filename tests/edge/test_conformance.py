@@ -1,4 +1,4 @@
-"""One test holds numpy, plain Python, ulab and viper together."""
+"""One test holds numpy, plain Python, ulab, viper and C together."""
 
 import json
 import sys
@@ -11,7 +11,7 @@ from coordinator.fleet.flashing import image
 from coordinator.fleet.flashing.bytecode import compiled
 from coordinator.fleet.flashing.device import open_device
 from edge import Expert
-from tests import interpreters, samples
+from tests import c_library, cortex, interpreters, samples
 
 KINDS = [
     "yearly",
@@ -28,9 +28,11 @@ SCRIPT = interpreters.SCRIPTS / "answer_queries.py"
 AGREEMENT = 0.001
 
 
-def case(kind, count):
+def case(kind, count, in_float32=False):
     model = samples.model(kind)
     table = samples.queries_for(model, count)
+    if in_float32:
+        table = c_library.in_float32(table, model)
     host = model.predict(table)
     arguments = samples.edge_arguments(model, table)
     experts = [model.experts[leaf] for leaf in host["leaf"]]
@@ -59,6 +61,23 @@ def test_plain_python_gives_the_hosts_answers(kind):
     experts, arguments, host, spread = case(kind, 400)
     answers = [Expert(blob).predict(*query) for blob, query in zip(experts, arguments, strict=True)]
     np.testing.assert_allclose(answers, host, rtol=0, atol=1e-9 * spread)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_c_gives_the_hosts_answers_to_a_floats_precision(kind):
+    experts, arguments, host, _ = case(kind, 400, in_float32=True)
+    opened = {blob: c_library.CExpert(blob) for blob in set(experts)}
+    answers = [opened[blob].predict(*query) for blob, query in zip(experts, arguments, strict=True)]
+    c_library.assert_close(answers, host, Expert(experts[0]).unit)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_c_agrees_on_an_emulated_cortex_m0(kind):
+    is_exact = kind == "paper"
+    experts, arguments, host, _ = case(kind, 3 if is_exact else 12, in_float32=True)
+    opened = {blob: cortex.EmulatedExpert(blob, is_exact) for blob in set(experts)}
+    answers = [opened[blob].predict(*query) for blob, query in zip(experts, arguments, strict=True)]
+    c_library.assert_close(answers, host, Expert(experts[0]).unit)
 
 
 @pytest.mark.parametrize("kind", KINDS)

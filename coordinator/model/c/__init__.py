@@ -26,7 +26,9 @@ def library_folder() -> Path:
 
 def files(model: Model) -> dict[str, bytes]:
     header, source = ((library_folder() / name).read_text("ascii") for name in (HEADER, SOURCE))
-    header = header.replace("#define LEAFCAST_EXACT 0", f"#define LEAFCAST_EXACT {model.is_paper:d}")
+    header = header.replace(
+        "#define LEAFCAST_EXACT 0", f"#define LEAFCAST_EXACT {model.is_paper:d}"
+    )
     texts = header, source, experts_header(model), example(model)
     return {name: f"{_MARK}\n{text}".encode() for name, text in zip(NAMES, texts, strict=True)}
 

@@ -59,4 +59,6 @@ def _inputs(model: Model) -> list[str]:
 def _described(coding: Coding) -> str:
     classes = ", ".join(map(literals.text, coding.classes))
     kind = "a number" if coding.knots else f"a class, such as {classes}"
-    return f"{literals.text(coding.name)}, {kind}" + "; may be left off the end" * coding.is_optional
+    return (
+        f"{literals.text(coding.name)}, {kind}" + "; may be left off the end" * coding.is_optional
+    )
