@@ -164,5 +164,6 @@ def compare(name: str) -> None:
 
 
 if __name__ == "__main__":
+    np.seterr(all="warn", under="ignore")  # importing emlearn makes them all errors
     with quietly():
         compare(sys.argv[1])

@@ -49,7 +49,7 @@ if __name__ == "__main__":
                 f"{name}, {len(covariates)} covariates: most instructions",
                 max(instructions),
                 "<= 40000" if model.timing else "<= 20000",
-                f"{max(instructions)}; median {np.median(instructions):.0f}; stack {stack_bytes} B; "
+                f"median {np.median(instructions):.0f}; stack {stack_bytes} B; "
                 f"{largest.instructions} to open {len(blob)} B",
             )
         table = counts("brno_aadt")

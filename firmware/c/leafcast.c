@@ -53,7 +53,10 @@ INLINED int64_t times(int64_t a, int64_t b) { return (int64_t)((uint64_t)a * (ui
 
 APART int64_t times_shifted(int64_t a, int32_t b, int shift) { return times(a, b) >> shift; }
 
-APART int32_t part_of(int32_t a, int32_t b, int shift) { return (int32_t)times_shifted(a, b, shift); }
+APART int32_t part_of(int32_t a, int32_t b, int shift)
+{
+    return (int32_t)times_shifted(a, b, shift);
+}
 
 APART int32_t clamped(int32_t value, int32_t reach)
 {
@@ -204,7 +207,9 @@ APART real in_quadrature(real a, real b)
 APART real growth(int32_t steps)
 {
     /* ln(2)^n / n! in parts of 2^24, from n = 6 down */
-    static const int32_t series[7] LEAFCAST_FLASH = {2584, 22370, 161365, 931204, 4030332, 11629080, 16777216};
+    static const int32_t series[7] LEAFCAST_FLASH = {
+        2584, 22370, 161365, 931204, 4030332, 11629080, 16777216,
+    };
     int32_t whole = (steps + (INT32_C(1) << 23)) >> 24, power = 0;
     int i;
     steps -= whole * (INT32_C(1) << 24);
@@ -259,7 +264,7 @@ APART void skip_integers(reader *in, int32_t count)
     in->at = at;
 }
 
-/* The few integers that take more than four bytes. */
+/* An integer of any length; `integer` is faster on the short ones. */
 APART int64_t long_integer(reader *in)
 {
     const uint8_t *start = in->at, *at;
@@ -274,14 +279,16 @@ APART int64_t long_integer(reader *in)
 APART int64_t integer(reader *in)
 {
     const uint8_t *at = in->at;
-    int32_t bits = 0, byte;
-    int shift = 0;
-    do {
-        if (at == in->end || shift == 28) return long_integer(in);
-        byte = BYTE(at++);
-        bits |= (byte & 127) << shift;
-        shift += 7;
-    } while (byte > 127);
+    int32_t bits;
+    if (in->end - at < 3) return long_integer(in);
+    bits = BYTE(at++);
+    if (bits > 127) {
+        bits += (BYTE(at++) - 1) * 128; /* less the flag of the byte before */
+        if (bits >> 14) {
+            bits += (BYTE(at++) - 1) * 16384;
+            if (bits >> 21) return long_integer(in);
+        }
+    }
     in->at = at;
     return bits >> 1 ^ -(bits & 1);
 }
@@ -600,8 +607,10 @@ APART void add_group(work *w, const uint8_t *point, const uint8_t *shape)
     if (v_shift > 31) v_shift = 31;
     do {
         int32_t dx = w->x - u16_at(point), dy = w->y - u16_at(point + 2), u, v;
-        u = magnitude(dx);
-        if (u < w->nearest && (u += magnitude(dy)) < w->nearest) w->nearest = u;
+        if (dx < w->nearest && dx + w->nearest > 0) {
+            u = magnitude(dx) + magnitude(dy);
+            if (u < w->nearest) w->nearest = u;
+        }
         u = magnitude(a * dx + b * dy) >> u_shift;
         if (u >> TABLE_BITS) continue;
         v = magnitude(c * dx + d * dy) >> v_shift;
@@ -748,7 +757,8 @@ APART int64_t read_field(work *w)
     check = take(in, 4);
     if (w->checks && !in->status) {
         uint32_t miss = (uint32_t)total - u32_at(check);
-        if ((miss >> 31 ? 0 - miss : miss) >> shift > CHECK_SLACK) refuse(in, LEAFCAST_FAILED_CHECK);
+        if (miss >> 31) miss = 0 - miss;
+        if (miss >> shift > CHECK_SLACK) refuse(in, LEAFCAST_FAILED_CHECK);
     }
     return plus(centre, times_shifted(plus(standard, total >> shift), gain, GAIN_BITS));
 }
@@ -946,7 +956,8 @@ APART bool is_weekend(const work *w, int32_t day)
 }
 
 /* `listed` holds pairs: the days since the entry before, and a kind. */
-static int32_t kind_of_day(const work *w, const uint8_t *kinds, const uint8_t *listed, int32_t start)
+static int32_t kind_of_day(const work *w, const uint8_t *kinds, const uint8_t *listed,
+                           int32_t start)
 {
     int32_t day = w->day, kind = ORDINARY;
     bool before = false, after = false;

@@ -14,6 +14,7 @@ from coordinator.model.covariates.codings import Coding
 from coordinator.model.model import ANSWERS, Model
 from coordinator.model.time.readings import local_minutes
 from coordinator.progress import quietly
+from coordinator.tables.roads.attributes import STREET
 from edge import Expert
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 
@@ -41,6 +42,7 @@ def example(model: Model) -> str:
         to_e6(lat),
         to_e6(lon),
         *times,
+        *(map(_name, table.get(each, [None] * len(table))) for each in (STREET, "sensor_id")),
         map(literals.braced, zip(*given or [["LEAFCAST_MISSING"] * len(table)], strict=True)),
         (literals.braced(list(map(literals.number, row))) for row in answers),
     ]
@@ -51,6 +53,11 @@ def example(model: Model) -> str:
         unit=literals.number(Expert(model.experts[0], trusted=True).unit),
         checks="\n".join(f"    {literals.braced(row)}," for row in zip(*columns, strict=True)),
     )
+
+
+def _name(value: object) -> str:
+    """A model keeps no names of streets or sites, unless they are a covariate's classes too."""
+    return literals.text(value if isinstance(value, str) else None)
 
 
 def _positions(model: Model, rng: np.random.Generator) -> Ints:

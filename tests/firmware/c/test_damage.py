@@ -3,6 +3,7 @@
 import struct
 import subprocess
 import zlib
+from functools import cache
 
 import numpy as np
 import pytest
@@ -55,26 +56,21 @@ def python_accepts(blob):
         return False
 
 
-@pytest.fixture(scope="module")
-def fuzzer(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("fuzzer")
+@cache
+def fuzzer(folder):
     sources = [interpreters.SCRIPTS / "fuzz_expert.c", SOURCE]
-    options = [*SANITIZED, "-O1", "-DLEAFCAST_EXACT=1", f"-I{FOLDER}"]
-    return lambda: _built(folder, [tool("gcc"), *options, *sources, "-lm"])
-
-
-def _built(folder, command):
-    if not (folder / "a.out").exists():
-        interpreters.finished(command, folder)
-    return folder / "a.out"
+    options = [*SANITIZED, "-O1", "-DLEAFCAST_EXACT=1", f"-I{FOLDER}", "-o", "fuzzer"]
+    interpreters.finished([tool("gcc"), *options, *sources, "-lm"], folder)
+    return folder / "fuzzer"
 
 
 @pytest.mark.parametrize("name", SEEDS)
-def test_damage_under_a_right_crc_is_harmless_and_judged_as_in_python(name, fuzzer):
+def test_damage_under_a_right_crc_is_harmless_and_judged_as_in_python(name, tmp_path_factory):
     rng, blob = np.random.default_rng(zlib.crc32(name.encode())), frozen(name).experts[0]
     blobs = [mutant(blob, rng) for _ in range(2000)]
     stream = b"".join(struct.pack("<I", len(each)) + each for each in blobs)
-    done = subprocess.run([fuzzer()], input=stream, capture_output=True, timeout=120)
+    program = fuzzer(tmp_path_factory.getbasetemp())
+    done = subprocess.run([program], input=stream, capture_output=True, timeout=120)
     assert done.returncode == 0, done.stderr.decode()
     status, predictions = np.array(done.stdout.split(), int).reshape(-1, 2).T
     in_python = np.array(list(map(python_accepts, blobs)))

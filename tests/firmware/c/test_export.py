@@ -75,6 +75,11 @@ def test_names_stay_text(compiler, leafcast):
     assert all(c.literals.text(name) in Path("out", c.EXAMPLE).read_text() for name in names)
 
 
+def test_the_street_may_be_a_covariate_too(leafcast):
+    storage.export(train(samples.street_sites(), covariates=["street"]), Path("out"), as_c=True)
+    assert built_and_run().returncode == 0
+
+
 def test_firmware_may_keep_only_its_own_expert(leafcast):
     leafcast("export --c -o out", STREETS)
     assert built_and_run("-DLEAFCAST_KEEP(leaf)=((leaf)==1)").stdout.startswith("1 of 1 experts")
