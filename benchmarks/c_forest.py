@@ -42,7 +42,7 @@ class Settings:
 
 
 CITY = [Settings(*each) for each in product(_KINDS, (8, 16, 32, 64, 128), (0.4, 0.7), (1, 3))]
-CELL = [Settings(*each) for each in product(_KINDS, (10, 25), (0.6,), (2,), (150, 500))]
+CELL = [Settings(*each) for each in product(_KINDS, (5, 10, 20), (0.6,), (2,), (200, 600, 2000))]
 
 
 class Forest:

@@ -15,7 +15,7 @@ typedef char needs_64_bit_doubles[sizeof(double) == 8 ? 1 : -1];
 typedef char needs_32_bit_floats[sizeof(float) == 4 ? 1 : -1];
 typedef char needs_shifts_that_keep_the_sign[-3 >> 1 == -2 ? 1 : -1];
 
-/* For size, compilers call even the smallest functions; the kernel's loop cannot afford that. */
+/* Unguided, gcc calls tiny functions in the kernel's loop and copies larger ones elsewhere. */
 #ifdef __GNUC__
 #define INLINED static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline))
