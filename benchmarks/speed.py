@@ -1,4 +1,4 @@
-"""Training, predicting and evaluating beside a random forest, and how training grows with the sites."""
+"""Training, predicting and evaluating beside a random forest, and how training grows."""
 
 import resource
 import subprocess
