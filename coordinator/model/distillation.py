@@ -3,26 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import saxpy, sgemv, strsv
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import METRES_PER_E6, east_scale
 from coordinator.model.encoding import STANDARD_BITS, TermTable
+from coordinator.model.selection import TERM, select
 from coordinator.model.support import KERNEL_VALUES, Support, kernel_steps
 from edge.kernel.table import (
-    GROUP_BYTES,
     POINT_BYTES,
     POINT_REACH,
     QUERY_REACH,
-    SHAPE_BYTES,
     STEPS_PER_LENGTH,
     SUM_SHIFT,
 )
-from edge.terms import TERM_BYTES
 
-_RIDGE = 0.05  # keeps weights small, and so the error of 16-bit weights
-_NEGLIGIBLE = 1e-6  # of the target's sum of squares
-_TERMS_HEAD_BYTES = 7
 _FEWEST_KEPT, _KEPT_A_PLACE = 256, 2  # candidates; and for each point that there is room for
 _UNIT_KERNEL = (KERNEL_VALUES / 32768).astype(np.float32)
 
@@ -65,11 +59,10 @@ class Distilled:
 
 
 class Distillation:
-    """Orthogonal least squares: each step adds the candidate that removes most error a byte.
+    """`candidates` are sorted by shape, and have the weights that the full GP gives them.
 
     `free` columns, such as a constant, cost no bytes and are always in. `keys` is (probes, any):
     the terms that each probe takes part in, which are candidates beside the support points.
-    Those are sorted by shape, and have the weights that the full GP gives them.
     """
 
     def __init__(
@@ -99,9 +92,13 @@ class Distillation:
         having, (probe, key) = self._columns[self._free + start :], np.nonzero(keys)
         having[:] = 0
         having[np.searchsorted(self._keys, keys[probe, key]), probe] = 1
-        root = np.sqrt(weight).astype(np.float32)
         self._keep_strongest(weight, max(_FEWEST_KEPT, _KEPT_A_PLACE * room // POINT_BYTES))
-        self._select(self._columns * root, (target * root).astype(np.float32), room)
+        kept, root = self._candidates, np.sqrt(weight).astype(np.float32)
+        kinds = np.append(kept.shape * 256 + kept.tag, np.full(len(self._keys), TERM))
+        self._selection = select(
+            self._columns * root, target.astype(np.float32) * root, kinds, room
+        )
+        self.count = len(self._selection.order) - self._free
 
     def _keep_strongest(self, weight: Floats, most: int) -> None:
         """Comparing candidates costs their number squared, and few of the faint are ever picked."""
@@ -118,59 +115,13 @@ class Distillation:
         )
         self._candidates = Support(all_of.shapes, *kept)
 
-    def _select(self, design: Floats, target: Floats, room: int) -> None:
-        """A Cholesky factor of the candidates' products grows by a row for each pick."""
-        gram, pull = design @ design.T, design @ target
-        # The second term outweighs the rounding of float32.
-        ridge = _RIDGE + 1e-5 * gram.diagonal()
-        norms = gram.diagonal() + ridge
-        np.fill_diagonal(gram, norms)
-        floor = _NEGLIGIBLE * float(target.var()) * len(target) + 1e-12
-        most = min(len(design), self._free + max(room, 0) // TERM_BYTES)
-        factor = np.zeros((most + 1, len(design)), np.float32)  # BLAS wants a row to start from
-        # The first point of each shape and tag opens a group, and the first term their section.
-        kinds = np.full(len(design), -1)
-        kinds[self._free :][: len(self._candidates.tag)] = (
-            self._candidates.shape * 256 + self._candidates.tag
-        )
-        price = np.where(kinds < 0, TERM_BYTES, POINT_BYTES)
-        costs = (price + np.where(kinds < 0, _TERMS_HEAD_BYTES, GROUP_BYTES)).astype(np.float32)
-        paid_shapes = {-1}
-        order: list[int] = []
-        projected: list[float] = []
-        for step in range(most):
-            best = step if step < self._free else int((pull * pull / (norms * costs)).argmax())
-            scale = norms.item(best) ** -0.5
-            along = pull.item(best) * scale
-            if step >= self._free:
-                cost = costs.item(best)
-                room -= int(cost)
-                if cost > price.item(best):
-                    costs[kinds == kinds[best]] = price[best]
-                    room -= SHAPE_BYTES * (kinds.item(best) >> 8 not in paid_shapes)
-                    paid_shapes.add(kinds.item(best) >> 8)
-                if room < 0 or along * along < floor:
-                    break
-            above = factor[: step + 1]
-            row = factor[step + 1] = sgemv(-scale, above.T, above[:, best], scale, gram[best])
-            pull = saxpy(row, pull, a=-along)
-            norms -= row * row
-            np.maximum(norms, ridge, out=norms)
-            norms[best] = np.inf
-            order.append(best)
-            projected.append(along)
-        self._order = np.array(order)
-        self._triangle = factor[1 : len(order) + 1].take(self._order, axis=1)
-        self._projected = np.array(projected, np.float32)
-        self.count = len(order) - self._free
-
     def solve(self, count: int) -> Distilled:
         """With the first `count` picks."""
-        size = self._free + count
-        solution = strsv(self._triangle[:size, :size], self._projected[:size]).astype(float)
+        picks = self._selection.order[: self._free + count]
+        solution = self._selection.weights(len(picks))
         fitted = np.zeros(len(self._columns), np.float32)
-        fitted[self._order[:size]] = solution
-        chosen, weights = self._order[self._free : size] - self._free, solution[self._free :]
+        fitted[picks] = solution
+        chosen, weights = picks[self._free :] - self._free, solution[self._free :]
         in_order = np.argsort(chosen)
         points = int((chosen < len(self._candidates.shape)).sum())
         chosen, terms = chosen[in_order[:points]], chosen[in_order[points:]]

@@ -5,7 +5,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.neighbors import KNeighborsRegressor
 
-from coordinator.evaluation import gps
+from coordinator.evaluation import cross_validation, gps
 from coordinator.evaluation.cross_validation import evaluate
 from coordinator.evaluation.levels import Levels
 from coordinator.evaluation.methods import nearest_sites
@@ -71,3 +71,19 @@ def test_with_time_both_cases_are_scored_with_geh():
     assert np.average(result.cells["smse"], weights=result.cells["rows"]) == pytest.approx(
         ours["smse"][NEW_SITES]
     )
+
+
+@pytest.mark.parametrize(("many", "folds", "turns"), [(61, None, 5), (60, None, 3), (60, 4, 4)])
+def test_many_sites_get_fewer_folds_unless_told(monkeypatch, many, folds, turns):
+    asked = []
+
+    def remembering(counts, trials):
+        asked.extend(each.asked for each in trials if each.name == "Nearest neighbours")
+        raise StopIteration
+
+    monkeypatch.setattr(cross_validation, "MANY_SITES", many)
+    monkeypatch.setattr(cross_validation, "answered", remembering)
+    with pytest.raises(StopIteration):
+        cross_validation.evaluate(samples.field(60), folds=folds)
+    assert len(asked) == turns
+    assert (sum(asked) == 1).all()
