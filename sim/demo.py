@@ -13,7 +13,7 @@ from coordinator.fleet.brokers.mosquitto import Mosquitto
 from coordinator.fleet.programs import Unavailable
 from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.model.summary import one_line
-from coordinator.model.time.readings import interval_of
+from coordinator.model.time.series import interval_of
 from coordinator.progress import log, quietly
 from sim.city import GeneratedCity
 from sim.metrics import answers_miss

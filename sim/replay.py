@@ -18,7 +18,7 @@ from coordinator.model.area import metres, to_e6
 from coordinator.model.censoring import is_fair
 from coordinator.model.model import Model
 from coordinator.model.quantity import Quantity
-from coordinator.model.time.readings import interval_of, site_names
+from coordinator.model.time.series import interval_of, site_names
 from coordinator.model.training import train
 from coordinator.progress import quietly
 from coordinator.tables.columns.times.zones import utc_seconds, zone_at

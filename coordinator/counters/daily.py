@@ -1,6 +1,5 @@
 """Counts as a history, and as one figure for each site and day."""
 
-import numpy as np
 import pandas as pd
 
 from coordinator.errors import InputError
@@ -8,8 +7,8 @@ from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.quantity import Quantity
 from coordinator.model.time.days import date_of, day_levels
 from coordinator.model.time.history import History
-from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
+from coordinator.model.time.series import TimeSeries
 from coordinator.progress import quietly
 
 
@@ -17,26 +16,26 @@ def history_of(
     counts: pd.DataFrame, holidays: str | Calendar | None = None
 ) -> tuple[History, Quantity]:
     counts = with_implied_drawn(counts)
+    series = TimeSeries.of(counts) if "time" in counts else None
     with quietly():
-        interval = interval_of(counts)
-    if not interval:
+        interval = series and series.interval()
+    if not (series and interval):
         raise InputError(
             "these counts are no time series; they need a time, and a row a day or more for a site"
         )
-    calendar, quantity = Calendar.chosen(holidays), Quantity.of(counts)
-    return History.of(counts, interval, calendar, quantity.is_count), quantity
+    calendar, quantity = Calendar.chosen(holidays), Quantity.of(counts, series)
+    return History.of(series, interval, calendar, quantity.is_count), quantity
 
 
 def daily_means(history: History) -> pd.DataFrame:
     """site, day, date, the day's `mean` reading, and the `share` of the day that was counted."""
-    readings = history.readings
-    levels, shares = day_levels(readings, history.scale)
-    first = np.unique(readings.site * 2**20 + readings.day, return_index=True)[1]
+    days = history.readings.site_days
+    levels, shares = day_levels(history.readings, history.scale)
     columns = {
-        "site": readings.site[first],
-        "day": readings.day[first],
-        "date": date_of(readings.day[first]),
-        "mean": history.scale.value(levels[first]),
-        "share": shares[first],
+        "site": days.site,
+        "day": days.day,
+        "date": date_of(days.day),
+        "mean": history.scale.value(levels),
+        "share": shares,
     }
     return pd.DataFrame(columns)

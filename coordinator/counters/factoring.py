@@ -43,7 +43,7 @@ class Permanents:
         )
         self._first_day = int(daily["day"].iloc[0] + (first - daily["date"].iloc[0]).days)
         readings = history.readings
-        weeks = pooled_weeks(readings, np.ones(len(readings)), scale.is_proportional)
+        weeks = pooled_weeks(readings, None, scale.is_proportional)
         days = weeks.reshape(readings.sites, 7, -1)
         means = days.mean(2, keepdims=True)
         self._shapes = (

@@ -15,7 +15,7 @@ from coordinator.evaluation.splits import NEW_SITES, site_groups, splits
 from coordinator.model.censoring import is_fair
 from coordinator.model.covariates.codings import MAX_CLASSES
 from coordinator.model.model import Model
-from coordinator.model.time.readings import interval_of, local_minutes
+from coordinator.model.time.series import interval_of, local_minutes
 from coordinator.model.training import train
 from coordinator.progress import log, quietly, track
 from coordinator.tables import names

@@ -7,7 +7,7 @@ from coordinator.arrays import Floats, Ints
 from coordinator.model.area import Area, metres
 from coordinator.model.covariates.effects import is_proportional
 from coordinator.model.encoding import spread_of
-from coordinator.model.time.readings import local_minutes
+from coordinator.model.time.series import local_minutes
 from edge.units import WEEK_MINUTES
 
 

@@ -14,7 +14,7 @@ from coordinator.errors import InputError
 from coordinator.model.quantity import decimals_of
 from coordinator.model.time.days import Scale
 from coordinator.model.time.forecast import explained
-from coordinator.model.time.readings import Readings, interval_of, local_minutes, site_names
+from coordinator.model.time.series import TimeSeries
 from coordinator.progress import log
 from coordinator.tables.counts.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
 
@@ -42,18 +42,15 @@ def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
     if not implied.any() and len(counts):
         return counts.drop(columns=SOURCE)
     low, high = _bounds(counts)
-    if (
-        counts.empty
-        or np.isnan((low + high)[implied]).any()
-        or not (interval := interval_of(counts))
-    ):
+    is_usable = len(counts) and "time" in counts and not np.isnan((low + high)[implied]).any()
+    if not is_usable or not (interval := (series := TimeSeries.of(counts)).interval()):
         raise InputError(
             f"implied values are no measurements; train needs their {AT_LEAST}, {AT_MOST} and "
             "time as `leafcast collect` wrote them, and some confirmed periods"
         )
-    site = pd.factorize(site_names(counts, "sensor_id" not in counts), sort=True)[0]
-    minute = local_minutes(counts["time"])
-    value = counts["value"].to_numpy(float, copy=True)
+    readings, order = series.readings(interval), series.order
+    site, minute, value = readings.site, readings.minute, readings.value
+    implied, low, high = implied[order], low[order], high[order]
     # A level's bounds lie evenly around it. A count's do so on square roots.
     is_level = np.allclose((high - value)[implied], (value - low)[implied])
     if not is_level:
@@ -62,17 +59,18 @@ def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
     low, high = low[implied], high[implied]
     if not is_level:  # bounds that reach 0 are cut off there, so their middle is too high a start
         value[implied] = np.where(low > 0, (low + high) / 2, high / 3) ** 2
-    readings = Readings(site, minute, value, site.max() + 1, interval)
     # Draws for one slot of the week are spread evenly, so that they add little noise to its mean.
-    cell = site * readings.slots + readings.slot
+    cell = readings.cells()
     offsets = np.random.default_rng(0).random(cell.max() + 1)
     chance = (offsets[cell] + minute // 10080 * _GOLDEN)[implied] % 1
     for _ in range(_ROUNDS):
         usual = explained(readings, Scale.of(readings, not is_level))[implied]
         value[implied] = (_draw if is_level else _draw_count)(usual, noise, low, high, chance)
     log.warning(f"{implied.sum():,} implied values count only as bounds, not as measurements")
-    decimals = decimals_of(np.r_[counts["value"], low]) if is_level else 0
-    return counts.assign(value=value.round(decimals)).drop(columns=SOURCE)
+    decimals = decimals_of(np.r_[counts["value"].to_numpy()[order], low]) if is_level else 0
+    drawn = np.empty(len(value))
+    drawn[order] = value.round(decimals)
+    return counts.assign(value=drawn).drop(columns=SOURCE)
 
 
 def _is_collected(counts: pd.DataFrame) -> bool:

@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from coordinator.arrays import Bools, Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints, deviation
 from coordinator.model.inference import EXACT_POINT
 from coordinator.model.support import Support
 from coordinator.model.tree import LeafCell
@@ -103,7 +103,7 @@ def unit_exponent(values: Floats) -> int:
 
 def spread_of(values: Floats) -> float:
     """The standard deviation; for constant values, a small share of their size."""
-    return max(float(values.std()), 1e-6 * float(np.abs(values).max()), 1e-20)
+    return max(deviation(values), 1e-6 * float(max(values.max(), -values.min())), 1e-20)
 
 
 def pack_covariate(

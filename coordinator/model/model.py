@@ -17,8 +17,8 @@ from coordinator.model.covariates.codings import Coding, level_matrix
 from coordinator.model.kernels.prior import Prior
 from coordinator.model.quantity import Quantity
 from coordinator.model.sites import Sites
-from coordinator.model.time.readings import local_minutes, site_names
 from coordinator.model.time.region import Calendar
+from coordinator.model.time.series import local_minutes, site_names
 from coordinator.model.tree import Tree
 from coordinator.progress import log, track
 from coordinator.tables.formats.sources import Source

@@ -15,9 +15,9 @@ from coordinator.model.quantity import Quantity
 from coordinator.model.sites import Sites
 from coordinator.model.spikes import borne_out, without_spikes
 from coordinator.model.time.history import History
-from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.sections import TimeModel
+from coordinator.model.time.series import TimeSeries
 from coordinator.progress import log
 from coordinator.tables.columns.times.years import years_of
 from coordinator.tables.roads.attributes import STREET
@@ -35,6 +35,7 @@ class Observations:
     codings: tuple[Coding, ...]
     time: TimeModel | None
     max_bytes: int
+    quantity: Quantity
     are_roots: bool = False  # `values`, of the counts
 
     @classmethod
@@ -44,7 +45,7 @@ class Observations:
         covariates: list[str],
         max_bytes: int | None,
         codings: Sequence[Coding] | None,
-        quantity: Quantity,
+        quantity: Quantity | None,
         calendar: Calendar | None,
     ) -> "Observations":
         for name in covariates:
@@ -53,9 +54,10 @@ class Observations:
             if name not in counts:
                 hint = closest(name, map(str, counts.columns))[0]
                 raise InputError(f"no column '{name}' for --covariate; the closest is '{hint}'")
-        interval = interval_of(counts)
+        series = TimeSeries.of(counts) if "time" in counts else None
+        quantity, interval = quantity or Quantity.of(counts, series), series and series.interval()
         max_bytes = max_bytes or (BYTES_WITH_TIME if interval else BYTES)
-        if interval is None:
+        if not (series and interval):
             counts = _newest(counts, covariates)
             # Sorted, so that the order of a file's rows changes nothing.
             used = ["lat", "lon", "value", *covariates, STREET, _YEAR]
@@ -63,12 +65,13 @@ class Observations:
             table = table.sort_values(list(table.columns), kind="stable")
             codings = tuple(codings or choose_codings(table, covariates, max_bytes))
             kinds = [each.name for each in codings if each.classes]
-            raw = without_spikes(table["value"].to_numpy(float), borne_out(table, kinds))
+            real = borne_out(table, kinds)
+            raw = without_spikes(table["value"].to_numpy(float), lambda rows, _: real[rows])
             # With less to tell a lane from a motorway, plain counts have the smaller squared error.
             is_detailed = len(codings) + bool(street_keys(table).any()) >= _DETAILED
             are_roots = is_detailed and quantity.is_count and is_proportional(raw)
             values = np.sqrt(raw) if are_roots else raw
-            return cls(table, values[:, None], raw, codings, None, max_bytes, are_roots)
+            return cls(table, values[:, None], raw, codings, None, max_bytes, quantity, are_roots)
         by_position = "sensor_id" not in counts
         for name in covariates:
             by_site = counts.groupby(["lat", "lon"] if by_position else "sensor_id")[name]
@@ -77,12 +80,16 @@ class Observations:
                     f"'{name}' changes over time at site {varies.idxmax()}; with time, a "
                     "covariate must describe the site, so leave it out"
                 )
-        time = TimeModel(History.of(counts, interval, calendar, quantity.is_count), max_bytes)
+        history = History.of(series, interval, calendar, quantity.is_count)
+        del series  # as large as the counts
+        time = TimeModel(history, max_bytes)
         table, values = time.history.sites, time.history.readings.value
         codings = codings or choose_codings(
             table, covariates, max_bytes // (6 if len(covariates) < 2 else 4)
         )
-        return cls(table, time.profiles.field_values, values, tuple(codings), time, max_bytes)
+        return cls(
+            table, time.profiles.field_values, values, tuple(codings), time, max_bytes, quantity
+        )
 
     def sites(self, positions: Ints, levels: Ints) -> Sites:
         table, ones = self.table, np.ones(len(self.table), int)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from coordinator.arrays import Floats
 from coordinator.model.encoding import STANDARD_BITS, spread_of
-from coordinator.model.time.readings import local_minutes, site_names
+from coordinator.model.time.series import TimeSeries
 from edge import Expert
 from edge.units import DAY_MINUTES, FEWEST_DECIMALS, MAX_READING, MOST_DECIMALS, WEEK_MINUTES
 
@@ -29,10 +29,12 @@ class Quantity:
     noise: float  # a reading's usual miss, in the values' unit
 
     @classmethod
-    def of(cls, counts: pd.DataFrame) -> "Quantity":
+    def of(cls, counts: pd.DataFrame, series: TimeSeries | None = None) -> "Quantity":
+        """`series` is that of the counts, if it is at hand."""
+        series = series or (TimeSeries.of(counts) if "time" in counts else None)
         values = np.sort(counts["value"].to_numpy(float))  # the order of rows changes nothing
-        decimals, in_time = decimals_of(values), _noise(counts)
-        low, middle, high = np.quantile(values, [0.01, 0.5, 0.99])
+        decimals, in_time = decimals_of(values), _noise(series) if series else None
+        low, middle, high = (_quantile(values, each) for each in (0.01, 0.5, 0.99))
         wide = high >= _WIDE * low
         if decimals > 0:
             is_count = wide and middle >= _BUSY
@@ -77,19 +79,20 @@ def _fitting(decimals: int, largest: float) -> int:
     return max(min(decimals, most, MOST_DECIMALS), FEWEST_DECIMALS)
 
 
-def _noise(counts: pd.DataFrame) -> float | None:
+def _quantile(ordered: Floats, share: float) -> float:
+    below, part = divmod(share * (len(ordered) - 1), 1)
+    return float(np.quantile(ordered[int(below) : int(below) + 2], part))
+
+
+def _noise(series: TimeSeries) -> float | None:
     """From the reading before, or that of a day or a week before: whichever is nearest."""
-    if "time" not in counts:
-        return None
-    site = pd.factorize(site_names(counts, "sensor_id" not in counts), sort=True)[0]
-    keys = site * 2**32 + local_minutes(counts["time"])
-    order = np.lexsort((counts["value"], keys))
-    keys, values = keys[order], counts["value"].to_numpy(float)[order]
-    rows = np.arange(1, len(keys), len(keys) // _SAMPLE + 1)
-    spreads = []
-    for lag in (keys[rows] - keys[rows - 1], DAY_MINUTES, WEEK_MINUTES):
-        before = np.searchsorted(keys, keys[rows] - lag)
-        found = (keys[before] == keys[rows] - lag) & (lag > 0) & (lag <= WEEK_MINUTES)
+    values, spreads = series.value, []
+    rows = np.arange(1, len(values), len(values) // _SAMPLE + 1)
+    site, minute = series.site[rows], series.minute[rows]
+    last_gap = np.where(series.site[rows - 1] == site, minute - series.minute[rows - 1], 0)
+    for lag in (last_gap, DAY_MINUTES, WEEK_MINUTES):
+        before = series.find(site, minute - lag)
+        found = (series.minute[before] == minute - lag) & (lag > 0) & (lag <= WEEK_MINUTES)
         if found.sum() >= max(len(rows) / 4, 1):
             misses = np.abs(values[rows] - values[before])[found]
             spreads.append(misses.mean() * math.sqrt(math.pi) / 2)  # as for a normal law

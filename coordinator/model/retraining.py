@@ -15,8 +15,8 @@ from coordinator.model.model import Model, Timing
 from coordinator.model.points import group_rows
 from coordinator.model.sites import Sites
 from coordinator.model.time.amendments import amended
-from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
+from coordinator.model.time.series import interval_of
 from coordinator.model.training import train
 from coordinator.progress import log, quietly, track
 

@@ -1,12 +1,12 @@
 """A few values far beyond all others, such as a counter's overflow or a slipped decimal point."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from coordinator.arrays import Bools, Floats
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.progress import log
 from coordinator.tables.roads.attributes import CLASS_RANKS, STREET
 
@@ -43,19 +43,27 @@ def borne_out(table: pd.DataFrame, classes: Sequence[str]) -> Bools:
     return spared & (values < _PLAUSIBLE * np.abs(np.median(values)))
 
 
-def without_spikes(values: Floats, spared: Bools | bool = False) -> Floats:
-    """Pull them in to the most extreme other value. A heavy tail has no such jump, and stays."""
+def without_spikes(values: Floats, is_real: Callable[[Ints, float], Bools]) -> Floats:
+    """Pull them in to the most extreme other value. A heavy tail has no such jump, and stays.
+
+    `is_real` says which to spare, given their rows and the median.
+    """
     if len(values) < _FEWEST_VALUES:
         return values
     ordered, suspects = np.sort(values), int(_SUSPECT_SHARE * len(values)) + 1
-    middle, spread = np.median(ordered), ordered[-suspects - 1] - ordered[suspects]
+    middle = float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+    spread = ordered[-suspects - 1] - ordered[suspects]
     limits = []
     for tail in (ordered[suspects::-1], ordered[-suspects - 1 :]):
         reach = np.abs(tail - middle)
         jumps = np.flatnonzero(reach[1:] > _JUMP * np.maximum(reach[:-1], spread or np.inf))
         limits.append(tail[jumps[0]] if len(jumps) else tail[-1])
-    tamed: Floats = np.where(spared, values, np.clip(values, *limits))
-    if (spikes := values[tamed != values]).size:
+    rows = np.flatnonzero((values < limits[0]) | (values > limits[1]))
+    rows = rows[~is_real(rows, middle)]
+    tamed = ordered  # its memory is free now
+    tamed[:] = values
+    tamed[rows] = np.clip(values[rows], *limits)
+    if (spikes := values[rows]).size:
         log.warning(
             f"{spikes.size:,} values, such as {spikes[0]:,.10g}, "
             f"lie over {_JUMP} times as far out as "

@@ -20,7 +20,6 @@ from coordinator.model.kernels.hyperparameters import fit_prior
 from coordinator.model.leaf import FieldPlan, LeafFit, fit_leaf, is_ready
 from coordinator.model.model import Model, Timing
 from coordinator.model.observations import Observations
-from coordinator.model.quantity import Quantity
 from coordinator.model.residuals import Residuals
 from coordinator.model.splitting import distinct, lay_out
 from coordinator.model.time.region import Calendar
@@ -55,7 +54,7 @@ def train(
         raise InputError(f"--max-bytes is {max_bytes}; use {MIN_BYTES} to {MAX_BYTES:,}")
     with threadpool_limits(1):  # BLAS rounds differently with more threads
         counts = with_implied_drawn(counts)
-        quantity = like.quantity if like else Quantity.of(counts)
+        quantity = like.quantity if like else None
         names, codings = list(dict.fromkeys(covariates)), like.codings if like else None
         data = Observations.of(counts, names, max_bytes, codings, quantity, calendar)
         tree = like.tree if like else None
@@ -97,7 +96,7 @@ def train(
         )
     options: dict[str, int | float | str] = {"max_bytes": data.max_bytes}
     sites = data.sites(positions, residuals.levels)
-    return Model(tree, blobs, sites, quantity, options, data.codings, timing, plans[0].prior)
+    return Model(tree, blobs, sites, data.quantity, options, data.codings, timing, plans[0].prior)
 
 
 def _plans(residuals: Residuals) -> list[FieldPlan]:

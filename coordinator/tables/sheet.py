@@ -14,6 +14,7 @@ from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, closest, some
 from coordinator.progress import log
 from coordinator.tables import names
+from coordinator.tables.codes import coded, spelt_out
 
 GEOMETRY = "\0geometry"  # no file can have a column of this name
 # Columns that are made where a table is lengthened. Their names show in messages.
@@ -83,14 +84,24 @@ class Sheet:
 
     def distinct(self, column: str) -> tuple[Ints, "pd.Series"]:
         """A code for each row, and the trimmed text of each code. Parsing that is much faster."""
-        codes, values = pd.factorize(self.frame[column], use_na_sentinel=False)
-        return codes, as_text(pd.Series(values)).str.strip()
+        codes, first = coded(cells := self.frame[column])
+        return codes, as_text(cells.iloc[first].reset_index(drop=True).rename(None)).str.strip()
+
+    def labels(self, column: str) -> tuple[Ints, "pd.Series"]:
+        """As `distinct`, without the apostrophe that `writing` puts before a formula."""
+        codes, values = self.distinct(column)
+        return codes, values.str.replace(r"^'([=+\-@])", r"\1", regex=True)
 
     def text(self, column: str) -> "pd.Series":
-        codes, values = self.distinct(column)
-        # The apostrophe is the guard that `writing` puts before a formula.
-        values = values.str.replace(r"^'([=+\-@])", r"\1", regex=True)
-        return values.take(codes).set_axis(self.frame.index)
+        codes, values = self.labels(column)
+        return pd.Series(values.array.take(codes), self.frame.index)
+
+    def as_given(self, columns: list[str]) -> pd.DataFrame:
+        """Without the codes that a delimited file was read into."""
+        frame = self.frame[columns]
+        if not self.separator or not any(kind == "category" for kind in set(frame.dtypes)):
+            return frame
+        return pd.DataFrame({name: spelt_out(cells) for name, cells in frame.items()})
 
     def error(self, rows: Bools, column: str, problem: str) -> InputError:
         """About the first of these rows."""
@@ -103,8 +114,9 @@ class Sheet:
         """The rows that no cause holds for. Each other row is reported once, under its first."""
         good = np.ones(len(self), bool)
         for cause, rows in causes.items():
-            self._tell(good & np.asarray(rows), cause)
-            good &= ~np.asarray(rows)
+            if (bad := np.asarray(rows)).any():
+                self._tell(good & bad, cause)
+                good &= ~bad
         return good
 
     def stacked(self, columns: list[str], kept: list[str], labels: Mapping[str, Any]) -> "Sheet":
@@ -112,7 +124,7 @@ class Sheet:
         frame = self.frame[kept].iloc[np.tile(np.arange(len(self)), len(columns))]
         which = np.repeat(np.arange(len(columns)), len(self))
         added = {name: pd.Series(cells).array.take(which) for name, cells in labels.items()}
-        values = _end_to_end(self.frame[columns]).array
+        values = _end_to_end(self.as_given(columns)).array
         return self.with_frame(frame.assign(**{VALUE: values}, **added))
 
     def without(self, rows: Bools, cause: str) -> "Sheet":

@@ -47,14 +47,14 @@ def import_files(
     target: Annotated[Path, output("COUNTS.csv", f"Or {FORMATS}.")],
 ) -> None:
     """Turn published files into one counts table."""
-    from coordinator.tables.counts.reading import read_matched
+    from coordinator.tables.counts.reading import read_matched, with_sites_as_text
     from coordinator.tables.counts.summary import describe
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.roads import corrections
 
     check_writable(target)
     counts, doubtful = read_matched(files, layout)
-    write_table(counts.round({"lat": 6, "lon": 6}), target)
+    write_table(with_sites_as_text(counts).round({"lat": 6, "lon": 6}), target)
     corrections.write(doubtful, target, layout)
     print(describe(counts))
 

@@ -16,7 +16,7 @@ from coordinator.fleet.lorawan.devices import device_of, for_board
 from coordinator.fleet.store import Member, Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.strategies import OwnStrategy
-from coordinator.model.time.readings import interval_of
+from coordinator.model.time.series import interval_of
 from coordinator.tables.columns.times.zones import utc_seconds
 from coordinator.tables.outputs.atomic import check_empty, filling
 from coordinator.tables.outputs.inputs import reserve

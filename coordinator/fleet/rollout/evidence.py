@@ -11,7 +11,7 @@ from coordinator.arrays import Floats
 from coordinator.fleet.collection import Collection
 from coordinator.fleet.store import Store
 from coordinator.model.model import Model
-from coordinator.model.time.readings import site_names
+from coordinator.model.time.series import site_names
 from coordinator.tables.counts.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
 from edge.units import DAY_MINUTES
 

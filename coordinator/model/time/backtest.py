@@ -12,7 +12,7 @@ from coordinator.model.covariates.trend import indicator
 from coordinator.model.encoding import Bounds
 from coordinator.model.interval.calibration import fit_bounds, relative_sizes
 from coordinator.model.time.forecast import Forecast
-from coordinator.model.time.readings import Readings
+from coordinator.model.time.readings import Readings, distinct_days
 from coordinator.model.time.year import between_knots
 from edge.time.holidays import FIRST_LISTED
 from edge.time.year import WIDTH_KNOTS
@@ -39,7 +39,7 @@ class Widths:
         asked, predicted = backtest(readings, forecast, shipped - forecast.weeks, steps)
         error, level = asked.value - predicted, np.maximum(predicted, 0)
         of_site = indicator(asked.site, asked.sites)
-        days, which = np.unique(asked.day, return_inverse=True)
+        days, which = distinct_days(asked.day)
         of_season = sparse.csr_array(between_knots(days, WIDTH_KNOTS))[which]
         sites: Floats = np.ones(asked.sites)
         seasons: Floats = np.ones(WIDTH_KNOTS)
@@ -64,30 +64,27 @@ def backtest(
 ) -> tuple[Readings, Floats]:
     """Readings, each with what earlier ones would have predicted.
 
-    `loss` is added to each week. `steps` were added to the readings, and no trial may foresee them.
+    `loss` is added to each week. `steps` were added to the `site_days`; no trial may foresee them.
     """
     rows, predicted = [], []
-    is_ordinary = forecast.holidays.kinds(readings.day) < FIRST_LISTED
-    for known, asked in _trials(readings, forecast.year is not None):
-        asked = (
-            asked & (np.bincount(readings.site[known], minlength=readings.sites) > 0)[readings.site]
-        )
-        if (asked := asked & (is_ordinary | ~is_ordinary[asked].any())).any():
-            last = readings.day[asked].max()
+    days = readings.site_days
+    is_ordinary = forecast.holidays.kinds(days.day) < FIRST_LISTED
+    for is_known, is_asked in _trials(readings, forecast.year is not None):
+        known, asked = np.flatnonzero(is_known), np.flatnonzero(is_asked)
+        asked = asked[np.isin(days.site[asked], days.site[known], kind="table")]
+        if len(asked := asked[is_ordinary[asked] | ~is_ordinary[asked].any()]):
+            last = days.day[asked].max()
             year = forecast.year and forecast.year.without(
                 np.arange(last - _HORIZON_DAYS, last + 14)
             )
             like = replace(forecast, year=year)
-            trial = Forecast.fit(readings[known], forecast.scale, forecast.holidays, like)
-            rows.append(np.flatnonzero(asked))
+            trial = Forecast.fit(readings.of_days(known), forecast.scale, forecast.holidays, like)
+            rows.append(days.rows(asked))
             at_origin = np.zeros(readings.sites)
-            at_origin[readings.site[known]] = steps[known]  # the last of each site stands
-            unforeseen = steps[asked] - at_origin[readings.site[asked]]
-            predicted.append(
-                forecast.scale.shifted(
-                    trial.predict(readings[asked], trial.weeks + loss), unforeseen
-                )
-            )
+            at_origin[days.site[known]] = steps[known]  # the last of each site stands
+            unforeseen = np.repeat(steps[asked] - at_origin[days.site[asked]], days.sizes[asked])
+            usual = trial.predict(readings[rows[-1]], trial.weeks + loss)
+            predicted.append(forecast.scale.shifted(usual, unforeseen))
     if not rows:  # a single day: only the reading before is there to compare with
         follows = np.flatnonzero(np.diff(readings.site) == 0) + 1
         if not len(follows):
@@ -97,18 +94,19 @@ def backtest(
 
 
 def _trials(readings: Readings, has_year: bool) -> Iterator[tuple[Bools, Bools]]:
-    """What is known, and what is asked."""
-    age = readings.last_days()[readings.site] - readings.day
+    """Which of the `site_days` are known, and which are asked."""
+    days = readings.site_days
+    age = readings.last_days()[days.site] - days.day
     oldest = np.zeros(readings.sites, int)
-    np.maximum.at(oldest, readings.site, age)
-    history = oldest[readings.site] + 1
+    np.maximum.at(oldest, days.site, age)
+    history = oldest[days.site] + 1
     if history.max() < 14:  # leave out a day at a time
-        workday = (readings.day % 7 < 5) | (readings.day % 7 >= 5).all()
+        workday = (days.day % 7 < 5) | (days.day % 7 >= 5).all()
         for turn in range(4):
             yield age % 4 != turn, (age % 4 == turn) & workday & (history > 1)
         return
-    stride = (age < _TRIAL_DAYS).sum() // _MOST_READINGS + 1
+    stride = days.sizes[age < _TRIAL_DAYS].sum() // _MOST_READINGS + 1
     for back in [*_RECENT_ORIGINS, *(_EARLIER_ORIGINS if has_year else ())]:
-        taken = (back in _RECENT_ORIGINS) | ((readings.site + back // 28) % stride == 0)
-        known = taken & (age >= back) & (age < back + _TRIAL_DAYS)
-        yield known, (age < back) & (age >= back - _HORIZON_DAYS) & (history - back >= 7)
+        taken = (back in _RECENT_ORIGINS) | ((np.arange(readings.sites) + back // 28) % stride == 0)
+        known = taken[days.site] & (age >= back) & (age < back + _TRIAL_DAYS)
+        yield known, (age < back) & (age >= back - _HORIZON_DAYS) & (history >= back + 7)

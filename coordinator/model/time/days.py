@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Floats, Ints, blocks
 from coordinator.model.covariates.effects import is_proportional
 from coordinator.model.encoding import spread_of
 from coordinator.model.time.readings import Readings
@@ -63,12 +63,18 @@ class Days:
     @classmethod
     def of(cls, readings: Readings, scale: Scale, longest: int = LONGEST_HISTORY_DAYS) -> "Days":
         """Missing hours are made up by the site's usual day. Earlier days are left out."""
-        first = max(int(readings.day.min()), int(readings.day.max()) - longest + 1)
-        shape = readings.sites, int(readings.day.max()) - first + 1
-        levels, shares = day_levels(readings, scale)
-        rows = readings.day >= first
-        table = np.full((2, *shape), np.nan)
-        table[:, readings.site[rows], readings.day[rows] - first] = levels[rows], shares[rows]
+        return cls.from_levels(readings, *day_levels(readings, scale), scale, longest)
+
+    @classmethod
+    def from_levels(
+        cls, readings: Readings, levels: Floats, shares: Floats, scale: Scale, longest: int
+    ) -> "Days":
+        site, day = readings.site_days.site, readings.site_days.day
+        first = max(int(day.min()), int(day.max()) - longest + 1)
+        rows = day >= first
+        table = np.full((2, readings.sites, int(day.max()) - first + 1), np.nan)
+        for each, values in zip(table, (levels, shares), strict=True):
+            each[site[rows], day[rows] - first] = values[rows]
         most = np.fmax.reduce(table[1], axis=1, keepdims=True)
         table[0][~(table[1] >= _LEAST_SHARE * most)] = np.nan
         return cls(first, table[0], np.nan_to_num(table[1]), scale)
@@ -79,17 +85,16 @@ class Days:
 
 
 def day_levels(readings: Readings, scale: Scale) -> tuple[Floats, Floats]:
-    """For each reading: the level of its site's day, and the share of that day that was counted."""
-    per_day = readings.slots // 7
-    weeks = pooled_weeks(readings, np.ones(len(readings)), scale.is_proportional)
-    whole = weeks.reshape(readings.sites, 7, per_day).mean(2)[readings.site, readings.day % 7]
-    group = pd.factorize(readings.site * 2**20 + readings.day)[0]
-    rows = np.bincount(group)
-    seen, usual = (
-        (np.bincount(group, each) / rows)[group]
-        for each in (readings.value, weeks[readings.site, readings.slot])
-    )
-    shares = np.minimum(rows[group] / per_day, 1)
+    """For each of the `site_days`: its level, and the share of it that was counted."""
+    days, per_day = readings.site_days, readings.slots // 7
+    weeks = pooled_weeks(readings, None, scale.is_proportional)
+    whole = weeks.reshape(readings.sites, 7, per_day).mean(2)[days.site, days.day % 7]
+    seen, usual = days.sums(readings.value) / days.sizes, np.empty(len(days))
+    for some in blocks(len(days), per_day):
+        first = days.first[some]
+        cells = readings.cells(slice(first[0], first[-1] + days.sizes[some][-1]))
+        usual[some] = np.add.reduceat(weeks.take(cells), first - first[0])
+    usual, shares = usual / days.sizes, np.minimum(days.sizes / per_day, 1)
     if not scale.is_proportional:
         return scale.measure(seen - usual + whole), shares
     part = (np.maximum(usual, 0) + scale.floor) / (np.maximum(whole, 0) + scale.floor)
@@ -107,9 +112,12 @@ def median(values: Floats, axis: int | None = None) -> Floats:
     if not values.shape[axis]:
         return np.full(np.delete(values.shape, axis), np.nan)[()]
     # np.nanmedian gives the same, through masked arrays that cost ten times as much.
-    ordered, known = np.sort(values, axis), (~np.isnan(values)).sum(axis, keepdims=True)
-    low, high = (np.take_along_axis(ordered, i // 2, axis) for i in (known - 1, known))
-    found: Floats = ((low + high) / 2).squeeze(axis)[()]
+    ordered = np.array(np.moveaxis(values, axis, -1), order="C")
+    ordered.sort()
+    rows = ordered.reshape(-1, ordered.shape[-1])
+    each, known = np.arange(len(rows)), rows.shape[1] - np.count_nonzero(np.isnan(rows), axis=1)
+    middles = (rows[each, (known - 1) // 2] + rows[each, known // 2]) / 2
+    found: Floats = middles.reshape(ordered.shape[:-1])[()]
     return found
 
 

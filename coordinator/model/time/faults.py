@@ -5,21 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Bools, Floats, Ints
+from coordinator.arrays import Floats, Ints, blocks
 from coordinator.model.time.days import Days, Scale
 from coordinator.model.time.holidays import Holidays
-from coordinator.model.time.readings import Readings, dead_rows
+from coordinator.model.time.readings import Readings
 from coordinator.model.time.steps import FEWEST_DAYS, find_steps
 from coordinator.model.time.weekdays import weekday_effects
-from coordinator.model.time.weekly import pooled_weeks
 from edge.time.holidays import FIRST_LISTED
 from edge.units import DAY_MINUTES
 
 OUTAGE, STUCK, STEP = "outage", "stuck", "step"
 LEAST_STEP_DAYS = 2 * FEWEST_DAYS
-_BY_CHANCE = np.log(1e-9)
-_SHORTEST_MINUTES = 360
-_MISSED_COUNT = 200  # that part of a day would have had, for its zeros to be an outage
 _PERMANENT_DAYS, _LASTING_DAYS = 21, 12
 
 
@@ -33,71 +29,42 @@ class Fault:
     is_clear: bool = True  # False for a step that the season may have caused
 
 
-def broken_rows(readings: Readings) -> tuple[Bools, Bools]:
-    """The zeros of dead counters, and the rows of stuck ones, in order of site and time."""
-    value, site = readings.value, readings.site
-    repeats = np.r_[False, (np.diff(value) == 0) & (np.diff(site) == 0)]
-    run = np.cumsum(~repeats)
-    length = np.bincount(run)[run]
-    is_long = (length >= 4) & (length * readings.interval_minutes >= _SHORTEST_MINUTES)
-    dead = dead_rows(readings)
-    is_count = value.min() >= 0 and not (value % 1).any()
-    if is_count and (zeros := is_long & (value == 0) & ~dead).any():
-        dead |= (
-            zeros
-            & (np.bincount(run, _expected(readings))[run] >= _MISSED_COUNT)
-            & _is_rare(readings)
-        )
-    # How likely a reading is to repeat the last: at its site, at most sites, and for a count.
-    # A mean or a share of counts is no whole number, but rests at zero every night as they do.
-    may_rest = is_count | ((value.min() >= 0) & (length * readings.interval_minutes < DAY_MINUTES))
-    counted = (value != 0) | ~may_rest
-    rows = np.bincount(site, counted, readings.sites) + 1e-9
-    brief = np.bincount(site, counted & repeats & (length <= 5), readings.sites)
-    own = brief / (np.bincount(site, counted & (length <= 5), readings.sites) + 1)
-    usual = np.median(np.bincount(site, counted & repeats, readings.sites) / rows)
-    chance = np.maximum(np.maximum(1.5 * own[site], usual), 1e-3)
-    if is_count:
-        chance = np.maximum(chance, 0.5 / np.sqrt(np.maximum(value, 1)))
-    stuck = (
-        is_long
-        & counted
-        & (length < rows[site] + (usual < 0.5))
-        & ((length - 1) * np.log(chance) < _BY_CHANCE)
-    )
-    return dead, stuck
-
-
-def stretches(readings: Readings, rows: Bools, kind: str) -> list[Fault]:
+def stretches(readings: Readings, rows: Ints, kind: str) -> list[Fault]:
     """Each unbroken run of these rows."""
-    same = np.r_[False, (np.diff(readings.site) == 0) & rows[1:] & rows[:-1]]
-    same &= (kind != STUCK) | np.r_[False, np.diff(readings.value) == 0]
-    starts, ends = np.flatnonzero(rows & ~same), np.flatnonzero(rows & ~np.r_[same[1:], False])
+    site, minute, value = readings.site, readings.minute, readings.value
+    goes_on = (np.diff(rows) == 1) & (np.diff(site[rows]) == 0)
+    goes_on &= (kind != STUCK) | (np.diff(value[rows]) == 0)
+    starts, ends = np.r_[rows[:1], rows[1:][~goes_on]], np.r_[rows[:-1][~goes_on], rows[-1:]]
     # After a gap, only the date is known.
-    minute = readings.minute
-    begins = np.where(np.diff(minute, prepend=0) > DAY_MINUTES, readings.day * DAY_MINUTES, minute)
+    begins, before = minute[starts], np.where(starts, minute[starts - 1], 0)
+    begins = np.where(begins - before > DAY_MINUTES, begins - begins % DAY_MINUTES, begins)
     return [
         Fault(
-            int(readings.site[first]),
+            int(site[first]),
             kind,
-            int(begins[first]),
-            int(readings.minute[last]) + readings.interval_minutes,
-            float(readings.value[first]) if kind == STUCK else np.nan,
+            int(begin),
+            int(minute[last]) + readings.interval_minutes,
+            float(value[first]) if kind == STUCK else np.nan,
         )
-        for first, last in zip(starts, ends, strict=True)
+        for first, last, begin in zip(starts, ends, begins, strict=True)
     ]
 
 
 def silences(readings: Readings) -> list[Fault]:
     """A day or more with no row, at a site that counts for weeks, while others have rows."""
-    site, start = readings.site, readings.minute + readings.interval_minutes
-    is_last = np.r_[np.diff(site) > 0, True]
-    end = np.where(is_last, start.max(), np.roll(readings.minute, -1))
-    first = np.unique(readings.site * 2**20 + readings.day, return_index=True)[1]
-    is_permanent = np.bincount(site[first], minlength=readings.sites) >= _PERMANENT_DAYS
-    times = np.unique(readings.minute)
+    minute, interval, sizes = readings.minute, readings.interval_minutes, readings.sizes()
+    lasts = np.cumsum(sizes)[sizes > 0] - 1
+    before_gaps = [
+        each.start + np.flatnonzero(minute[1:][each] - minute[each] > interval)
+        for each in blocks(len(minute) - 1)
+    ]
+    rows = np.unique(np.concatenate([lasts, *before_gaps]))
+    times = np.sort(pd.unique(minute))
+    site, start = readings.site[rows], minute[rows] + interval
+    end = np.where(np.isin(rows, lasts), times[-1] + interval, minute.take(rows + 1, mode="clip"))
+    is_permanent = np.bincount(readings.site_days.site) >= _PERMANENT_DAYS
     others = np.searchsorted(times, end) - np.searchsorted(times, start)
-    missed = np.where(readings.sites > 1, others * readings.interval_minutes, end - start)
+    missed = np.where(readings.sites > 1, others * interval, end - start)
     gaps = np.flatnonzero(is_permanent[site] & (missed >= DAY_MINUTES))
     return [Fault(int(site[i]), OUTAGE, int(start[i]), int(end[i])) for i in gaps]
 
@@ -134,32 +101,12 @@ def steps(readings: Readings, scale: Scale, holidays: Holidays, places: Floats) 
 
 
 def later_steps(readings: Readings, found: list[Fault]) -> Floats:
-    """For each reading, the sum of its site's steps since. A young one may yet be a festival."""
-    shifts: Floats = np.zeros(len(readings))
-    bounds: Ints = np.searchsorted(readings.site, np.arange(readings.sites + 1))
-    last_days = readings.last_days()
+    """For each of the `site_days`, the sum of the steps since. A young one may be a festival."""
+    days, last_days = readings.site_days, readings.last_days()
+    shifts: Floats = np.zeros(len(days))
+    bounds: Ints = np.searchsorted(days.site, np.arange(readings.sites + 1))
     for step in found:
-        trust = min((last_days[step.site] + 1 - step.start // DAY_MINUTES) / _LASTING_DAYS, 1) ** 2
-        first, end = bounds[step.site : step.site + 2]
-        shifts[first : first + np.searchsorted(readings.minute[first:end], step.start)] += (
-            trust * step.size
-        )
+        day, (first, end) = step.start // DAY_MINUTES, bounds[step.site : step.site + 2]
+        trust = min((last_days[step.site] + 1 - day) / _LASTING_DAYS, 1) ** 2
+        shifts[first : first + np.searchsorted(days.day[first:end], day)] += trust * step.size
     return shifts
-
-
-def _expected(readings: Readings) -> Floats:
-    """The site's usual week, at the level of the rows around."""
-    usual = pooled_weeks(readings, np.ones(len(readings)), True)[readings.site, readings.slot]
-    block = pd.factorize(readings.site * 2**20 + readings.day // 7)[0]
-    expected: Floats = (
-        usual * (np.bincount(block, readings.value) / (np.bincount(block, usual) + 1e-9))[block]
-    )
-    return expected
-
-
-def _is_rare(readings: Readings) -> Bools:
-    """Whether zeros are rare in each row's slot, as they are not where a gate is shut by night."""
-    cell = readings.site * readings.slots + readings.slot
-    zeros = np.bincount(cell, readings.value == 0)[cell]
-    rare: Bools = zeros <= np.maximum(0.25 * np.bincount(cell)[cell], 1)
-    return rare

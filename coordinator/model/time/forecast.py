@@ -3,13 +3,21 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.time.days import Days, Scale, common, day_levels, median, scatter, smoothed
+from coordinator.model.time.days import (
+    LONGEST_HISTORY_DAYS,
+    Days,
+    Scale,
+    common,
+    day_levels,
+    median,
+    scatter,
+    smoothed,
+)
 from coordinator.model.time.holidays import RESTS, Holidays
 from coordinator.model.time.level import Level
-from coordinator.model.time.readings import Readings
+from coordinator.model.time.readings import Readings, distinct_days
 from coordinator.model.time.weekdays import weekday_effects
 from coordinator.model.time.weekly import day_shapes
 from coordinator.model.time.year import Year
@@ -39,7 +47,9 @@ class Forecast:
         with_year: bool = True,
     ) -> "Forecast":
         """`like` lends its curves, holidays and memory, for a trial on part of its readings."""
-        days = Days.of(readings, scale, *[_REFIT_DAYS] * bool(like))
+        levels, shares = day_levels(readings, scale)
+        longest = _REFIT_DAYS if like else LONGEST_HISTORY_DAYS
+        days = Days.from_levels(readings, levels, shares, scale, longest)
         kinds = holidays.kinds(days.days)
         is_usual = _is_usual(holidays, kinds)
         usual = np.where(is_usual, days.levels, np.nan)
@@ -48,7 +58,7 @@ class Forecast:
         then, now = weekday_effects(usual, days.days, holidays.rest_day)
         year = like.year if like else Year.fit(usual - then, days.days) if with_year else None
         known = then + (year.at(days.days) if year else 0)
-        shapes = _shapes(readings, scale, holidays)
+        shapes = _shapes(readings, levels, shares, scale, holidays)
         if not like and (kinds != ORDINARY).any():
             normal = smoothed(usual - known, 6) + known - then
             noise = float(np.nanquantile(np.abs(common(usual - normal - then)), 0.95)) / 2
@@ -61,13 +71,14 @@ class Forecast:
         )
         if not (year or scale.is_proportional):  # a summer's spread says little of the winter
             level = replace(level, doubts=level.doubts * _UNSEEN_SEASONS)
-        normal = np.where(np.isfinite(usual).any(1), level.normal[1:], _long_ago(readings, scale))
+        long_ago = scale.measure(readings.means())  # for a site with no count in the history
+        normal = np.where(np.isfinite(usual).any(1), level.normal[1:], long_ago)
         weeks = _weeks(scale, shapes, normal[:, None] + now)
         return cls(scale, weeks.reshape(readings.sites, -1), year, level, holidays)
 
     def shifts(self, sites: Ints, days: Ints) -> Floats:
         """A site of -1 is the city."""
-        distinct, which = np.unique(days, return_inverse=True)
+        distinct, which = distinct_days(days)
         found = self.level.at(sites + 1, days) + self.holidays.shifts[self.holidays.kinds(days)]
         if self.year:
             found += self.year.at(distinct, with_city=True)[sites + 1, which]
@@ -84,8 +95,9 @@ class Forecast:
 
 def explained(readings: Readings, scale: Scale) -> Floats:
     """Each reading as its site's usual shape gives it, at the level of its own day."""
-    shapes = _shapes(readings, scale).reshape(readings.sites, -1)[readings.site, readings.slot]
-    return _weeks(scale, shapes[:, None], day_levels(readings, scale)[0])[:, 0]
+    levels, shares = day_levels(readings, scale)
+    shapes = _shapes(readings, levels, shares, scale).take(readings.cells())
+    return _weeks(scale, shapes[:, None], readings.site_days.spread(levels))[:, 0]
 
 
 def _is_usual(holidays: Holidays, kinds: Ints) -> Floats:
@@ -99,28 +111,22 @@ def _weeks(scale: Scale, shapes: Floats, levels: Floats) -> Floats:
     return shapes * means if scale.is_proportional else shapes + means
 
 
-def _shapes(readings: Readings, scale: Scale, holidays: Holidays | None = None) -> Floats:
-    levels, shares = day_levels(readings, scale)
-    weight = np.minimum(2 * shares, 1) + 1e-6
+def _shapes(
+    readings: Readings,
+    levels: Floats,
+    shares: Floats,
+    scale: Scale,
+    holidays: Holidays | None = None,
+) -> Floats:
+    days, weight = readings.site_days, np.minimum(2 * shares, 1) + 1e-6
     if holidays:
-        weight *= np.where(holidays.kinds(readings.day) < FIRST_LISTED, 1, 1e-3)
+        weight *= np.where(holidays.kinds(days.day) < FIRST_LISTED, 1, 1e-3)
     if not scale.is_proportional:
-        return day_shapes(
-            replace(readings, value=readings.value - scale.value(levels)), weight, False
-        )
+        return day_shapes(readings, scale.value(levels), weight, False)
     # A quiet day shows little of the shape.
     means = np.exp(levels)
-    usual = (
-        np.bincount(readings.site, means)[readings.site] / np.bincount(readings.site)[readings.site]
-    )
-    weight *= np.sqrt(np.minimum(means / usual, 1))
-    return day_shapes(replace(readings, value=readings.value / means), weight, True)
-
-
-def _long_ago(readings: Readings, scale: Scale) -> Floats:
-    """The level of a site whose counts all lie before the history."""
-    counts = np.maximum(np.bincount(readings.site, minlength=readings.sites), 1)
-    return scale.measure(np.bincount(readings.site, readings.value, readings.sites) / counts)
+    usual = np.bincount(days.site, means * days.sizes)[days.site] / readings.sizes()[days.site]
+    return day_shapes(readings, means, weight * np.sqrt(np.minimum(means / usual, 1)), True)
 
 
 class _Evidence:
@@ -135,7 +141,7 @@ class _Evidence:
         weekdays: Floats,
         rest_day: int,
     ) -> None:
-        self._readings = readings[np.argsort(readings.day, kind="stable")]
+        self._readings = readings
         self._days, self._shapes, self._rest_day = days, shapes, rest_day
         self._normal, self._weekdays = normal, weekdays
         self._usual_scatter = scatter(
@@ -144,18 +150,19 @@ class _Evidence:
 
     def __call__(self, day: int) -> Floats | None:
         days, scale, at = self._days, self._days.scale, day - self._days.first
-        rows = self._readings[np.arange(*np.searchsorted(self._readings.day, [day, day + 1]))]
-        rows = rows[np.isfinite(days.levels[rows.site, at] + self._normal[rows.site, at])]
+        chosen = np.flatnonzero(self._readings.site_days.day == day)
+        is_known = np.isfinite(days.levels[:, at] + self._normal[:, at])
+        rows = self._readings.of_days(chosen[is_known[self._readings.site_days.site[chosen]]])
         rests = np.flatnonzero(days.days % 7 == self._rest_day)
         if not len(rows) or not len(rests):
             return None
-        slot, site = rows.slot % self._shapes.shape[2], pd.factorize(rows.site)[0]
+        slot, sites = rows.slot % self._shapes.shape[2], rows.site_days
         own, at_rest = (
             _weeks(
                 scale,
-                self._shapes[rows.site, weekday, slot][:, None],
-                self._normal[rows.site, at] + self._weekdays[rows.site, column],
-            )[:, 0]
+                self._shapes[:, weekday],
+                self._normal[:, at] + self._weekdays[:, column],
+            )[rows.site, slot]
             for weekday, column in (
                 (day % 7, at),
                 (self._rest_day, rests[np.abs(rests - at).argmin()]),
@@ -163,20 +170,20 @@ class _Evidence:
         )
 
         def by_site(values: Floats) -> Floats:
-            return np.bincount(site, values) / np.bincount(site)
+            return sites.sums(values) / sites.sizes
 
         weight = min(len(rows) / _TELLING_ROWS, 1)
-        if scale.is_proportional and not (rows.value % 1).any():  # few vehicles show no shape
-            weight = min(weight, rows.value.sum() / _TELLING_COUNT)
-        found = []
-        for rest in RESTS:
-            expected = (1 - rest) * own + rest * at_rest
-            shifts = scale.measure(by_site(rows.value)) - scale.measure(by_site(expected))
-            shift = median(shifts)
-            misses = by_site(np.abs(rows.value - scale.shifted(expected, shift)))
-            misfit = np.log(
-                misses + 0.01 * (scale.unit or by_site(rows.value) + scale.floor)
-            ).mean()
-            extra = np.sqrt(max(scatter(shifts - shift) ** 2 - self._usual_scatter**2, 0))
-            found.append((misfit * _MISFIT_EVIDENCE * weight, shift, extra))
-        return np.array(found).T
+        if scale.is_proportional and np.array_equal(rows.value, np.rint(rows.value)):
+            weight = min(weight, rows.value.sum() / _TELLING_COUNT)  # few vehicles show no shape
+        seen, rest = by_site(rows.value), RESTS[:, None]
+        shifts = scale.measure(seen) - scale.measure(
+            (1 - rest) * by_site(own) + rest * by_site(at_rest)
+        )
+        shift = median(shifts, 1)
+        misses = [
+            by_site(np.abs(rows.value - scale.shifted((1 - share) * own + share * at_rest, by)))
+            for share, by in zip(RESTS, shift, strict=True)
+        ]
+        misfit = np.log(np.array(misses) + 0.01 * (scale.unit or seen + scale.floor)).mean(1)
+        extra = scatter(shifts - shift[:, None], 1) ** 2 - self._usual_scatter**2
+        return np.array([misfit * _MISFIT_EVIDENCE * weight, shift, np.sqrt(np.maximum(extra, 0))])

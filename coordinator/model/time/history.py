@@ -6,17 +6,21 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Floats
+from coordinator.arrays import Bools, Floats, Ints, blocks, compacted, looked_up
 from coordinator.errors import InputError, some
 from coordinator.model.area import Area, metres
 from coordinator.model.spikes import without_spikes
 from coordinator.model.time import faults
+from coordinator.model.time.broken import broken_rows
 from coordinator.model.time.days import Scale, date_of
 from coordinator.model.time.faults import OUTAGE, STUCK, Fault
 from coordinator.model.time.holidays import Holidays
-from coordinator.model.time.readings import Readings, gather
+from coordinator.model.time.medians import Groups
+from coordinator.model.time.readings import Readings
 from coordinator.model.time.region import NONE, Calendar
+from coordinator.model.time.series import TimeSeries
 from coordinator.progress import log
+from coordinator.tables.counts.parts import seconds_of
 from coordinator.tables.transit.days import NAMED_WEEK
 
 _BLIP = 3
@@ -34,26 +38,38 @@ class History:
 
     @classmethod
     def of(
-        cls, counts: pd.DataFrame, interval_minutes: int, calendar: Calendar | None, is_count: bool
+        cls, series: TimeSeries, interval_minutes: int, calendar: Calendar | None, is_count: bool
     ) -> "History":
-        sites, readings = gather(_without_strays(counts), interval_minutes)
-        dead, stuck = faults.broken_rows(readings)
+        """It overwrites the arrays of `series`."""
+        counts = series.counts
+        if (recent := _without_strays(counts)) is not counts:
+            series = TimeSeries.of(recent)
+        sites, readings = series.latest_rows(), series.readings(interval_minutes)
+        dead, stuck = broken_rows(readings)
         found = faults.stretches(readings, dead, OUTAGE) + faults.stretches(readings, stuck, STUCK)
         broken = [(sites.index[each.site], each) for each in found + faults.silences(readings)]
         for rows, what in (
             (dead, "zeros, taken for a dead counter"),
             (stuck, "one repeated value, taken for a stuck counter"),
         ):
-            if rows.any():
-                days = len(np.unique(readings.site[rows] * 2**20 + readings.day[rows]))
-                names = some(sites.index[np.unique(readings.site[rows])])
+            if len(rows):
+                days = readings[rows].site_days
+                names = some(sites.index[np.unique(days.site)])
                 log.warning(
-                    f"left out {rows.sum():,} rows of {what} (on {days:,} days; at {names})"
+                    f"left out {len(rows):,} rows of {what} (on {len(days):,} days; at {names})"
                 )
-        if not len(readings := readings[~(dead | stuck)]):
+        is_sound = np.ones(len(readings), bool)
+        is_sound[dead] = is_sound[stuck] = False
+        if not is_sound.any():
             raise InputError("every counter is dead or stuck; check the column of counts")
-        alive, site = np.unique(readings.site, return_inverse=True)
-        readings = replace(readings, site=site, sites=len(alive), value=_tamed(readings))
+        site, minute, value = (
+            compacted(each, is_sound) for each in (series.site, series.minute, series.value)
+        )
+        readings = Readings(site, minute, value, len(sites), interval_minutes)
+        if not (alive := readings.sizes() > 0).all():
+            site = looked_up(np.cumsum(alive, dtype=site.dtype) - 1, site)
+            readings = replace(readings, site=site, sites=int(alive.sum()))
+        readings = readings.with_values(_tamed(readings.value))
         calendar = calendar or _usual_calendar(sites, counts["time"])
         scale = Scale.of(readings, is_count)
         return cls(sites.iloc[alive], readings, "sensor_id" not in counts, calendar, scale, broken)
@@ -64,7 +80,7 @@ class History:
 
     @cached_property
     def holidays(self) -> Holidays:
-        days = self.readings.day
+        days = self.readings.site_days.day
         return Holidays.of(self.calendar, int(days.min()), int(days.max()))
 
     @cached_property
@@ -79,6 +95,7 @@ class History:
 
     @cached_property
     def later_steps(self) -> Floats:
+        """For each of the readings' `site_days`."""
         return faults.later_steps(self.readings, [each for each in self.steps if each.is_clear])
 
     def at_present_levels(self) -> Readings:
@@ -90,14 +107,22 @@ class History:
                 f"{len(names):,} sites stepped to another level, the last on {latest:%Y-%m-%d}, "
                 f"and are learnt at their new one ({some(names)}); `leafcast check` lists the steps"
             )
-        return replace(
-            self.readings, value=self.scale.shifted(_without_blips(self.readings), self.later_steps)
-        )
+        value, days = _without_blips(self.readings), self.readings.site_days
+        moved = self.later_steps != 0
+        rows, by = days.rows(moved), np.repeat(self.later_steps[moved], days.sizes[moved])
+        value[rows] = self.scale.shifted(value[rows], by)
+        return self.readings.with_values(value)
 
 
 def _without_strays(counts: pd.DataFrame) -> pd.DataFrame:
     """A few rows long after all the others have a wrong date, and would pass for the present."""
     times = counts["time"]
+    seconds = seconds_of(times)
+    if (
+        np.count_nonzero(seconds > seconds.max() - _STRAY_GAP // pd.Timedelta(seconds=1))
+        > _MOST_STRAYS
+    ):
+        return counts
     latest = times.nlargest(len(times) // 1000 + 1)
     gaps = np.flatnonzero(latest.diff(-1) > _STRAY_GAP)
     if not len(gaps) or gaps[-1] >= _MOST_STRAYS:
@@ -109,36 +134,53 @@ def _without_strays(counts: pd.DataFrame) -> pd.DataFrame:
     return counts[times <= latest.iloc[gaps[-1] + 1]]
 
 
-def _tamed(readings: Readings) -> Floats:
+def _tamed(value: Floats) -> Floats:
     """An overflow stands alone, or repeats one value. A festival rises and falls."""
-    value = readings.value
-    before, after = np.roll(value, 1), np.roll(value, -1)
-    is_sustained = np.zeros(len(value), bool)
-    for other in (before, after):
-        is_sustained |= (other != value) & (
-            np.abs(other - value) < 0.8 * np.abs(value - np.median(value))
-        )
+
+    def is_sustained(rows: Ints, median: float) -> Bools:
+        own, beside = value[rows], value.take([rows - 1, rows + 1], mode="wrap")
+        return np.any((beside != own) & (np.abs(beside - own) < 0.8 * np.abs(own - median)), 0)
+
     return without_spikes(value, is_sustained)
 
 
 def _without_blips(readings: Readings) -> Floats:
     """One reading far above those beside it, and above its slot's usual, must not lift its day."""
-    value = readings.value
+    value = readings.value.copy()
     if value.min() < 0 or readings.slots == 7:
         return value
-    slack = 0.2 * (np.bincount(readings.site, value) / np.bincount(readings.site))[readings.site]
-    beside = np.maximum(np.roll(value, 1), np.roll(value, -1))
-    cell = readings.site * readings.slots + readings.slot
-    rows = np.flatnonzero(np.isin(cell, cell[value > _BLIP * (beside + slack) + 5]))
-    usual = np.maximum(pd.Series(value[rows]).groupby(cell[rows]).transform("median"), beside[rows])
-    value = value.copy()
-    value[rows] = np.where(value[rows] > _BLIP * (usual + slack[rows]) + 5, usual, value[rows])
+    slack, pieces = 0.2 * readings.means(), blocks(len(value))
+    # Few readings are so far above even the one before.
+    rows = np.concatenate(
+        [
+            each.start + np.flatnonzero(value[each] > _BLIP * _before(value, each) + 5)
+            for each in pieces
+        ]
+    )
+    beside = value.take([rows - 1, rows + 1], mode="wrap").max(0)
+    stands_out = value[rows] > _BLIP * (beside + slack[readings.site[rows]]) + 5
+    if not len(rows := rows[stands_out]):
+        return value
+    is_suspect = np.zeros(readings.sites * readings.slots, bool)
+    is_suspect[readings.cells(rows)] = True
+    alike = np.concatenate([is_suspect[readings.cells(each)] for each in pieces])
+    medians = Groups(readings.cells(alike)).medians(value[alike])
+    usual = np.maximum(medians[readings.cells(rows)], beside[stands_out])
+    is_blip = value[rows] > _BLIP * (usual + slack[readings.site[rows]]) + 5
+    value[rows[is_blip]] = usual[is_blip]
     return value
+
+
+def _before(value: Floats, rows: slice) -> Floats:
+    return np.r_[value[rows.start - 1], value[rows][:-1]]
 
 
 def _usual_calendar(sites: pd.DataFrame, times: "pd.Series") -> Calendar:
     # Loads that `transit` made from names of weekdays have this week for their dates.
-    if times.between(NAMED_WEEK, NAMED_WEEK + pd.Timedelta(days=8), "left").all():
+    if (
+        sites["time"].max() < (end := NAMED_WEEK + pd.Timedelta(days=8))
+        and times.between(NAMED_WEEK, end, "left").all()
+    ):
         return Calendar()
     calendar = Calendar.at(sites["lat"], sites["lon"])
     if calendar.name == NONE:

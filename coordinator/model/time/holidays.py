@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cached_property
 
 import numpy as np
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.time.days import EPOCH_DAY, SHIFTS
+from coordinator.model.time.readings import distinct_days
 from coordinator.model.time.region import Calendar
 from edge.time import holidays as decoder
 from edge.time.holidays import BRIDGE, FIRST_LISTED, HOLIDAY, ORDINARY
@@ -72,15 +74,20 @@ class Holidays:
 
     def kinds(self, days: Ints) -> Ints:
         """By the decoder itself."""
-        distinct, which = np.unique(days, return_inverse=True)
-        found, reader, until = [], None, 0
-        for day in distinct.tolist():
+        distinct, which = distinct_days(days)
+        found, reader, until = self._kinds, None, 0
+        for day in sorted({*distinct.tolist()} - found.keys()):
             if reader is None or day >= until:
                 until = day + 100
                 reader = decoder.Holidays(Reader(self.pack(day - 7, until + 7)), 0)
                 used = self._used(day - 7, until + 7)
-            found.append(used[reader.kind_of(day - EPOCH_DAY)])
-        return np.array(found, int)[which]
+            found[day] = used[reader.kind_of(day - EPOCH_DAY)]
+        return np.array([found[day] for day in distinct.tolist()], int)[which]
+
+    @cached_property
+    def _kinds(self) -> dict[int, int]:
+        """Of the days that have been asked for."""
+        return {}
 
     def learnt(self, days: Ints, evidence: Evidence, noise: float) -> "Holidays":
         """`noise` is that of the city's level on any day. A holiday is drawn toward the others."""

@@ -60,10 +60,14 @@ class Level:
         city = common(levels)[None]
         own = levels - city
         memory = memory or _best_memory(city, own)
-        shared = _follow(city, np.array([[*memory.city, memory.fast_days]]))[:, 0]
-        states = _follow(own, np.array([[*memory.site, memory.fast_days]]))[:, 0] + shared
-        doubts = _doubts(levels, states, memory.fast_days, swings is not None)
-        normal, slow, fast = np.concatenate([shared, states], 1)[..., -1].astype(float)
+        rows = np.flatnonzero(np.isfinite(own).any(1))
+        slow, fast = np.array([memory.city, *[memory.site] * len(rows)]).T[:, None]
+        states = _follow(np.vstack([city, own[rows]]), slow, fast, memory.fast_days)[:, 0]
+        states[:, 1:] += states[:, :1]
+        doubts = _doubts(levels[rows], states[:, 1:], memory.fast_days, swings is not None)
+        last = states[:, :1, -1].repeat(len(levels) + 1, 1)  # a site with no count is the city
+        last[:, rows + 1] = states[:, 1:, -1]
+        normal, slow, fast = last.astype(float)
         slow = size[-1] * (normal + slow) - normal
         return cls(last_day, normal + np.r_[0, base[:, 0]], slow, size[-1] * fast, memory, doubts)
 
@@ -87,26 +91,30 @@ def _faded(slow: Floats, fast: Floats, days: Ints | int, fast_days: Floats | int
     return found
 
 
-def _follow(series: Floats, settings: Floats) -> Floats:
-    """(normal, slow, fast; settings; rows; days): the state after each day."""
-    slow_gain, fast_gain, fast_days = settings.T[:, :, None]
-    states = np.zeros((series.shape[1], 3, len(settings), len(series)), np.float32)
+def _follow(
+    series: Floats, slow_gain: Floats, fast_gain: Floats, fast_days: Floats | int
+) -> Floats:
+    """(normal, slow, fast; settings; rows; days): the state after each day.
+
+    The gains are (settings, rows), or broadcast to that.
+    """
+    states = np.zeros((series.shape[1], 3, len(slow_gain), len(series)), np.float32)
     normal, slow, fast = np.zeros(states.shape[1:])
-    count, size = (
-        np.zeros(len(series)),
-        np.broadcast_to(scatter(np.diff(series), 1) + 1e-4, slow.shape),
-    )
-    for day, values in enumerate(series.T):
-        known = np.isfinite(values)
-        count += known
-        slow, fast = slow * 0.5 ** (1 / SLOW_DAYS), fast * 0.5 ** (1 / fast_days)
-        error = np.nan_to_num(values - normal - slow - fast)
-        tame = np.where(count > 3, np.clip(error, -_CLIP * size, _CLIP * size), error)
+    size = np.broadcast_to(scatter(np.diff(series), 1) + 1e-4, slow.shape)
+    by_day, fade = np.ascontiguousarray(series.T), 0.5 ** (1 / fast_days)
+    known = np.isfinite(by_day)
+    count = np.cumsum(known, 0)
+    is_settled, has_error = count > 3, known & (count > 1)
+    # The normal is a plain mean of the past, and the others track what is left.
+    shares = np.maximum(1 / np.maximum(count, 1), 1 / _NORMAL_DAYS) * known
+    for day, (values, share) in enumerate(zip(by_day, shares, strict=True)):
+        slow, fast = slow * 0.5 ** (1 / SLOW_DAYS), fast * fade
+        error = np.where(known[day], values - normal - slow - fast, 0)
+        limit = np.where(is_settled[day], _CLIP * size, np.inf)
+        tame = np.minimum(np.maximum(error, -limit), limit)
         size = np.where(
-            known & (count > 1), 0.9 * size + 0.1 * np.minimum(np.abs(error), 6 * size) + 1e-6, size
+            has_error[day], 0.9 * size + 0.1 * np.minimum(np.abs(error), 6 * size) + 1e-6, size
         )
-        # The normal is a plain mean of the past, and the others track what is left.
-        share = np.maximum(1 / np.maximum(count, 1), 1 / _NORMAL_DAYS) * known
         normal = normal + share * (slow + fast + tame)
         slow, fast = (
             (slow + slow_gain * tame) * (1 - share),
@@ -122,6 +130,21 @@ def _errors(series: Floats, states: Floats, fast_days: Floats | int, horizon: in
     return np.where(np.isfinite(series[:, :-horizon]), errors, np.nan)
 
 
+def _squared_errors(
+    series: Floats, states: Floats, fast_days: Floats, horizons: list[int]
+) -> tuple[Floats, int]:
+    """For each setting, from the second week on, and at most 1 each. Also how many there are."""
+    total, count = np.full(len(fast_days), 1e-9), 1
+    pairs = [np.isfinite(series[:, 7:-each] + series[:, 7 + each :]) for each in horizons]
+    for setting, days in enumerate(fast_days):
+        normal, slow, fast = np.ascontiguousarray(states[:, setting, :, 7:])
+        for horizon, known in zip(horizons, pairs, strict=True):
+            later, then = series[:, 7 + horizon :], np.s_[:, :-horizon]
+            errors = (later - normal[then] - _faded(slow[then], fast[then], horizon, days))[known]
+            total[setting] += np.minimum(errors**2, 1).sum()
+    return total, count + sum(int(each.sum()) for each in pairs)
+
+
 def _best_memory(city: Floats, own: Floats) -> Memory:
     settings = np.array(list(product(_SLOW_GAINS, _FAST_GAINS, _FAST_DAYS)))
     least = np.array([0.02, 0.08, 0])
@@ -129,13 +152,9 @@ def _best_memory(city: Floats, own: Floats) -> Memory:
     fullest = np.argsort(-np.isfinite(own).sum(1), kind="stable")[:_TUNED_SITES]
     costs, sizes = [], []
     for series in (city[:, -_TUNED_DAYS:], own[fullest, -_TUNED_DAYS:]):
-        states, total, count = _follow(series, settings), np.full(len(settings), 1e-9), 1
-        for horizon in (each for each in _HORIZONS if each < series.shape[1] - 7):
-            errors = np.abs(_errors(series, states, settings[:, 2, None, None], horizon)[..., 7:])
-            total, count = (
-                total + np.nansum(np.minimum(errors, 1) ** 2, (1, 2)),
-                count + np.isfinite(errors[0]).sum(),
-            )
+        states = _follow(series, *settings.T[:, :, None])
+        horizons = [each for each in _HORIZONS if each < series.shape[1] - 7]
+        total, count = _squared_errors(series, states, settings[:, 2], horizons)
         evidence = count / len(_HORIZONS) / len(series) ** 0.5
         costs.append(
             total / total.min() + 0.1 * strangeness * _PRIOR_DAYS / (evidence + _PRIOR_DAYS)

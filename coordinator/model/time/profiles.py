@@ -39,8 +39,9 @@ class Profiles:
         self.proportional, self.weeks = forecast.scale.is_proportional, forecast.weeks
         self.stride = _stride(readings, max_bytes)
         self._expand = _interpolation(readings.slots, self.stride)
-        seen = np.bincount(readings.slot // self.stride, minlength=readings.slots // self.stride)
-        self.unseen: Bools = seen == 0
+        seen = np.zeros(readings.slots, bool)
+        seen[readings.slot] = True
+        self.unseen: Bools = seen.reshape(-1, self.stride).sum(1) == 0
 
         level = self.weeks.mean(1)
         mean_week = self.weeks.mean(0)

@@ -10,7 +10,7 @@ from coordinator.model.time.forecast import Forecast
 from coordinator.model.time.history import History
 from coordinator.model.time.holidays import Holidays
 from coordinator.model.time.profiles import WEEK_SHARE, LeafWeek, Profiles
-from coordinator.model.time.readings import Readings
+from coordinator.model.time.readings import Readings, distinct_days
 from coordinator.model.time.region import Calendar
 from coordinator.progress import log
 from edge.expert import HOLIDAYS, LEVEL, WEEK, YEAR
@@ -28,7 +28,8 @@ class TimeModel:
         self.history, self._max_bytes = history, max_bytes
         self._readings = readings = history.at_present_levels()
         self._last_days = readings.last_days()
-        first, last, holidays = int(readings.day.min()), int(readings.day.max()), history.holidays
+        days = distinct_days(readings.site_days.day)[0]
+        first, last, holidays = int(days[0]), int(days[-1]), history.holidays
         self._reach = holidays.reach(first, last, int(_HOLIDAYS_SHARE * max_bytes))
         if holidays.listed and not self._reach:
             log.warning("holidays are left out, as the experts have no room; raise --max-bytes")
@@ -36,11 +37,11 @@ class TimeModel:
         with_year = max_bytes >= _LEAST_BYTES_FOR_YEAR
         self.forecast = Forecast.fit(readings, history.scale, holidays, with_year=with_year)
         self.profiles = Profiles(history, self.forecast, max_bytes)
-        if len(np.unique(readings.day % 7)) < 7:
+        if len(np.unique(days % 7)) < 7:
             log.warning(
                 "some weekdays were never counted; they follow the others, with a wide interval"
             )
-        if (holidays.kinds(readings.day) >= FIRST_LISTED).all():
+        if (holidays.kinds(days) >= FIRST_LISTED).all():
             log.warning("every counted day is a holiday, so working days are a guess")
         if not self.forecast.year:
             cause = "that takes a year of counts, with four months missing at most"
@@ -83,8 +84,8 @@ class TimeModel:
 
     def elsewhere(self, field_values: Floats) -> tuple[Readings, Floats]:
         """Recent readings, and what these fields predict for them where no site is known."""
-        readings = self._readings
-        recent = np.flatnonzero(self._last_days[readings.site] - readings.day < _RECENT_DAYS)
+        readings, days = self._readings, self._readings.site_days
+        recent = days.rows(self._last_days[days.site] - days.day < _RECENT_DAYS)
         sample = readings[np.random.default_rng(0).permutation(recent)[:_RECENT_READINGS]]
         return sample, self.forecast.predict(
             sample, self.profiles.from_fields(field_values), own=False

@@ -75,12 +75,13 @@ def beside_the_others(levels: Floats) -> Floats:
 def _steps(series: Floats) -> list[tuple[int, float]]:
     if len(series) < 2 * FEWEST_DAYS:
         return []
+    sizes, scores = [_change(series, _WINDOWS[0])], []
+    if np.abs(sizes[0]).max() <= _LEAST_STEP:
+        return []
+    sizes.append(_change(series, _WINDOWS[1]))
     changes = np.pad(np.diff(series), 15, constant_values=np.nan)
     noise = scatter(sliding_window_view(changes, 30), 1) / np.sqrt(2)
-    sizes, scores = [], []
-    for days in _WINDOWS:
-        middles = median(sliding_window_view(np.pad(series, days, constant_values=np.nan), days), 1)
-        size = np.nan_to_num(middles[days:-1] - middles[: -days - 1])
+    for days, size in zip(_WINDOWS, sizes, strict=True):
         before = np.arange(len(series))
         chance = (
             1.25
@@ -88,7 +89,6 @@ def _steps(series: Floats) -> list[tuple[int, float]]:
             * np.sqrt(1 / np.clip(before, 1, days) + 1 / np.clip(len(series) - before, 1, days))
         )
         usual = scatter(size) * (len(series) > 5 * days)
-        sizes.append(size)
         scores.append(np.abs(size) / (np.maximum(chance, usual) + 1e-9))
     # The short window must show most of it, or the change is gradual.
     score = np.max(scores, 0) * (np.abs(sizes[0]) > np.maximum(_LEAST_STEP, 0.6 * np.abs(sizes[1])))
@@ -113,6 +113,13 @@ def _steps(series: Floats) -> list[tuple[int, float]]:
         for before, at, after in zip(edges, edges[1:], edges[2:], strict=False)
     ]
     return [(at, size) for at, size in steps if abs(size) > _LEAST_STEP]
+
+
+def _change(series: Floats, days: int) -> Floats:
+    """From the median of the days before each, to that of the days from it on."""
+    edge = np.full(days, np.nan)
+    middles = median(sliding_window_view(np.concatenate([edge, series, edge]), days), 1)
+    return np.nan_to_num(middles[days:-1] - middles[: -days - 1])
 
 
 def _sharpest(series: Floats, near: int, size: float) -> int:

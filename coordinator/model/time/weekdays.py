@@ -1,9 +1,9 @@
 """How each weekday's total departs from the week's. Sites with few weeks follow the others."""
 
 import numpy as np
-import pandas as pd
+from scipy.ndimage import correlate1d
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats, Ints
 from coordinator.model.time.days import common, huber, median, scatter
 
 _HALF_LIFE_DAYS = 80
@@ -15,15 +15,20 @@ _LEAST_NOISE = 0.02
 
 def weekday_effects(levels: Floats, days: Ints, rest_day: int) -> tuple[Floats, Floats]:
     """(sites, days) as they were then, and (sites, 7) as they are now."""
-    weekday = days % 7
+    is_counted = np.asarray(np.isfinite(levels).any(1))
+    levels, weekday = levels[is_counted], days % 7
     member = (weekday[:, None] == np.arange(7)) * 1.0
     is_weekend = (rest_day - np.arange(7)) % 7 < 2
+
+    def beside(effects: Floats) -> _Departures:
+        departure = levels - _running(levels - effects[:, weekday])
+        return _Departures(departure, is_counted, member, is_weekend)
+
     effects = np.zeros((len(levels), 7))
     for _ in range(2):
-        departure = levels - _running(levels - effects[:, weekday])
-        effects = _Departures(departure, member, is_weekend).around(np.ones(len(days)))
-    departures = _Departures(levels - _running(levels - effects[:, weekday]), member, is_weekend)
-    then = np.empty(levels.shape)
+        effects = beside(effects).around(np.ones(len(days)))[is_counted]
+    departures = beside(effects)
+    then = np.empty((len(is_counted), len(days)))
     for end in range(len(days), 0, -_BLOCK_DAYS):
         block = slice(max(end - _BLOCK_DAYS, 0), end)
         middle = end - 1 if end == len(days) else end - _BLOCK_DAYS // 2
@@ -35,44 +40,56 @@ def weekday_effects(levels: Floats, days: Ints, rest_day: int) -> tuple[Floats, 
 
 def _running(levels: Floats) -> Floats:
     """Each day's level, from the two weeks around it."""
-    running: Floats = pd.DataFrame(levels.T).rolling(15, 1, center=True).mean().to_numpy().T
+    known = np.isfinite(levels)
+    total, count = (
+        correlate1d(each, np.ones(15), mode="constant")
+        for each in (np.where(known, levels, 0), known * 1.0)
+    )
+    running: Floats = total / np.maximum(count, 1)
     return running
 
 
 class _Departures:
-    def __init__(self, departure: Floats, member: Floats, is_weekend: Floats) -> None:
-        self._member, self._is_weekend = member, is_weekend
-        self._city = common(departure)[None] + np.nan_to_num(median(median(departure, 1)))
-        self._own = departure - self._city
-        self._noise = [self._noise_of(each) for each in (self._city, self._own)]
+    """`departure` has a row for each site that `is_counted`. The others follow the city."""
+
+    def __init__(
+        self, departure: Floats, is_counted: Bools, member: Floats, is_weekend: Floats
+    ) -> None:
+        self._is_counted, self._member, self._is_weekend = is_counted, member, is_weekend
+        city = common(departure)[None] + np.nan_to_num(median(median(departure, 1)))
+        self._of_city = self._noise_of(city, 0)
+        self._of_sites = self._noise_of(departure - city, int((~is_counted).sum()))
 
     def around(self, nearness: Floats) -> Floats:
-        city = self._shrunk(self._city, *self._noise[0], nearness, _CITY_SPREADS)
-        own = self._shrunk(self._own, *self._noise[1], nearness, _SITE_SPREADS)
-        return city + own
+        found = self._shrunk(*self._of_city, nearness, _CITY_SPREADS).repeat(
+            len(self._is_counted), 0
+        )
+        found[self._is_counted] += self._shrunk(*self._of_sites, nearness, _SITE_SPREADS)
+        return found
 
-    def _noise_of(self, values: Floats) -> tuple[Floats, Floats]:
-        """Each value's weight, and each row's variance."""
+    def _noise_of(self, values: Floats, empty_rows: int) -> tuple[Floats, Floats, Floats]:
+        """The weighted values, each one's weight, and each row's variance."""
         usual = np.column_stack([median(values[:, each > 0], 1) for each in self._member.T])
         errors = values - np.nan_to_num(usual) @ self._member.T
         count = np.isfinite(errors).sum(1, keepdims=True)
         # With few weeks, each weekday's median is too close to its own days.
         spare = np.maximum(count - 7, 0)
         variance = scatter(errors, 1)[:, None] ** 2 * count / np.maximum(spare, 1)
-        variance = (spare * variance + 3 * np.median(variance) + _LEAST_NOISE**2) / (spare + 3)
-        return np.where(spare > 14, huber(errors), np.isfinite(errors)), variance + 1e-6
+        typical = np.median(np.r_[variance[:, 0], np.zeros(empty_rows)])
+        variance = (spare * variance + 3 * typical + _LEAST_NOISE**2) / (spare + 3)
+        weight = np.where(spare > 14, huber(errors), np.isfinite(errors))
+        return np.where(np.isnan(values), 0, weight * values), weight, variance + 1e-6
 
     def _shrunk(
         self,
-        values: Floats,
+        weighted: Floats,
         weight: Floats,
         noise: Floats,
         nearness: Floats,
         spreads: tuple[float, float],
     ) -> Floats:
-        weight = weight * nearness
-        mass, total = weight @ self._member, (weight * np.nan_to_num(values)) @ self._member
-        squares = (weight * nearness) @ self._member
+        near = nearness[:, None] * self._member
+        mass, total, squares = weight @ near, weighted @ near, weight @ (nearness[:, None] * near)
         found = np.zeros(mass.shape)
         kinds = (self._is_weekend[:, None] == self._is_weekend) * 1.0
         for group, spread in zip((kinds, np.eye(7)), spreads, strict=True):

@@ -1,11 +1,12 @@
 """The shape of each site's days, estimated robustly and with most weight on recent weeks."""
 
-import numpy as np
-import pandas as pd
+import math
 
-from coordinator.arrays import Floats, Ints
+import numpy as np
+
+from coordinator.arrays import Floats, Ints, blocks, whole_blocks
+from coordinator.model.time.medians import Groups
 from coordinator.model.time.readings import Readings
-from edge.units import DAY_MINUTES
 
 _HALF_LIFE_DAYS = 18
 _POOL_READINGS = 3  # how much the other weekdays count toward one weekday
@@ -14,49 +15,99 @@ _MAX_HISTORY_DAYS = 98  # older readings weigh under 3%
 _DAY_KIND = np.array([0, 0, 0, 0, 0, 1, 2])
 
 
-def day_shapes(readings: Readings, weight: Floats, proportional: bool) -> Floats:
-    """(sites, 7, slots of a day). The readings are relative to their own day's mean."""
+def day_shapes(readings: Readings, means: Floats, weight: Floats, proportional: bool) -> Floats:
+    """(sites, 7, slots of a day), apart from each day's mean.
+
+    `means` and `weight` are for each of the `site_days`.
+    """
     shape = readings.sites, 7, readings.slots // 7
     if shape[2] == 1:
         return np.full(shape, float(proportional))
-    age = readings.last_days()[readings.site] - readings.day
-    recent = age < _MAX_HISTORY_DAYS
-    readings, weight = readings[recent], (weight * 0.5 ** (age / _HALF_LIFE_DAYS))[recent]
-    site, value = readings.site, readings.value
-    cell = site * readings.slots + readings.slot
-    time_of_day = site * shape[2] + readings.slot % shape[2]
-    site_day = pd.factorize(site * 2**20 + readings.day)[0]
-    fitted = _median_by(cell, value)
+    days = readings.site_days
+    age = readings.last_days()[days.site] - days.day
+    recent = np.flatnonzero(age < _MAX_HISTORY_DAYS)
+    weight = weight[recent] * 0.5 ** (age[recent] / _HALF_LIFE_DAYS)
+    pieces = whole_blocks(days.site[recent], shape[2])
+    batches = [
+        _Batch(readings.of_days(recent[each]), means[recent[each]], proportional) for each in pieces
+    ]
+    weeks = np.zeros(shape)
+    for batch in batches:
+        weeks[batch.sites] = batch.medians()
     for _ in range(2):
-        miss = np.abs(value - fitted)
-        # A slot with one reading misses by 0, so the mean keeps the scale above that.
-        scale = 1.48 * np.maximum(
-            _median_by(time_of_day, miss), 0.5 * _tame_mean_by(time_of_day, miss)
+        trusts, misses = zip(*(each.misses(weeks[each.sites]) for each in batches), strict=True)
+        ordinary = weight * _ordinary_days(
+            days.site[recent], days.day[recent], np.concatenate(misses)
         )
-        ordinary = _ordinary_days(site, readings.day, site_day, miss)
-        huber = np.minimum(1, (_HUBER * scale + 1e-12) / (miss + 1e-12))
-        weeks = pooled_weeks(readings, weight * ordinary * huber, proportional)
-        fitted = weeks.ravel()[cell]
-    shapes = weeks.reshape(shape)
+        sums = np.zeros((2, *shape))
+        for batch, trust, piece in zip(batches, trusts, pieces, strict=True):
+            sums[:, batch.sites] = batch.sums(trust, ordinary[piece])
+        weeks = weeks_from(sums[0], sums[1], proportional).reshape(shape)
     if not proportional:
-        return shapes - shapes.mean(2, keepdims=True)
-    shapes = np.maximum(shapes, 0) + 1e-9
-    return shapes / shapes.mean(2, keepdims=True)
+        return weeks - weeks.mean(2, keepdims=True)
+    weeks = np.maximum(weeks, 0) + 1e-9
+    return weeks / weeks.mean(2, keepdims=True)
 
 
-def pooled_weeks(readings: Readings, weight: Floats, proportional: bool) -> Floats:
+class _Batch:
+    """A few sites' readings, relative to their own day's mean."""
+
+    def __init__(self, readings: Readings, means: Floats, proportional: bool) -> None:
+        self._days = days = readings.site_days
+        first, per_day = days.site[0], readings.slots // 7
+        self.sites = slice(first, days.site[-1] + 1)
+        self._shape = self.sites.stop - first, 7, per_day
+        mean = days.spread(means)
+        self._value = readings.value / mean if proportional else readings.value - mean
+        self._cell = readings.cells() - first * readings.slots
+        self._time_of_day = self._cell - days.spread(
+            (6 * (days.site - first) + days.day % 7) * per_day
+        )
+        self._at_like_times = Groups(self._time_of_day)
+
+    def medians(self) -> Floats:
+        found = Groups(self._cell).medians(self._value)
+        return np.r_[found, np.zeros(math.prod(self._shape) - len(found))].reshape(self._shape)
+
+    def misses(self, weeks: Floats) -> tuple[Floats, Floats]:
+        """Huber's weight for each reading, and each day's root mean square."""
+        miss = np.abs(self._value - weeks.take(self._cell))
+        limit = _HUBER * 1.48 * self._at_like_times.scales(miss) + 1e-12
+        trust = np.minimum(1, limit.take(self._time_of_day) / (miss + 1e-12))
+        return trust, np.sqrt(self._days.sums(miss**2) / self._days.sizes)
+
+    def sums(self, trust: Floats, of_days: Floats) -> list[Floats]:
+        """As `sums_by_cell`, with a weight for each reading and one for each day."""
+        weight, cells = trust * self._days.spread(of_days), math.prod(self._shape)
+        return [
+            np.bincount(self._cell, each, cells).reshape(self._shape)
+            for each in (weight, weight * self._value)
+        ]
+
+
+def pooled_weeks(readings: Readings, weight: Floats | None, proportional: bool) -> Floats:
     """(sites, slots): weighted means, drawn toward the network's shape and the site's like days."""
-    shape = (readings.sites, 7, DAY_MINUTES // readings.interval_minutes)
-    cell = readings.site * readings.slots + readings.slot
-    mass = np.bincount(cell, weight, np.prod(shape)).reshape(shape)
-    total = np.bincount(cell, weight * readings.value, np.prod(shape)).reshape(shape)
+    return weeks_from(*sums_by_cell(readings, weight), proportional)
+
+
+def sums_by_cell(readings: Readings, weight: Floats | None = None) -> tuple[Floats, Floats]:
+    """(sites, 7, slots of a day): of the weights, and of the weighted values."""
+    mass, total = np.zeros((2, readings.sites * readings.slots))
+    for rows in blocks(len(readings)):
+        cell, value = readings.cells(rows), readings.value[rows]
+        np.add.at(mass, cell, 1.0 if weight is None else weight[rows])
+        np.add.at(total, cell, value if weight is None else weight[rows] * value)
+    return mass.reshape(readings.sites, 7, -1), total.reshape(readings.sites, 7, -1)
+
+
+def weeks_from(mass: Floats, total: Floats, proportional: bool) -> Floats:
     guess = _network_guess(mass, total, proportional)
     for kind in np.unique(_DAY_KIND):
         days = kind == _DAY_KIND
         excess = (total - mass * guess)[:, days].sum(1) / (mass[:, days].sum(1) + 1e-9)
         guess[:, days] += excess[:, None]
     weeks: Floats = (total + _POOL_READINGS * guess) / (mass + _POOL_READINGS)
-    return weeks.reshape(readings.sites, -1)
+    return weeks.reshape(len(mass), -1)
 
 
 def _network_guess(mass: Floats, total: Floats, proportional: bool) -> Floats:
@@ -92,23 +143,8 @@ def _filled(total: Floats, mass: Floats) -> Floats:
     return np.divide(total, mass, out=week, where=mass > 0)
 
 
-def _ordinary_days(site: Ints, day: Ints, site_day: Ints, miss: Floats) -> Floats:
+def _ordinary_days(site: Ints, day: Ints, miss: Floats) -> Floats:
     """Less weight for days that are unusual at most sites, such as holidays."""
-    first = np.unique(site_day, return_index=True)[1]
-    size = np.sqrt(np.bincount(site_day, miss**2) / np.bincount(site_day))
-    usual = np.maximum(_median_by(site[first], size), 0.5 * _tame_mean_by(site[first], size))
-    oddness = _median_by(day[first], size / (usual + 1e-12))
-    weight: Floats = np.maximum(oddness, 1)[site_day] ** -2.0
+    usual, day = Groups(site).scales(miss)[site], day - day.min()
+    weight: Floats = (np.maximum(Groups(day).medians(miss / (usual + 1e-12)), 1) ** -2.0)[day]
     return weight
-
-
-def _median_by(group: Ints, values: Floats) -> Floats:
-    medians: Floats = pd.Series(values).groupby(group, sort=False).transform("median").to_numpy()
-    return medians
-
-
-def _tame_mean_by(group: Ints, values: Floats) -> Floats:
-    """Cut off at ten times the usual size, so that an outlier cannot set its own scale."""
-    groups = pd.Series(np.where(values > 0, values, np.nan)).groupby(group, sort=False)
-    values = np.fmin(values, 10 * groups.transform("median").to_numpy())
-    return np.bincount(group, values)[group] / np.bincount(group)[group]

@@ -18,6 +18,7 @@ from edge.wire import pack_ints
 _LEAST_KNOTS, _LEAST_WEEKS = 34, 48
 _FITTED_SITES = 40
 _ROUNDS = 12
+_SOLVED_AT_ONCE = 200
 _PRIOR_WEEKS = 3
 _MOST_OWN_CURVES = 4
 _LARGEST_WEIGHT = 3.5
@@ -35,12 +36,13 @@ class Year:
         """None unless the history goes round a year."""
         week = _week_of(days)
         member = (week[:, None] == np.unique(week)) * 1.0
-        weeks, city = np.unique(week), _weekly(common(levels)[None], member)
+        shared = common(levels)
+        weeks, city = np.unique(week), _weekly(shared[None], member)
         counted = weeks[np.isfinite(city[0])]
         if len(np.unique(counted % KNOTS)) < _LEAST_KNOTS or np.ptp(counted) < _LEAST_WEEKS:
             return None
-        swings = _swings(common(levels), days)
-        own = _weekly(levels - common(levels), member)
+        swings = _swings(shared, days)
+        own = _weekly(levels - shared, member)
         of_city = _Process(weeks, swings).fitted(city)
         of_sites = _Process(weeks, swings, of_city.returning(city)[0]).fitted(own)
 
@@ -173,18 +175,26 @@ class _Process:
             explained = np.einsum("kij,ij->k", kernels, alpha.T @ alpha)
             freedom = variances * np.einsum("kij,ij->k", kernels, inverse.sum(0))
             variances = (variances**2 * explained + _PRIOR_WEEKS * start) / (freedom + _PRIOR_WEEKS)
-        self._covariance = np.tensordot(variances, kernels, 1)
+        self._precision = np.linalg.inv(np.tensordot(variances, kernels, 1) + 1)
         self._to_knots = np.tensordot(variances[: len(self._yearly)], self._yearly, 1)[self._knot]
         return self
 
     def returning(self, series: Floats) -> Floats:
         """(rows, knots): the part of each row that comes again each year."""
         found = np.zeros((len(series), KNOTS))
-        for row, weeks in enumerate(np.isfinite(series)):
-            if weeks.sum() > 1:
-                values = series[row, weeks] - series[row, weeks].mean()
-                alpha = np.linalg.solve(self._covariance[np.ix_(weeks, weeks)] + 1, values)
-                found[row] = alpha @ self._to_knots[weeks]
+        known = np.isfinite(series)
+        missing = (~known).sum(1)
+        means = np.nansum(series, 1) / np.maximum(known.sum(1), 1)
+        alphas = np.nan_to_num(series - means[:, None]) @ self._precision
+        # One inverse serves all rows, each less what its missing weeks take from it (Schur).
+        for count in np.unique(missing[known.sum(1) > 1]):
+            alike = np.flatnonzero(missing == count)
+            for rows in np.array_split(alike, len(alike) // _SOLVED_AT_ONCE + 1):
+                gaps, alpha = np.nonzero(~known[rows])[1].reshape(len(rows), count), alphas[rows]
+                among_gaps = self._precision[gaps[:, :, None], gaps[:, None]]
+                fill = np.linalg.solve(among_gaps, np.take_along_axis(alpha, gaps, 1)[..., None])
+                alpha -= (fill * self._precision[gaps]).sum(1)
+                found[rows] = alpha @ self._to_knots
         return found - found.mean(1, keepdims=True)
 
 

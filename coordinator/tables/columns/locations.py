@@ -13,6 +13,7 @@ from coordinator.arrays import Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names
+from coordinator.tables.codes import coded
 from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
@@ -55,9 +56,10 @@ class Locations:
 
     def join(self, sites: "pd.Series") -> pd.DataFrame:
         """For each site: lat, lon and the file's other columns; empty where it is not listed."""
-        codes, distinct = pd.factorize(sites)
-        column = self._key_column(pd.Series(distinct))
-        rows = self._rows(column, pd.Series(distinct))
+        codes, first = coded(sites)
+        distinct = sites.iloc[first].astype("str").reset_index(drop=True)
+        column = self._key_column(distinct)
+        rows = self._rows(column, distinct)
         others = [
             name for name in self.sheet.columns if name not in (column, *self._positions.columns)
         ]

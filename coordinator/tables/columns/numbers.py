@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Bools, Floats
+from coordinator.arrays import Bools, Floats, looked_up
 from coordinator.errors import InputError
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
@@ -54,8 +54,8 @@ def read_numbers(sheet: Sheet, column: str, layout: Layout, decimal_hint: str = 
             raise sheet.error(
                 wrong[codes], column, "is not a number; mend it, or list it under --missing"
             )
-        values = parsed[codes]
-    if (huge := np.abs(values) > LARGEST).any():
+        values = looked_up(parsed, codes)
+    if (huge := (values > LARGEST) | (values < -LARGEST)).any():
         raise sheet.error(huge, column, f"is beyond the limit of {LARGEST:g}; mend it")
     return values
 
@@ -88,6 +88,8 @@ def missing_marks(sheet: Sheet, column: str, values: Floats, layout: Layout) -> 
     if layout.missing:
         chosen = to_floats(pd.Series(list(layout.missing), dtype="str"))
         return np.isin(values, chosen)
+    if not (values < 0).any():
+        return np.zeros(len(values), bool)
     _refuse_odd_marks(sheet, column, values)
     marked = np.isin(values, _MARKS)
     others = values[~marked & ~np.isnan(values)]

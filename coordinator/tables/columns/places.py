@@ -7,7 +7,7 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
-from coordinator.arrays import Floats
+from coordinator.arrays import Floats, looked_up
 from coordinator.tables import names
 from coordinator.tables.columns.locations import Locations
 from coordinator.tables.columns.numbers import is_missing, is_numeric, read_numbers
@@ -23,7 +23,10 @@ _MOST_SITES_AT_A_PLACE = 16
 
 
 class Places:
-    """A sheet's rows under Leafcast's names. Cells that a row lacks stay empty."""
+    """A sheet's rows under Leafcast's names. Cells that a row lacks stay empty.
+
+    In a series, the sites are categories.
+    """
 
     def __init__(
         self,
@@ -38,8 +41,11 @@ class Places:
         self.position: list[str] = []
         self.shapes, self.decimal = None, ""
         if site := site_column(sheet, layout, required=locations is not None):
-            sites = sheet.text(site)
-            self.table["sensor_id"] = sites.where(~sites.isin(["-", "nan", "NULL"]), "").array
+            codes, labels = sheet.labels(site)
+            labels = labels.where(~labels.isin(["-", "nan", "NULL"]), "")
+            sites = pd.Categorical(labels)
+            sites = pd.Categorical.from_codes(looked_up(sites.codes, codes), sites.categories)
+            self.table["sensor_id"] = sites if is_series else labels.array.take(codes)
             self.site = [site]
         if locations:
             joined = locations.join(self.table["sensor_id"])
@@ -50,7 +56,7 @@ class Places:
             found = read_positions(sheet, layout)
             lat, lon, self.shapes, self.decimal = found.lat, found.lon, found.shapes, found.decimal
             self.position = found.columns
-        self.table["lat"], self.table["lon"] = lat, lon
+        self.table["lat"], self.table["lon"] = self.column(lat), self.column(lon)
         self.used = [*self.site, *self.position]
         self.has_starts = False  # beyond doubt
         if time:
@@ -60,8 +66,12 @@ class Places:
             times, self.has_starts = read.times, read.are_starts or SECONDS in sheet.frame
             if SECONDS in sheet.frame:
                 times = times.dt.normalize() + sheet.frame[SECONDS].to_numpy().astype("m8[s]")
-            self.table["time"] = times.array
+            self.table["time"] = times
         self.sheet, self._layout = sheet, layout
+
+    def column(self, values: Floats) -> "pd.Series":
+        """pandas would copy a bare array."""
+        return pd.Series(values, self.table.index, copy=False)
 
     def add_covariates(self, numeric: Mapping[str, bool | None]) -> None:
         """`numeric` says of each name whether it holds numbers; None leaves that to the cells."""

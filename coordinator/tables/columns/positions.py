@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from coordinator.arrays import Floats
+from coordinator.arrays import Floats, looked_up
 from coordinator.errors import InputError, some
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import is_missing, read_numbers, to_floats
@@ -87,7 +87,8 @@ def read_positions(sheet: Sheet, layout: Layout) -> Positions:
     nowhere = (x == 0) & (y == 0)
     if system is not None:
         x, y, shapes = _to_degrees(sheet, columns[0], system, x, y, shapes)
-    x, y = np.where(nowhere, 0, x), np.where(nowhere, 0, y)
+    if nowhere.any():
+        x, y = np.where(nowhere, 0, x), np.where(nowhere, 0, y)
     _check_range(sheet, columns, y, x)
     return Positions(y, x, columns, shapes, decimal)
 
@@ -128,7 +129,7 @@ def _coordinates(sheet: Sheet, column: str, layout: Layout, projected: bool) -> 
         values[odd] = [_angle(each) for each in text[odd]]
         if (wrong := odd & np.isnan(values)).any():
             raise sheet.error(wrong[codes], column, "is not a number; write degrees, such as 52.52")
-    return values[codes]
+    return looked_up(values, codes)
 
 
 def _angle(text: str) -> float:
@@ -245,6 +246,8 @@ def _to_degrees(
 
 
 def _check_range(sheet: Sheet, columns: list[str], lat: Floats, lon: Floats) -> None:
+    if not ((lat > 90) | (lat < -90) | (lon > 180) | (lon < -180)).any():
+        return
     size = pd.Series(np.maximum(np.abs(lat), np.abs(lon)))
     if size[size > 0].median() > _METRES:
         raise sheet.error(

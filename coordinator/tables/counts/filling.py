@@ -32,9 +32,9 @@ def _filled(sheet: Sheet, columns: list[str], unique: list[str]) -> Sheet:
     if (cells.iloc[0].astype("str") == "").any():
         return sheet
     is_blank = (cells == "").all(axis=1).to_numpy(bool, na_value=False)
-    above = np.maximum.accumulate(np.arange(len(sheet)) * ~is_blank)
-    if is_blank.mean() < _BLANK_SHARE:
+    if np.count_nonzero(is_blank) < _BLANK_SHARE * len(sheet):
         return sheet
+    above = np.maximum.accumulate(np.arange(len(sheet)) * ~is_blank)
     # The hour that a clock change repeats is rare.
     if unique and sheet.frame[unique].assign(**{"\0": above}).duplicated().mean() > 0.02:
         return sheet

@@ -1,13 +1,21 @@
 """The interval that each count covers: its length, its start, and sums into longer ones."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Floats
+from coordinator.arrays import Floats, Ints, blocks, remainder
 from coordinator.errors import InputError
 from coordinator.progress import log
 from coordinator.tables.columns.times.zones import is_repeated, is_skipped
-from coordinator.tables.counts.parts import collapsed, groups, second_time_round, site_keys
+from coordinator.tables.counts.parts import (
+    collapsed,
+    groups,
+    second_time_round,
+    seconds_of,
+    site_keys,
+)
 from edge.units import DAY_MINUTES, DAY_SECONDS
 
 GAPS_OF_A_DAY = 20  # so many alike show that day's interval
@@ -18,7 +26,7 @@ _HOUR = pd.Timedelta(hours=1)
 
 def steps(counts: pd.DataFrame) -> Floats:
     """For each row, the usual seconds between its site's readings; NaN if no site has two."""
-    site, seconds = groups(counts, site_keys(counts)), _seconds(counts["time"])
+    site, seconds = groups(counts, site_keys(counts)), seconds_of(counts["time"])
     order = np.lexsort((seconds, site))
     day = seconds // DAY_SECONDS
     gaps = pd.DataFrame({"site": site[order][1:], "gap": np.diff(seconds[order])})
@@ -48,13 +56,18 @@ def shortest_sum(*seconds: float) -> int | None:
 
 
 def at_starts(
-    counts: pd.DataFrame, marks: str | None, is_named_end: bool, source: str, zone: str
+    counts: pd.DataFrame,
+    marks: str | None,
+    is_named_end: bool,
+    source: str,
+    zone: Callable[[], str],
 ) -> pd.DataFrame:
     """Move stamps that end their interval, as `marks`, the stamps or their column's name say."""
     if marks == "start" or counts.empty:
         return counts
-    seconds = _seconds(counts["time"])
-    may_be_last = ((seconds % 60 == 59) | (seconds % 300 == 240)).mean() >= _MOST
+    seconds = seconds_of(counts["time"])
+    lasts = sum(_lasts(seconds[rows]) for rows in blocks(len(seconds)))
+    may_be_last = lasts / len(seconds) >= _MOST
     if not (marks or is_named_end or may_be_last):
         return counts
     step = steps(counts)
@@ -69,12 +82,17 @@ def at_starts(
         times = counts["time"] - (seconds % step).astype("m8[s]")
     elif marks or (is_named_end and np.median(step) < DAY_SECONDS):
         reason = "by its name, the time ends each interval"
-        times = _one_earlier(counts, step, zone)
+        times = _one_earlier(counts, step, zone())
     else:
         return counts
     if not marks:
         log.warning(f"{source}: {reason}, so they move to its start; --time-marks start keeps them")
     return counts.assign(time=times)
+
+
+def _lasts(seconds: Ints) -> int:
+    """How many are the last second of a minute, or the last minute of five."""
+    return int(np.count_nonzero((remainder(seconds, 60) == 59) | (remainder(seconds, 300) == 240)))
 
 
 def _one_earlier(counts: pd.DataFrame, step: Floats, zone: str) -> "pd.Series":
@@ -90,10 +108,6 @@ def _one_earlier(counts: pd.DataFrame, step: Floats, zone: str) -> "pd.Series":
         before = pd.MultiIndex.from_arrays([site, starts - _HOUR])
         put_forward &= ~before.isin(pd.MultiIndex.from_arrays([site, starts]))
     return starts.where(~put_forward, starts - _HOUR)
-
-
-def _seconds(times: "pd.Series") -> "np.ndarray":
-    return np.asarray(times.to_numpy("datetime64[s]").astype(np.int64))
 
 
 def sum_per(counts: pd.DataFrame, minutes: int, source: str) -> pd.DataFrame:

@@ -7,8 +7,9 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Bools, Ints
+from coordinator.arrays import Bools, Ints, blocks
 from coordinator.tables import names
+from coordinator.tables.codes import coded_together
 from coordinator.tables.columns.times.kinds import Kinds
 from coordinator.tables.columns.times.years import is_year
 from coordinator.tables.columns.times.zones import is_repeated
@@ -31,6 +32,48 @@ def site_keys(counts: pd.DataFrame) -> list[str]:
 def groups(counts: pd.DataFrame, keys: Sequence[str]) -> Ints:
     """A number for each row, which those with the same keys share."""
     return np.asarray(counts.groupby(list(keys), sort=False, dropna=False).ngroup())
+
+
+def seconds_of(times: "pd.Series") -> Ints:
+    return np.asarray(times.to_numpy("datetime64[s]").view(np.int64))
+
+
+def repeated_rows(counts: pd.DataFrame) -> Bools:
+    """Those whose site, and time if they have one, another row has too."""
+    site, first = coded_together(counts[site_keys(counts)])
+    seconds = seconds_of(counts["time"]) if "time" in counts else np.zeros(len(site), int)
+    # Only rows that share a cell of a table of sites by spans of time need to be compared.
+    start, width = seconds.min(), 2 * len(site) // len(first)
+    span = np.ptp(seconds) // width + 1
+
+    def cells(rows: slice) -> Ints:
+        return np.multiply(site[rows], width, dtype=int) + (seconds[rows] - start) // span
+
+    uses, found = np.zeros(len(first) * width, np.uint8), np.ones(len(site), bool)
+    for rows in blocks(len(site)):
+        np.add.at(uses, cells(rows), np.uint8(1))
+    if uses.sum() == len(site):  # else a byte has overflowed
+        for rows in blocks(len(site)):
+            found[rows] = uses.take(cells(rows)) > 1
+    found[found] = pd.DataFrame({0: site[found], 1: seconds[found]}).duplicated(keep=False)
+    return found
+
+
+def places_of(counts: pd.DataFrame) -> tuple[Ints, Ints]:
+    """The first row at each position, and how many rows it has."""
+    site, first = coded_together(counts[site_keys(counts)])
+    lat, lon = counts["lat"].to_numpy(), counts["lon"].to_numpy()
+    own_lat, own_lon, sizes = lat[first], lon[first], np.zeros(len(first), int)
+    has_moved = np.empty(len(counts), bool)
+    for rows in blocks(len(counts)):
+        own = site[rows].astype(np.intp)
+        has_moved[rows] = (lat[rows] != own_lat[own]) | (lon[rows] != own_lon[own])
+        np.add.at(sizes, own, 1)
+    moved = np.flatnonzero(has_moved)
+    np.subtract.at(sizes, site[moved], 1)
+    told = np.sort(np.r_[first, moved])
+    place, earliest = coded_together(counts[["lat", "lon"]].iloc[told])
+    return told[earliest], np.bincount(place, np.where(has_moved[told], 1, sizes[site[told]]))
 
 
 def extras_of(counts: pd.DataFrame) -> list[str]:
@@ -73,15 +116,22 @@ def survey_columns(counts: pd.DataFrame, layout: Layout) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def second_time_round(counts: pd.DataFrame, zone: str) -> Bools:
-    """The hour that a clock change repeats is two hours, told apart by their order in a file."""
+def second_time_round(counts: pd.DataFrame, zone: str, rows: Bools | None = None) -> Bools:
+    """The hour that a clock change repeats is two hours, told apart by their order in a file.
+
+    Only those of `rows` are judged, if the others are alone at their site and time.
+    """
+    whole, counts = counts, counts if rows is None else counts[rows]
     second = np.zeros(len(counts), bool)
     if (twice := is_repeated(counts["time"], zone)).any():
         keys = [*site_keys(counts), "time", *[FILE] * (FILE in counts)]
         keys += telling_parts(counts[~twice], keys, extras_of(counts))
-        rows = counts[twice].groupby(keys, dropna=False)["value"]
-        usual = counts[~twice].groupby(keys, dropna=False).size().median() if (~twice).any() else 1
-        size, nth = rows.transform("size"), rows.cumcount()
+        alike = counts[twice].groupby(keys, dropna=False)["value"]
+        sizes = counts[~twice].groupby(keys, dropna=False).size().to_numpy()
+        if len(sizes) and rows is not None:
+            sizes = np.r_[sizes, np.ones((~is_repeated(whole["time"][~rows], zone)).sum(), int)]
+        usual = np.median(sizes) if len(sizes) else 1
+        size, nth = alike.transform("size"), alike.cumcount()
         second[twice] = (size > usual) & (nth % 2 == 1 if usual == 1 else nth >= usual)
     return second
 

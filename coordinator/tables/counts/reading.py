@@ -9,8 +9,9 @@ import pandas as pd
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
 from coordinator.progress import log
+from coordinator.tables.codes import spelt_out
 from coordinator.tables.columns.locations import Locations
-from coordinator.tables.columns.times.zones import zone_at
+from coordinator.tables.columns.times.zones import check_zone
 from coordinator.tables.counts import rows
 from coordinator.tables.counts.collected import IMPLIED, SOURCE
 from coordinator.tables.counts.intervals import sum_per
@@ -18,8 +19,8 @@ from coordinator.tables.counts.parts import FILE
 from coordinator.tables.counts.repeats import settle_positions, settle_repeats
 from coordinator.tables.counts.series import times_of
 from coordinator.tables.counts.summary import point_out_far_sites
-from coordinator.tables.formats.delimited import Undecodable
 from coordinator.tables.formats.sources import Opener, Source
+from coordinator.tables.formats.text import Undecodable
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads.attributes import DETAILS, ROAD_CLASS
 from coordinator.tables.roads.joining import join, site_labels
@@ -36,13 +37,19 @@ def read_counts(
 
     Covariates get the names given and become numbers where they are; the rest stay as they were.
     """
-    return read_matched(sources, layout or Layout(), covariates)[0]
+    return with_sites_as_text(read_matched(sources, layout or Layout(), covariates)[0])
+
+
+def with_sites_as_text(counts: pd.DataFrame) -> pd.DataFrame:
+    return (
+        counts.assign(sensor_id=spelt_out(counts["sensor_id"])) if "sensor_id" in counts else counts
+    )
 
 
 def read_matched(
     sources: Sequence[Source], layout: Layout, covariates: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The counts, and those whose road is in doubt."""
+    """The counts, and those whose road is in doubt. Sites may be categories, in order of name."""
     if (layout.matches or layout.roads_crs) and not layout.roads:
         raise InputError("--matches and --roads-crs belong to --roads; give that too")
     if layout.wide and not layout.locations:
@@ -66,20 +73,24 @@ def read_matched(
             )
             raise InputError(f"{lacking} has no {name}, but other files do; import them apart")
     counts = pd.concat(parts, ignore_index=True)
-    counts = counts.assign(**{FILE: np.repeat(range(len(parts)), list(map(len, parts)))})
+    numbers = np.arange(len(parts), dtype=np.min_scalar_type(len(parts)))
+    counts = counts.assign(**{FILE: numbers.repeat(list(map(len, parts)))})
+    del sheets, parts
     if (layout.sum or layout.mean or layout.per) and IMPLIED in set(counts.get(SOURCE, ())):
         raise InputError(
             f"{source} has implied values, which cannot be summed; train on it as it is"
         )
     if len(counts):
-        zone = zone_at(counts["lat"], counts["lon"], layout.timezone) if "time" in counts else "UTC"
-        counts = settle_repeats(counts, layout, wanted, source, zone)
+        if "time" in counts and layout.timezone:
+            check_zone(layout.timezone)
+        counts = settle_repeats(counts, layout, wanted, source)
     if "time" in counts or counts.empty:
         counts = _whole(counts, source)
     if layout.per:
         counts = _whole(sum_per(counts, layout.per, source), source)
     doubtful = pd.DataFrame()
     if layout.roads:
+        counts = with_sites_as_text(counts)
         joined = join(counts, read_roads(layout.roads, layout), layout, set(wanted) & set(DETAILS))
         counts, on_a_road, doubtful = joined.table, joined.on_a_road, joined.doubtful
         counts, is_summed = _both_directions(counts, joined.opposites, layout, source)
@@ -121,7 +132,7 @@ def _both_directions(
 
 def _sheets(source: Source, layout: Layout) -> list[Sheet]:
     try:
-        return Opener(layout).sheets(source)
+        return Opener(layout, coded=True).sheets(source)
     except Undecodable as error:
         # The right encoding would only lead to the next message, so both come at once.
         if not (layout.locations or layout.position or error.may_have_positions):

@@ -8,7 +8,9 @@ from pyarrow import compute
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, quoted, some
 from coordinator.tables import names
+from coordinator.tables.codes import coded_together
 from coordinator.tables.columns.times.kinds import Kinds
+from coordinator.tables.columns.times.zones import zone_at
 from coordinator.tables.counts import parts
 from coordinator.tables.counts.parts import FILE, extras_of, groups, site_keys, telling_parts
 from coordinator.tables.counts.sums import combined, without
@@ -21,23 +23,28 @@ _RARE = 0.05  # of a site's times; so few with two values are no sign of two dir
 
 
 def settle_repeats(
-    counts: pd.DataFrame, layout: Layout, covariates: list[str], source: str, zone: str
+    counts: pd.DataFrame, layout: Layout, covariates: list[str], source: str
 ) -> pd.DataFrame:
     """Sum or average rows of one site and time if asked. Otherwise stop where they are parts."""
     keys = site_keys(counts) + ["time"] * ("time" in counts)
-    if not counts.duplicated(keys).any():
+    if not (repeated := parts.repeated_rows(counts)).any():
         _refuse_turns(counts, layout, covariates, source)
         return counts
     if "time" in counts:
-        counts = counts.assign(**{_ROUND: parts.second_time_round(counts, zone)})
+        first, sizes = parts.places_of(counts)
+        zone = zone_at(counts["lat"].iloc[first], counts["lon"].iloc[first], layout.timezone, sizes)
+        is_second, is_copy = np.zeros((2, len(counts)), bool)
+        is_second[repeated] = parts.second_time_round(counts, zone, repeated)
+        counts = counts.assign(**{_ROUND: is_second})
         keys.append(_ROUND)
-        is_copy = _copies(counts, keys)
+        is_copy[repeated] = _copies(counts, repeated, keys)
         counts = without(counts, is_copy, source, "the same site, time and value as another")
+        repeated = repeated[~is_copy]
     if layout.sum or layout.mean:
         counts = combined(counts, keys, layout, source)
-    elif (repeated := counts.duplicated(keys, keep=False)).any():
+    elif counts[repeated].duplicated(keys).any():
         extras = [name for name in extras_of(counts) if name not in covariates]
-        _refuse_parts(counts, repeated, keys, extras, layout, source)
+        _refuse_parts(counts, counts.duplicated(keys, keep=False), keys, extras, layout, source)
     return counts.drop(columns=_ROUND, errors="ignore")
 
 
@@ -70,7 +77,7 @@ def settle_positions(
 
 def _joint_names(sites: "pd.Series", group: Ints) -> "pd.Series":
     """Such as `a+b`, for each row."""
-    pairs = pd.DataFrame({"group": group, "site": sites.array}).drop_duplicates()
+    pairs = pd.DataFrame({"group": group, "site": sites.astype("str").array}).drop_duplicates()
     ordered = pyarrow.table(pairs.sort_values(["group", "site"], ignore_index=True))
     lists = (
         ordered.group_by("group", use_threads=False).aggregate([("site", "list")]).sort_by("group")
@@ -79,8 +86,13 @@ def _joint_names(sites: "pd.Series", group: Ints) -> "pd.Series":
     return pd.Series(joined.take(group), sites.index, "str")
 
 
-def _copies(counts: pd.DataFrame, keys: list[str]) -> Bools:
-    """Two directions with no label may carry the same number, and are no copies of each other."""
+def _copies(table: pd.DataFrame, repeated: Bools, keys: list[str]) -> Bools:
+    """Among the `repeated` rows. Two directions with no label may carry the same number."""
+    counts = table[repeated].reset_index(drop=True)
+    if not counts.duplicated(keys).any():
+        return np.zeros(len(counts), bool)
+    site, first = coded_together(table[site_keys(table)])
+    single = np.bincount(site[~repeated], minlength=len(first))
     keys = [*keys, *telling_parts(counts, [*keys, FILE], extras_of(counts))]
     group, file = groups(counts, keys), counts[FILE].to_numpy()
     rows = pd.DataFrame({"group": group, "value": counts["value"].array})
@@ -89,10 +101,12 @@ def _copies(counts: pd.DataFrame, keys: list[str]) -> Bools:
     overlap = (file != pd.Series(file).groupby(group).transform("min")) & (rows["value"] != 0)
     if overlap.any() and in_another_file[overlap].mean() < 0.5:  # a file for each direction
         in_another_file = np.zeros(len(rows), bool)
-    rows = rows[~in_another_file].assign(site=groups(counts, site_keys(counts))[~in_another_file])
+    rows = rows[~in_another_file].assign(site=site[repeated][~in_another_file])
     by_group = rows.groupby("group")["value"]
     rows = rows.assign(size=by_group.transform("size"), differs=by_group.transform("nunique") > 1)
-    has_parts = rows.groupby("site")["differs"].transform("mean") > _RARE
+    by_site = rows.groupby("site")["differs"]
+    share = by_site.transform("sum") / (by_site.transform("size") + single[rows["site"]])
+    has_parts = share > _RARE
     usual = (
         rows["size"].where(rows["differs"] & has_parts).groupby(rows["site"]).transform("median")
     )

@@ -1,6 +1,7 @@
 """One sheet's rows as counts."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -58,7 +59,9 @@ def read_rows(
     places.add_covariates(dict.fromkeys(covariates))
     # A missing part stays until the sums are made, so that its sum is missing too.
     table = _with_other_columns(
-        places.table.assign(value=np.where(marked, np.nan, values)),
+        places.table.assign(
+            value=places.column(np.where(marked, np.nan, values) if marked.any() else values)
+        ),
         places.sheet,
         {*places.used, *time, column, SECONDS},
     )
@@ -77,8 +80,8 @@ def read_rows(
         )
     causes = {
         "no site": no_site & bool(locations),
-        "a site that --locations does not list" if locations else "no position": np.isnan(
-            table["lat"] + table["lon"]
+        "a site that --locations does not list" if locations else "no position": (
+            table["lat"].isna() | table["lon"].isna()
         ),
         "the position 0,0": places.nowhere,
         "no time": table["time"].isna() if time else np.zeros(len(table), bool),
@@ -89,7 +92,7 @@ def read_rows(
     table = table[sheet.sift(causes)]
     if not time or places.has_starts or table.empty:
         return table
-    zone = zone_at(table["lat"], table["lon"], layout.timezone)
+    zone = partial(zone_at, table["lat"], table["lon"], layout.timezone)
     return at_starts(table, layout.time_marks, marks_ends(time), sheet.source, zone)
 
 
@@ -127,7 +130,7 @@ def _with_other_columns(table: pd.DataFrame, sheet: Sheet, used: set[str]) -> pd
         *(name for name in OWN_COLUMNS if name in table),
         *table.columns.drop(list(OWN_COLUMNS), "ignore"),
     ]
-    others = sheet.frame[[name for name in sheet.columns if name not in used]]
+    others = sheet.as_given([name for name in sheet.columns if name not in used])
     taken = {*ours, *OWN_COLUMNS}
     titles = unique_names([*ours, *(f"{name}_input" if name in taken else name for name in others)])
     return pd.concat([table[ours], others], axis=1).set_axis(titles, axis=1)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from coordinator.progress import log
 from coordinator.tables.counts.intervals import steps
-from coordinator.tables.counts.parts import groups, site_keys
+from coordinator.tables.counts.parts import groups, places_of, site_keys
 from coordinator.tables.roads.joining import site_labels
 from edge.units import DAY_SECONDS
 
@@ -58,7 +58,7 @@ def _length(seconds: float) -> str:
 
 
 def point_out_far_sites(counts: pd.DataFrame, source: str) -> None:
-    places = counts.drop_duplicates(["lat", "lon"])
+    places = counts.iloc[places_of(counts)[0]]
     if len(places) < 4:
         return
     lat, lon = places["lat"].to_numpy(), places["lon"].to_numpy()

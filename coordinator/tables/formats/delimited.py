@@ -1,5 +1,6 @@
 """CSV and its relatives, with any separator and a title above the header."""
 
+import codecs
 import csv
 import io
 import re
@@ -7,72 +8,107 @@ from collections.abc import Sequence
 from itertools import islice
 
 import pandas as pd
+import pyarrow
+from pyarrow import csv as arrow_csv
 
 from coordinator.errors import InputError
-from coordinator.tables import names
 from coordinator.tables.formats.grid import HEADER_ROWS, from_grid, header_row
+from coordinator.tables.formats.text import Utf8
 from coordinator.tables.sheet import Sheet, check_width
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 2**21
 _MANY_COLUMNS = 1000
-
-
-class Undecodable(InputError):
-    def __init__(self, message: str, start: bytes) -> None:
-        super().__init__(message)
-        words = {names.plain(word.decode()) for word in re.findall(rb"[A-Za-z][A-Za-z\d_]*", start)}
-        parts = {part.lower().decode() for part in re.findall(rb"[A-Za-z]+", start)}
-        usual = {*names.LAT, *names.EAST, *names.POSITION}
-        self.may_have_positions = b"\0" in start or bool((words | parts) & usual)
-
-
-def unknown_encoding(name: str | None) -> InputError:
-    return InputError(f"no encoding '{name}'; give --encoding a name such as cp1252")
-
-
-def decode(source: str, data: bytes, encoding: str | None) -> str:
-    try:
-        text = data.decode(encoding or "utf-8")
-    except LookupError:
-        raise unknown_encoding(encoding) from None
-    except UnicodeError:
-        text = "\0"
-    if "\0" in text:
-        raise Undecodable(
-            f"{source} is not {encoding or 'UTF-8'} text; name its encoding with --encoding, "
-            "such as cp1252 or utf-16",
-            data[:4096],
-        )
-    return text.removeprefix("\ufeff")
+_BLOCK_BYTES = 2**24
 
 
 def read_delimited(
-    source: str, text: str, wanted: Sequence[str], header: Sequence[str] | None = None
+    source: str,
+    data: Utf8,
+    wanted: Sequence[str],
+    header: Sequence[str] | None = None,
+    coded: bool = False,
 ) -> Sheet:
-    """`header` names the columns of a file that has no header row."""
-    sample = text[:_SAMPLE_CHARACTERS]
+    """`header` names the columns of a file that has no header row.
+
+    If `coded`, a column whose cells repeat may be categorical.
+    """
+    # Only a character that the sample cuts through is ignored.
+    sample = data[: 4 * _SAMPLE_CHARACTERS].decode("utf-8-sig", "ignore")[:_SAMPLE_CHARACTERS]
     check_width(source, max(map(sample.partition("\n")[0].partition("\r")[0].count, _SEPARATORS)))
     choices = [(separator, _first_rows(source, sample, separator)) for separator in _SEPARATORS]
     separator, rows = max(choices, key=lambda choice: header_row(choice[1], wanted)[1])
     if not any(cell.strip() for row in rows for cell in row):
         raise InputError(f"{source} is empty; it needs a header and a row for each count")
     at = -1 if header else header_row(rows, wanted)[0]
-    width = max(len(header or ()), *map(len, rows[max(at, 0) :])) + 1
-    check_width(source, width - 1)
+    width = max(len(header or ()), *map(len, rows[max(at, 0) :]))
+    check_width(source, width)
+    is_spaced, body = _is_spaced(sample, separator), None
+    if not is_spaced and width < _MANY_COLUMNS:
+        body = _even_rows(data, separator, at + 1, width, coded)
+    if body is None:
+        body = _padded_rows(source, data, separator, at + 1, width + 1, is_spaced)
+    body.index = pd.RangeIndex(at + 2, at + 2 + len(body))
+    return from_grid(source, header or rows[at], body, separator)
+
+
+def _even_rows(
+    data: Utf8, separator: str, skipped: int, width: int, coded: bool
+) -> pd.DataFrame | None:
+    """None unless each row is empty or has `width` cells, and each quote is closed."""
+    titles, has_quotes = list(map(str, range(width))), data.find(b'"') >= 0
+    kind = pyarrow.large_string()
+    kind = pyarrow.dictionary(pyarrow.int32(), kind) if coded else kind
+    try:
+        table = arrow_csv.read_csv(
+            pyarrow.BufferReader(data),
+            arrow_csv.ReadOptions(
+                column_names=titles, skip_rows_after_names=skipped, block_size=_BLOCK_BYTES
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(titles, kind), check_utf8=False),
+        )
+    except pyarrow.ArrowInvalid:
+        return None
+    if not len(table):
+        return None
+    # Arrow takes all that follows an open quote for the last cell.
+    unclosed = b'"' + table[-1][-1].as_py().replace('"', '""').encode()
+    if data[-len(unclosed) :] == unclosed:
+        return None
+    columns = [each.cast(pyarrow.large_string()) if _is_varied(each) else each for each in table]
+    body: pd.DataFrame = pyarrow.table(columns, titles).to_pandas()
+    del table, columns
+    pyarrow.default_memory_pool().release_unused()
+    return body
+
+
+def _is_varied(column: pyarrow.ChunkedArray) -> bool:
+    """Codes save nothing where most cells differ."""
+    is_coded = pyarrow.types.is_dictionary(column.type)
+    return is_coded and 2 * sum(len(each.dictionary) for each in column.chunks) > len(column)
+
+
+def _padded_rows(
+    source: str, data: Utf8, separator: str, skipped: int, width: int, is_spaced: bool
+) -> pd.DataFrame:
+    """pandas is slower than Arrow, but fills up short rows and says where a table is broken."""
+    text = data[:].removeprefix(codecs.BOM_UTF8)
     # pandas spends more on a column of its own text type than on many cells.
-    is_flat = width > _MANY_COLUMNS and width > max(map(text.count, "\r\n"))
+    is_flat = width > _MANY_COLUMNS and width > max(map(text.count, b"\r\n"))
     try:
         body = pd.read_csv(
-            io.BytesIO(text.encode()),
+            io.BytesIO(text),
             sep=separator,
             header=None,
             names=range(width),
-            skiprows=at + 1,
+            skiprows=skipped,
             dtype=object if is_flat else "str",
             na_filter=False,
             skip_blank_lines=False,
-            skipinitialspace=_is_spaced(sample, separator),
+            skipinitialspace=is_spaced,
         )
     except pd.errors.ParserError as error:
         place = re.search(r"(line|row) (\d+)", str(error))
@@ -83,8 +119,7 @@ def read_delimited(
         raise InputError(f"{source}{row}: {cause}; mend the quotes in that row") from None
     if is_flat:
         body = pd.DataFrame(body.to_numpy(), dtype=object)
-    body.index = pd.RangeIndex(at + 2, at + 2 + len(body))
-    return from_grid(source, header or rows[at], body.fillna(""), separator)
+    return body.fillna("")
 
 
 def _is_spaced(sample: str, separator: str) -> bool:

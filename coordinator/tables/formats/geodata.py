@@ -16,7 +16,7 @@ import shapely
 from shapely.geometry import shape
 
 from coordinator.errors import InputError, some
-from coordinator.tables.formats.delimited import unknown_encoding
+from coordinator.tables.formats.text import unknown_encoding
 from coordinator.tables.sheet import GEOMETRY, Sheet, check_width, unambiguous, with_lists_as_text
 
 # GDAL picks its driver by content, and some drivers follow links to other files and hosts.

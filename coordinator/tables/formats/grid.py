@@ -9,6 +9,7 @@ import pandas as pd
 from coordinator.arrays import Bools
 from coordinator.errors import InputError
 from coordinator.tables import names
+from coordinator.tables.codes import holds, spelt_out
 from coordinator.tables.sheet import Sheet, unique_names
 
 HEADER_ROWS = 50  # how far down the header may be
@@ -49,21 +50,25 @@ def from_grid(source: str, header: Sequence[str], body: pd.DataFrame, separator:
         )
     keep = [i for i, name in enumerate(header) if name or filled[:, i].any()]
     titles = unique_names([header[i] or f"column {i + 1}" for i in keep])
-    cells = filled.sum(1)
-    sheet = Sheet(source, body.iloc[cells > 0, keep].set_axis(titles, axis=1), separator)
+    cells, body = filled.sum(1, np.uint16), body.iloc[:, keep].set_axis(titles, axis=1)
+    if not cells.all():
+        cells, body = cells[cells > 0], body[cells > 0]
+    sheet = Sheet(source, body, separator)
     if not len(sheet) or not keep:
         return sheet
-    cells, first = cells[cells > 0], sheet.frame.iloc[:, 0].str.strip()
-    aside = (
-        (first == header[keep[0]]) & (sheet.frame.iloc[:, -1].str.strip() == header[keep[-1]])
-    ).to_numpy(bool, copy=True)
-    aside |= first.str.startswith("#").to_numpy(bool) & (cells < len(keep) / 2)
+    first, last = body.iloc[:, 0], body.iloc[:, -1]
+    aside = holds(first, lambda text: text.str.strip() == header[keep[0]])
+    aside = aside & holds(last, lambda text: text.str.strip() == header[keep[-1]])
+    aside |= holds(first, lambda text: text.str.strip().str.startswith("#")) & (
+        2 * cells < len(keep)
+    )
     # Notes and totals stand below the data. Under names, a short text is one more name.
     has_names = np.mean([bool(re.search(_WORD, each)) for each in first.head(20)]) > 0.5
-    for i in range(len(sheet) - 1, max(len(sheet) - HEADER_ROWS, 0), -1):
-        is_note = cells[i] == 1 and len(keep) > 2 and re.search(_WORD, first.iloc[i])
-        is_note = is_note and not (has_names and re.fullmatch(r"\w[^:]{,30}", first.iloc[i]))
-        if not (is_note or (_TOTAL.match(first.iloc[i]) and cells[i] < len(keep))):
+    ends = spelt_out(first.iloc[1:].tail(HEADER_ROWS - 1)).str.strip()
+    for i, text in zip(range(len(sheet) - 1, 0, -1), ends[::-1], strict=False):
+        is_note = cells[i] == 1 and len(keep) > 2 and re.search(_WORD, text)
+        is_note = is_note and not (has_names and re.fullmatch(r"\w[^:]{,30}", text))
+        if not (is_note or (_TOTAL.match(text) and cells[i] < len(keep))):
             break
         aside[i] = True
     return sheet.without(aside, "a note, a total or a repeated header")
@@ -74,4 +79,5 @@ def _filled(body: pd.DataFrame) -> Bools:
     if len(body) < body.shape[1]:
         cells = pd.Series(body.to_numpy(object).ravel(), dtype="str")
         return np.asarray(cells.str.strip() != "").reshape(body.shape)
-    return np.asarray(body.apply(lambda column: column.str.strip()) != "", bool)
+    columns = [holds(each, lambda text: text.str.strip() != "") for _, each in body.items()]
+    return np.array(columns, bool).reshape(body.shape[::-1]).T

@@ -11,9 +11,10 @@ from coordinator.errors import InputError, some
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.formats import archives
-from coordinator.tables.formats.delimited import decode, read_delimited
+from coordinator.tables.formats.delimited import read_delimited
 from coordinator.tables.formats.frames import from_frame, read_parquet
 from coordinator.tables.formats.geodata import GDAL_SUFFIXES, read_gdal, read_geojson
+from coordinator.tables.formats.text import read_utf8
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import GEOMETRY, Sheet
 from coordinator.tables.sumo.elements import is_xml
@@ -32,15 +33,19 @@ def as_source(table: Table) -> Source:
 
 
 class Opener:
-    """`wanted` names the columns that mark a header; `header` stands in for a missing one."""
+    """`wanted` names the columns that mark a header; `header` stands in for a missing one.
+
+    If `coded`, text that repeats may come as categories, which a long table needs.
+    """
 
     def __init__(
         self,
         layout: Layout,
         wanted: Sequence[str] = names.KNOWN,
         header: Sequence[str] | None = None,
+        coded: bool = False,
     ) -> None:
-        self._layout, self._header = layout, header
+        self._layout, self._header, self._coded = layout, header, coded
         self._wanted = [*wanted, *layout.named_columns()]
 
     def sheets(self, source: Source) -> list[Sheet]:
@@ -52,7 +57,8 @@ class Opener:
         if is_xml(source):
             return [read_net(source, self._layout).roads()]
         archives.check_file(source)
-        with tempfile.TemporaryDirectory() as folder:
+        # Windows deletes no file that an error's traceback still has mapped.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             try:
                 return self._unpacked(str(source), source, Path(folder))
             except archives.DAMAGE:
@@ -105,7 +111,7 @@ class Opener:
             return read_gdal(source, path, layout.sheet, layout.encoding)
         if suffix in (".parquet", ".pq"):
             return read_parquet(source, path)
-        text = decode(source, path.read_bytes(), layout.encoding)
+        text = read_utf8(source, path, layout.encoding)
         if suffix in (".geojson", ".json"):
-            return read_geojson(source, text)
-        return read_delimited(source, text, self._wanted, self._header)
+            return read_geojson(source, text[:].decode("utf-8-sig"))
+        return read_delimited(source, text, self._wanted, self._header, self._coded)

@@ -11,8 +11,8 @@ from coordinator.errors import InputError
 from coordinator.progress import log
 from coordinator.tables.columns.numbers import is_missing, to_floats
 from coordinator.tables.columns.positions import read_positions
-from coordinator.tables.formats.delimited import Undecodable
 from coordinator.tables.formats.sources import Opener
+from coordinator.tables.formats.text import Undecodable
 from coordinator.tables.layout import Layout
 from coordinator.tables.outputs.inputs import is_input, reading_own_output
 from coordinator.tables.outputs.writing import write_table

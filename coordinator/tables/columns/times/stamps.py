@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Bools, Floats
+from coordinator.arrays import Bools, Floats, Ints, looked_up
 from coordinator.errors import InputError
 from coordinator.progress import log
 from coordinator.tables import names
+from coordinator.tables.codes import coded_together
 from coordinator.tables.columns.numbers import is_missing, to_floats
 from coordinator.tables.columns.times.clocks import HALF, clock_seconds, split_all, times_of_day
 from coordinator.tables.columns.times.dates import date_seconds, month_number
@@ -29,7 +30,7 @@ class Stamps:
 
 @dataclass(frozen=True)
 class _Parts:
-    """Seconds, for each row."""
+    """Seconds, for each distinct time."""
 
     day: Floats
     clock: Floats
@@ -54,14 +55,15 @@ def read_stamps(
 
     Times with an offset are moved into `zone`. In a series, the order of the rows tells too.
     """
-    cells, afternoon = sheet.frame[columns[0]], _afternoons(sheet, columns)
-    columns = columns if afternoon is None else columns[:-1]
-    in_utc = is_utc(columns)
+    cells = sheet.frame[columns[0]]
     if cells.dtype.kind == "M" and len(columns) == 1:
-        cells = cells.dt.tz_localize("UTC") if in_utc and not cells.dt.tz else cells
-        if cells.dt.tz and not _are_dates(cells.dt.tz_convert(None)):
-            cells = cells.dt.tz_convert(zone())
-        return Stamps(cells.dt.tz_localize(None).dt.round("s").astype("datetime64[s]"))
+        return _typed(cells, columns, zone)
+    codes, first = coded_together(sheet.frame[list(dict.fromkeys(columns))])
+    sheet = sheet.with_frame(sheet.frame.iloc[first])
+    afternoon = _afternoons(sheet, columns)
+    columns = columns if afternoon is None else columns[:-1]
+    if cells.dtype.kind == "M" and len(columns) == 1:
+        return _typed(cells, columns, zone)
     sheet, (date, *finer) = _with_one_date(sheet, columns)
     parts = _dates(sheet, date, layout)
     if finer:
@@ -72,13 +74,21 @@ def read_stamps(
     if afternoon is not None and _has_12_hours(parts):
         parts = replace(parts, clock=parts.clock % _NOON + _NOON * afternoon)
     if is_series and layout.time_marks != "start":
-        parts = _in_order_of_rows(parts, label)
+        parts = _in_order_of_rows(parts, codes, label)
     parts = _from_ends(parts, layout, label)
-    if in_utc:
+    if is_utc(columns):
         parts = replace(parts, offset=np.nan_to_num(parts.offset))
     if (parts.offset == 0).all() and _are_dates(_naive(parts.day + parts.clock)):
         parts = replace(parts, offset=parts.offset * np.nan)
-    return Stamps(_local(parts, zone).set_axis(cells.index), parts.are_starts)
+    times = looked_up(_local(parts, zone).to_numpy(), codes)
+    return Stamps(pd.Series(times, cells.index, copy=False), parts.are_starts)
+
+
+def _typed(cells: "pd.Series", columns: list[str], zone: Callable[[], str]) -> Stamps:
+    cells = cells.dt.tz_localize("UTC") if is_utc(columns) and not cells.dt.tz else cells
+    if cells.dt.tz and not _are_dates(cells.dt.tz_convert(None)):
+        cells = cells.dt.tz_convert(zone())
+    return Stamps(cells.dt.tz_localize(None).dt.round("s").astype("datetime64[s]"))
 
 
 def is_utc(columns: list[str]) -> bool:
@@ -185,16 +195,16 @@ def _has_12_hours(parts: _Parts) -> bool:
     return not ((parts.clock < 3600) | (parts.clock >= _NOON + 3600)).any()
 
 
-def _in_order_of_rows(parts: _Parts, label: str) -> _Parts:
+def _in_order_of_rows(parts: _Parts, rows: Ints, label: str) -> _Parts:
     """A day whose rows run from 1:00 to 23:00 and then 0:00 ends at 24:00."""
-    first, last = parts.clock[[0, -1]]
+    first, last = parts.clock[rows[[0, -1]]]
     if _has_12_hours(parts) and first >= 7200:
-        hour = parts.clock // 3600
-        if ((hour[:-1] == 12) & (hour[1:] == 1) & (np.diff(parts.day) == 0)).any():
+        hour = (parts.clock // 3600)[rows]
+        if ((hour[:-1] == 12) & (hour[1:] == 1) & (np.diff(parts.day[rows]) == 0)).any():
             raise InputError(f"{label} goes from 12 to 1 in a day; add am and pm, or write 13:00")
     if last != 0 or first != np.nanmin(parts.clock[parts.clock > 0], initial=np.inf):
         return parts
-    by_day = pd.Series(parts.clock).groupby(parts.day)
+    by_day = pd.Series(parts.clock[rows]).groupby(parts.day[rows])
     closes = (by_day.first() == first) & (by_day.last() == 0) & (by_day.nunique() > 2)
     if len(closes) < 2 or closes.mean() <= 0.8:
         return parts

@@ -20,7 +20,8 @@ def totals_in(sheet: Sheet, columns: Sequence[str]) -> Bools:
             continue
         codes, text = sheet.distinct(name)
         is_total = text.str.contains(names.SUMMARY, case=False).to_numpy(bool)
-        found |= (is_total | longer_spans(text) if len(text) <= 1440 else is_total)[codes]
+        if (is_total := is_total | longer_spans(text) if len(text) <= 1440 else is_total).any():
+            found |= is_total[codes]
         has_digits = text.str.contains(r"\d").to_numpy(bool)[codes[: _MOST_SUBTITLES + 1]]
         if name == columns[0] and has_digits.any():
             above = sheet.frame.iloc[: has_digits.argmax()].to_numpy(object)

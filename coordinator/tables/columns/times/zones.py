@@ -10,13 +10,12 @@ from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, closest
 
 
-def zone_at(lat: ArrayLike, lon: ArrayLike, chosen: str | None = None) -> str:
-    """The time zone of the middle site, unless the user chose one."""
+def zone_at(
+    lat: ArrayLike, lon: ArrayLike, chosen: str | None = None, rows: Ints | None = None
+) -> str:
+    """That of the middle site, unless the user chose one. Each counts for its `rows`."""
     if chosen:
-        if chosen not in (zones := available_timezones()):
-            raise InputError(
-                f"no time zone '{chosen}'; the closest is '{closest(chosen, zones)[0]}'"
-            )
+        check_zone(chosen)
         return chosen
     from tzfpy import get_tz
 
@@ -25,8 +24,18 @@ def zone_at(lat: ArrayLike, lon: ArrayLike, chosen: str | None = None) -> str:
     if not known.any():
         return "UTC"
     lat, lon = lat[known], lon[known]
-    middle = np.argpartition(lon, len(lon) // 2)[len(lon) // 2]
+    if rows is None:
+        middle = np.argpartition(lon, len(lon) // 2)[len(lon) // 2]
+    else:
+        order = np.lexsort((lat, lon))
+        below = np.cumsum(rows[known][order])
+        middle = order[np.searchsorted(below, below[-1] // 2, "right")]
     return str(get_tz(float(lon[middle]), float(lat[middle]))) or "UTC"
+
+
+def check_zone(name: str) -> None:
+    if name not in (zones := available_timezones()):
+        raise InputError(f"no time zone '{name}'; the closest is '{closest(name, zones)[0]}'")
 
 
 def utc_seconds(local: "pd.Series", earlier: ArrayLike, zone: str) -> Ints:
