@@ -4,6 +4,7 @@ import signal
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -143,3 +144,10 @@ def saved(tmp_path):
 @pytest.fixture
 def feed(tmp_path):
     return feeds.Feed(tmp_path)
+
+
+@pytest.fixture(params=range(12))
+def rng(request, monkeypatch):
+    """A seed, and blocks so short that a small input has many."""
+    monkeypatch.setattr("coordinator.arrays.BLOCK", 37)
+    return np.random.default_rng(request.param)

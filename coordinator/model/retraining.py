@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.advice import reworded
-from coordinator.arrays import Bools, Floats
+from coordinator.arrays import Bools, Floats, blocks
 from coordinator.errors import InputError
 from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.inference import Queries
@@ -118,20 +118,24 @@ def _has_outgrown(old: Timing | None, new: Timing | None) -> bool:
 
 
 def _usable(old: Model, counts: pd.DataFrame) -> pd.DataFrame:
-    inside = old.tree.area.holds(old.positions(counts))
+    parts = (counts[["lat", "lon"]].iloc[rows] for rows in blocks(len(counts)))
+    inside = np.concatenate(
+        [np.zeros(0, bool), *(old.tree.area.holds(old.positions(each)) for each in parts)]
+    )
     if not inside.any():
         raise InputError("no count lies in the area of the --from model; train afresh")
     if not inside.all():
         log.warning(f"left out {(~inside).sum():,} rows outside the area of the --from model")
+        counts = counts[inside]
     with quietly():
-        interval = interval_of(counts[inside])
+        interval = interval_of(counts)
     was = old.timing and (old.timing.interval_minutes, old.timing.sites_by_position)
     if was != (interval and (interval, "sensor_id" not in counts)):
         raise InputError(
             "these counts differ from the --from model's in their interval, or in having time "
             "or sensor_id at all; train afresh"
         )
-    return counts[inside]
+    return counts
 
 
 def _trials(

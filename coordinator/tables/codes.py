@@ -26,6 +26,8 @@ def coded(cells: "pd.Series") -> tuple[Ints, Ints]:
         new = rows.start + np.flatnonzero(is_new.take(codes[rows]))
         np.minimum.at(first, codes[new], new)
         is_new[codes[new]] = False
+        if not is_new.any():
+            break
     order = np.argsort(first)
     if (np.diff(order) < 0).any():
         codes = looked_up(np.argsort(order).astype(codes.dtype), codes)

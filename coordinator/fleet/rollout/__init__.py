@@ -99,8 +99,9 @@ class Rollout:
             return self._close(Record(now, Stage.TOO_FEW, "no sound node has recent readings"))
         counts = evidence.joined(old, self._earlier(), readings)
         del readings
+        counts = counts[counts["time"] <= cut]
         with quietly(), reworded({"--from": "fleet's", **PER_BY_IMPORT}):
-            new = retrain(old, counts[counts["time"] <= cut], workers=self._workers)
+            new = retrain(old, counts, workers=self._workers)
             ratio = evidence.error_ratio(new, old, test)
         tested = f"on the last readings, which it had not seen, its error is {_versus(ratio)}"
         if not ratio < 1:

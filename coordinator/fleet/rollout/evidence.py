@@ -1,6 +1,7 @@
 """The readings that a retraining learns from, and how two models compare on others."""
 
 from collections.abc import Collection as Names
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,21 @@ from coordinator.fleet.collection import Collection
 from coordinator.fleet.store import Store
 from coordinator.model.model import Model
 from coordinator.model.time.series import site_names
-from coordinator.tables.counts.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
+from coordinator.tables.counts.collected import (
+    AT_LEAST,
+    AT_MOST,
+    IMPLIED,
+    RAW_SECONDS,
+    RAW_START,
+    RAW_VALUE,
+    SOURCE,
+    UNCONFIRMED,
+)
 from edge.units import DAY_MINUTES
 
 MOST_READINGS = 5_000_000
 _LONG_SHARE = 0.4  # of those, for whole histories, which teach the seasons
+_MOST_BATCHES, _LEAST_BATCH = 10, 250_000
 _FREEDOM = 4
 _POISSON_NOISE = 0.5  # of a count's root
 
@@ -27,13 +38,20 @@ def for_training(store: Store, model: Model, now: int) -> pd.DataFrame:
     held: dict[str, int] = {}
     for board in store.boards.all():
         held[board.node] = held.get(board.node, 0) + store.ledger.count(board.id)
-    starts = dict.fromkeys(held, 0)
-    if sum(held.values()) > MOST_READINGS:
+    starts, total = dict.fromkeys(held, 0), sum(held.values())
+    if total > MOST_READINGS:
         slots = (1 - _LONG_SHARE) * MOST_READINGS / len(held)
         recent = now // 60 - max(int(slots * model.timing.interval_minutes), 14 * DAY_MINUTES)
-        every = -(-sum(held.values()) // int(_LONG_SHARE * MOST_READINGS))
+        every = -(-total // int(_LONG_SHARE * MOST_READINGS))
         starts = {name: recent * bool(i % every) for i, name in enumerate(held)}
-    return _as_counts(Collection(store).since(starts), model)
+    # A few nodes at a time, as the whole table takes many times the memory of what is kept of it.
+    batches: dict[int, dict[str, int]] = {}
+    for name, before in zip(held, accumulate(held.values()), strict=True):
+        batches.setdefault(before // max(total // _MOST_BATCHES, _LEAST_BATCH), {})[name] = starts[
+            name
+        ]
+    tables = (Collection(store).since(each) for each in batches.values() or [starts])
+    return pd.concat([_as_counts(each, model) for each in tables], ignore_index=True)
 
 
 def after(store: Store, model: Model, nodes: Names[str], utc: int) -> pd.DataFrame:
@@ -101,4 +119,5 @@ def _as_counts(table: pd.DataFrame, model: Model) -> pd.DataFrame:
     for name, is_number in model.covariate_kinds.items():
         column = table[name] if name in table else pd.Series(None, table.index, "str")
         table[name] = pd.to_numeric(column, errors="coerce") if is_number else column
-    return table.drop(columns=["sensor_id"] * model.timing.sites_by_position)
+    unused = [RAW_VALUE, RAW_START, RAW_SECONDS, *["sensor_id"] * model.timing.sites_by_position]
+    return table.drop(columns=unused)

@@ -237,3 +237,12 @@ def test_a_refusal_names_no_option_of_train(monkeypatch):
     monkeypatch.setattr(evidence, "joined", lambda *_: coarser)
     with pytest.raises(InputError, match="differ from the fleet's model"):
         Town({0: 1.6}).until("first")
+
+
+def test_readings_that_are_read_in_batches_are_the_same(monkeypatch):
+    town = Town({})
+    town.run(3)
+    whole = evidence.for_training(town.store, first(), town.utc)
+    monkeypatch.setattr(evidence, "_LEAST_BATCH", 100)
+    assert len(whole) > 300
+    assert evidence.for_training(town.store, first(), town.utc).equals(whole)
