@@ -17,7 +17,7 @@ LOCATED = "--locations sites.csv"
 WIDE = TRUE.pivot(index="time", columns="sensor_id", values="value").reset_index()
 
 
-@follows("delimited.py: is not {} text", "no encoding '{}'", "It has no coordinates either")
+@follows("text.py: is not {} text", "no encoding '{}'", "It has no coordinates either")
 def test_an_encoding_is_named(leafcast):
     for which in (0, 1):
         name = ("cp1252", "utf-16")[which]

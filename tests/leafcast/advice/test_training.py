@@ -216,7 +216,7 @@ def ones(*minutes):
     return pd.concat(sites)
 
 
-@follows("readings.py: sum them with --per {}")
+@follows("series.py: sum them with --per {}")
 @pytest.mark.parametrize(
     ("minutes", "summed"), [((15, 60), 60), ((45, 60), 180), ((10, 15, 20), 60), ((7.5, 7.5), 15)]
 )
