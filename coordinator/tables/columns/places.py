@@ -70,8 +70,8 @@ class Places:
         self.sheet, self._layout = sheet, layout
 
     def column(self, values: Floats) -> "pd.Series":
-        """pandas would copy a bare array."""
-        return pd.Series(values, self.table.index, copy=False)
+        """pandas would copy any array. Only a view needs that, as it may be of a user's table."""
+        return pd.Series(values, self.table.index, copy=not values.flags.owndata)
 
     def add_covariates(self, numeric: Mapping[str, bool | None]) -> None:
         """`numeric` says of each name whether it holds numbers; None leaves that to the cells."""
