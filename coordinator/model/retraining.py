@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.advice import reworded
-from coordinator.arrays import Bools, Floats
+from coordinator.arrays import Bools, Floats, blocks
 from coordinator.errors import InputError
 from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.grouping import group_rows
@@ -15,8 +15,8 @@ from coordinator.model.inference import Queries
 from coordinator.model.model import Model, Timing
 from coordinator.model.sites import Sites
 from coordinator.model.time.amendments import amended
-from coordinator.model.time.readings import interval_of
 from coordinator.model.time.region import Calendar
+from coordinator.model.time.series import interval_of
 from coordinator.model.training import train
 from coordinator.progress import log, quietly, track
 
@@ -117,20 +117,24 @@ def _has_outgrown(old: Timing | None, new: Timing | None) -> bool:
 
 
 def _usable(old: Model, counts: pd.DataFrame) -> pd.DataFrame:
-    inside = old.tree.area.holds(old.positions(counts))
+    parts = (counts[["lat", "lon"]].iloc[rows] for rows in blocks(len(counts)))
+    inside = np.concatenate(
+        [np.zeros(0, bool), *(old.tree.area.holds(old.positions(each)) for each in parts)]
+    )
     if not inside.any():
         raise InputError("no count lies in the area of the --from model; train afresh")
     if not inside.all():
         log.warning(f"left out {(~inside).sum():,} rows outside the area of the --from model")
+        counts = counts[inside]
     with quietly():
-        interval = interval_of(counts[inside])
+        interval = interval_of(counts)
     was = old.timing and (old.timing.interval_minutes, old.timing.sites_by_position)
     if was != (interval and (interval, "sensor_id" not in counts)):
         raise InputError(
             "these counts differ from the --from model's in their interval, or in having time "
             "or sensor_id at all; train afresh"
         )
-    return counts[inside]
+    return counts
 
 
 def _trials(
