@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import logging
 import pickle
 import warnings
 from collections import deque
@@ -12,13 +13,14 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from coordinator.errors import InputError
+from coordinator.errors import InputError, WorkersLost
 from coordinator.progress import log
 
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 10
 _TASKS_A_THREAD = 2
+_CLIENT_LOG = logging.getLogger("distributed.client")
 _PACKAGES = ("coordinator", "edge", "sim")
 
 
@@ -54,12 +56,25 @@ class Cluster:
                 raise ConnectionError
 
     def __enter__(self) -> Self:
+        _CLIENT_LOG.addFilter(self._is_news)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._client.close()
+        _CLIENT_LOG.removeFilter(self._is_news)
+
+    def _is_news(self, record: logging.LogRecord) -> bool:
+        """Dask logs tracebacks for a lost scheduler, which `run` tells of in a line."""
+        return self._client.status == "running"
 
     def run(self, tasks: Iterator[Callable[[], T]]) -> Iterator[T]:
+        for outcome in self._outcomes(tasks):
+            if isinstance(outcome, Exception):
+                raise outcome
+            yield outcome
+
+    def _outcomes(self, tasks: Iterator[Callable[[], T]]) -> Iterator[T | Exception]:
+        """A task's own OSError is passed on as a value, so as not to be taken for the cluster's."""
         sent: deque[Any] = deque()
         try:
             for task in tasks:
@@ -71,11 +86,11 @@ class Cluster:
             while sent:
                 yield self._result(sent.popleft())
         except self._dask.KilledWorker:
-            raise InputError(
+            raise WorkersLost(
                 "one job killed several of the cluster's workers; give them more memory"
             ) from None
         except (CancelledError, OSError, self._dask.client.ClosedClientError):
-            raise InputError(
+            raise WorkersLost(
                 f"lost the Dask scheduler at {self._address}; start it, and run this again"
             ) from None
 
@@ -86,7 +101,10 @@ class Cluster:
                 from coordinator.cluster import source_digest
             except ImportError:
                 return []
-            return [pickle.loads(work)()] if source_digest() == digest else []
+            try:
+                return [pickle.loads(work)()] if source_digest() == digest else []
+            except OSError as error:
+                return [error]
 
         work = partial(if_alike, source_digest(), self._dask.protocol.pickle.dumps(task))
         with warnings.catch_warnings():
@@ -97,17 +115,17 @@ class Cluster:
         return _TASKS_A_THREAD * max(sum(self._client.nthreads().values()), 1)
 
     def _wait_for_any(self, futures: list[Any]) -> None:
-        with suppress(TimeoutError), self._client.as_current():
-            self._dask.wait(futures, _PATIENCE_SECONDS, "FIRST_COMPLETED")
         if not (self._has_told_of_waiting or self._client.nthreads()):
             log.warning(f"the cluster at {self._address} has no workers; waiting for one to join")
             self._has_told_of_waiting = True
+        with suppress(TimeoutError), self._client.as_current():
+            self._dask.wait(futures, _PATIENCE_SECONDS, "FIRST_COMPLETED")
 
     def _result(self, future: Any) -> Any:
         while not future.done():
             self._wait_for_any([future])
         if not (found := future.result()):
-            raise InputError(
+            raise WorkersLost(
                 "a worker of the cluster has another Leafcast, or none; install this one on each"
             )
         return found[0]

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the cause and the remedy."""
 
 
+class WorkersLost(InputError):
+    """Parallel work failed, through no fault of its input."""
+
+
 def closest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
     """The choices that look most like a misspelt word."""
     word = word.lower()[:200]

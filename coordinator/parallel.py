@@ -11,12 +11,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
+from numbers import Integral
 from typing import Protocol, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from threadpoolctl import threadpool_limits
 
-from coordinator.errors import InputError
+from coordinator.errors import InputError, WorkersLost
 from coordinator.progress import quietly
 
 T = TypeVar("T")
@@ -44,6 +45,10 @@ _chosen: ContextVar[_Workers | None] = ContextVar("workers", default=None)
 @contextmanager
 def running_on(workers: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Work within runs in so many processes (-1: all cores), or on the cluster at that address."""
+    if not isinstance(workers, Integral | None) or workers == 0:
+        raise InputError(
+            f"{workers!r} is no number of workers; give 1 or more, or -1 for all cores"
+        )
     if workers and scheduler:
         raise InputError("a Dask cluster has its own workers; leave out --workers")
     with ExitStack() as stack:
@@ -56,14 +61,16 @@ def running_on(workers: int | None = None, scheduler: str | None = None) -> Iter
         yield
 
 
-def spread(jobs: Iterable[Callable[[], T]], is_worth_it: bool, together: int = 1) -> Iterator[T]:
+def spread(
+    jobs: Iterable[Callable[[], T]], is_worth_it: bool, together: int = 1, most: int = sys.maxsize
+) -> Iterator[T]:
     """Each job's result, in order, and the same wherever it ran. Jobs must pickle.
 
     Where the caller has not chosen, they use all cores if that `is_worth_it`: processes take a
-    second to start. Short jobs travel some `together`. On a worker, a job is quiet, and does
-    alone what it would have spread.
+    second to start. Memory may allow only `most`. Short jobs travel some `together`.
+    On a worker, a job is quiet, and does alone what it would have spread.
     """
-    workers, remaining = _workers(is_worth_it), iter(jobs)
+    workers, remaining = _workers(most * is_worth_it), iter(jobs)
     if workers == _HERE:
         return _here(remaining)
     batches = iter(lambda: list(islice(remaining, together)), [])
@@ -73,7 +80,7 @@ def spread(jobs: Iterable[Callable[[], T]], is_worth_it: bool, together: int = 1
 @contextmanager
 def warming_up(job: Callable[[], object], is_worth_it: bool) -> Iterator[None]:
     """This machine's workers start, and load the code of `job`, during the work within."""
-    workers = _workers(is_worth_it)
+    workers = _workers(sys.maxsize * is_worth_it)
     starting = spread([job] * workers.count, is_worth_it) if isinstance(workers, _Cores) else ()
     try:
         yield
@@ -81,8 +88,14 @@ def warming_up(job: Callable[[], object], is_worth_it: bool) -> Iterator[None]:
         list(starting)
 
 
-def _workers(is_worth_it: bool) -> _Workers:
-    return _chosen.get() or (_Cores(effective_n_jobs(-1)) if is_worth_it else _HERE)
+def threads() -> int:
+    """For work that shares this process's memory, and so cannot be spread."""
+    chosen = _chosen.get()
+    return chosen.count if isinstance(chosen, _Cores) else effective_n_jobs(-1)
+
+
+def _workers(most: int) -> _Workers:
+    return _chosen.get() or _Cores(max(min(effective_n_jobs(-1), most), 1))
 
 
 def _here(jobs: Iterator[Callable[[], T]]) -> Iterator[T]:
@@ -111,6 +124,6 @@ def _unless_killed(results: Iterator[T]) -> Iterator[T]:
     try:
         yield from results
     except BrokenExecutor:
-        raise InputError(
+        raise WorkersLost(
             "a worker process was killed, perhaps for lack of memory; try --workers 1"
         ) from None

@@ -144,9 +144,9 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         storage.save(self.model_, Path(path))
 
-    def export(self, folder: str | Path) -> None:
+    def export(self, folder: str | Path, c: bool = False) -> None:
         check_is_fitted(self)
-        storage.export(self.model_, Path(folder))
+        storage.export(self.model_, Path(folder), c)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

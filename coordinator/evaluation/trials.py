@@ -7,19 +7,16 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 
 from coordinator.arrays import Bools
-from coordinator.errors import InputError
+from coordinator.errors import InputError, WorkersLost
 from coordinator.evaluation.methods import Method
 from coordinator.evaluation.splits import NEW_SITES
 from coordinator.parallel import spread
 from coordinator.progress import quietly, track
 
 _FEWEST_ROWS = 1000  # that repay starting workers
-_MOST_ROWS_AT_ONCE = (
-    4_000_000  # in all workers; past that, trials take turns and spread their leaves
-)
+_MOST_ROWS_AT_ONCE = 4_000_000  # in all workers together
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,8 @@ def answered(counts: pd.DataFrame, trials: Sequence[Trial]) -> list[pd.DataFrame
         for each in trials:
             yield partial(_answer, each, counts[each.known], counts[each.asked])
 
-    is_worth_it = _FEWEST_ROWS <= len(counts) <= _MOST_ROWS_AT_ONCE / cpu_count()
-    return list(track(spread(jobs(), is_worth_it), "Cross-validating", len(trials)))
+    results = spread(jobs(), len(counts) >= _FEWEST_ROWS, most=_MOST_ROWS_AT_ONCE // len(counts))
+    return list(track(results, "Cross-validating", len(trials)))
 
 
 def _answer(trial: Trial, known: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame | None:
@@ -51,8 +48,8 @@ def _answer(trial: Trial, known: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFr
     try:
         with quietly():
             answers = trial.method(known, asked.drop(columns=hidden, errors="ignore"))
-    except InputError:
-        if trial.may_refuse:
+    except InputError as error:
+        if trial.may_refuse and not isinstance(error, WorkersLost):
             return None
         raise
     seconds, value = time.perf_counter() - start, asked["value"].to_numpy(float)

@@ -17,7 +17,7 @@ from edge.kernel.table import (
     SUM_SHIFT,
 )
 
-_FEWEST_KEPT, _KEPT_A_PLACE = 256, 2  # candidates; and for each point that there is room for
+_FEWEST_KEPT, _KEPT_A_PLACE = 256, 2  # candidates; and for each site, or each point that fits
 _UNIT_KERNEL = (KERNEL_VALUES / 32768).astype(np.float32)
 
 
@@ -92,7 +92,8 @@ class Distillation:
         having, (probe, key) = self._columns[self._free + start :], np.nonzero(keys)
         having[:] = 0
         having[np.searchsorted(self._keys, keys[probe, key]), probe] = 1
-        self._keep_strongest(weight, max(_FEWEST_KEPT, _KEPT_A_PLACE * room // POINT_BYTES))
+        places = max(room // POINT_BYTES, len(np.unique(candidates.xy @ [2**20, 1])))
+        self._keep_strongest(weight, max(_FEWEST_KEPT, _KEPT_A_PLACE * places))
         kept, root = self._candidates, np.sqrt(weight).astype(np.float32)
         kinds = np.append(kept.shape * 256 + kept.tag, np.full(len(self._keys), TERM))
         self._selection = select(

@@ -28,6 +28,7 @@ _FAINT = 0.01  # a part of the prior with less than this share of its variance g
 _LEVEL_FIELD_SHARE = 0.6  # of the bytes, where there are further fields
 _FIELD_BYTES = 18  # that a field usually needs, besides its tables, shapes and points
 _NEAR = 8  # points that probes are put between
+_FAR_REACHING = 3  # a length, over the radius of those; such a part is offered all the neighbours
 _DEGREES = 6  # of freedom of the noise, as for Student's t
 _ONE = 2**STANDARD_BITS
 
@@ -129,6 +130,7 @@ class _Leaf:
         self.among_points = Pairs(spots, spots, self.bearing)
         distance = self.among_points.distance[:own]
         near = distance.argsort()[:, :_NEAR]
+        self.radius = float(distance[np.arange(own), near[:, -1]].mean())
         self.grid = Grid.covering(x, outline, int(cell.reference[0]))
         has_terms = len(sizes) > 1 or spots.street.any()
         fewest = probing.FEWEST_WITH_TERMS if has_terms else probing.FEWEST
@@ -193,20 +195,25 @@ class _Leaf:
         nearest = distilled.support.nearest(self.xy[:own], points.tag[:own], beyond=0)
         return _FieldFit(packed, distilled.terms, held_out, off_street, nearest)
 
+    def _offered(self, outside: int) -> Ints:
+        rows = np.union1d(self.across_gaps, np.arange(len(self.points))[: self.own + outside])
+        return rows[np.argsort(self.points.tag[rows], kind="stable")]
+
     def _candidates(self, prior: Prior, alpha: Floats, room: int) -> Support:
-        outside = min(room // _BYTES_A_NEIGHBOUR, _MOST_NEIGHBOURS)
-        offered = np.union1d(self.across_gaps, np.arange(len(self.points))[: self.own + outside])
+        near = self._offered(min(room // _BYTES_A_NEIGHBOUR, _MOST_NEIGHBOURS))
+        far = self._offered(_MOST_NEIGHBOURS)
         shapes: list[Floats] = []
         shape, tag, rows, weight = [], [], [], []
-        by_class = offered[np.argsort(self.points.tag[offered], kind="stable")]
         faint = _FAINT * prior.variance
         for part in prior.parts:
+            length = min(part.lengths().values(), default=0)
+            by_class = far if length > _FAR_REACHING * self.radius else near
             for matrix in part.shapes(self.bearing):
                 for within, variance in enumerate((part.shared, part.within_class)):
                     if variance > faint or (part.is_backbone and not within):
                         rows.append(by_class)
                         weight.append(variance * alpha[by_class])
-                        shape.append(np.full(len(offered), len(shapes)))
+                        shape.append(np.full(len(by_class), len(shapes)))
                         tag.append(self.points.tag[by_class] * within)
                 shapes.append(matrix)
         chosen = np.concatenate(rows)

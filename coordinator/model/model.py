@@ -20,6 +20,7 @@ from coordinator.model.sites import Sites
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.series import local_minutes, site_names
 from coordinator.model.tree import Tree
+from coordinator.parallel import threads
 from coordinator.progress import log, track
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
@@ -119,7 +120,7 @@ class Model:
         members = self.tree.members(queries.positions)
         jobs = (delayed(self._answer)(leaf, queries[rows]) for leaf, rows in members.items())
         answers, leaves = np.full((len(table), 3), np.nan), np.full(len(table), -1)
-        workers = -1 if len(table) > _THREADED_ROWS else 1
+        workers = threads() if len(table) > _THREADED_ROWS else 1
         with threadpool_limits(1):
             results = Parallel(workers, prefer="threads", return_as="generator")(jobs)
             for found, (leaf, rows) in zip(
@@ -147,7 +148,7 @@ class Model:
 
         members = self.tree.members(queries.positions)
         with threadpool_limits(1):
-            run = Parallel(-1, require="sharedmem", return_as="generator")
+            run = Parallel(threads(), require="sharedmem", return_as="generator")
             done = run(delayed(fill)(*each) for each in members.items())
             list(track(done, "Predicting the week", len(members)))
         return found

@@ -12,6 +12,7 @@ import time
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,8 @@ from distributed import LocalCluster
 from threadpoolctl import threadpool_info
 
 from coordinator import cluster, parallel
-from coordinator.errors import InputError
+from coordinator.errors import InputError, WorkersLost
+from coordinator.evaluation.trials import Trial, answered
 from coordinator.model import training
 from coordinator.parallel import running_on, spread
 from coordinator.progress import log, quietly, watcher
@@ -102,6 +104,8 @@ def test_an_error_of_a_job_comes_back_as_it_is(dask):
     for place in ({"workers": 2}, {"scheduler": dask.scheduler_address}):
         with running_on(**place), pytest.raises(InputError, match=r"^--experts is 0; [^\n]*1$"):
             list(spread([job], True))
+        with running_on(**place), pytest.raises(FileNotFoundError):
+            list(spread([partial(open, "no such file")], True))
 
 
 def test_workers_keep_order_and_one_thread(dask):
@@ -137,6 +141,36 @@ def test_a_cluster_may_start_with_no_worker_and_be_lost(monkeypatch, caplog):
             list(results)
 
 
+def test_a_killed_scheduler_is_one_line(tmp_path):
+    samples.field(20).to_csv(tmp_path / "counts.csv", index=False)
+    serve = (
+        "import distributed, time; cluster = distributed.LocalCluster(n_workers=0, "
+        "host='127.0.0.1', dashboard_address='127.0.0.1:0', "
+        "scheduler_kwargs={'dashboard': False}); "
+        "print(cluster.scheduler_address, flush=True); time.sleep(60)"
+    )
+    code = (
+        "from coordinator import cluster; cluster._PATIENCE_SECONDS = 2; import leafcast.__main__"
+    )
+    with subprocess.Popen([sys.executable, "-c", serve], stdout=PIPE, text=True) as scheduler:
+        words = f"train counts.csv -o m --scheduler {scheduler.stdout.readline()}".split()
+        ours = subprocess.Popen(
+            [sys.executable, "-c", code, *words], stderr=PIPE, text=True, cwd=tmp_path
+        )
+        first = ours.stderr.readline()
+        scheduler.kill()
+    (last,) = ours.communicate(timeout=60)[1].splitlines()
+    assert "has no workers" in first
+    assert "lost the Dask scheduler" in last
+    assert (ours.returncode, (tmp_path / "m").exists()) == (2, False)
+
+
+@pytest.mark.parametrize("workers", [0, 1.5, "tcp://127.0.0.1:1"])
+def test_workers_are_a_number(workers):
+    with pytest.raises(InputError, match="no number of workers"), running_on(workers):
+        pass
+
+
 def test_a_worker_gets_only_its_leaf_and_the_sites_around(monkeypatch):
     sent = []
 
@@ -162,6 +196,24 @@ def test_a_worker_for_leaves_starts_without_pandas():
     code = "import sys, coordinator.parallel, coordinator.model.leaf; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "scipy.sparse", "scipy.spatial", "pydantic"} & set(loaded)
+
+
+def test_a_lost_worker_is_no_refusal_of_a_trial():
+    def method(known, asked):
+        raise WorkersLost("killed")
+
+    counts = samples.field(10)
+    known = np.arange(10) < 5
+    with pytest.raises(InputError, match="killed"):
+        answered(counts, [Trial("a", method, 0, "new sites", known, ~known, may_refuse=True)])
+
+
+def test_large_jobs_get_fewer_of_many_cores(monkeypatch):
+    monkeypatch.setattr(parallel, "effective_n_jobs", lambda count: 64 if count < 0 else count)
+    assert len(set(spread([os.getpid] * 20, True, most=2)) - {os.getpid()}) in (1, 2)
+    assert set(spread([os.getpid] * 20, True, most=0)) == {os.getpid()}
+    with running_on(1):
+        assert parallel.threads() == 1
 
 
 def test_quiet_work_silences_no_other_thread(caplog):

@@ -12,7 +12,7 @@ from coordinator.model.area import degrees, to_e6
 from coordinator.model.c import literals
 from coordinator.model.covariates.codings import Coding
 from coordinator.model.model import ANSWERS, Model
-from coordinator.model.time.readings import local_minutes
+from coordinator.model.time.series import local_minutes
 from coordinator.progress import quietly
 from coordinator.tables.roads.attributes import STREET
 from edge import Expert

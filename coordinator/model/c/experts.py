@@ -50,15 +50,18 @@ def _inputs(model: Model) -> list[str]:
     if model.has_streets:
         lines.append("street, if it has a name")
     if timing := model.timing:
-        lines.append(f"minute_of_week and day, in the time zone {literals.text(timing.timezone)}")
+        lines.append(
+            f"minute_of_week and day, in the time zone {literals.in_comment(timing.timezone)}"
+        )
         if not timing.sites_by_position:
             lines.append("site, if it was counted")
     return lines
 
 
 def _described(coding: Coding) -> str:
-    classes = ", ".join(map(literals.text, coding.classes))
+    classes = ", ".join(literals.in_comment(each) for each in coding.classes if each)
     kind = "a number" if coding.knots else f"a class, such as {classes}"
     return (
-        f"{literals.text(coding.name)}, {kind}" + "; may be left off the end" * coding.is_optional
+        f"{literals.in_comment(coding.name)}, {kind}"
+        + "; may be left off the end" * coding.is_optional
     )

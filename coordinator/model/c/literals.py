@@ -19,6 +19,12 @@ def text(value: str | None) -> str:
     return '"' + "".join(_LETTERS[byte] for byte in value.encode()) + '"'
 
 
+def in_comment(value: str) -> str:
+    """The same literal with its letters and slashes left legible. They cannot end a comment."""
+    spelt = (each if each.isalpha() or each == "/" else text(each)[1:-1] for each in value)
+    return '"' + "".join(spelt) + '"'
+
+
 def number(value: float) -> str:
     return f"{np.float32(value)!s}f"
 

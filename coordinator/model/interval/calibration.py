@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse, special
 from scipy.optimize import isotonic_regression
 from scipy.spatial import KDTree
 
@@ -146,7 +146,9 @@ def fit_bounds(error: Floats, level: Floats, width: Floats, cases: float | None 
     stride = len(error) // _SAMPLE + 1
     error, level, width = error[::stride], level[::stride], width[::stride]
     cases = max(cases or len(error), 2)
-    caution = stats.t.ppf(1 - TAIL, cases - 1) / stats.norm.ppf(1 - TAIL) * np.sqrt(1 + 2 / cases)
+    caution = (
+        special.stdtrit(cases - 1, 1 - TAIL) / special.ndtri(1 - TAIL) * np.sqrt(1 + 2 / cases)
+    )
     best, best_score = Bounds(), np.inf
     for slope in np.array([0, 0.25, 0.5, 1, 2, 4, 8, 16, 32]) / (level.mean() + 1e-30):
         size = width * (1 + slope * level)

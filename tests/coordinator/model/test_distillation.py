@@ -75,3 +75,11 @@ def test_an_expert_leans_on_the_sites_across_a_gap():
         in_gap = whole["lon"].between(11.04, 11.06)
         errors.append(train(whole[~in_gap]).predict(whole[in_gap])["mean"] - whole["value"][in_gap])
     assert np.concatenate(errors).std() < 0.55  # 0.67 from the near side alone
+
+
+@pytest.mark.parametrize(("experts", "most"), [(None, 0.0009), (1, 0.0018)])
+def test_a_smooth_field_is_learnt_nearly_to_its_noise(experts, most):
+    sites = samples.field(2500)
+    known, asked = sites[:2000], sites[2000:]
+    error = train(known, experts).predict(asked)["mean"] - asked["value"]
+    assert (error**2).mean() / asked["value"].var() < most
