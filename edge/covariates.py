@@ -1,6 +1,5 @@
 """Turns a road class or a number into a level: a place in an expert's tables."""
 
-import struct
 from binascii import crc32
 
 from edge.wire import Reader
@@ -24,11 +23,6 @@ def name_key(name: str) -> int:
     return crc32(name.encode()) & 0x3FFFFFFF
 
 
-def read_keys(reader: Reader, count: int) -> dict[int, int]:
-    keys = struct.unpack("<%dI" % count, reader.take(4 * count))
-    return {key: index for index, key in enumerate(keys)}
-
-
 def look_up(table: "Sequence[int]", level: int) -> int:
     index, fraction = level >> FRACTION_BITS, level & FRACTION
     if not fraction:
@@ -43,8 +37,9 @@ class Covariate:
         kind, self.count = reader.integers(2)
         numeric, self.is_optional = kind & NUMERIC, bool(kind & OPTIONAL)
         self.knots = reader.floats(self.count) if numeric else ()
-        self.classes = {} if numeric else read_keys(reader, self.count)
+        self.classes = {} if numeric else reader.keys(self.count)
         self.widths = reader.shorts(self.count + 1)
+        self._entries: dict[int, int] | None = None
         self._levels: dict[object, int] = {}
 
     def level(self, value: "str | float | None") -> int:
@@ -53,7 +48,7 @@ class Covariate:
             level = self._levels.get(value)
             if level is None:
                 name = "" if value is None or value != value else str(value).strip()
-                level = self._entry(name) << FRACTION_BITS
+                level = self.entries().get(name_key(name), self.count) << FRACTION_BITS
                 if len(self._levels) < _REMEMBERED_CLASSES and isinstance(value, str):
                     self._levels[value] = level
             return level
@@ -66,11 +61,14 @@ class Covariate:
                 return (i << FRACTION_BITS) + int(share * ONE)
         return (self.count - 1) << FRACTION_BITS
 
-    def _entry(self, name: str) -> int:
-        """Yes and no are understood however the counts spelt them."""
-        entry = self.classes.get(name_key(name), self.count)
-        if entry == self.count <= _YES_OR_NO_CLASSES:
-            for words in (_YES.split(), _NO.split()):
-                for word in words if name in words else ():
-                    entry = min(entry, self.classes.get(name_key(word), entry))
-        return entry
+    def entries(self) -> dict[int, int]:
+        """By a class's key. Yes and no are understood however the counts spelt them."""
+        if self._entries is None:
+            self._entries = classes = self.classes
+            for words in (_YES, _NO) if 0 < len(classes) <= _YES_OR_NO_CLASSES else ():
+                keys = [name_key(word) for word in words.split()]
+                if known := [classes[key] for key in keys if key in classes]:
+                    spellings = {key: min(known) for key in keys}
+                    spellings.update(self._entries)
+                    self._entries = spellings
+        return self._entries

@@ -1,93 +1,73 @@
 """The one decoder of expert bytes, and the prediction that they define."""
 
-import struct
-from binascii import crc32
+import gc
+import sys
 
 from edge import kernel
 from edge.cell import Cell
 from edge.covariates import WIDTH_BITS, Covariate, look_up
 from edge.field import Field
-from edge.interval import SPREAD_KNOTS, Interval, spread_at
-from edge.units import DAY_MINUTES
+from edge.forecast import (
+    CELL,
+    COVARIATES,
+    EXACT,
+    FIELDS,
+    HOLIDAYS,
+    INTERVAL,
+    LEVEL,
+    MAGIC,
+    NON_NEGATIVE,
+    SQUARE,
+    TERMS,
+    VERSION,
+    WEEK,
+    YEAR,
+    Forecast,
+    UnknownVersion,
+)
+from edge.interval import spread_at
 from edge.wire import Reader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from array import array
+    from collections.abc import MutableSequence, Sequence
 
     from edge.exact import ExactField
-    from edge.square import Square
     from edge.terms import Terms
-    from edge.time import Timing
-    from edge.week import Week
 
-MAGIC = b"LX"
-VERSION = 2
-NON_NEGATIVE, EXACT = 1, 4
-# The tags of sections. One that is unknown may be skipped if it is OPTIONAL or more.
-CELL, COVARIATES, FIELDS, INTERVAL, WEEK, LEVEL, YEAR, HOLIDAYS = 1, 2, 3, 4, 5, 6, 7, 8
-TERMS, SQUARE = 9, 10
-OPTIONAL = 128
-_TIME_PARTS = {YEAR: "Year", HOLIDAYS: "Holidays"}
+    __all__ = [
+        "CELL", "COVARIATES", "EXACT", "FIELDS", "HOLIDAYS", "INTERVAL", "LEVEL", "MAGIC",
+        "NON_NEGATIVE", "SQUARE", "TERMS", "VERSION", "WEEK", "YEAR", "Expert", "UnknownVersion",
+    ]  # fmt: skip
+
+_ROOM_FOR_VIPER = 48_000  # bytes, for edge.viper from its source
 _NO_LEVELS: list[int] = []
 
 
-class UnknownVersion(ValueError):
-    """Intact bytes in a format that this code does not know."""
-
-
-class Expert:
+class Expert(Forecast):
     """One leaf of a model. `backend` is "viper", "ulab" or "plain"; the fastest by default.
 
     `trusted` skips the self-check, for bytes that have passed it on this board before.
     """
 
     def __init__(self, blob: bytes, backend: str | None = None, trusted: bool = False) -> None:
-        blob = bytes(blob)
-        if len(blob) < 8 or blob[:2] != MAGIC:
-            raise ValueError("not an expert")
-        if crc32(memoryview(blob)[:-4]) != struct.unpack("<I", blob[-4:])[0]:
-            raise ValueError("expert is damaged or cut short")
-        if not 1 <= blob[2] <= VERSION:
-            raise UnknownVersion("expert has version %d; this code reads %d" % (blob[2], VERSION))
         self.backend = backend or kernel.fastest()
-        self.non_negative = bool(blob[3] & NON_NEGATIVE)
-        self.exact = bool(blob[3] & EXACT)
         self.fields: list[Field | ExactField] = []
-        self.week: Week | None = None
-        self.timing: Timing | None = None
         self.terms: Terms | None = None
-        self.square: Square | None = None
-        reader, end, tag = Reader(blob, 4), len(blob) - 4, 0
-        while reader.at < end:
-            before, until = tag, 0
-            if blob[2] == 1:  # it has the first sections, with no tags
-                tag += 1
-            else:
-                tag, until = reader.take(1)[0], reader.integer() + reader.at
-            if tag <= before or (before < INTERVAL and tag != before + 1):
-                raise ValueError("damaged")
-            if tag >= OPTIONAL:
-                reader.take(until - reader.at)
-            else:
-                self._read_section(tag, reader)
-            if until not in (0, reader.at):
-                raise ValueError("damaged")
-        profiles = self.week.profile_count if self.week else 1
-        if reader.at != end or tag < INTERVAL or not 1 <= len(self.fields) <= profiles:
+        self.plan: array[int] | None = None  # see edge/viper
+        self._may_plan = self.backend == "viper"
+        super().__init__(blob)
+        if not 1 <= len(self.fields) <= (self.week.profile_count if self.week else 1):
             raise ValueError("damaged")
         if not trusted and not all(field.passes_check() for field in self.fields):
             raise ValueError("expert fails its self-check")
 
-    def _read_section(self, tag: int, reader: Reader) -> None:
-        """Boards load only the code that their experts use."""
+    def _read_section(self, tag: int, reader: Reader) -> bool:
+        super()._read_section(tag, reader)
         if tag == CELL:
             self.cell = Cell(reader)
         elif tag == COVARIATES:
-            self.exponent = reader.integer()
-            if abs(self.exponent) > 100:
-                raise ValueError("damaged")
-            self.unit = 2.0**self.exponent
             self.covariates = [Covariate(reader) for _ in range(reader.integer())]
         elif tag == FIELDS and self.exact:
             from edge import exact
@@ -96,30 +76,12 @@ class Expert:
         elif tag == FIELDS:
             for _ in range(reader.integer()):
                 self.fields.append(Field(reader, self.covariates, self.backend))
-        elif tag == INTERVAL:
-            self.spread = reader.shorts(len(SPREAD_KNOTS))
-            self.interval = Interval(reader)
-        elif tag == WEEK:
-            from edge import week
-
-            self.week = week.Week(reader)
-        elif tag == LEVEL and self.week:
-            from edge import time
-
-            self.timing = time.Timing(reader, len(self.week.site_widths) + 1)
-        elif tag in _TIME_PARTS and self.timing:
-            self.timing.add_part(_TIME_PARTS[tag], reader)
         elif tag == TERMS:
             from edge import terms
 
             sizes = [each.count + 1 for each in self.covariates]
             self.terms = terms.Terms(reader, [sum(sizes[:i]) for i in range(len(sizes))])
-        elif tag == SQUARE and not (self.week or self.exact):
-            from edge import square
-
-            self.square = square.Square(reader)
-        else:
-            raise UnknownVersion("expert has a section %d that this code does not know" % tag)
+        return True
 
     def covers(self, lat_e6: int, lon_e6: int) -> bool:
         cell = self.cell
@@ -139,6 +101,10 @@ class Expert:
 
         `day` counts local days from 1970. Without it, an ordinary day after the counts is meant.
         """
+        if self._may_plan and self.prepare():
+            return Expert.predict(
+                self, lat_e6, lon_e6, minute_of_week, covariates, site, day, street
+            )
         cell = self.cell
         north, east = lat_e6 - cell.lat_e6, cell.east(lon_e6)
         if not cell.holds(north, east):
@@ -147,10 +113,46 @@ class Expert:
         levels = _NO_LEVELS if is_plain else self.levels(covariates, street)
         if self.week is None:
             mean = self._first_field(north, east, levels) * self.unit
-            return self._bounded(mean, self.interval, self._width(levels))
+            return self.interval.around(mean, self._width(levels))
         if minute_of_week is None:
             raise ValueError("this expert needs minute_of_week")
         return self.predict_at(self.place(lat_e6, lon_e6, levels, site), minute_of_week, day)
+
+    def predict_into(
+        self,
+        out: "MutableSequence[int]",
+        lat_e6: int,
+        lon_e6: int,
+        minute_of_week: int | None = None,
+        covariates: "Sequence[str | float | None]" = (),
+        site: str | None = None,
+        day: int | None = None,
+        street: str | None = None,
+    ) -> None:
+        """As `predict`, but into the first three places of `out`, in whole multiples of `unit`."""
+        if self._may_plan and self.prepare():
+            query = lat_e6, lon_e6, minute_of_week, covariates, site, day, street
+            Expert.predict_into(self, out, *query)
+            return
+        answer = self.predict(lat_e6, lon_e6, minute_of_week, covariates, site, day, street)
+        for i in range(3):
+            out[i] = round(answer[i] / self.unit)
+
+    def prepare(self) -> bool:
+        """Load the machine code, as the first prediction would. False if there is none for this.
+
+        A board that is short of heap does without, and only its kernel sum is quick.
+        """
+        if self._may_plan:
+            self._may_plan = False
+            if not self.exact and _has_room():
+                try:
+                    from edge.viper.query import plan_of
+
+                    self.plan = plan_of(self)
+                except (OverflowError, ValueError, MemoryError):
+                    pass
+        return bool(self.plan)
 
     def levels(
         self, covariates: "Sequence[str | float | None]", street: str | None = None
@@ -177,70 +179,21 @@ class Expert:
         weights += [int(field.value(north, east, levels)) for field in self.fields[1:]]
         return [0, self._width(levels)] + weights
 
-    def units_at(
-        self,
-        place: list[int],
-        minute_of_week: int,
-        day: int | None = None,
-        usual: dict[int, int] | None = None,
-    ) -> int:
-        """The mean in units of 2**exponent. `usual` keeps this place's week between calls."""
-        week, timing = self.week, self.timing
-        if not week:
-            return place[2]
-        value = usual.get(minute_of_week) if usual else None
-        if value is None:
-            value = week.value(place[2:], minute_of_week)
-            if usual is not None:
-                usual[minute_of_week] = value
-        if not timing:
-            return value
-        found = timing.day(place[0], day)
-        if found.rest:
-            at_rest = week.value(
-                place[2:], found.rest_day * DAY_MINUTES + minute_of_week % DAY_MINUTES
-            )
-            value += (at_rest - value) * found.rest >> 8
-        return timing.shifted(value, found.shift)
-
-    def predict_at(
-        self, place: list[int], minute_of_week: int, day: int | None = None
-    ) -> tuple[float, float, float]:
-        mean = self.units_at(place, minute_of_week, day) * self.unit
-        return self.around(mean, place, minute_of_week, day)
-
-    def around(
-        self, mean: float, place: list[int], minute_of_week: int, day: int | None = None
-    ) -> tuple[float, float, float]:
-        """A mean with the interval that it has at this place and time."""
-        week, timing = self.week, self.timing
-        interval = week.site_interval if week and place[0] else self.interval
-        width = place[1] * week.widening(minute_of_week) if week and week.unseen else place[1]
-        if not timing:
-            return self._bounded(mean, interval, width)
-        found = timing.day(place[0], day)
-        mean, lower, upper = self._bounded(mean, interval, width * found.widening)
-        below, above = timing.doubts(max(mean, 0), found.doubt, self.unit)
-        lower = mean - ((mean - lower) ** 2 + below**2) ** 0.5
-        upper = mean + ((upper - mean) ** 2 + above**2) ** 0.5
-        return mean, 0.0 if self.non_negative and lower < 0 else lower, upper
-
     def _first_field(self, north: int, east: int, levels: list[int]) -> float:
         terms, square = self.terms, self.square
         value = self.fields[0].value(north, east, levels, terms.total(levels) if terms else 0)
         return square.of(int(value)) if square else value
-
-    def _bounded(self, mean: float, interval: Interval, width: float) -> tuple[float, float, float]:
-        if self.non_negative and mean < 0:
-            mean = 0.0
-        if self.square:
-            return self.square.bounded(mean, interval, width)
-        size = width * (1 + interval.slope * mean) if mean > 0 else width
-        lower = mean - interval.below * size
-        return mean, 0.0 if self.non_negative and lower < 0 else lower, mean + interval.above * size
 
     def _width(self, levels: list[int]) -> int:
         width = spread_at(self.spread, self.fields[0].nearest)
         for i in range(len(self.covariates)):
             width = width * look_up(self.covariates[i].widths, levels[i]) >> WIDTH_BITS
         return self.terms.widened(width, levels) if self.terms else width
+
+
+def _has_room() -> bool:
+    free = gc.mem_free  # type: ignore[attr-defined]
+    if "edge.viper" in sys.modules or free() >= _ROOM_FOR_VIPER:
+        return True
+    gc.collect()
+    return free() >= _ROOM_FOR_VIPER

@@ -1,6 +1,5 @@
 """For an expert whose field is the square root of the count: the way back."""
 
-from edge.interval import Interval
 from edge.wire import Reader
 
 FACTOR_BITS = 32
@@ -15,9 +14,3 @@ class Square:
     def of(self, root: int) -> int:
         root = max(root, self.floor)
         return (root * root * self.factor >> FACTOR_BITS) + self.lift
-
-    def bounded(self, mean: float, interval: Interval, width: float) -> tuple[float, float, float]:
-        root = mean**0.5
-        size = width * (1 + interval.slope * root)
-        lower, upper = max(root - interval.below * size, 0.0), root + interval.above * size
-        return mean, min(lower * lower, mean), max(upper * upper, mean)

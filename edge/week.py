@@ -2,7 +2,6 @@
 
 from array import array
 
-from edge.covariates import name_key, read_keys
 from edge.interval import Interval
 from edge.units import WEEK_MINUTES
 from edge.wire import Reader
@@ -22,7 +21,7 @@ class Week:
     Profiles have a knot for every `stride` intervals, and are straight between knots.
     """
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, non_negative: bool) -> None:
         self.interval_minutes, self.stride, self.profile_count = reader.integers(3)
         self.by_position, self.site_shift, site_count = reader.integers(3)
         if self.interval_minutes < 1 or self.stride < 1 or not 0 <= self.site_shift < 32:
@@ -30,15 +29,17 @@ class Week:
         self.knots = WEEK_MINUTES // (self.interval_minutes * self.stride)
         self.profiles = reader.take(self.knots * self.profile_count)  # each value + 128
         self.unseen = reader.sized()  # a bit for each knot that no count fell on; empty for none
-        self.sites = read_keys(reader, site_count)
+        self.sites = reader.keys(site_count)
         self.site_widths = reader.shorts(site_count)
         self.site_weights = array("h", reader.take(2 * site_count * self.profile_count))
-        self.site_interval = Interval(reader)
+        self.site_interval = Interval(reader, non_negative)
         if not self.knots or len(self.unseen) not in (0, (self.knots + 7) // 8):
             raise ValueError("damaged")
 
     def site_row(self, site: str | None, lat_e6: int, lon_e6: int) -> int:
         """The site's row in this expert, or -1."""
+        from edge.covariates import name_key  # a wake does without that module
+
         name = position_name(lat_e6, lon_e6) if self.by_position else site
         return -1 if name is None else self.sites.get(name_key(str(name).strip()), -1)
 

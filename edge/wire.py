@@ -32,34 +32,46 @@ class Reader:
 
     def __init__(self, data: bytes, start: int = 0) -> None:
         self._data = data
+        self._size = len(data)
         self.at = start
 
     def more(self) -> bool:
-        return self.at < len(self._data)
+        return self.at < self._size
 
     def take(self, size: int) -> bytes:
         end = self.at + size
-        if size < 0 or end > len(self._data):
+        if size < 0 or end > self._size:
             raise ValueError("cut short")
         chunk = self._data[self.at : end]
         self.at = end
         return chunk
 
     def integer(self) -> int:
-        data, at = self._data, self.at
-        value = shift = 0
-        while at < len(data) and shift < _MAX_INT_BITS:
-            byte = data[at]
-            at += 1
-            value |= (byte & 127) << shift
-            if byte < 128:
-                self.at = at
-                return -(value >> 1) - 1 if value & 1 else value >> 1
-            shift += 7
-        raise ValueError("cut short")
+        at = self.at
+        if at < self._size and (byte := self._data[at]) < 128:
+            self.at = at + 1
+            return byte >> 1 ^ -(byte & 1)
+        return self.integers(1)[0]
 
     def integers(self, count: int) -> list[int]:
-        return [self.integer() for _ in range(count)]
+        data, at, values = self._data, self.at, []
+        try:
+            while count > 0:
+                value = shift = 0
+                while (byte := data[at]) > 127:
+                    value |= byte - 128 << shift
+                    at += 1
+                    shift += 7
+                    if shift == _MAX_INT_BITS:
+                        raise IndexError
+                value |= byte << shift
+                values.append(value >> 1 ^ -(value & 1))
+                at += 1
+                count -= 1
+        except IndexError:
+            raise ValueError("cut short")
+        self.at = at
+        return values
 
     def sized(self) -> bytes:
         return self.take(self.integer())
@@ -69,3 +81,7 @@ class Reader:
 
     def shorts(self, count: int) -> tuple[int, ...]:
         return struct.unpack("<%dH" % count, self.take(2 * count))
+
+    def keys(self, count: int) -> dict[int, int]:
+        """The place of each u32."""
+        return dict(zip(struct.unpack("<%dI" % count, self.take(4 * count)), range(count)))

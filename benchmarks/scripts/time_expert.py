@@ -1,29 +1,51 @@
-"""Runs on MicroPython: the time and heap of one mean with its interval, on each backend."""
+"""Runs on MicroPython: the time and heap of a mean with its interval, on each backend."""
 
 import gc
 import json
+import sys
 import time
+from array import array
 
 from edge import Expert, kernel
 
-with open("cases.json") as file:
-    cases = json.load(file)
-for name, query, repeats in cases:
+REPEATS = 1 if sys.platform == "rp2" else 50  # the emulator's clock is exact
+out = array("i", [0, 0, 0])
+
+
+def read(name):
     with open(name, "rb") as file:
-        blob = file.read()
+        return file.read()
+
+
+def measured(expert, is_into, query):
+    """Microseconds and bytes, with no collection in between."""
+    lat, lon, minute, covariates, site, day, street = query
+    before, start = gc.mem_alloc(), time.ticks_us()
+    if is_into:
+        expert.predict_into(out, lat, lon, minute, covariates, site, day, street)
+    else:
+        expert.predict(lat, lon, minute, covariates, site, day, street)
+    spent = time.ticks_diff(time.ticks_us(), start)
+    return spent, gc.mem_alloc() - before
+
+
+for kind in json.loads(read("kinds.json")):
+    blob, queries = read(kind), json.loads(read(kind + ".json"))
     for backend in kernel.BACKENDS:
         try:
-            expert = Expert(blob, backend)
+            Expert(blob, backend).prepare()  # loads its modules
         except (ImportError, SyntaxError):
             continue
-        lat, lon, minute, covariates, site, day, street = query
-        gc.collect()
-        before = gc.mem_alloc()
-        expert.predict(lat, lon, minute, covariates, site, day, street)
-        allocated = gc.mem_alloc() - before
         gc.collect()
         start = time.ticks_us()
-        for _ in range(repeats):
-            expert.predict(lat, lon, minute, covariates, site, day, street)
-        spent = time.ticks_diff(time.ticks_us(), start) / repeats
-        print(json.dumps([name, len(blob), backend, spent, allocated]))
+        expert = Expert(blob, backend)
+        expert.prepare()
+        opening = time.ticks_diff(time.ticks_us(), start)
+        for call in ("predict", "predict_into")[: 1 + (backend == "viper")]:
+            gc.collect()
+            gc.disable()
+            found = [measured(expert, call != "predict", each) for each in queries * REPEATS]
+            gc.enable()
+            spent, allocated = zip(*found)
+            figures = [opening, sum(spent) / len(spent), max(spent), max(allocated)]
+            print(json.dumps([kind, len(blob), backend, call] + figures))

@@ -7,19 +7,19 @@ import micropython
 from edge.kernel.table import FAR, TABLE
 
 
-# Viper reads globals slowly, so the constants of table.py are spelt out. It keeps the first three
-# variables in registers, so those are reused for the inner loop.
+# Viper reads globals slowly, so the constants of table.py are spelt out. It keeps the first two
+# variables in registers, so those are reused, and it tests a sign faster than it compares.
 @micropython.viper
-def _total(
+def total(
     u: int,
     v: int,
-    points: ptr16,  # noqa: F821
+    points: ptr16,
     tag: int,
-    shapes: ptr8,  # noqa: F821
-    groups: ptr8,  # noqa: F821
+    shapes: ptr8,
+    groups: ptr8,
     group_bytes: int,
-    table: ptr16,  # noqa: F821
-    nearest_out: ptr32,  # noqa: F821
+    table: ptr16,
+    results: ptr32,
 ) -> int:
     x = u + 32768
     y = v + 32768
@@ -29,7 +29,7 @@ def _total(
     end = int(points)
     group = 0
     while group < group_bytes:
-        points = ptr16(end)  # noqa: F821
+        points = ptr16(end)
         end += 6 * groups[group + 2]
         at = groups[group] * 6
         u = groups[group + 1]
@@ -42,32 +42,37 @@ def _total(
         c = shapes[at + 3] - 128
         d = shapes[at + 4] - 128
         v_shift = shapes[at + 5]
-        while int(points) != end:
+        while end - int(points):
             u = x - points[0]
             v = y - points[1]
-            along = a * u + b * v
-            across = c * u + d * v
-            # (n ^ sign) - sign is abs(n), without a branch.
-            u = (u ^ u >> 31) - (u >> 31) + (v ^ v >> 31) - (v >> 31)
-            if u < nearest:
-                nearest = u
-            u = ((along ^ along >> 31) - (along >> 31)) >> u_shift
-            v = ((across ^ across >> 31) - (across >> 31)) >> v_shift
-            if not (u | v) >> 9:
-                if u < v:
-                    u ^= v
-                    v ^= u
-                    u ^= v
-                v = (7 * u + 4 * v) >> 3
-                if v < u:
-                    v = u
-                if not v >> 9:
-                    u = (points[2] - 32768) * table[v]
-                    high += u >> 12
-                    low += u & 4095
-            points = ptr16(int(points) + 6)  # noqa: F821
-    nearest_out[0] = nearest
-    return high + (low >> 12)
+            across = u * c + v * d
+            if not (u + nearest | nearest - u) >> 31:
+                # (n ^ sign) - sign is abs(n), without a branch.
+                distance = (u ^ u >> 31) - (u >> 31) + (v ^ v >> 31) - (v >> 31)
+                if distance < nearest:
+                    nearest = distance
+            u = u * a + v * b
+            v = across
+            if u >> 31:
+                u = 0 - u
+            if v >> 31:
+                v = 0 - v
+            u >>= u_shift
+            v >>= v_shift
+            if u - v >> 31:
+                u ^= v
+                v ^= u
+                u ^= v
+            v = (v << 2) - u >> 3
+            if not v >> 31:
+                u += v
+            if not u >> 9:
+                u = (points[2] - 32768) * table[u]
+                low += u  # it may wrap; only what `high` lacks is taken from it
+                high += u >> 12
+            points = ptr16(int(points) + 6)
+    results[7] = nearest
+    return high + (low - (high << 12) >> 12)
 
 
 class Sum:
@@ -75,11 +80,11 @@ class Sum:
         self._shapes = shapes
         self._groups = groups
         self._points = points
-        self._out = array("i", [0])
+        self._out = array("i", [0] * 8)  # as in edge/viper/words.py
         self.nearest = FAR
 
     def total(self, x: int, y: int, tag: int) -> int:
         groups, out = self._groups, self._out
-        total: int = _total(x, y, self._points, tag, self._shapes, groups, len(groups), TABLE, out)
-        self.nearest = out[0]
-        return total
+        summed: int = total(x, y, self._points, tag, self._shapes, groups, len(groups), TABLE, out)
+        self.nearest = out[7]
+        return summed

@@ -4,6 +4,8 @@ Shifts are integers, so that board and host agree to the last bit. For quantitie
 proportion to their size, a shift of ONE doubles the value; for others, it adds the level's `span`.
 """
 
+from edge.units import SIGMAS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -32,13 +34,17 @@ class Timing:
     def __init__(self, reader: "Reader", rows: int) -> None:
         self._rows = rows
         self._parts: list[Any] = []
+        self.year: Any = None
+        self.holidays: Any = None
         self.add_part("Level", reader)
         self.level = self._parts[0]
+        self.present: int = self.level.last_day + PRESENT_DAYS
         self._last: tuple[int, int | None, Day] | None = None
 
     def add_part(self, name: str, reader: "Reader") -> None:
         module = __import__("edge.time." + name.lower(), None, None, ("",))
         self._parts.append(getattr(module, name)(reader, self._rows))
+        setattr(self, name.lower(), self._parts[-1])
 
     def day(self, row: int, day: int | None) -> Day:
         last = self._last
@@ -47,7 +53,7 @@ class Timing:
         found = Day()
         for part in self._parts:
             if day is not None or not part.needs_date:
-                part.add_to(found, row, self.level.last_day + PRESENT_DAYS if day is None else day)
+                part.add_to(found, row, self.present if day is None else day)
         found.shift = max(-_MOST_SHIFT, min(found.shift, _MOST_SHIFT))
         self._last = row, day, found
         return found
@@ -59,10 +65,11 @@ class Timing:
 
     def doubts(self, mean: "Any", variance: "Any", unit: float) -> "tuple[Any, Any]":
         """How far below and above the mean a doubt of the shift reaches, for 90%."""
-        reach = 1.645 * variance**0.5 / ONE
+        reach = variance**0.5 * (SIGMAS / ONE)
         if self.level.span:
             return (reach * self.level.span * unit,) * 2
-        return mean * (1 - 2.0**-reach), mean * (2.0**reach - 1)
+        factor = 2.0**reach
+        return mean - mean / factor, mean * factor - mean
 
 
 def scaled(value: "Any", shift: "Any") -> "Any":

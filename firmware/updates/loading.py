@@ -8,13 +8,16 @@ import sys
 
 import recovery
 
+from firmware.heap import TIGHT
+
 # A port or a build may lack these, and then never uses the files of Leafcast's that need them.
 _OPTIONAL = ("machine", "network", "esp32", "rp2", "ulab")
-_CHOSEN_BY_PORT = ("firmware.boards.", "edge.kernel.")
+_CHOSEN_BY_PORT = ("firmware.boards.", "edge.kernel.", "edge.viper")
 
 
 def run() -> str:
     """The verdict: "pass", or "error" and the reason."""
+    gc.threshold(TIGHT)  # type: ignore[attr-defined]
     for name in recovery.new_modules():
         recovery.feed_watchdog()
         _make_room()
@@ -39,9 +42,11 @@ def _make_room() -> None:
 
 
 def _is_for_another_build(name: str, error: Exception) -> bool:
-    """Either way the file has been read to its end and parsed."""
+    """Or for a board with more room."""
     if not any(name.startswith(each) for each in _CHOSEN_BY_PORT):
         return False
+    if isinstance(error, MemoryError):  # an ESP32 frees no machine code; Expert does without it
+        return name.startswith("edge.viper")
     if isinstance(error, ImportError):
         return str(error) in ["no module named '%s'" % each for each in _OPTIONAL]
     return str(error) == "invalid micropython decorator"  # viper, with no native emitter

@@ -18,8 +18,8 @@ from coordinator.errors import InputError
 from coordinator.fleet.strategies import OwnStrategy
 
 ANY_BOARD = 6  # the bytecode version of MicroPython 1.19 and later, with no processor named
-_VIPER = "edge/kernel/viper.py"
-VIPER_BYTECODE = "edge/kernel/viper.mpy"  # the one file with machine code
+_MACHINE_CODE = "@micropython."
+VIPER_BYTECODE = "edge/kernel/viper.mpy"  # a build has this file, or no machine code
 # As sys.implementation._mpy numbers them.
 _PROCESSORS = (
     "none x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc"
@@ -53,10 +53,11 @@ def compiled(
     found = {name: data for name, data in files.items() if not name.startswith(_OURS)}
     for name in (each for each in files if each.startswith(_OURS)):
         text = ast.unparse(_Folding(_module(name), constants, kept).visit(trees[_module(name)]))
-        if board_mpy & 255 != version or (name == _VIPER and not native):
+        is_machine_code = _MACHINE_CODE in text
+        if board_mpy & 255 != version or (is_machine_code and not native):
             found[name] = text.encode()
             continue
-        options = ["-O3", *[f"-march={processor}"] * (name == _VIPER)]
+        options = ["-O3", *[f"-march={processor}"] * is_machine_code]
         found[name.removesuffix(".py") + ".mpy"] = _cross_compiled(name, name, text, *options)
     for name, strategy in own.items():
         # With its assertions, and with its line numbers for what a board prints.
