@@ -71,6 +71,7 @@ class Log:
 
     def __init__(self, storage: "Storage", state: "State") -> None:
         self._storage = storage
+        self._state = state
         self._passing = state.passing
         self._lasting = state.lasting
         self._listed: list[str] | None = None
@@ -93,18 +94,26 @@ class Log:
         storage, records = self._storage, self._passing.unwritten
         if not records:
             return
+        # Listing a full log costs a board more than writing to it. A page with room for any
+        # batch has no successor, even if the memory of it is old.
+        page = self._state.page.decode()
+        size = storage.size(page) if page and self._listed is None else 0
+        if 0 < size < PAGE_BYTES - _MOST_UNWRITTEN_BYTES and not size % RECORD_BYTES:
+            try:
+                storage.append(page, self._lacking(page, size))
+                self._passing.unwritten = b""
+                return
+            except OSError:
+                pass
         pages = self._pages()
         size = storage.size(pages[-1]) if pages else 0
-        # A reset just after the last write leaves its records waiting too.
-        if size >= RECORD_BYTES:
-            written = records.find(storage.read(pages[-1], size - RECORD_BYTES) or b"?")
-            records = records[written + RECORD_BYTES :] if written >= 0 else records
+        records = self._lacking(pages[-1], size) if size >= RECORD_BYTES else records
         if not pages or size % RECORD_BYTES or size + len(records) > PAGE_BYTES:
             pages.append("%s%07d" % (PAGE, int(pages[-1][len(PAGE) :]) + 1 if pages else 0))
             while len(pages) > PAGES:
                 storage.remove(pages.pop(0))
         if self._stored(storage.append, pages[-1], records):
-            self._passing.unwritten = b""
+            self._passing.unwritten, self._state.page = b"", pages[-1].encode()
 
     def oldest(self) -> int:
         """The minute from which the log is complete."""
@@ -160,6 +169,12 @@ class Log:
                     self._stored(storage.write, name, moved)
         passing.unwritten = self._moved(passing.unwritten, first, move)
         passing.logged = self.end()
+
+    def _lacking(self, page: str, size: int) -> bytes:
+        """A reset just after the last write leaves its records waiting too."""
+        records = self._passing.unwritten
+        written = records.find(self._storage.read(page, size - RECORD_BYTES) or b"?")
+        return records[written + RECORD_BYTES :] if written >= 0 else records
 
     def _moved(self, data: bytes | None, first: int, move: "Callable[[Reading], Reading]") -> bytes:
         page, fixes = bytearray(data or b""), self._lasting.fixes

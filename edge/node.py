@@ -23,6 +23,7 @@ class Node:
 
     # Is given the offer of an update, and says whether the node will restart for it.
     updater: "Callable[[Node, Link, bytes], bool] | None" = None
+    before_contact: "Callable[[], None] | None" = None
     is_on_trial = False
 
     def __init__(
@@ -73,6 +74,8 @@ class Node:
         keeper, passing = self.keeper, self.state.passing
         now = self.measure()
         if self._link and now >= self._contact_due():
+            if self.before_contact:
+                self.before_contact()
             from edge.contact import Contact  # most wakes do without it, and loading costs charge
 
             Contact(self, self._link).run()

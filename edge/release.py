@@ -3,8 +3,8 @@
 from binascii import hexlify
 from hashlib import sha256
 
-from edge.expert import Expert
-from edge.protocol.manifest import TAG_BYTES, Manifest
+from edge.forecast import Forecast
+from edge.protocol.manifest import TAG_BYTES, Manifest, name_of
 from edge.protocol.signing import NAME_BYTES, Signer, digest
 from edge.site import Site, own_place
 from edge.strategies import strategy_class
@@ -14,6 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from edge.expert import Expert
     from edge.parts import Storage
 
 CURRENT, PREVIOUS = "release", "previous"
@@ -38,12 +39,16 @@ def make_record(signer: Signer, manifest: Manifest, own_expert: bytes) -> bytes:
     return signer.sign(body, TAG_BYTES)
 
 
-def read_record(storage: "Storage", signer: Signer, name: str) -> tuple[Manifest, list[int]] | None:
+def read_record(
+    storage: "Storage", signer: Signer, name: str
+) -> tuple[Manifest, list[int], bytes] | None:
+    """The manifest, the node's place in its own expert, and the release's name."""
     body = signer.verified(storage.read(name) or b"", TAG_BYTES)
     if not body or body[0] != _RECORD_VERSION:
         return None
     reader = Reader(body, 1)
-    return Manifest.parse(reader.sized()), reader.integers(reader.integer())
+    packed = reader.sized()
+    return Manifest.parse(packed), reader.integers(reader.integer()), name_of(packed)
 
 
 def stored_expert(storage: "Storage", name: bytes) -> bytes | None:
@@ -51,18 +56,25 @@ def stored_expert(storage: "Storage", name: bytes) -> bytes | None:
     return blob if blob and digest(blob) == name else None
 
 
+def _opened(blob: bytes) -> "Expert":
+    from edge.expert import Expert
+
+    return Expert(blob, None, True)
+
+
 class Release:
     def __init__(
-        self, storage: "Storage", manifest: Manifest, own: bytes, place: list[int]
+        self, storage: "Storage", manifest: Manifest, own: bytes, place: list[int], name: bytes
     ) -> None:
         self.manifest = manifest
         self.number = manifest.number
-        self.name = manifest.name()
+        self.name = name
         self.settings = manifest.settings
-        self.site = Site(manifest, Expert(own, None, True), place)
+        self.site = Site(manifest, Forecast(own) if own[2] > 1 else _opened(own), place)
         self.strategy = strategy_class(self.settings.strategy)(self.site, self.settings)
         self._storage = storage
         self._places: dict[object, tuple[Expert, list[int]]] = {}
+        self._own: Expert | None = None  # whole, once a query needs it
         self._other: Expert | None = None  # one at a time: the heap is small
 
     @classmethod
@@ -70,7 +82,7 @@ class Release:
         """None if the record or the node's own expert is missing or damaged."""
         record = read_record(storage, signer, name)
         own = stored_expert(storage, record[0].experts[0][0]) if record else None
-        return cls(storage, record[0], own, record[1]) if record and own else None
+        return cls(storage, record[0], own, record[1], record[2]) if record and own else None
 
     def is_whole(self) -> bool:
         """In blocks, as this release's own expert already takes the heap."""
@@ -105,15 +117,19 @@ class Release:
         expert, place = self._places[key]
         return expert.predict_at(place, *self.site.local_time(utc))
 
-    def _covering(self, lat_e6: int, lon_e6: int) -> Expert | None:
-        for expert in (self.site.expert, self._other):
+    def _covering(self, lat_e6: int, lon_e6: int) -> "Expert | None":
+        self._own = self._own or self._stored(self.manifest.experts[0][0])
+        for expert in (self._own, self._other):
             if expert and expert.covers(lat_e6, lon_e6):
                 return expert
         self._places = {}  # they keep the other expert alive
         for name, _ in self.manifest.experts[1:]:
             self._other = None
-            blob = stored_expert(self._storage, name)
-            self._other = Expert(blob, None, True) if blob else None
+            self._other = self._stored(name)
             if self._other and self._other.covers(lat_e6, lon_e6):
                 return self._other
         return None
+
+    def _stored(self, name: bytes) -> "Expert | None":
+        blob = stored_expert(self._storage, name)
+        return _opened(blob) if blob else None

@@ -2,10 +2,13 @@
 
 import sys
 
-from edge.expert import Expert
 from edge.protocol.manifest import Manifest
 from edge.strategies.trackers import root
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from edge.forecast import Forecast
 
 # A board has no heap to spare, and no haste.
 _IS_BOARD = sys.implementation.name == "micropython"
@@ -14,12 +17,14 @@ _CACHED_INTERVALS = 2 if _IS_BOARD else 200
 
 def own_place(manifest: Manifest, blob: bytes) -> list[int]:
     """The kernel sum at the node's position, by the plain path: exact on every board."""
+    from edge.expert import Expert
+
     lat_e6, lon_e6 = manifest.position
     return Expert(blob, "plain", True).place(lat_e6, lon_e6, manifest.levels, manifest.site or None)
 
 
 class Site:
-    def __init__(self, manifest: Manifest, expert: Expert, place: list[int]) -> None:
+    def __init__(self, manifest: Manifest, expert: "Forecast", place: list[int]) -> None:
         self.expert = expert
         self._settings = manifest.settings
         self._offsets = manifest.offsets

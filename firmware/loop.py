@@ -8,6 +8,7 @@ from binascii import unhexlify
 from edge import Node
 from firmware import faults
 from firmware.boards import this_board
+from firmware.heap import ROOMY, TIGHT
 from firmware.sensors import Guarded, NoSensor, make_sensor
 from firmware.storage import Files
 
@@ -53,6 +54,7 @@ def run(trial: "Callable[[Node, Board, Sensor, Any], None] | None" = None) -> No
             if trial or board.must_restart:
                 return
             gc.collect()
+            gc.threshold(ROOMY)  # type: ignore[attr-defined]
             board.sleep(seconds)
     finally:  # after Ctrl-C the board must stay up, to be read or flashed
         board.stop_watchdog()
@@ -88,7 +90,14 @@ def build(
     hook: "Hook | None" = None,
 ) -> Node:
     key, storage = unhexlify(config["key"]), Files("data", board)
-    return Node(key, board, storage, link, sensor, hook, board.battery_mv, config["board"])
+    node = Node(key, board, storage, link, sensor, hook, board.battery_mv, config["board"])
+    node.before_contact = _make_room
+    return node
+
+
+def _make_room() -> None:
+    gc.collect()
+    gc.threshold(TIGHT)  # type: ignore[attr-defined]
 
 
 class _Later:

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from firmware.boards import Board
 
 _UNFINISHED = "unfinished"
-_NO_ROOM = 28
+_NO_ROOM, _END = 28, 2
 
 
 class Files:
@@ -18,8 +18,9 @@ class Files:
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes | None:
         try:
             with open(self._path(name), "rb") as file:
+                size = size or file.seek(0, _END) - start  # one allocation, not a growing one
                 file.seek(start)
-                return file.read(size or self.size(name))  # one allocation, not a growing one
+                return file.read(max(size, 0))
         except OSError:
             return None
 

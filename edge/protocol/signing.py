@@ -15,9 +15,8 @@ class Signer:
     """HMAC-SHA256 (RFC 2104) with one node's key, cut to length."""
 
     def __init__(self, key: bytes) -> None:
-        block = key + bytes(64 - len(key))
-        self._inner = bytes(byte ^ 0x36 for byte in block)
-        self._outer = bytes(byte ^ 0x5C for byte in block)
+        self._inner = bytes([byte ^ 0x36 for byte in key]) + b"\x36" * (64 - len(key))
+        self._outer = bytes([byte ^ 0x5C for byte in key]) + b"\x5c" * (64 - len(key))
 
     def tag(self, body: bytes, size: int) -> bytes:
         return sha256(self._outer + sha256(self._inner + body).digest()).digest()[:size]

@@ -4,7 +4,7 @@ import time
 
 import machine
 
-from firmware.boards import Board, rtc, wifi
+from firmware.boards import Board, rtc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,13 +27,13 @@ class Port(Board):
         if cause != machine.DEEPSLEEP_RESET:
             time.sleep(_TIME_TO_INTERRUPT_SECONDS)  # a sleeping board cannot be flashed
         # Read before the radio is on: Wi-Fi takes over one of the two converters.
+        sensor, self._battery_mv = config["sensor"], 0
         try:
-            adc = wifi.battery_adc(config["sensor"], atten=machine.ADC.ATTN_11DB)
-            self._battery_mv = (
-                int(adc.read_uv() / 1000 * config["sensor"]["battery_divider"]) if adc else 0
-            )
+            if sensor["battery_pin"] is not None:
+                adc = machine.ADC(machine.Pin(sensor["battery_pin"]), atten=machine.ADC.ATTN_11DB)
+                self._battery_mv = int(adc.read_uv() / 1000 * sensor["battery_divider"])
         except (OSError, ValueError):
-            self._battery_mv = 0
+            pass
 
     def now(self) -> int:
         return rtc.read(rtc.YEAR_2000)
@@ -70,12 +70,18 @@ class Port(Board):
         return self._battery_mv
 
     def radio_on(self) -> None:
+        from firmware.boards import wifi
+
         wifi.join(self._wifi, self.feed_watchdog)
 
     def network_time(self) -> int | None:
+        from firmware.boards import wifi
+
         return wifi.network_time(self._wifi)
 
     def radio_off(self) -> None:
+        from firmware.boards import wifi
+
         wifi.station().active(False)
 
     def start_watchdog(self) -> None:

@@ -7,7 +7,7 @@ import time
 
 import machine
 
-from firmware.boards import Board, rtc, wifi
+from firmware.boards import Board, rtc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,22 +77,29 @@ class Port(Board):
 
     def battery_mv(self) -> int:
         sensor = self._config["sensor"]
+        pin = sensor["battery_pin"]
         try:
-            adc = wifi.battery_adc(sensor)
+            adc = None if pin is None else machine.ADC(machine.Pin(pin))
         except ValueError:  # no converter on that pin
             return 0
         return int(adc.read_u16() * 3300 / 65535 * sensor["battery_divider"]) if adc else 0
 
     def radio_on(self) -> None:
+        from firmware.boards import wifi
+
         # A name look-up can outlast the watchdog, and a reset would forget the back-off.
         self.feed_watchdog()
         self._keeper = machine.Timer(period=2000, callback=self._keep_alive)
         wifi.join(self._config["wifi"], self.feed_watchdog)
 
     def network_time(self) -> int | None:
+        from firmware.boards import wifi
+
         return wifi.network_time(self._config["wifi"])
 
     def radio_off(self) -> None:
+        from firmware.boards import wifi
+
         if self._keeper:
             self._keeper.deinit()
         wlan = wifi.station()

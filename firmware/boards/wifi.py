@@ -2,8 +2,6 @@
 
 import time
 
-import machine
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -35,8 +33,3 @@ def network_time(settings: "dict[str, Any]") -> int | None:
     from firmware.links import sntp
 
     return sntp.ask(settings["ntp_host"])
-
-
-def battery_adc(settings: "dict[str, Any]", **options: int) -> "Any":
-    pin = settings["battery_pin"]
-    return None if pin is None else machine.ADC(machine.Pin(pin), **options)

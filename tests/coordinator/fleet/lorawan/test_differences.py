@@ -11,6 +11,7 @@ from coordinator.fleet.lorawan import differences
 from coordinator.fleet.releases import roll_back
 from coordinator.model.retraining import retrain
 from coordinator.model.training import train
+from edge import Expert
 from edge.protocol import replies, reports
 from edge.protocol.differences import edited, read_piece
 from edge.release import PIECES, expert_file
@@ -220,7 +221,7 @@ def test_an_old_difference_cannot_take_a_node_back():
 
 def test_an_expert_that_fails_its_check_is_refused_for_one_downlink_a_day():
     bench, blob = running(), bytearray(first().experts[0])
-    blob[blob.index(bench.node.release.site.expert.fields[0].points) + 5] ^= 0x40
+    blob[blob.index(Expert(blob).fields[0].points) + 5] ^= 0x40
     bench.deploy(replace(first(), experts=[resealed(blob[:-4])]))
     bench.run(24 * 6)
     assert (bench.release, "self-check" in bench.standing().refusal) == (1, True)
