@@ -63,7 +63,10 @@ def case_files(kinds: list[str]) -> dict[str, bytes]:
 
 
 def report(interpreter: str, lines: list[Any]) -> None:
-    for kind, size, backend, call, opening, mean, slowest, allocated in lines:
+    print(
+        f"{interpreter}: the first `prepare` takes {lines[0][0]:,} us and keeps {lines[0][1]:,} B"
+    )
+    for kind, size, backend, call, opening, mean, slowest, allocated in lines[1:]:
         print(
             f"{interpreter:<12}{kind:<11}{size:>5} B  {backend:<6}{call:<13}{mean:>8.0f} us, "
             f"at most{slowest:>7.0f};{allocated:>7} B; opens in{opening:>7} us",

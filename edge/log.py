@@ -71,7 +71,6 @@ class Log:
 
     def __init__(self, storage: "Storage", state: "State") -> None:
         self._storage = storage
-        self._state = state
         self._passing = state.passing
         self._lasting = state.lasting
         self._listed: list[str] | None = None
@@ -96,8 +95,8 @@ class Log:
             return
         # Listing a full log costs a board more than writing to it. A page with room for any
         # batch has no successor, even if the memory of it is old.
-        page = self._state.page.decode()
-        size = storage.size(page) if page and self._listed is None else 0
+        page = storage.last_appended() if self._listed is None else ""
+        size = storage.size(page) if page and page.startswith(PAGE) else 0
         if 0 < size < PAGE_BYTES - _MOST_UNWRITTEN_BYTES and not size % RECORD_BYTES:
             try:
                 storage.append(page, self._lacking(page, size))
@@ -113,7 +112,7 @@ class Log:
             while len(pages) > PAGES:
                 storage.remove(pages.pop(0))
         if self._stored(storage.append, pages[-1], records):
-            self._passing.unwritten, self._state.page = b"", pages[-1].encode()
+            self._passing.unwritten = b""
 
     def oldest(self) -> int:
         """The minute from which the log is complete."""

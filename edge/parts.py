@@ -24,6 +24,9 @@ class Storage(Protocol):
 
     def append(self, name: str, data: bytes) -> None: ...
 
+    def last_appended(self) -> str:
+        """The name that was last appended to, as far as that is remembered; or empty."""
+
     def remove(self, name: str) -> None: ...
 
     def names(self) -> list[str]: ...

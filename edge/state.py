@@ -100,13 +100,12 @@ class State:
         self._storage = storage
         self.urgent_readings = 0  # for whoever watches the node; it is not stored
         self.passing, self.lasting = Passing(), Lasting()
-        self.page = b""  # of the log, as last written; it only spares a look at the folder
         try:
             reader = Reader(recalled := storage.recall() or b"")
             self.passing.load(reader)
             start = reader.at
             self.lasting.load(reader)
-            self._packed, self.page = recalled[start : reader.at], recalled[reader.at :]
+            self._packed = recalled[start : reader.at]
             self.was_off = False
         except ValueError:
             self.passing, self.was_off = Passing(), True
@@ -118,7 +117,7 @@ class State:
 
     def remember(self) -> None:
         """Keep the passing part through sleep, with the lasting part as it was last saved."""
-        self._storage.remember(self.passing.pack() + self._packed + self.page)
+        self._storage.remember(self.passing.pack() + self._packed)
 
     def save(self) -> None:
         before, self._packed = self._packed, self.lasting.pack()

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from firmware.boards import Board
 
 _UNFINISHED = "unfinished"
+_NAME_FOLLOWS = b"appended:"
 _NO_ROOM, _END = 28, 2
 
 
@@ -14,6 +15,7 @@ class Files:
     def __init__(self, folder: str, board: "Board") -> None:
         self._folder = folder
         self._board = board
+        self._appended = b""
 
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes | None:
         try:
@@ -38,6 +40,10 @@ class Files:
     def append(self, name: str, data: bytes) -> None:
         """littlefs shows what was added only once the file is closed."""
         self._put(name, "ab", data)
+        self._appended = name.encode()
+
+    def last_appended(self) -> str:
+        return self._appended.decode()
 
     def remove(self, name: str) -> None:
         try:
@@ -49,10 +55,14 @@ class Files:
         return os.listdir(self._folder)
 
     def remember(self, data: bytes) -> None:
-        self._board.remember(data)
+        """A node reads no further than it wrote, so a name can follow."""
+        self._board.remember(data + _NAME_FOLLOWS + self._appended)
 
     def recall(self) -> bytes | None:
-        return self._board.recall()
+        data = self._board.recall()
+        if data and (at := data.rfind(_NAME_FOLLOWS)) >= 0:
+            self._appended = data[at + len(_NAME_FOLLOWS) :]
+        return data
 
     def _put(self, name: str, mode: str, data: bytes) -> None:
         with open(self._path(name), mode) as file:

@@ -39,6 +39,9 @@ class MemoryStorage:
     def append(self, name: str, data: bytes) -> None:
         self.files[name] = self.files.get(name, b"") + data
 
+    def last_appended(self) -> str:
+        return ""  # its names are free to list
+
     def write(self, name: str, data: bytes) -> None:
         self.files[name] = data
 

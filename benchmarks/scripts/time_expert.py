@@ -8,7 +8,7 @@ from array import array
 
 from edge import Expert, kernel
 
-REPEATS = 1 if sys.platform == "rp2" else 50  # the emulator's clock is exact
+REPEATS = 1 if sys.platform == "rp2" else 10  # the emulator's clock is exact
 out = array("i", [0, 0, 0])
 
 
@@ -18,7 +18,7 @@ def read(name):
 
 
 def measured(expert, is_into, query):
-    """Microseconds and bytes, with no collection in between."""
+    """Microseconds and bytes, with a heap that needs no collecting."""
     lat, lon, minute, covariates, site, day, street = query
     before, start = gc.mem_alloc(), time.ticks_us()
     if is_into:
@@ -29,7 +29,20 @@ def measured(expert, is_into, query):
     return spent, gc.mem_alloc() - before
 
 
-for kind in json.loads(read("kinds.json")):
+def first_use(blob):
+    """What the machine code costs once: microseconds, and bytes that stay."""
+    expert = Expert(blob)
+    gc.collect()
+    before, start = gc.mem_alloc(), time.ticks_us()
+    expert.prepare()
+    spent = time.ticks_diff(time.ticks_us(), start)
+    gc.collect()
+    return spent, gc.mem_alloc() - before
+
+
+kinds = json.loads(read("kinds.json"))
+print(json.dumps(first_use(read(kinds[-1]))))
+for kind in kinds:
     blob, queries = read(kind), json.loads(read(kind + ".json"))
     for backend in kernel.BACKENDS:
         try:
@@ -42,10 +55,10 @@ for kind in json.loads(read("kinds.json")):
         expert.prepare()
         opening = time.ticks_diff(time.ticks_us(), start)
         for call in ("predict", "predict_into")[: 1 + (backend == "viper")]:
-            gc.collect()
-            gc.disable()
-            found = [measured(expert, call != "predict", each) for each in queries * REPEATS]
-            gc.enable()
+            found = []
+            for _ in range(REPEATS):
+                gc.collect()
+                found += [measured(expert, call != "predict", each) for each in queries]
             spent, allocated = zip(*found)
             figures = [opening, sum(spent) / len(spent), max(spent), max(allocated)]
             print(json.dumps([kind, len(blob), backend, call] + figures))

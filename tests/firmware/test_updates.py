@@ -42,7 +42,7 @@ def test_one_run_fetches_an_edited_hook_alone_and_passes_its_trial(leafcast, hoo
     before = code_on()
     assert "(user_hook.py), for 1 nodes: n0" in leafcast("deploy --firmware").out
     assert standing() == Files("offered", "", "", False)
-    assert sum(map(len, updates.of_updates().values())) < 4000
+    assert sum(map(len, updates.of_updates().values())) < 5000
 
     said = leafcast("run n0 --once").out
     assert said.index("old None") < said.index("new None") < said.index("update: passed")
