@@ -38,6 +38,7 @@ def clear(path):
         pass
 """
 _PREDICT = """
+sys.modules.clear()  # reading the old log has loaded the old code
 from edge import Expert
 def answer(path, *query):
     with open(path, "rb") as file:
