@@ -24,13 +24,14 @@ QUERIES = 20
 def default_model(kind: str) -> Model:
     """The last two have a year, holidays and three fields.
 
-    `dense` spends its bytes on support points, and `everything` on a street and four covariates.
+    `dense` is daily, which leaves most room for support points. `everything` has a street and
+    four covariates.
     """
     if kind not in KINDS[-2:]:
         return samples.model("hourly, many sites" if kind == "hourly" else kind)
-    counts = samples.until(samples.yearly(96, 420, 60), 420)
     if kind == "dense":
-        return train(counts)
+        return train(samples.yearly(200, 420, 1440))
+    counts = samples.yearly(96, 420, 60)
     site = counts["sensor_id"].str[1:].astype(int)
     counts = counts.assign(
         street="Avenue " + (site % 6).astype(str),

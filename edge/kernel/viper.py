@@ -1,5 +1,6 @@
 """The kernel sum as machine code. Importing it fails on firmware without the native emitter."""
 
+import sys
 from array import array
 
 import micropython
@@ -73,6 +74,13 @@ def total(
             points = ptr16(int(points) + 6)
     results[7] = nearest
     return high + (low - (high << 12) >> 12)
+
+
+if sys.platform == "rp2":
+    try:
+        from edge.kernel.thumb import total
+    except SyntaxError:  # a Pico 2 may run on its RISC-V cores
+        pass
 
 
 class Sum:

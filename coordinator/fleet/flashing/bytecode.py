@@ -18,7 +18,7 @@ from coordinator.errors import InputError
 from coordinator.fleet.strategies import OwnStrategy
 
 ANY_BOARD = 6  # the bytecode version of MicroPython 1.19 and later, with no processor named
-_MACHINE_CODE = "@micropython."
+_MACHINE_CODE, _ARM_ONLY = "@micropython.", "@micropython.asm_thumb"
 VIPER_BYTECODE = "edge/kernel/viper.mpy"  # a build has this file, or no machine code
 # As sys.implementation._mpy numbers them.
 _PROCESSORS = (
@@ -54,7 +54,8 @@ def compiled(
     for name in (each for each in files if each.startswith(_OURS)):
         text = ast.unparse(_Folding(_module(name), constants, kept).visit(trees[_module(name)]))
         is_machine_code = _MACHINE_CODE in text
-        if board_mpy & 255 != version or (is_machine_code and not native):
+        is_foreign = _ARM_ONLY in text and not processor.startswith("arm")
+        if board_mpy & 255 != version or (is_machine_code and not native) or is_foreign:
             found[name] = text.encode()
             continue
         options = ["-O3", *[f"-march={processor}"] * is_machine_code]
