@@ -64,6 +64,8 @@ class Expert(Forecast):
             raise ValueError("expert fails its self-check")
 
     def _read_section(self, tag: int, reader: Reader) -> bool:
+        if tag >= WEEK and self._may_plan and __file__.endswith(".py"):
+            gc.collect()  # or code compiled on the board is strewn through the heap
         super()._read_section(tag, reader)
         if tag == CELL:
             self.cell = Cell(reader)
