@@ -101,9 +101,11 @@ class State:
         self.urgent_readings = 0  # for whoever watches the node; it is not stored
         self.passing, self.lasting = Passing(), Lasting()
         try:
-            reader = Reader(storage.recall() or b"")
+            reader = Reader(recalled := storage.recall() or b"")
             self.passing.load(reader)
+            start = reader.at
             self.lasting.load(reader)
+            self._packed = recalled[start : reader.at]
             self.was_off = False
         except ValueError:
             self.passing, self.was_off = Passing(), True
@@ -111,7 +113,7 @@ class State:
                 self.lasting.load(Reader(storage.read(_FILE) or b""))
             except ValueError:
                 pass
-        self._packed = self.lasting.pack()
+            self._packed = self.lasting.pack()
 
     def remember(self) -> None:
         """Keep the passing part through sleep, with the lasting part as it was last saved."""
