@@ -41,7 +41,7 @@ if TYPE_CHECKING:
         "NON_NEGATIVE", "SQUARE", "TERMS", "VERSION", "WEEK", "YEAR", "Expert", "UnknownVersion",
     ]  # fmt: skip
 
-_ROOM_FOR_VIPER = 48_000  # bytes, for edge.viper from its source
+_ROOM_FOR_VIPER = 80_000  # bytes: edge.viper keeps 32,000, and the caller may need a TLS session
 _NO_LEVELS: list[int] = []
 
 
@@ -138,7 +138,10 @@ class Expert(Forecast):
             return
         answer = self.predict(lat_e6, lon_e6, minute_of_week, covariates, site, day, street)
         for i in range(3):
-            out[i] = round(answer[i] / self.unit)
+            units = round(answer[i] / self.unit)
+            if abs(units) >> 31:  # MicroPython's arrays would wrap it
+                raise OverflowError("too many units for 32 bits; use predict")
+            out[i] = units
 
     def prepare(self) -> bool:
         """Load the machine code, as the first prediction would. False if there is none for this.

@@ -35,6 +35,9 @@ class _CompiledFirst:
     def umount(self) -> None:
         pass
 
+    def ilistdir(self, path: str) -> "Any":
+        return iter(())  # so that a walk of the board's files meets each once
+
     def stat(self, path: str) -> "Any":
         if path in _PACKAGES:
             return _A_FOLDER

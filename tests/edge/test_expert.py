@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coordinator.model.training import train
 from edge import Expert
 from edge.kernel.table import TABLE
 from edge.protocol.manifest import Settings
@@ -115,3 +116,10 @@ def test_differs_is_geh(a, b, minutes):
     settings = Settings("delta", 50, False, 0, minutes, minutes, 0, 0, 0)
     low, high = bounds(b, settings)
     assert differs(a, b, settings) == (geh >= 5 - 1e-12) == (not low <= a <= high)
+
+
+def test_a_figure_past_32_bits_is_not_put_in_a_buffer():
+    blob = train(samples.field(30).assign(value=5)).experts[0]
+    expert = Expert(blob)
+    with pytest.raises(OverflowError):
+        expert.predict_into([0, 0, 0], expert.cell.lat_e6, expert.cell.lon_e6)

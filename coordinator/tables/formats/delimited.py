@@ -109,6 +109,7 @@ def _padded_rows(
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=is_spaced,
+            lineterminator=None if b"\n" in text else "\r",  # or a row after a blank one is lost
         )
     except pd.errors.ParserError as error:
         place = re.search(r"(line|row) (\d+)", str(error))

@@ -84,3 +84,11 @@ def test_counts_come_as_text_though_they_were_read_as_codes(tmp_path):
     pd.DataFrame(rows).to_csv(tmp_path / "counts.csv", index=False)
     found = read_counts([tmp_path / "counts.csv"])[["sensor_id", "note"]]
     assert found.equals(pd.DataFrame({"sensor_id": ["007"] * 9, "note": " dry"}))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_ragged_file_keeps_every_row_with_any_line_end(end, tmp_path):
+    rows = [f"{'x' * (i % 2)},48.{i + 1},11.1,{i}" for i in range(9)]
+    lines = ["Counts", "", "note,lat,lon,value", *rows, "Source: city"]
+    (tmp_path / "counts.csv").write_bytes(end.join(lines).encode())
+    assert read_counts([tmp_path / "counts.csv"])["value"].tolist() == list(range(9))
