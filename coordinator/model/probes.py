@@ -19,6 +19,7 @@ _OUTSIDE_WEIGHT = 0.05
 _STRANGER_SHARE = 0.25  # probes with the class of some other point
 _FOREIGN_SHARE = 0.15  # with the covariates of a site anywhere
 _UNNAMED_SHARE = 0.4  # on a street that has no count
+_OF_AN_ABSENT_CLASS = 3  # probes
 _BLANK_SHARE = 0.04  # that lack any one covariate
 
 
@@ -70,6 +71,10 @@ def levels_at(
     is_foreign = rng.random(len(varied)) < _FOREIGN_SHARE
     varied[is_foreign] = rng.choice(foreign, is_foreign.sum())
     varied[is_foreign | (rng.random(len(varied)) < _UNNAMED_SHARE), -1] = 0
+    if tagged >= 0:  # nothing else would hold an expert to the classes that its leaf lacks
+        is_used = np.bincount(found[:, tagged] >> FRACTION_BITS, minlength=sizes[tagged]) > 0
+        absent = np.tile(np.flatnonzero(~is_used[:-1]), _OF_AN_ABSENT_CLASS)[: len(varied) // 6]
+        varied[rng.permutation(len(varied))[: len(absent)], tagged] = absent << FRACTION_BITS
     for i, size in enumerate(sizes):
         if i != tagged:
             varied[rng.random(len(varied)) < _BLANK_SHARE, i] = (size - 1) << FRACTION_BITS

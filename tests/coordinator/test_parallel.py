@@ -1,6 +1,5 @@
 """Training, evaluation and sweeps give the same, wherever they run and whoever dies."""
 
-import logging
 import os
 import pickle
 import signal
@@ -43,7 +42,7 @@ def local_cluster(workers=2, **options):
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
+        silence_logs=False,  # or Dask sets the level of pytest's own handlers
         env={"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"},
         **options,
     )
@@ -114,7 +113,8 @@ def test_workers_keep_order_and_one_thread(dask):
             jobs = [partial(time.sleep, 0.2), *(partial(pow, 2, each) for each in range(20))]
             assert list(spread(jobs, True, together=3)) == [None, *(2 ** np.arange(20))]
             (pools,) = spread([threadpool_info], True)
-        assert {each["num_threads"] for each in pools} == {1}
+        # OpenMP counts its threads for each calling thread, and no job uses it.
+        assert {each["num_threads"] for each in pools if each["user_api"] == "blas"} == {1}
 
 
 def test_other_code_on_a_worker_is_refused(dask, monkeypatch):

@@ -21,11 +21,17 @@ def test_a_node_moves_to_a_new_broker_once_that_holds_the_offer_too(leafcast, ho
         assert (standing(), updates.config()["broker"]["port"]) == (CURRENT, new.port)
 
 
-def test_a_transfer_resumes_and_what_the_broker_lost_is_restored(leafcast, hooked_node):
-    HOOK.write_text(hook("new") + "# padding\n" * 500)
+def deploy_a_long_hook(leafcast):
+    """The update's messages, and the topic of the hook's last part. No other file has so many."""
+    HOOK.write_text(hook("new") + "# padding\n" * 900)
     leafcast("deploy --firmware")
     messages = updates.of_updates()
-    [last] = [topic for topic in messages if topic.endswith("/4")]
+    [last] = [topic for topic in messages if topic.endswith("/8")]
+    return messages, last
+
+
+def test_a_transfer_resumes_and_what_the_broker_lost_is_restored(leafcast, hooked_node):
+    messages, last = deploy_a_long_hook(leafcast)
     updates.retain({last: b""})
     assert "refused" in run()
     assert standing().detail == "the broker lacks a part of hook.py"
@@ -36,10 +42,8 @@ def test_a_transfer_resumes_and_what_the_broker_lost_is_restored(leafcast, hooke
 
 
 def test_a_damaged_part_is_never_run(leafcast, hooked_node):
-    HOOK.write_text(hook("new"))
-    leafcast("deploy --firmware")
-    topic, part = min(updates.of_updates().items(), key=lambda each: len(each[1]))
-    updates.retain({topic: part[:-1] + bytes([part[-1] ^ 1])})
+    messages, last = deploy_a_long_hook(leafcast)
+    updates.retain({last: messages[last][:-1] + bytes([messages[last][-1] ^ 1])})
     assert "on trial" not in run()
     assert standing().detail == "the broker has a damaged part of hook.py"
     updates.restore_offers()

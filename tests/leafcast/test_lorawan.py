@@ -80,7 +80,7 @@ def test_a_rehearsal_from_flash_to_rollback(
         assert (len(table), 100 < len(implied) < 192) == (192, True)
         assert implied["true"].between(implied["at_least"], implied["at_most"]).all()
 
-        nodes.second_model()
+        nodes.second_model(factor=1.7)  # so unlike the first that it goes in two steps
         assert "downlinks each" in leafcast("deploy two --only n0").err
         assert "asked for" in leafcast("collect -o out.csv --backfill").err
         leafcast("run boards --rehearse")
