@@ -1,14 +1,12 @@
 """Training, predicting and evaluating beside a random forest, and how training grows."""
 
-import resource
-import subprocess
 import sys
 from functools import partial
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
-from benchmarks.measuring import counts, show, timed
+from benchmarks.measuring import counts, peak_bytes, show, timed
 from coordinator.evaluation.cross_validation import evaluate
 from coordinator.model.training import train
 from sim.city import GeneratedCity
@@ -49,33 +47,17 @@ def evaluating() -> None:
 
 def one_size(sites: int) -> None:
     """In a process of its own, so that the peak is its own."""
-    from joblib.externals.loky import get_reusable_executor
-
     table = GeneratedCity(sites).sites[["lat", "lon", "value"]]
-    seconds, _ = timed(lambda: train(table))
-    executor = get_reusable_executor(reuse=True)
-    workers = len(executor._processes)
-    executor.shutdown()
-    own, worker = (
-        resource.getrusage(who).ru_maxrss
-        for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    )
-    print(seconds, (own + workers * worker) / 2**20)
+    print(timed(lambda: train(table))[0])
 
 
 def growth() -> None:
-    command = [sys.executable, "-m", "benchmarks.speed"]
-    small, large = (
-        list(map(float, subprocess.check_output([*command, size]).split()))
-        for size in ("100000", "1000000")
+    (_, small), (peak, large) = (
+        peak_bytes("benchmarks.speed", size) for size in ("100000", "1000000")
     )
-    show(
-        "train on a million sites, over 100,000",
-        large[0] / small[0],
-        "<= 12",
-        f"{large[0]:.0f} s and {small[0]:.0f} s",
-    )
-    show("peak memory of all processes, GB", large[1], "< 2")
+    detail = f"{float(large):.1f} s and {float(small):.1f} s"
+    show("train on a million sites, over 100,000", float(large) / float(small), "<= 12", detail)
+    show("peak memory of all processes, GB", peak / 1e9, "< 2")
 
 
 if __name__ == "__main__":

@@ -3,12 +3,8 @@
 python -m benchmarks.years [site|time] [text|numbers]: the order of the rows, and the sites' names.
 """
 
-import re
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +12,7 @@ import pandas as pd
 import pyarrow
 from pyarrow import csv
 
-from benchmarks.measuring import show, timed
+from benchmarks.measuring import peak_bytes, show, timed
 from coordinator.arrays import Floats
 from sim.city import FIRST_DAY, GeneratedCity
 
@@ -70,33 +66,13 @@ def write(path: Path, by_time: bool, are_numbers: bool, sites: int = SITES) -> N
         )
 
 
-def resident_bytes(pid: int) -> int:
-    """Of a process and all that it started."""
-    with suppress(OSError, IndexError):  # it has just ended
-        own = re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
-        children = " ".join(
-            each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children")
-        )
-        return 1024 * int(own) + sum(resident_bytes(int(each)) for each in children.split())
-    return 0
-
-
-def peak_bytes(*arguments: str | Path) -> int:
-    peak = 0
-    with subprocess.Popen([sys.executable, "-m", "leafcast", *arguments]) as process:
-        while process.poll() is None:
-            peak = max(peak, resident_bytes(process.pid))
-            time.sleep(0.02)
-    assert not process.returncode
-    return peak
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "counts.csv")
         write(source, "time" in sys.argv, "numbers" in sys.argv)
         theirs, rows = timed(lambda: len(pd.read_csv(source)))
-        ours, peak = timed(lambda: peak_bytes("train", source, "-o", Path(folder, "model")))
+        command = ["leafcast", "train", source, "-o", Path(folder, "model")]
+        ours, (peak, _) = timed(lambda: peak_bytes(*command))
     detail = f"{ours:.1f} s and {theirs:.1f} s"
     show(f"train on {rows:,} rows, over pandas reading them", ours / theirs, "<= 5", detail)
     show("peak memory of all processes, GB", peak / 1e9, "< 4")

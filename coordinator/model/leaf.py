@@ -148,7 +148,7 @@ class _Leaf:
         probes = Spots(self.probes.x, self.probe_tag, levels[:, -1])
         self.to_probes = Pairs(probes, spots, self.bearing)
         in_the_open = self.to_probes.distance[-probing.OPEN_GROUND :]
-        self.across_gaps = in_the_open.argpartition(min(_ACROSS, len(x) - 1))[:, :_ACROSS]
+        self.across_gaps = in_the_open.argsort()[:, :_ACROSS]
 
     def fit(self, field: int, plan: FieldPlan, room: int) -> _FieldFit:
         points, prior, own, effects = self.points, plan.prior, self.own, plan.effects
@@ -196,7 +196,9 @@ class _Leaf:
         return _FieldFit(packed, distilled.terms, held_out, off_street, nearest)
 
     def _offered(self, outside: int) -> Ints:
-        rows = np.union1d(self.across_gaps, np.arange(len(self.points))[: self.own + outside])
+        is_offered = np.arange(len(self.points)) < self.own + outside
+        is_offered[self.across_gaps] = True
+        rows = np.flatnonzero(is_offered)
         return rows[np.argsort(self.points.tag[rows], kind="stable")]
 
     def _candidates(self, prior: Prior, alpha: Floats, room: int) -> Support:

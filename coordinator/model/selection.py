@@ -43,11 +43,15 @@ def select(design: Floats, target: Floats, kinds: Ints, room: int) -> Selection:
     # The first point of each shape and tag opens a group, and the first term their section.
     price = np.where(kinds == TERM, TERM_BYTES, POINT_BYTES)
     costs = (price + np.where(kinds == TERM, _TERMS_HEAD_BYTES, GROUP_BYTES)).astype(np.float32)
-    paid_shapes = {TERM}
+    paid_shapes, is_uneven = {TERM}, True
     order: list[int] = []
     projected: list[float] = []
     for step in range(most):
-        best = step if step < free else int((pull * pull / (norms * costs)).argmax())
+        worth = pull * pull
+        worth /= norms
+        if is_uneven:
+            worth /= costs
+        best = step if step < free else int(worth.argmax())
         scale = norms.item(best) ** -0.5
         along = pull.item(best) * scale
         if step >= free:
@@ -57,6 +61,7 @@ def select(design: Floats, target: Floats, kinds: Ints, room: int) -> Selection:
                 costs[kinds == kinds[best]] = price[best]
                 room -= SHAPE_BYTES * (kinds[best] >> 8 not in paid_shapes)
                 paid_shapes.add(kinds[best] >> 8)
+                is_uneven = bool(np.ptp(costs[free:]))
             if room < 0 or along * along < floor:
                 break
         above = factor[: step + 1]

@@ -9,6 +9,9 @@ import numpy as np
 from coordinator.arrays import Floats
 from coordinator.model.kernels.pairs import Pairs, rotation
 
+_LOG2_E = 1 / np.log(2)
+_POWERS = np.float32(-60), np.float32(0)
+
 
 @dataclass(frozen=True)
 class Part:
@@ -87,8 +90,11 @@ class StreetGrid(Part):
     kind: Literal["grid"] = "grid"
 
     def correlation(self, pairs: Pairs) -> Floats:
-        first, second = (_decay(np.sqrt(along + across)) for along, across in self._squares(pairs))
-        return first + second
+        found = []
+        for r, across in self._squares(pairs):  # in place, as this is the dearest part
+            r += across
+            found.append(_decay(np.sqrt(r, out=r), out=r))
+        return np.add(found[0], found[1], out=found[0])
 
     def with_slopes(self, pairs: Pairs) -> list[Floats]:
         found = []
@@ -149,10 +155,10 @@ class SameStreet(Part):
         return {self.kind: self.metres}
 
 
-def _decay(distance: Floats, length: float = 1) -> Floats:
+def _decay(distance: Floats, length: float = 1, out: Floats | None = None) -> Floats:
     """exp(-distance / length), kept clear of denormal numbers, which are slow."""
-    power = distance * np.float32(-np.log2(np.e) / length)
-    return np.exp2(np.clip(power, np.float32(-60), np.float32(0), out=power), out=power)
+    power = np.multiply(distance, np.float32(-_LOG2_E / length), out=out)
+    return np.exp2(power.clip(*_POWERS, out=power), out=power)
 
 
 def _with_decay_slope(correlation: Floats, pairs: Pairs, metres: float) -> list[Floats]:
