@@ -36,6 +36,8 @@ def add_covariates(words: "Words", covariates: "list[Covariate]") -> int:
                 raise OverflowError
             scale = math.frexp(top)[1]
             whole = [int(math.ldexp(knot, 56 - scale)) for knot in each.knots]
+            if any(whole[i] - whole[i - 1] >> 24 == 0 for i in range(1, len(whole))):
+                raise OverflowError  # one knot is so large that the others run together
             words.add([scale + 1022, each.count, len(whole)])
             words.add([half for n in whole for half in ((n >> 28) + _BIAS, n & _LOW)], 30)
         else:

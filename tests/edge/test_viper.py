@@ -136,6 +136,14 @@ def test_what_words_cannot_hold_is_answered_plainly_and_what_is_wrong_is_refused
     assert on_unix([(blob, each) for each in wrong], tmp_path) == [[None, None]] * 3
 
 
+def test_a_huge_knot_does_not_blur_the_small_ones(tmp_path):
+    sites = samples.field(60).assign(lanes=[1, 2, 3, 1e25] * 15)
+    sites["value"] += sites["lanes"].clip(upper=4) * 10
+    blob = train(sites, experts=1, covariates=["lanes"]).experts[0]
+    cases = [(blob, [48_050_000, 11_050_000, None, [n], None, None, None]) for n in (0.5, 1.5, 3)]
+    assert assert_agreement(cases, on_unix(cases, tmp_path), 1e-12) == 0
+
+
 def test_without_machine_code_it_still_fills_the_buffer():
     blob, query = asked("streets", 1)[0]
     expert, out = Expert(blob), array("i", [0, 0, 0])
