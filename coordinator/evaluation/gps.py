@@ -1,12 +1,10 @@
 """The GP baselines of the Gaussian Model Tree slides. They see positions only."""
 
 import numpy as np
-from scipy.linalg import cholesky
 from scipy.linalg.blas import strmm
-from scipy.linalg.lapack import dtrtri
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.paper import KERNEL, gram, solved
+from coordinator.model.paper import KERNEL, gram, solved, whitening_of
 from coordinator.model.references import greedy_log_det, most_central
 
 POINTS = 500  # in a subset, and in each expert of a distributed GP
@@ -22,8 +20,7 @@ class Gp:
 
     def __init__(self, x: Floats, y: Floats, length: float, noise: float) -> None:
         self._x, self._length, self.noise = x / length, length, noise
-        factor = cholesky(gram(self._x, self._x, KERNEL) + noise * np.eye(len(x)), lower=True)
-        whitening = dtrtri(factor, lower=True)[0]
+        whitening = whitening_of(gram(self._x, self._x, KERNEL), noise)
         # The noise keeps the factor well conditioned, so predictions can do with float32.
         self._whitening, self._whitened = whitening.astype(np.float32), whitening @ y
         self.signal = float(np.mean(self._whitened**2))  # the likeliest scale of the covariance

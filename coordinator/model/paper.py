@@ -130,10 +130,16 @@ def exact_gp(x: Floats, y: Floats, kernel: str, noise: float = NOISE) -> tuple[F
     return solved(gram(x, x, kernel), y, noise)
 
 
+def whitening_of(covariance: Floats, noise: float) -> Floats:
+    """The inverse of the lower Cholesky factor of K + noise."""
+    factor = cholesky(covariance + noise * np.eye(len(covariance)), lower=True)
+    inverse: Floats = dtrtri(factor, lower=True, overwrite_c=True)[0]
+    return inverse
+
+
 def solved(covariance: Floats, y: Floats, noise: float) -> tuple[Floats, Floats]:
     """K^-1 y and the leave-one-out errors: Rasmussen and Williams (2006), 2.27 and 5.12."""
-    factor = cholesky(covariance + noise * np.eye(len(y)), lower=True, check_finite=False)
-    whitening = dtrtri(factor, lower=True, overwrite_c=True)[0]
+    whitening = whitening_of(covariance, noise)
     weights = whitening @ y @ whitening
     return weights, weights / np.einsum("ij,ij->j", whitening, whitening)
 
