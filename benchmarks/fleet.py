@@ -33,7 +33,7 @@ from firmware.boards.unix import Laptop
 from firmware.sensors import NoSensor
 from leafcast import Fleet
 from sim.city import GeneratedCity
-from sim.peripherals import MemoryStorage
+from sim.node.peripherals import MemoryStorage
 
 VERSION_1 = Path(__file__).parents[1] / "tests" / "vectors" / "v1"
 REPORTS = 4000  # of each node

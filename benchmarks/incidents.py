@@ -20,19 +20,19 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.transit.days import day_label
 from coordinator.tables.transit.directory import Directory
 from coordinator.tables.transit.journeys import read_records
-from coordinator.transit.fitting import fit_delays
 from coordinator.transit.incidents import find_incidents
 from coordinator.transit.incidents.places import Places
 from coordinator.transit.incidents.scatter import Scatter
 from coordinator.transit.incidents.search import Incident, proof, search
-from coordinator.transit.inference import fit_poisson
 from coordinator.transit.journeys import Choices, Journeys
-from coordinator.transit.law import Law, PathLaw
+from coordinator.transit.laws import Law, PathLaw
+from coordinator.transit.laws.fitting import fit_delays
+from coordinator.transit.laws.inference import fit_poisson
 from coordinator.transit.model import load_network
 from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths
-from coordinator.transit.routing import usable
-from coordinator.transit.search import find_paths
+from coordinator.transit.paths.routing import usable
+from coordinator.transit.paths.search import find_paths
 from sim import metro
 
 Fit = Callable[[Journeys, Paths], Law]

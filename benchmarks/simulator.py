@@ -14,7 +14,7 @@ from coordinator.progress import quietly
 from leafcast import simulate
 from sim.run import Job, run
 from sim.scenario import Scenario
-from sim.scenario_file import read_scenario
+from sim.scenario.file import read_scenario
 from sim.sweep import Results, run_sweep
 from tests import aloha
 

@@ -12,17 +12,17 @@ from coordinator.arrays import Floats
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.directory import Directory
 from coordinator.tables.transit.journeys import read_records
-from coordinator.transit.course import Course
-from coordinator.transit.fitting import fit_delays
-from coordinator.transit.flows import STATION_COUNTS, Flows
-from coordinator.transit.inference import by_moments, fit_poisson
 from coordinator.transit.journeys import Choices, Journeys
-from coordinator.transit.law import Law
+from coordinator.transit.laws import Law
+from coordinator.transit.laws.fitting import fit_delays
+from coordinator.transit.laws.inference import by_moments, fit_poisson
+from coordinator.transit.laws.poisson import Poisson, Recursion, softplus
 from coordinator.transit.model import Transit, load_network
 from coordinator.transit.paths import Paths
+from coordinator.transit.paths.routing import usable
 from coordinator.transit.periods import Days, Span
-from coordinator.transit.poisson import Poisson, Recursion, softplus
-from coordinator.transit.routing import usable
+from coordinator.transit.riders.course import Course
+from coordinator.transit.riders.flows import STATION_COUNTS, Flows
 
 LONDON = DATA / "london"
 SHORT_MINUTES, LONG_MINUTES = 15, 30

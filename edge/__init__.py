@@ -2,7 +2,7 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from edge.expert import Expert
+    from edge.expert.decoder import Expert
     from edge.node import Node
 
 __all__ = ["Expert", "Node"]
@@ -10,9 +10,10 @@ __all__ = ["Expert", "Node"]
 
 def __getattr__(name: str) -> object:
     """Loads each on first use: a wake needs no Expert, and a board that only predicts no Node."""
+    home = "expert.decoder" if name == "Expert" else name.lower()
     try:
         # MicroPython asks here for submodules too, and gives up if that fails.
-        module = __import__("edge." + name.lower(), None, None, ("",))
+        module = __import__("edge." + home, None, None, ("",))
     except ImportError:
         raise AttributeError(name)
     return getattr(module, name) if name in __all__ else module

@@ -3,7 +3,7 @@
 from binascii import hexlify
 from hashlib import sha256
 
-from edge.forecast import Forecast
+from edge.expert.forecast import Forecast
 from edge.protocol.manifest import TAG_BYTES, Manifest, name_of
 from edge.protocol.signing import NAME_BYTES, Signer, digest
 from edge.site import Site, own_place
@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from edge.expert import Expert
+    from edge.expert.decoder import Expert
     from edge.parts import Storage
 
 CURRENT, PREVIOUS = "release", "previous"
@@ -57,7 +57,7 @@ def stored_expert(storage: "Storage", name: bytes) -> bytes | None:
 
 
 def _opened(blob: bytes) -> "Expert":
-    from edge.expert import Expert
+    from edge.expert.decoder import Expert
 
     return Expert(blob, None, True)
 

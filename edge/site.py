@@ -8,7 +8,7 @@ from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from edge.forecast import Forecast
+    from edge.expert.forecast import Forecast
 
 # A board has no heap to spare, and no haste.
 _IS_BOARD = sys.implementation.name == "micropython"
@@ -17,7 +17,7 @@ _CACHED_INTERVALS = 2 if _IS_BOARD else 200
 
 def own_place(manifest: Manifest, blob: bytes) -> list[int]:
     """The kernel sum at the node's position, by the plain path: exact on every board."""
-    from edge.expert import Expert
+    from edge.expert.decoder import Expert
 
     lat_e6, lon_e6 = manifest.position
     return Expert(blob, "plain", True).place(lat_e6, lon_e6, manifest.levels, manifest.site or None)

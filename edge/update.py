@@ -1,6 +1,6 @@
 """Fetches a release, checks it, and switches to it in one write."""
 
-from edge.expert import Expert, UnknownVersion
+from edge.expert.decoder import Expert, UnknownVersion
 from edge.protocol import replies, reports
 from edge.protocol.manifest import MAX_BYTES, MAX_EXPERT_BYTES, TAG_BYTES, Manifest, name_of
 from edge.protocol.signing import NAME_BYTES, Signer, digest

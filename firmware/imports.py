@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 
 _MOUNT = "/.compiled"
 _BUILT_IN = "array binascii hashlib json struct time machine"
-_PACKAGES = "/edge/protocol /edge/strategies /edge/time /firmware/boards".split()  # noqa: SIM905
+_PACKAGES = (
+    "/edge/expert",
+    "/edge/expert/time",
+    "/edge/protocol",
+    "/edge/strategies",
+    "/firmware/boards",
+)
 _A_FILE, _A_FOLDER = (0x8000,) + (0,) * 9, (0x4000,) + (0,) * 9
 _NO_SUCH_FILE = 2
 

@@ -18,7 +18,7 @@ from coordinator.arrays import Floats
 from coordinator.errors import InputError
 from coordinator.mapping.counted import answer_roads
 from coordinator.mapping.totals import totals
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.model.recipe import Recipe
 from coordinator.parallel import running_on
 from coordinator.placement.ranking import place

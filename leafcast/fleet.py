@@ -8,12 +8,12 @@ import pandas as pd
 
 from coordinator.fleet import folder as on_disk
 from coordinator.fleet import operations
-from coordinator.fleet.collector import Collector
 from coordinator.fleet.flashing import Flashed, flash_board, flash_folders
 from coordinator.fleet.overview import as_table
+from coordinator.fleet.readings.collector import Collector
 from coordinator.fleet.releases import Issued
 from coordinator.fleet.roster import read_posts
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.model.model import Model
 from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.formats.sources import Table, as_source

@@ -10,7 +10,7 @@ from coordinator.parallel import running_on
 from coordinator.tables.counts.reading import read_counts
 from sim.answer import answer
 from sim.budget import check_budget
-from sim.scenario_file import read_scenario
+from sim.scenario.file import read_scenario
 from sim.sweep import run_sweep
 
 Source = str | Path | dict[str, Any] | None

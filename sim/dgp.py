@@ -7,13 +7,13 @@ import pandas as pd
 
 from coordinator.evaluation.gps import POINT_BYTES, DistributedGp
 from coordinator.evaluation.levels import Levels, places_of
-from coordinator.fleet.policy import delay_seconds
+from coordinator.fleet.releases.policy import delay_seconds
 from edge.protocol.mailbox import TAG_BYTES
 from edge.wire import pack_ints
-from sim.board import Board, medium_for
 from sim.hardware import Hardware
 from sim.metrics import knowledge
-from sim.radio import Conditions
+from sim.node.board import Board, medium_for
+from sim.radios.radio import Conditions
 from sim.simulation import Findings, Partition
 from sim.timeline import Scheduler
 from sim.trace import Trace

@@ -7,11 +7,11 @@ import pandas as pd
 
 from coordinator.arrays import Floats, Ints
 from coordinator.evaluation.metrics import geh, smse, typical_miss
-from coordinator.fleet.collection import for_whole_interval
+from coordinator.fleet.readings.collection import for_whole_interval
 from coordinator.fleet.store.ledger import Rank
 from edge.log import UNDATED
 from edge.units import DAY_SECONDS
-from sim.installation import Installation, places_of
+from sim.hardware.installation import Installation, places_of
 from sim.power.battery import LIFE_RANGE
 from sim.replay import Replay
 

@@ -8,7 +8,7 @@ import pandas as pd
 from coordinator.tables.transit.days import WEEKDAYS
 from coordinator.tables.transit.plan import Plan
 from coordinator.transit.network import Network
-from coordinator.transit.search import find_paths
+from coordinator.transit.paths.search import find_paths
 from sim.city import CENTRE
 
 # Kilometres north and east of the centre.

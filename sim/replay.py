@@ -11,12 +11,12 @@ from coordinator.advice import PER_BY_IMPORT, reworded
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.evaluation.splits import random_order, site_groups
-from coordinator.fleet.assignment import as_table, posts_at_leaves
-from coordinator.fleet.offsets import coming_offsets, phase_seconds
+from coordinator.fleet.releases.assignment import as_table, posts_at_leaves
+from coordinator.fleet.releases.offsets import coming_offsets, phase_seconds
 from coordinator.fleet.store import Post
 from coordinator.model.area import metres, to_e6
-from coordinator.model.censoring import is_fair
 from coordinator.model.model import Model
+from coordinator.model.observations.censoring import is_fair
 from coordinator.model.quantity import Quantity
 from coordinator.model.time.series import interval_of, site_names
 from coordinator.model.training import train

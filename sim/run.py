@@ -17,14 +17,14 @@ from coordinator.fleet.transports.letters import Broker
 from coordinator.parallel import running_on, spread
 from coordinator.progress import track
 from sim import dgp
-from sim.equipment import Equipment
-from sim.installation import Installation, install
+from sim.hardware.equipment import Equipment
+from sim.hardware.installation import Installation, install
 from sim.metrics import Metrics, answers_smse, node_table
 from sim.power.weather import Weather
+from sim.radios.siting import propose
 from sim.replay import Replay
 from sim.scenario import DGP, Scenario, Setting
 from sim.simulation import Findings, Partition, simulate
-from sim.siting import propose
 from sim.trace import check_size
 
 PARTITION_NODES = 40

@@ -24,22 +24,22 @@ from coordinator.model.model import Model
 from coordinator.progress import quietly, watcher
 from coordinator.tables.roads.attributes import STREET
 from edge.units import DAY_SECONDS
-from sim.board import Board, medium_for
-from sim.broker import MemoryBroker
-from sim.delivery import Delivery
-from sim.installation import Installation
-from sim.links import LoraLink, WifiLink
+from sim.hardware.installation import Installation
 from sim.lorawan.device import DeafDevice, Device
 from sim.lorawan.radio import LoraRadio
 from sim.lorawan.server import Server
 from sim.metrics import knowledge, longest_wait, own_errors, update_days
 from sim.node import SimulatedNode
-from sim.radio import Conditions
+from sim.node.board import Board, medium_for
+from sim.node.links import LoraLink, WifiLink
+from sim.radios.broker import MemoryBroker
+from sim.radios.delivery import Delivery
+from sim.radios.radio import Conditions
+from sim.radios.wifi import WifiRadio
 from sim.replay import Replay
 from sim.scenario import Scenario
 from sim.timeline import Appointment, Scheduler
 from sim.trace import Trace
-from sim.wifi import WifiRadio
 
 
 @dataclass(frozen=True)

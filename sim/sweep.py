@@ -10,13 +10,13 @@ from coordinator.errors import InputError
 from coordinator.fleet.transports.letters import Broker
 from coordinator.parallel import spread
 from coordinator.progress import log, quietly, track
-from sim.equipment import Equipment, weather_at
+from sim.hardware.equipment import Equipment, weather_at
 from sim.metrics import Metrics
-from sim.notes import tell_of_oddities
 from sim.power.weather import Weather
 from sim.replay import Replay, build_replay, city_counts
 from sim.run import Job, run
 from sim.scenario import Scenario, Setting
+from sim.scenario.notes import tell_of_oddities
 from sim.trace import check_size
 
 MIXED = "mixed"  # where the node list leaves no node with the setting's own value

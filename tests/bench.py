@@ -2,11 +2,11 @@
 
 from collections import namedtuple
 
-from coordinator.fleet.collection import Collection, in_units
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.flashing.image import release_files
 from coordinator.fleet.health import diagnose
 from coordinator.fleet.lorawan.settings import Network
+from coordinator.fleet.readings.collection import Collection, in_units
 from coordinator.fleet.releases import issue
 from coordinator.fleet.settings import FleetSettings, Reporting
 from coordinator.fleet.standing import standings
@@ -17,9 +17,9 @@ from edge import Node
 from edge.protocol import reports
 from edge.protocol.lorawan import Lorawan
 from edge.protocol.mailbox import Mailbox
-from sim.broker import MemoryBroker
 from sim.lorawan.server import Server
-from sim.peripherals import MemoryStorage
+from sim.node.peripherals import MemoryStorage
+from sim.radios.broker import MemoryBroker
 from tests import samples
 from tests.air import LossyAir
 

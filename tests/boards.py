@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from coordinator.fleet.store import Post
-from sim.board import Board, medium_for
-from sim.coverage import find_paths
-from sim.equipment import Choice
-from sim.installation import Installation
+from sim.hardware.equipment import Choice
+from sim.hardware.installation import Installation
+from sim.node.board import Board, medium_for
 from sim.power.supply import Supply
 from sim.power.weather import Weather
-from sim.radio import Conditions
-from sim.scenario_file import read_scenario
+from sim.radios.coverage import find_paths
+from sim.radios.radio import Conditions
+from sim.scenario.file import read_scenario
 from sim.timeline import Scheduler
 from sim.trace import Trace
 

@@ -12,8 +12,8 @@ from re import findall
 import numpy as np
 
 from coordinator.fleet.programs import Unavailable
-from coordinator.model import storage
-from coordinator.model.c import library_folder
+from coordinator.model.format import storage
+from coordinator.model.format.c import library_folder
 from tests.interpreters import finished
 
 FOLDER = library_folder()

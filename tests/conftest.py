@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from coordinator.fleet.brokers.mosquitto import Mosquitto
 from coordinator.fleet.programs import Unavailable
-from coordinator.model import storage
+from coordinator.model.format import storage
 from leafcast import cli
 from tests import feeds, interpreters, nodes, samples
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.model.training import train
 from leafcast import Fleet
 from tests import interpreters, samples

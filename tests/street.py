@@ -17,7 +17,7 @@ from edge import Node
 from edge.protocol import replies
 from edge.protocol.lorawan import Lorawan
 from sim.lorawan.server import Server
-from sim.peripherals import MemoryStorage
+from sim.node.peripherals import MemoryStorage
 from tests.air import LossyAir
 
 HOUR, DAY = 3600, 86400

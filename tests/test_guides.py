@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from coordinator.fleet.brokers.mosquitto import free_port
-from sim.scenario_file import read_scenario
+from sim.scenario.file import read_scenario
 from tests import interpreters
 from tests.conftest import ROOT
 

@@ -6,7 +6,8 @@ import sys
 import time
 from array import array
 
-from edge import Expert, kernel
+from edge import Expert
+from edge.expert import kernel
 
 REPEATS = 1 if sys.platform == "rp2" else 10  # the emulator's clock is exact
 out = array("i", [0, 0, 0])

@@ -13,7 +13,7 @@ from coordinator.model.time.days import common, huber, median, scatter
 from coordinator.model.time.history import History
 from coordinator.model.time.region import Calendar
 from coordinator.progress import log
-from edge.time.holidays import FIRST_LISTED
+from edge.expert.time.holidays import FIRST_LISTED
 
 Period = tuple[pd.Timestamp, pd.Timestamp]
 _YEAR = pd.Timedelta(weeks=52)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from coordinator.errors import InputError
-from coordinator.model.censoring import with_implied_drawn
+from coordinator.model.observations.censoring import with_implied_drawn
 from coordinator.model.quantity import Quantity
 from coordinator.model.time.days import date_of, day_levels
 from coordinator.model.time.history import History

@@ -13,9 +13,9 @@ from coordinator.evaluation.methods import LEAFCAST, all_methods, leafcast
 from coordinator.evaluation.metrics import geh, percent_rmse, smse, typical_miss
 from coordinator.evaluation.splits import NEW_SITES, site_groups, splits
 from coordinator.evaluation.trials import Trial, answered
-from coordinator.model.censoring import is_fair
 from coordinator.model.covariates.codings import MAX_CLASSES
 from coordinator.model.model import Model
+from coordinator.model.observations.censoring import is_fair
 from coordinator.model.time.series import interval_of, local_minutes
 from coordinator.model.training import train
 from coordinator.progress import log, quietly

@@ -5,7 +5,7 @@ from scipy.linalg.blas import strmm
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.paper import KERNEL, gram, solved, whitening_of
-from coordinator.model.references import greedy_log_det, most_central
+from coordinator.model.tree.references import greedy_log_det, most_central
 
 POINTS = 500  # in a subset, and in each expert of a distributed GP
 IVM_POINTS = 300

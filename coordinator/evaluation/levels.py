@@ -6,7 +6,7 @@ import pandas as pd
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import Area, metres
 from coordinator.model.covariates.effects import is_proportional
-from coordinator.model.encoding import spread_of
+from coordinator.model.format.encoding import spread_of
 from coordinator.model.time.series import local_minutes
 from edge.units import WEEK_MINUTES
 

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Ints
 from coordinator.model.area import Area, metres
-from coordinator.model.grouping import group_rows
+from coordinator.model.observations.grouping import group_rows
 
 NEW_SITES, LATER_DAYS = "new sites", "later days"
 LATER_DAYS_MOST = 14

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from coordinator.fleet.intake import Intake
+from coordinator.fleet.readings.intake import Intake
 from coordinator.fleet.store import Member, Store
 from coordinator.fleet.transports import Transport
 from coordinator.progress import track

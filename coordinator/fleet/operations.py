@@ -9,17 +9,18 @@ from pathlib import Path
 
 from coordinator.errors import InputError, some
 from coordinator.fleet import folder as on_disk
-from coordinator.fleet import gaps, radios
+from coordinator.fleet import radios
 from coordinator.fleet.address import LOCAL_BROKER, Address
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.folder import Fleet, open_fleet
 from coordinator.fleet.health.alerts import SERVICE, Alerts
 from coordinator.fleet.health.problems import ServiceKind, when
-from coordinator.fleet.intake import tell_of_ignored
 from coordinator.fleet.lorawan import notes
 from coordinator.fleet.lorawan.devices import device_of
 from coordinator.fleet.lorawan.listener import is_listening, listening
 from coordinator.fleet.overview import NodeRow, overview
+from coordinator.fleet.readings import gaps
+from coordinator.fleet.readings.intake import tell_of_ignored
 from coordinator.fleet.releases import Issued, roll_back
 from coordinator.fleet.rollout.record import latest
 from coordinator.fleet.standing import LACKING, LACKING_ON_LORAWAN, OUTDATED, standings

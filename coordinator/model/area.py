@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from coordinator.arrays import Bools, Floats, Ints
-from edge.cell import FULL_CIRCLE_E6
+from edge.expert.cell import FULL_CIRCLE_E6
 
 METRES_PER_E6 = 0.111195  # of latitude
 MIN_MARGIN_METRES = 5000

@@ -8,18 +8,18 @@ import pandas as pd
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.covariates.levels import tags, term_keys
-from coordinator.model.support import EXACT_POINT, Support, on_grid
+from coordinator.model.format.support import EXACT_POINT, Support, on_grid
 from edge import Expert
-from edge.covariates import FRACTION_BITS, ONE, WIDTH_BITS, Covariate, name_key
-from edge.exact import ExactField, correlation
-from edge.field import GAIN_BITS, Field
-from edge.interval import SPREAD_KNOTS, Interval
-from edge.kernel.table import FAR
-from edge.square import FACTOR_BITS
-from edge.terms import WIDENING_BITS, Terms
-from edge.time import Timing
+from edge.expert.covariates import FRACTION_BITS, ONE, WIDTH_BITS, Covariate, name_key
+from edge.expert.exact import ExactField, correlation
+from edge.expert.field import GAIN_BITS, Field
+from edge.expert.interval import SPREAD_KNOTS, Interval
+from edge.expert.kernel.table import FAR
+from edge.expert.square import FACTOR_BITS
+from edge.expert.terms import WIDENING_BITS, Terms
+from edge.expert.time import Timing
+from edge.expert.week import PROFILE_BITS, UNSEEN_WIDENING, Week
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
-from edge.week import PROFILE_BITS, UNSEEN_WIDENING, Week
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def predict(expert: Expert, queries: Queries) -> Floats:
 
 
 def _days(timing: Timing, rows: Ints, days: Ints) -> dict[str, Any]:
-    """Each field of edge.time.Day as an array, from the decoder itself."""
+    """Each field of edge.expert.time.Day as an array, from the decoder itself."""
     which, distinct = pd.factorize(days * 2**20 + rows)
     found = [vars(timing.day(key % 2**20, key >> 20)) for key in distinct.tolist()]
     return {name: np.array([each[name] for each in found])[which] for name in found[0]}

@@ -27,7 +27,7 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries, read_queries
 from coordinator.tables.roads.attributes import STREET
 from edge import Expert
-from edge.covariates import FRACTION_BITS
+from edge.expert.covariates import FRACTION_BITS
 from edge.units import DAY_MINUTES
 
 ANSWERS = ["mean", "lower", "upper", "leaf"]

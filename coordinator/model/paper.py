@@ -13,18 +13,18 @@ from threadpoolctl import threadpool_limits
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.model.area import METRES_PER_E6, Area, east_scale
-from coordinator.model.censoring import with_implied_drawn
-from coordinator.model.encoding import Frame, pack_exact_field, spread_of, unit_exponent
-from coordinator.model.grouping import group_rows
+from coordinator.model.format.encoding import Frame, pack_exact_field, spread_of, unit_exponent
 from coordinator.model.interval.calibration import GapErrors, HeldOut, calibrate
 from coordinator.model.model import Model
+from coordinator.model.observations.censoring import with_implied_drawn
+from coordinator.model.observations.grouping import group_rows
 from coordinator.model.quantity import Quantity
-from coordinator.model.references import greedy_log_det, most_central
 from coordinator.model.sites import Sites
 from coordinator.model.tree import Tree, best_child
+from coordinator.model.tree.references import greedy_log_det, most_central
 from coordinator.progress import track
-from edge.exact import KERNELS, correlation
-from edge.kernel.table import FAR, POINT_REACH
+from edge.expert.exact import KERNELS, correlation
+from edge.expert.kernel.table import FAR, POINT_REACH
 
 NOISE = 0.1  # as a share of the values' variance
 CHILDREN, TAU, KERNEL = 50, 500, "matern32"

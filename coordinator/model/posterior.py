@@ -14,7 +14,7 @@ from coordinator.model.kernels.pairs import Pairs, Spots, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
 from coordinator.model.model import Model
 from edge import Expert
-from edge.field import Field
+from edge.expert.field import Field
 
 # In units of z. Training takes each class's mean as known; with few sensors it is not.
 _EFFECT_SPREAD, _DETAIL_SPREAD = 1.0, 0.3

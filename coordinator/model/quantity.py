@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Floats
-from coordinator.model.encoding import STANDARD_BITS, spread_of
+from coordinator.model.format.encoding import STANDARD_BITS, spread_of
 from coordinator.model.time.series import TimeSeries
 from edge import Expert
 from edge.units import DAY_MINUTES, FEWEST_DECIMALS, MAX_READING, MOST_DECIMALS, WEEK_MINUTES

@@ -9,10 +9,10 @@ import pandas as pd
 from coordinator.advice import reworded
 from coordinator.arrays import Bools, Floats, blocks
 from coordinator.errors import InputError
-from coordinator.model.censoring import with_implied_drawn
-from coordinator.model.grouping import group_rows
 from coordinator.model.inference import Queries
 from coordinator.model.model import Model, Timing
+from coordinator.model.observations.censoring import with_implied_drawn
+from coordinator.model.observations.grouping import group_rows
 from coordinator.model.sites import Sites
 from coordinator.model.time.amendments import amended
 from coordinator.model.time.region import Calendar

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.model.grouping import group_rows
+from coordinator.model.observations.grouping import group_rows
 
 
 @dataclass(frozen=True)

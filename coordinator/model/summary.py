@@ -3,8 +3,8 @@
 import numpy as np
 
 from coordinator.model.area import degrees
+from coordinator.model.format.storage import VERSION
 from coordinator.model.model import Model
-from coordinator.model.storage import VERSION
 
 
 def one_line(model: Model) -> str:

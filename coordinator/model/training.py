@@ -10,24 +10,24 @@ from threadpoolctl import threadpool_limits
 
 from coordinator.arrays import Ints
 from coordinator.errors import InputError
-from coordinator.model import roots
 from coordinator.model.area import Area
-from coordinator.model.censoring import with_implied_drawn
 from coordinator.model.covariates.codings import level_matrix
-from coordinator.model.encoding import Frame, pack_sections, unit_exponent
+from coordinator.model.format.encoding import Frame, pack_sections, unit_exponent
 from coordinator.model.interval.assessment import assess
 from coordinator.model.kernels.hyperparameters import fit_prior
 from coordinator.model.leaf import FieldPlan, LeafFit, fit_leaf, is_ready
 from coordinator.model.model import Model, Timing
-from coordinator.model.observations import Observations
-from coordinator.model.residuals import Residuals
-from coordinator.model.splitting import distinct, grow
+from coordinator.model.observations import roots
+from coordinator.model.observations.censoring import with_implied_drawn
+from coordinator.model.observations.residuals import Residuals
+from coordinator.model.observations.rows import Observations
 from coordinator.model.time.region import Calendar
 from coordinator.model.tree import LeafCell, Tree
+from coordinator.model.tree.splitting import distinct, grow
 from coordinator.parallel import spread, warming_up
 from coordinator.progress import log, track
 from coordinator.tables.columns.times.zones import zone_at
-from edge.expert import SQUARE
+from edge.expert.decoder import SQUARE
 
 MIN_BYTES, MAX_BYTES = 192, 16_384
 SITES_PER_EXPERT, SITES_PER_EXPERT_WITH_TIME = 50, 8

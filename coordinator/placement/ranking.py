@@ -21,7 +21,7 @@ from coordinator.model.posterior import Places
 from coordinator.placement.stakes import stakes
 from coordinator.progress import log, track
 from coordinator.tables.roads.network import Network
-from edge.covariates import FRACTION_BITS
+from edge.expert.covariates import FRACTION_BITS
 
 MAX_COUNT = 10_000
 REGION_CANDIDATES, REGION_SENSORS = 5000, 2500

@@ -4,11 +4,11 @@ import numpy as np
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model import inference
-from coordinator.model.encoding import STANDARD_BITS
+from coordinator.model.format.encoding import STANDARD_BITS
 from coordinator.model.model import Model
 from edge import Expert
-from edge.field import GAIN_BITS, Field
-from edge.square import FACTOR_BITS
+from edge.expert.field import GAIN_BITS, Field
+from edge.expert.square import FACTOR_BITS
 
 _QUIETEST = 0.05  # of the mean; a relative error on less would outweigh all
 # At 1 a road would matter by its vehicle-kilometres. A little more cuts the error in vehicles too.

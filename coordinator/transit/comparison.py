@@ -12,12 +12,12 @@ from coordinator.errors import InputError
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.days import day_label
-from coordinator.transit.doubt import bounds
-from coordinator.transit.flows import PLATFORM_COUNTS
 from coordinator.transit.loads import LINK, boardings_of, caveats_of, read_sample
 from coordinator.transit.model import Transit
 from coordinator.transit.periods import Span
-from coordinator.transit.tally import Sample, Tally, check_scale
+from coordinator.transit.riders.doubt import bounds
+from coordinator.transit.riders.flows import PLATFORM_COUNTS
+from coordinator.transit.riders.tally import Sample, Tally, check_scale
 
 _ENOUGH_DAYS = 4
 

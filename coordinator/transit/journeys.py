@@ -7,7 +7,7 @@ import numpy as np
 
 from coordinator.arrays import Bools, Floats, Ints, spread_out
 from coordinator.transit.paths import Paths, softmax_by
-from coordinator.transit.waits import Waits
+from coordinator.transit.paths.waits import Waits
 
 CHUNK = 50_000  # journeys at once, which bounds the memory
 _WORSE_MINUTES = 5  # than its pair's best path usually takes, for a journey that is ill served

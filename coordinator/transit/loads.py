@@ -12,14 +12,14 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.transit.days import FIRST_DATE, NAMED_WEEK, day_label
 from coordinator.tables.transit.lines import read_capacities
 from coordinator.transit.closures import Closed
-from coordinator.transit.diversion import Diversion
-from coordinator.transit.flows import PLATFORM_COUNTS, STATION_COUNTS, Flows
 from coordinator.transit.incidents import find_incidents
 from coordinator.transit.model import Transit, basis
 from coordinator.transit.network import Network
+from coordinator.transit.paths.routing import usable
 from coordinator.transit.periods import QUARTER, QUARTERS, Days, Span, clock
-from coordinator.transit.routing import usable
-from coordinator.transit.tally import Sample, Tally, check_scale
+from coordinator.transit.riders.diversion import Diversion
+from coordinator.transit.riders.flows import PLATFORM_COUNTS, STATION_COUNTS, Flows
+from coordinator.transit.riders.tally import Sample, Tally, check_scale
 
 LINK = ["line", "from", "to"]
 _MANY_UNUSED = 0.01

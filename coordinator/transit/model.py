@@ -18,12 +18,12 @@ from coordinator.tables.transit.gtfs import read_gtfs
 from coordinator.tables.transit.journeys import read_records
 from coordinator.tables.transit.lines import read_aliases, read_network
 from coordinator.tables.transit.records import Records
-from coordinator.transit.fitting import fit_delays
-from coordinator.transit.inference import fit_poisson
-from coordinator.transit.law import Law
+from coordinator.transit.laws import Law
+from coordinator.transit.laws.fitting import fit_delays
+from coordinator.transit.laws.inference import fit_poisson
 from coordinator.transit.network import Network
+from coordinator.transit.paths.routing import usable
 from coordinator.transit.periods import Span, named_days
-from coordinator.transit.routing import usable
 from coordinator.transit.ways import DAYTIME, find_ways
 
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from coordinator.tables.outputs.bundle import Arrays, read_bundle, write_bundle
 from coordinator.tables.transit.plan import Plan, Timetable
-from coordinator.transit.delays import Delays
+from coordinator.transit.laws.delays import Delays
+from coordinator.transit.laws.poisson import Poisson
 from coordinator.transit.model import Transit
 from coordinator.transit.network import Network, Reach
-from coordinator.transit.poisson import Poisson
 
 KIND, VERSION = "leafcast transit model", 2
 _TABLES = ("stations", "links", "through", "services", "barred")

@@ -11,14 +11,14 @@ import pandas as pd
 
 from coordinator.arrays import Ints
 from coordinator.errors import InputError
-from coordinator.transit.course import Course
-from coordinator.transit.doubt import DRAWS, bounds
-from coordinator.transit.draws import line_tastes, tastes_for
 from coordinator.transit.journeys import Choices, Journeys
-from coordinator.transit.law import Law
+from coordinator.transit.laws import Law
 from coordinator.transit.network import Network
+from coordinator.transit.paths.routing import route
 from coordinator.transit.periods import Span
-from coordinator.transit.routing import route
+from coordinator.transit.riders.course import Course
+from coordinator.transit.riders.doubt import DRAWS, bounds
+from coordinator.transit.riders.draws import line_tastes, tastes_for
 
 DAYTIME = Span(7 * 60, 12 * 60)
 _EVERY_MINUTES = 7  # out of step with most timetables

@@ -1,7 +1,7 @@
 """The frames that a node sends. Each kind fits 11 bytes, and grows with the link's limit.
 
-They carry no sender, counter or tag: the link supplies those. coordinator/fleet/reports.py reads
-them.
+They carry no sender, counter or tag: the link supplies those.
+coordinator/fleet/readings/reports.py reads them.
 """
 
 import struct

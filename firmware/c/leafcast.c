@@ -1,4 +1,4 @@
-/* The decoder of edge/expert.py in C; Leafcast's docs/formats.md defines the bytes.
+/* The decoder of edge/expert/decoder.py in C; Leafcast's docs/formats.md defines the bytes.
  *
  * A section has one function, which checks it as it reads. leafcast_open runs each once, and
  * leafcast_predict runs them again, so that nothing but their addresses is kept in RAM.
@@ -571,7 +571,7 @@ enum { CHECK_X = 37, CHECK_Y = -91, CHECK_TAG = 1 };
 #define MOST_ENTRY ((INT32_C(1) << 30) - 1)
 #define FAR_AWAY INT32_C(131072)
 
-/* The table of edge/kernel/table.py in half the bytes: each even entry, doubled, and a bit that
+/* The table of edge/expert/kernel/table.py in half the bytes: each even entry, doubled, and a bit that
  * tells how the odd one after it is rounded. */
 static const uint16_t kernel_pairs[1 << (TABLE_BITS - 1)] LEAFCAST_FLASH = {
     65535, 63516, 61563, 59666, 57830, 56050, 54327, 52655, 51032, 49463, 47941, 46464, 45034,

@@ -12,7 +12,7 @@ from firmware.heap import TIGHT
 
 # A port or a build may lack these, and then never uses the files of Leafcast's that need them.
 _OPTIONAL = ("machine", "network", "esp32", "rp2", "ulab")
-_CHOSEN_BY_PORT = ("firmware.boards.", "edge.kernel.", "edge.viper")
+_CHOSEN_BY_PORT = ("firmware.boards.", "edge.expert.kernel.", "edge.expert.viper")
 
 
 def run() -> str:
@@ -46,7 +46,7 @@ def _is_for_another_build(name: str, error: Exception) -> bool:
     if not any(name.startswith(each) for each in _CHOSEN_BY_PORT):
         return False
     if isinstance(error, MemoryError):  # an ESP32 frees no machine code; Expert does without it
-        return name.startswith("edge.viper")
+        return name.startswith("edge.expert.viper")
     if isinstance(error, ImportError):
         return str(error) in ["no module named '%s'" % each for each in _OPTIONAL]
     return str(error) == "invalid micropython decorator"  # viper, with no native emitter

@@ -98,8 +98,8 @@ def train(
     ] = None,
 ) -> None:
     """Learn a tree of small experts from counts."""
-    from coordinator.model import storage
     from coordinator.model.covariates.codings import with_road_attributes
+    from coordinator.model.format import storage
     from coordinator.model.recipe import Recipe
     from coordinator.model.summary import one_line
     from coordinator.model.time.region import Calendar
@@ -161,7 +161,7 @@ def predict(
 ) -> None:
     """Give each row its mean, its 90% interval and its leaf. A counted road shows its count."""
     from coordinator.mapping.counted import COUNTED, answer_roads
-    from coordinator.model import storage
+    from coordinator.model.format import storage
     from coordinator.tables.outputs.writing import check_writable, write_table
 
     check_writable(target)
@@ -208,7 +208,7 @@ def totals(
 ) -> None:
     """Sum the vehicle-kilometres on the roads, with a 90% interval."""
     from coordinator.mapping.totals import totals as summed
-    from coordinator.model import storage
+    from coordinator.model.format import storage
     from coordinator.tables.outputs.writing import check_writable, write_table
 
     if target:
@@ -239,7 +239,7 @@ def export(
     ] = False,
 ) -> None:
     """Write each leaf's expert: all the bytes that a node needs to predict."""
-    from coordinator.model import storage
+    from coordinator.model.format import storage
 
     model = storage.load(model_file)
     storage.export(model, target, as_c)
@@ -254,7 +254,7 @@ def info(
     model_file: ModelFile, as_json: Annotated[bool, option("As JSON.", "--json")] = False
 ) -> None:
     """Describe a model."""
-    from coordinator.model import storage
+    from coordinator.model.format import storage
     from coordinator.model.summary import facts
 
     described = facts(storage.load(model_file))

@@ -128,7 +128,7 @@ def place(
     unit: Unit = None,
 ) -> None:
     """Rank candidate sites by how much a sensor there would cut the error."""
-    from coordinator.model import storage
+    from coordinator.model.format import storage
     from coordinator.placement import ranking
     from coordinator.tables.outputs.writing import check_writable, write_table
     from coordinator.tables.queries import read_queries
@@ -172,7 +172,7 @@ def simulate(
     from leafcast.pages.simulation import check_target, main_columns, write_results
     from sim.answer import answer
     from sim.budget import check_budget
-    from sim.scenario_file import named_files, read_scenario
+    from sim.scenario.file import named_files, read_scenario
     from sim.sweep import run_sweep
 
     scenario = read_scenario(source)

@@ -12,8 +12,15 @@ from starlette.exceptions import HTTPException
 
 from coordinator.errors import InputError
 from coordinator.fleet.folder import DATABASE
-from coordinator.fleet.history import MOST_INTERVALS, Expected, History, Reading, TooMany, read_only
 from coordinator.fleet.overview import NodeRow, iso_time
+from coordinator.fleet.readings.history import (
+    MOST_INTERVALS,
+    Expected,
+    History,
+    Reading,
+    TooMany,
+    read_only,
+)
 from coordinator.fleet.service.watch import Snapshot
 from coordinator.fleet.store import Store
 from coordinator.fleet.strategies import installed_class

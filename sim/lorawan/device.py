@@ -11,7 +11,7 @@ from coordinator.fleet.lorawan.regions import Rate, Region
 from coordinator.fleet.lorawan.servers import Reception, Uplink
 from edge.protocol.lorawan import FRAMING_BYTES, JOIN_BYTES, NOT_JOINED, SENT, TOO_LONG
 from edge.units import HOUR_SECONDS
-from sim.allowance import Allowance
+from sim.radios.allowance import Allowance
 
 _JOIN_ACCEPT_BYTES = 33
 _TIME_BYTES, _NEW_RATE_BYTES = 6, 5  # MAC commands

@@ -7,12 +7,12 @@ from coordinator.fleet.lorawan.regions import Rate
 from coordinator.fleet.lorawan.servers import Reception
 from edge.protocol.lorawan import FRAMING_BYTES
 from edge.units import DAY_SECONDS, HOUR_SECONDS
-from sim.allowance import Allowance
-from sim.installation import Installation
+from sim.hardware.installation import Installation
 from sim.lorawan.bands import Window, gateway_sensitivity
-from sim.medium import HEARD, TOO_WEAK, Medium
 from sim.power.battery import Battery
-from sim.radio import Conditions, Radio
+from sim.radios.allowance import Allowance
+from sim.radios.medium import HEARD, TOO_WEAK, Medium
+from sim.radios.radio import Conditions, Radio
 from sim.timeline import Timeline
 
 _JOIN_DELAY_SECONDS = 5

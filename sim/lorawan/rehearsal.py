@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from coordinator.errors import InputError
-from coordinator.fleet import gaps, radios
+from coordinator.fleet import radios
 from coordinator.fleet.flashing import cable, image
 from coordinator.fleet.folder import SETTINGS, Fleet, open_fleet
 from coordinator.fleet.lorawan import notes, transport
 from coordinator.fleet.lorawan.devices import device_of
 from coordinator.fleet.lorawan.listener import Listener
 from coordinator.fleet.lorawan.servers import Uplink, uplink_topics
+from coordinator.fleet.readings import gaps
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.transports.mqtt import Stream
 from coordinator.tables.outputs.atomic import replacing

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from coordinator.fleet.intake import IMPOSSIBLE
+from coordinator.fleet.readings.intake import IMPOSSIBLE
 from edge.strategies import NAMES
 from tests import samples
 from tests.bench import Bench, PowerCut

@@ -119,7 +119,7 @@ def test_the_ulab_path_agrees_in_float32(kind, monkeypatch):
             for blob, query in zip(experts, arguments, strict=True)
         ]
     finally:
-        del sys.modules["edge.kernel.ulab"]
+        del sys.modules["edge.expert.kernel.ulab"]
     np.testing.assert_allclose(np.float32(answers), host, rtol=0, atol=AGREEMENT * spread)
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from coordinator.model.training import train
 from edge import Expert
-from edge.kernel.table import TABLE
+from edge.expert.kernel.table import TABLE
 from edge.protocol.manifest import Settings
 from edge.protocol.signing import Signer
 from edge.strategies.tolerant import bounds, differs
@@ -57,7 +57,7 @@ def test_an_unknown_version_is_named():
 
 def test_wrong_arithmetic_fails_the_self_check(monkeypatch):
     blob = samples.model("positions").experts[0]
-    monkeypatch.setattr("edge.kernel.plain.TABLE", [value * 9 // 10 for value in TABLE])
+    monkeypatch.setattr("edge.expert.kernel.plain.TABLE", [value * 9 // 10 for value in TABLE])
     with pytest.raises(ValueError, match="self-check"):
         Expert(blob)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from coordinator.fleet.shortfall import shortfall
+from coordinator.fleet.readings.shortfall import shortfall
 from edge.log import PAGE
 from edge.strategies import NAMES
 from tests import interpreters, samples

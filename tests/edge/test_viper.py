@@ -1,4 +1,4 @@
-"""The machine code of edge/viper against the plain definition, and its promise to take no heap."""
+"""The machine code of edge/expert/viper against the plain definition. It takes no heap."""
 
 import json
 import math
@@ -10,7 +10,7 @@ import pytest
 
 from coordinator.fleet.flashing import image
 from coordinator.fleet.flashing.bytecode import compiled, own_bytecode
-from coordinator.model.encoding import STANDARD_BITS
+from coordinator.model.format.encoding import STANDARD_BITS
 from coordinator.model.training import train
 from edge import Expert
 from tests import interpreters, samples
@@ -156,7 +156,7 @@ def test_without_machine_code_it_still_fills_the_buffer():
 def test_it_compiles_for_every_board(processor):
     version, minor = own_bytecode()
     files = compiled(image.sources(), processor << 10 | minor << 8 | version)
-    assert files["edge/viper/query.mpy"][2] >> 2 == processor
+    assert files["edge/expert/viper/query.mpy"][2] >> 2 == processor
 
 
 @pytest.mark.skipif(not interpreters.PICO_IMAGE, reason="LEAFCAST_PICO_UF2 names no image")

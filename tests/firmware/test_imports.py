@@ -28,8 +28,13 @@ def test_a_silent_wake_predicts_without_the_code_for_fields_or_the_radio(leafcas
     leafcast("flash one --node n0 --to n0")
     prediction, modules = map(json.loads, said(WAKE, "n0"))
     assert prediction["upper"] > prediction["mean"] > 0
-    assert not {"edge.expert", "edge.kernel", "edge.covariates", "edge.contact"} & set(modules)
-    assert modules["edge.time.level"] == "/.compiled/edge/time/level.mpy"
+    assert not {
+        "edge.expert.decoder",
+        "edge.expert.kernel",
+        "edge.expert.covariates",
+        "edge.contact",
+    } & set(modules)
+    assert modules["edge.expert.time.level"] == "/.compiled/edge/expert/time/level.mpy"
     assert "struct" in modules
 
 

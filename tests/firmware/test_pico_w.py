@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from coordinator.fleet.programs import program
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.model.training import train
 from tests import interpreters, nodes, pico_w, samples, updates
 

@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 
 from coordinator.fleet.folder import open_fleet
-from coordinator.fleet.intake import Intake
-from coordinator.fleet.reports import Status, parse
+from coordinator.fleet.readings.intake import Intake
+from coordinator.fleet.readings.reports import Status, parse
 from coordinator.fleet.settings import Reporting
 from edge.protocol import reports
-from sim.equipment import Equipment
-from sim.installation import install
+from sim.hardware.equipment import Equipment
+from sim.hardware.installation import install
 from sim.power.weather import cautious_sky
 from sim.replay import Replay
-from sim.scenario_file import read_scenario
+from sim.scenario.file import read_scenario
 from sim.simulation import Partition, simulate
 from tests import nodes, samples
 

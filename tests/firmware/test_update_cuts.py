@@ -16,7 +16,7 @@ def on_littlefs(leafcast, fleet, monkeypatch):
 
     def upgrade(sources):
         sources["edge/wire.py"] += b"\nedition = 2\n"
-        sources["edge/square/__init__.py"] = sources.pop("edge/square.py")
+        sources["edge/expert/square/__init__.py"] = sources.pop("edge/expert/square.py")
 
     def run(case, new_hook):
         HOOK.write_text(hook("old"))

@@ -6,7 +6,7 @@ import pytest
 
 from coordinator.fleet.brokers.mosquitto import free_port
 from coordinator.fleet.transports.mqtt import MqttBroker
-from coordinator.model import storage
+from coordinator.model.format import storage
 from tests import brokers, nodes, samples
 
 OPEN = "allow_anonymous true"

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from coordinator.fleet.flashing.unix_port import run_nodes
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.model.training import train
 from tests import brokers, interpreters, nodes, samples
 from tests.leafcast.advice.following import follows, refusal

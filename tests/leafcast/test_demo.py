@@ -93,4 +93,4 @@ assert run("flash m --node leaf-0 --to n".split()) == 0
         check=True,
     )
     assert (tmp_path / "demo/report.html").exists()
-    assert (tmp_path / "n/edge/kernel/viper.py").exists()
+    assert (tmp_path / "n/edge/expert/kernel/viper.py").exists()

@@ -12,7 +12,7 @@ import pytest
 
 from coordinator.evaluation.metrics import geh
 from coordinator.fleet.brokers.mosquitto import Mosquitto, free_port
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.model.training import train
 from edge import Expert
 from leafcast import Fleet

@@ -11,7 +11,7 @@ import typer
 
 from coordinator.errors import InputError
 from coordinator.fleet.folder import initialise
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.tables.outputs import inputs
 from coordinator.tables.outputs.atomic import filling, replacing
 from leafcast import GaussianModelTree, cli

@@ -17,7 +17,7 @@ from coordinator.fleet.lorawan.devices import device_of
 from coordinator.fleet.lorawan.listener import is_listening
 from coordinator.fleet.lorawan.servers import read_uplink
 from coordinator.fleet.transports.mqtt import Access, Stream
-from coordinator.model import storage
+from coordinator.model.format import storage
 from edge.protocol import replies, reports
 from leafcast import Fleet
 from sim.lorawan.device import Device, Surroundings

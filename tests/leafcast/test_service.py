@@ -17,10 +17,10 @@ import pandas as pd
 import pytest
 
 from coordinator.fleet.brokers.mosquitto import free_port
-from coordinator.fleet.collection import Collection
 from coordinator.fleet.folder import open_fleet
+from coordinator.fleet.readings.collection import Collection
 from coordinator.fleet.rollout.record import latest
-from coordinator.model import storage
+from coordinator.model.format import storage
 from leafcast import Fleet
 from tests import nodes, samples
 from tests.conftest import ROOT

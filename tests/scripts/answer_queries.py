@@ -4,7 +4,8 @@ import gc
 import json
 import os
 
-from edge import Expert, kernel
+from edge import Expert
+from edge.expert import kernel
 
 print(json.dumps(kernel.fastest()))
 for backend in kernel.BACKENDS:

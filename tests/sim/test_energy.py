@@ -5,7 +5,7 @@ import pytest
 from edge.protocol.lorawan import air_us
 from sim.hardware import catalogue
 from sim.power.battery import LIFE_RANGE
-from sim.scenario_file import read_scenario
+from sim.scenario.file import read_scenario
 from tests.boards import Field, board
 
 

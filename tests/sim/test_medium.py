@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sim.allowance import Allowance
+from sim.radios.allowance import Allowance
 from tests import aloha
 from tests.boards import Field
 from tests.street import most_within

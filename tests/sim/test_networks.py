@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from coordinator.fleet.intake import Intake
+from coordinator.fleet.readings.intake import Intake
 from coordinator.fleet.roster import read_posts
 from coordinator.fleet.settings import FleetSettings
 from leafcast import InputError, Scenario, simulate

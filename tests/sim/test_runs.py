@@ -11,7 +11,7 @@ from coordinator.tables.counts.reading import read_counts
 from leafcast import simulate
 from sim import run as running
 from sim.replay import build_replay
-from sim.scenario_file import read_scenario
+from sim.scenario.file import read_scenario
 from sim.sweep import run_sweep
 from tests import samples
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from coordinator.tables.layout import Layout
-from coordinator.transit.routing import usable
+from coordinator.transit.paths.routing import usable
 from leafcast import InputError, TransitModel
 from tests.feeds import SATURDAY, Feed, riders
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coordinator.model import storage
+from coordinator.model.format import storage
 from edge import Expert
 from leafcast import TransitModel
 from tests import samples

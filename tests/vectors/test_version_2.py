@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coordinator.fleet.collection import Collection
+from coordinator.fleet.readings.collection import Collection
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.database import Database
-from coordinator.model import storage
+from coordinator.model.format import storage
 from edge import Expert
 from edge.protocol import updates
 from edge.protocol.signing import Signer, digest

@@ -21,7 +21,7 @@ from coordinator.fleet.folder import SETTINGS, Fleet
 from coordinator.fleet.settings import WIFI
 from coordinator.fleet.store import Member
 from coordinator.model.area import to_e6
-from coordinator.model.encoding import STANDARD_BITS
+from coordinator.model.format.encoding import STANDARD_BITS
 from coordinator.model.model import Model
 from coordinator.tables.outputs.inputs import reading_own_output
 from edge import Expert

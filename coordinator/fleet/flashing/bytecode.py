@@ -19,7 +19,7 @@ from coordinator.fleet.strategies import OwnStrategy
 
 ANY_BOARD = 6  # the bytecode version of MicroPython 1.19 and later, with no processor named
 _MACHINE_CODE, _ARM_ONLY = "@micropython.", "@micropython.asm_thumb"
-VIPER_BYTECODE = "edge/kernel/viper.mpy"  # a build has this file, or no machine code
+VIPER_BYTECODE = "edge/expert/kernel/viper.mpy"  # a build has this file, or no machine code
 # As sys.implementation._mpy numbers them.
 _PROCESSORS = (
     "none x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc"

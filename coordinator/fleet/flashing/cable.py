@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from coordinator.errors import InputError
 from coordinator.fleet.flashing.image import CONFIG, CONFIG_VERSION, DATA
 from coordinator.fleet.flashing.unix_port import run_code
-from coordinator.fleet.intake import Intake
+from coordinator.fleet.readings.intake import Intake
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.transports import Envelope

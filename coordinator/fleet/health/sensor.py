@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coordinator.fleet.collection import for_whole_interval
-from coordinator.fleet.expected import band
 from coordinator.fleet.health.problems import Kind, Problem, how_long, when
+from coordinator.fleet.readings.collection import for_whole_interval
+from coordinator.fleet.readings.expected import band
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.store.ledger import Cover, Rank

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 
-from coordinator.fleet.expected import site_of
 from coordinator.fleet.health import battery, sensor
 from coordinator.fleet.health.problems import Kind, Problem
 from coordinator.fleet.health.sensor import Deviation
+from coordinator.fleet.readings.expected import site_of
 from coordinator.fleet.settings import FleetSettings
 from coordinator.fleet.store import Post, Store
 from coordinator.fleet.store.boards import Board

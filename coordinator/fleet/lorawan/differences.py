@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from coordinator.model.encoding import CRC_BYTES, HEAD_BYTES, sections_of
+from coordinator.model.format.encoding import CRC_BYTES, HEAD_BYTES, sections_of
 from edge.protocol import differences
 from edge.protocol.manifest import Manifest
 from edge.protocol.signing import Signer

@@ -14,9 +14,9 @@ from coordinator.errors import InputError
 from coordinator.fleet import radios
 from coordinator.fleet.coordinator import Coordinator
 from coordinator.fleet.folder import Fleet, open_fleet
-from coordinator.fleet.intake import DAMAGED, tell_of_ignored
 from coordinator.fleet.lorawan import servers
 from coordinator.fleet.lorawan.transport import LorawanTransport
+from coordinator.fleet.readings.intake import DAMAGED, tell_of_ignored
 from coordinator.fleet.transports import BrokerAway
 from coordinator.fleet.transports.mqtt import Stream
 from coordinator.progress import log

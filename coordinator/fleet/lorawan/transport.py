@@ -8,12 +8,12 @@ in the store, so that two processes that hear the same uplink answer it once.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-from coordinator.fleet import gaps
 from coordinator.fleet.lorawan.allowances import FOR_ASKS, FOR_PIECES, Allowances
 from coordinator.fleet.lorawan.senders import Senders
 from coordinator.fleet.lorawan.servers import Uplink
 from coordinator.fleet.lorawan.settings import Network
 from coordinator.fleet.lorawan.transfers import Span, Transfer, Transfers
+from coordinator.fleet.readings import gaps
 from coordinator.fleet.store import Member, Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.transports import Envelope

@@ -9,7 +9,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import stdtr
 
 from coordinator.arrays import Floats
-from coordinator.fleet.collection import Collection
+from coordinator.fleet.readings.collection import Collection
 from coordinator.fleet.store import Store
 from coordinator.model.model import Model
 from coordinator.model.time.series import site_names

@@ -13,7 +13,7 @@ from coordinator.fleet.operations import connected, utc_now
 from coordinator.fleet.releases import Issued
 from coordinator.fleet.rollout import Rollout, is_due, model_in_force, timing_of
 from coordinator.fleet.rollout.record import Record, latest
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.model.model import Model
 from coordinator.parallel import running_on
 from coordinator.tables.counts.reading import read_counts

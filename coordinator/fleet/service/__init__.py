@@ -14,7 +14,7 @@ from threading import Event, Thread
 from filelock import FileLock, Timeout
 
 from coordinator.errors import InputError
-from coordinator.fleet import follower, rollout
+from coordinator.fleet import rollout
 from coordinator.fleet.folder import SETTINGS, Fleet, open_fleet
 from coordinator.fleet.health import fleet_time
 from coordinator.fleet.health.alerts import Alerts
@@ -22,6 +22,7 @@ from coordinator.fleet.health.problems import Problem, ServiceKind
 from coordinator.fleet.lorawan.listener import listening
 from coordinator.fleet.operations import utc_now
 from coordinator.fleet.radios import networks_in_use
+from coordinator.fleet.readings import follower
 from coordinator.fleet.rollout import on_disk
 from coordinator.fleet.rollout.record import Stage, latest
 from coordinator.fleet.service import webhook

@@ -4,7 +4,7 @@ from collections import Counter
 from io import BytesIO
 
 from coordinator.fleet.store.database import Database
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.model.model import Model
 from edge.protocol.signing import DIGEST_BYTES, digest
 

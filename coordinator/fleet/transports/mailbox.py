@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from coordinator.fleet import gaps
+from coordinator.fleet.readings import gaps
 from coordinator.fleet.store import Member, Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.transports import Envelope, NotKept

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from coordinator.fleet.intake import DAMAGED
+from coordinator.fleet.readings.intake import DAMAGED
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.transports.mqtt import MqttBroker

@@ -8,7 +8,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from coordinator.fleet.policy import node_settings
+from coordinator.fleet.releases.policy import node_settings
 from coordinator.fleet.settings import Reporting
 from coordinator.fleet.store import Store, Target
 from coordinator.fleet.store.database import Database

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
-from coordinator.model.encoding import pack_covariate
+from coordinator.model.format.encoding import pack_covariate
 from coordinator.model.inference import levels_of
 from coordinator.progress import log
 from coordinator.tables.roads import attributes
@@ -20,8 +20,8 @@ from coordinator.tables.roads.attributes import (
     ROAD_CLASS,
     STREET,
 )
-from edge.covariates import FRACTION_BITS, ONE, Covariate
-from edge.terms import street_key
+from edge.expert.covariates import FRACTION_BITS, ONE, Covariate
+from edge.expert.terms import street_key
 from edge.wire import Reader
 
 MAX_COVARIATES = 8

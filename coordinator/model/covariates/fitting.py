@@ -8,7 +8,7 @@ from scipy import sparse
 from coordinator.arrays import Floats
 from coordinator.model.covariates.effects import Effects, is_proportional
 from coordinator.model.covariates.trend import Trend
-from coordinator.model.encoding import spread_of
+from coordinator.model.format.encoding import spread_of
 
 _GAIN_PRIOR_ROWS = 8
 _GAIN_ROUNDS = 3

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from coordinator.arrays import Floats, Ints
-from edge.covariates import FRACTION_BITS, ONE
-from edge.terms import MOST_ENTRIES
+from edge.expert.covariates import FRACTION_BITS, ONE
+from edge.expert.terms import MOST_ENTRIES
 
 
 def tags(levels: Ints, tagged: int) -> Ints:

@@ -9,8 +9,8 @@ from scipy.linalg import block_diag, cho_factor, cho_solve
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.covariates.codings import Coding, all_memberships, side_by_side
-from edge.covariates import FRACTION_BITS, ONE
-from edge.terms import MOST_ENTRIES
+from edge.expert.covariates import FRACTION_BITS, ONE
+from edge.expert.terms import MOST_ENTRIES
 
 # Prior variances, where the values have 1. Fitting them for each city gained nothing.
 _CLASS, _NUMBER, _PAIR = 0.4, 0.1, 0.02

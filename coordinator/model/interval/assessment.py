@@ -7,8 +7,8 @@ import numpy as np
 from coordinator.arrays import Floats, Ints
 from coordinator.model.interval.calibration import Calibration, GapErrors, HeldOut, calibrate
 from coordinator.model.leaf import LeafFit
-from coordinator.model.residuals import Residuals
-from coordinator.model.roots import Squaring
+from coordinator.model.observations.residuals import Residuals
+from coordinator.model.observations.roots import Squaring
 
 _MOST_LEVERAGE = 0.5
 _MOST_WIDENING, _WIDENING_PRIOR_ROWS = 7, 10

@@ -11,9 +11,9 @@ from scipy.spatial import KDTree
 from coordinator.arrays import Floats, Ints
 from coordinator.model.covariates.codings import Coding
 from coordinator.model.covariates.trend import indicator
-from coordinator.model.encoding import Bounds
-from edge.covariates import WIDTH_BITS
-from edge.interval import SPREAD_KNOTS
+from coordinator.model.format.encoding import Bounds
+from edge.expert.covariates import WIDTH_BITS
+from edge.expert.interval import SPREAD_KNOTS
 
 TAIL, Z90 = 0.05, 1.645
 _PRIOR_ROWS = 25  # pulls a leaf's or a class's width toward the overall one

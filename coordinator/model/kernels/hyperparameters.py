@@ -10,7 +10,7 @@ from coordinator.arrays import Floats
 from coordinator.model.covariates.levels import membership_matrix
 from coordinator.model.kernels.pairs import Pairs, street_bearing
 from coordinator.model.kernels.prior import Prior, invert
-from coordinator.model.points import Points
+from coordinator.model.observations.points import Points
 
 _BLOCKS, _BLOCKS_OF_ROOTS = (48, 100), (16, 250)  # how many at most, and their points
 _EVALUATIONS = 24

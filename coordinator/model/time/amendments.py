@@ -11,12 +11,12 @@ import numpy as np
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model import inference
-from coordinator.model.encoding import HEAD_BYTES, Bounds, pack_week, sealed, sections_of
+from coordinator.model.format.encoding import HEAD_BYTES, Bounds, pack_week, sealed, sections_of
 from edge import Expert
-from edge.expert import HOLIDAYS, LEVEL, WEEK, YEAR
-from edge.time import ONE, PRESENT_DAYS, Day, Timing
+from edge.expert.decoder import HOLIDAYS, LEVEL, WEEK, YEAR
+from edge.expert.time import ONE, PRESENT_DAYS, Day, Timing
+from edge.expert.week import PROFILE_BITS, Week
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK
-from edge.week import PROFILE_BITS, Week
 from edge.wire import pack_ints
 
 MOST_BYTES = 600  # with the level, about a day's downlinks at SF9

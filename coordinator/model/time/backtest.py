@@ -9,13 +9,13 @@ from scipy.ndimage import gaussian_filter1d
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.model.covariates.trend import indicator
-from coordinator.model.encoding import Bounds
+from coordinator.model.format.encoding import Bounds
 from coordinator.model.interval.calibration import fit_bounds, relative_sizes
 from coordinator.model.time.forecast import Forecast
 from coordinator.model.time.readings import Readings, distinct_days
 from coordinator.model.time.year import between_knots
-from edge.time.holidays import FIRST_LISTED
-from edge.time.year import WIDTH_KNOTS
+from edge.expert.time.holidays import FIRST_LISTED
+from edge.expert.time.year import WIDTH_KNOTS
 
 _HORIZON_DAYS = 14
 _RECENT_ORIGINS = (7, 14, 21, 28)  # days before each site's last

@@ -8,10 +8,10 @@ from scipy.ndimage import gaussian_filter1d
 
 from coordinator.arrays import Floats, Ints, blocks
 from coordinator.model.covariates.effects import is_proportional
-from coordinator.model.encoding import spread_of
+from coordinator.model.format.encoding import spread_of
 from coordinator.model.time.readings import Readings
 from coordinator.model.time.weekly import pooled_weeks
-from edge.time import ONE
+from edge.expert.time import ONE
 from edge.units import DAY_MINUTES
 
 SHIFTS = ONE / np.log(2)  # of an expert, to 1 on this scale

@@ -11,7 +11,7 @@ from coordinator.model.time.holidays import Holidays
 from coordinator.model.time.readings import Readings
 from coordinator.model.time.steps import FEWEST_DAYS, find_steps
 from coordinator.model.time.weekdays import weekday_effects
-from edge.time.holidays import FIRST_LISTED
+from edge.expert.time.holidays import FIRST_LISTED
 from edge.units import DAY_MINUTES
 
 OUTAGE, STUCK, STEP = "outage", "stuck", "step"

@@ -21,7 +21,7 @@ from coordinator.model.time.readings import Readings, distinct_days
 from coordinator.model.time.weekdays import weekday_effects
 from coordinator.model.time.weekly import day_shapes
 from coordinator.model.time.year import Year
-from edge.time.holidays import FIRST_LISTED, ORDINARY
+from edge.expert.time.holidays import FIRST_LISTED, ORDINARY
 
 _REFIT_DAYS = 300
 _TELLING_ROWS, _TELLING_COUNT = 50, 10_000

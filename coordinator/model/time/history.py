@@ -9,7 +9,7 @@ import pandas as pd
 from coordinator.arrays import Bools, Floats, Ints, blocks, compacted, looked_up
 from coordinator.errors import InputError, some
 from coordinator.model.area import Area, metres
-from coordinator.model.spikes import without_spikes
+from coordinator.model.observations.spikes import without_spikes
 from coordinator.model.time import faults
 from coordinator.model.time.broken import broken_rows
 from coordinator.model.time.days import Scale, date_of

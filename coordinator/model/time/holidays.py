@@ -11,8 +11,8 @@ from coordinator.arrays import Floats, Ints
 from coordinator.model.time.days import EPOCH_DAY, SHIFTS
 from coordinator.model.time.readings import distinct_days
 from coordinator.model.time.region import Calendar
-from edge.time import holidays as decoder
-from edge.time.holidays import BRIDGE, FIRST_LISTED, HOLIDAY, ORDINARY
+from edge.expert.time import holidays as decoder
+from edge.expert.time.holidays import BRIDGE, FIRST_LISTED, HOLIDAY, ORDINARY
 from edge.wire import Reader, pack_bytes, pack_ints
 
 RESTS = np.linspace(0, 1, 11)  # the shares of the rest day that are tried

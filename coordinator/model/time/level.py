@@ -10,7 +10,7 @@ import numpy as np
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.time.days import SHIFTS, common, scatter
-from edge.time.level import DOUBT_DAYS
+from edge.expert.time.level import DOUBT_DAYS
 from edge.wire import pack_ints
 
 SLOW_DAYS = 45  # half-lives

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.model.encoding import Bounds, pack_week
+from coordinator.model.format.encoding import Bounds, pack_week
 from coordinator.model.time.forecast import Forecast
 from coordinator.model.time.history import History
 from coordinator.model.time.readings import Readings
-from edge.covariates import name_key
+from edge.expert.covariates import name_key
+from edge.expert.week import PROFILE_BITS
 from edge.units import DAY_MINUTES
-from edge.week import PROFILE_BITS
 
 WEEK_SHARE = 0.75  # of an expert's bytes, at most
 _FEWEST_PROFILES = 7  # knots are thinned until this many fit
@@ -135,7 +135,7 @@ def _stride(readings: Readings, max_bytes: int) -> int:
 
 
 def _interpolation(slots: int, stride: int) -> sparse.csr_array:
-    """(slots, knots): the straight lines of edge.week."""
+    """(slots, knots): the straight lines of edge.expert.week."""
     rows, knots = np.arange(slots), slots // stride
     knot, part = np.divmod(2 * rows + 1 - stride, 2 * stride)
     share = part / (2 * stride)

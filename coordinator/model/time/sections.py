@@ -3,7 +3,7 @@
 import numpy as np
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.encoding import Bounds
+from coordinator.model.format.encoding import Bounds
 from coordinator.model.time.backtest import Widths
 from coordinator.model.time.days import EPOCH_DAY, date_of
 from coordinator.model.time.forecast import Forecast
@@ -13,9 +13,9 @@ from coordinator.model.time.profiles import WEEK_SHARE, LeafWeek, Profiles
 from coordinator.model.time.readings import Readings, distinct_days
 from coordinator.model.time.region import Calendar
 from coordinator.progress import log
-from edge.expert import HOLIDAYS, LEVEL, WEEK, YEAR
-from edge.time.holidays import FIRST_LISTED
-from edge.time.year import WIDTH_KNOTS
+from edge.expert.decoder import HOLIDAYS, LEVEL, WEEK, YEAR
+from edge.expert.time.holidays import FIRST_LISTED
+from edge.expert.time.year import WIDTH_KNOTS
 
 _HOLIDAYS_SHARE, _YEAR_SHARE = 0.1, 0.08  # of an expert's bytes
 _LEAST_BYTES_FOR_YEAR = 512

@@ -21,8 +21,8 @@ from coordinator.progress import log
 from coordinator.tables.codes import coded_together, spelt_out
 from coordinator.tables.counts.intervals import GAPS_OF_A_DAY, shortest_sum
 from coordinator.tables.counts.parts import seconds_of, site_keys
+from edge.expert.week import position_name
 from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
-from edge.week import position_name
 
 _SERIES_SHARE = 0.4  # of the rows, that must follow another of their site within a day
 _TELLING_GAPS = 6

@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.time.days import EPOCH_DAY, SHIFTS, common, huber, scatter, smoothed
-from edge.time.year import FOUR_YEARS, KNOTS, WEIGHT_BITS, place_in_year
+from edge.expert.time.year import FOUR_YEARS, KNOTS, WEIGHT_BITS, place_in_year
 from edge.wire import pack_ints
 
 _LEAST_KNOTS, _LEAST_WEEKS = 34, 48
@@ -92,7 +92,7 @@ class Year:
 
 
 def between_knots(days: Ints, knots: int) -> Floats:
-    """(days, knots): the straight lines of edge.time.year."""
+    """(days, knots): the straight lines of edge.expert.time.year."""
     found = np.zeros((len(days), knots))
     for row, day in enumerate(days.tolist()):
         knot, part = place_in_year(day - EPOCH_DAY, knots)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from coordinator.arrays import Ints
 from coordinator.transit.incidents.scatter import RARE_SHARE
-from coordinator.transit.law import PathLaw
+from coordinator.transit.laws import PathLaw
 from coordinator.transit.paths import Paths
 
 _STATION_KINDS = ("entry", "exit", "change")

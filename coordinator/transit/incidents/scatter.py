@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from coordinator.arrays import Floats, Ints
 from coordinator.transit.journeys import CHUNK, Choices, Journeys
-from coordinator.transit.law import PathLaw
+from coordinator.transit.laws import PathLaw
 from coordinator.transit.paths import Paths
 
 RARE_SHARE = 0.01  # a path with less is left out

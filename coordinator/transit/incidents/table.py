@@ -11,7 +11,7 @@ from coordinator.transit.incidents.places import Place, Places
 from coordinator.transit.incidents.scatter import Scatter
 from coordinator.transit.incidents.search import LEAST_JOURNEYS, Incident, proof, search
 from coordinator.transit.journeys import Journeys
-from coordinator.transit.law import PathLaw
+from coordinator.transit.laws import PathLaw
 from coordinator.transit.paths import Paths
 
 COLUMNS = {

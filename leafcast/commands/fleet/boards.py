@@ -74,7 +74,7 @@ def flash(
     """Put firmware, settings and experts on a board, and check its answers against the host's."""
     from coordinator.fleet import flashing, radios
     from coordinator.fleet.folder import exists, initialise, open_fleet
-    from coordinator.model import storage
+    from coordinator.model.format import storage
     from coordinator.tables.counts.reading import read_counts
 
     if bool(port) == bool(target) or (port and (readings or not node)):

@@ -36,7 +36,7 @@ def deploy(
 ) -> int:
     """Publish a release, new firmware, or both. Nodes take it at their next daily check."""
     from coordinator.fleet import operations
-    from coordinator.model import storage
+    from coordinator.model.format import storage
 
     model = storage.load(model_file) if model_file else None
     deployed = operations.deploy(folder, model, url, only or None, firmware)

@@ -86,8 +86,8 @@ def collect(
     """Fetch the nodes' reports, and write all that is known as a counts table."""
     from itertools import chain
 
-    from coordinator.fleet.collector import Collector
     from coordinator.fleet.folder import open_fleet
+    from coordinator.fleet.readings.collector import Collector
     from coordinator.tables.counts.collected import SOURCE
     from coordinator.tables.outputs.writing import check_writable, write_table
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from coordinator.transit.comparison import Comparison
-from coordinator.transit.flows import PLATFORM_COUNTS
 from coordinator.transit.network import Network
+from coordinator.transit.riders.flows import PLATFORM_COUNTS
 from leafcast.pages import wording
 from leafcast.pages.transit import features, layers, words
 from leafcast.pages.webmap import WebMap

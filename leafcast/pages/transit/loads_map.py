@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from coordinator.arrays import Floats
-from coordinator.transit.flows import PLATFORM_COUNTS
 from coordinator.transit.loads import Closure, Loads
 from coordinator.transit.network import Network
 from coordinator.transit.periods import QUARTER, Span, clock
+from coordinator.transit.riders.flows import PLATFORM_COUNTS
 from leafcast.pages import wording
 from leafcast.pages.transit import features, layers, words
 from leafcast.pages.webmap import Timeline, WebMap

@@ -3,9 +3,9 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coordinator.fleet import gaps
-from coordinator.fleet.collection import Collection
-from coordinator.fleet.reports import parse
+from coordinator.fleet.readings import gaps
+from coordinator.fleet.readings.collection import Collection
+from coordinator.fleet.readings.reports import parse
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.ledger import Cover, joined
 from edge.log import make_form

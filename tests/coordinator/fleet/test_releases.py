@@ -4,8 +4,7 @@ from dataclasses import replace
 import pytest
 
 from coordinator.errors import InputError
-from coordinator.fleet import assignment
-from coordinator.fleet.releases import issue, roll_back
+from coordinator.fleet.releases import assignment, issue, roll_back
 from coordinator.fleet.settings import Reporting
 from coordinator.fleet.store import Post, Store
 from tests import samples

@@ -1,6 +1,6 @@
 import pytest
 
-from coordinator.fleet import gaps
+from coordinator.fleet.readings import gaps
 from tests.soak import Soak
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.model.training import train
 from coordinator.tables.outputs.writing import write_table
 from leafcast import GaussianModelTree

@@ -6,7 +6,7 @@ import pytest
 import shapely
 
 from coordinator.mapping import totals
-from coordinator.model import storage
+from coordinator.model.format import storage
 from coordinator.model.training import train
 from coordinator.tables.outputs.writing import write_table
 from leafcast import GaussianModelTree

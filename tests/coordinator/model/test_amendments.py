@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coordinator.model.encoding import sections_of
+from coordinator.model.format.encoding import sections_of
 from coordinator.model.retraining import retrain
 from coordinator.model.time.amendments import MOST_BYTES
 from coordinator.model.training import train
-from edge.expert import LEVEL, WEEK
+from edge.expert.decoder import LEVEL, WEEK
 from tests import samples
 
 

@@ -6,11 +6,11 @@ from sklearn.linear_model import ridge_regression
 
 from coordinator.model.covariates.codings import Coding, all_memberships, side_by_side
 from coordinator.model.covariates.levels import interpolated, membership_matrix
-from coordinator.model.selection import RIDGE, TERM, select
-from coordinator.model.support import Support
+from coordinator.model.format.support import Support
+from coordinator.model.leaf.selection import RIDGE, TERM, select
 from coordinator.model.training import train
 from edge import Expert
-from edge.covariates import ONE
+from edge.expert.covariates import ONE
 from tests import samples
 
 

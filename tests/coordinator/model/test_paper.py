@@ -6,7 +6,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern
 
 from coordinator.model.paper import NOISE, Metric, train_paper
-from coordinator.model.references import greedy_log_det
+from coordinator.model.tree.references import greedy_log_det
 from tests import samples
 
 KERNELS = {

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coordinator.model.censoring import with_implied_drawn
+from coordinator.model.observations.censoring import with_implied_drawn
 from coordinator.model.quantity import Quantity
 from tests import samples
 

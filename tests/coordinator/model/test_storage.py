@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from coordinator.errors import InputError
-from coordinator.model import storage
+from coordinator.model.format import storage
 from tests import samples
 
 

@@ -10,9 +10,9 @@ from coordinator.evaluation.methods import nearest_sites
 from coordinator.evaluation.metrics import smse
 from coordinator.model.kernels import hyperparameters
 from coordinator.model.kernels.prior import Prior
+from coordinator.model.observations.points import Points
+from coordinator.model.observations.spikes import without_spikes
 from coordinator.model.paper import train_paper
-from coordinator.model.points import Points
-from coordinator.model.spikes import without_spikes
 from coordinator.model.training import train
 from coordinator.parallel import running_on
 from sim.city import GeneratedCity

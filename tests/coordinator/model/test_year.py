@@ -15,9 +15,9 @@ from coordinator.model.time.holidays import Holidays
 from coordinator.model.time.region import Calendar
 from coordinator.model.training import train
 from edge import Expert
-from edge.expert import UnknownVersion
-from edge.time import holidays as kinds
-from edge.time import scaled
+from edge.expert.decoder import UnknownVersion
+from edge.expert.time import holidays as kinds
+from edge.expert.time import scaled
 from tests import samples
 from tests.bench import Bench
 from tests.edge.test_expert import resealed

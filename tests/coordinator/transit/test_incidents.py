@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from coordinator.tables.layout import Layout
-from coordinator.transit.fitting import fit_delays
-from coordinator.transit.hours import USUAL, Hours, Itineraries
 from coordinator.transit.incidents import find_incidents
-from coordinator.transit.inference import fit_poisson
 from coordinator.transit.journeys import Journeys
+from coordinator.transit.laws.fitting import fit_delays
+from coordinator.transit.laws.hours import USUAL, Hours, Itineraries
+from coordinator.transit.laws.inference import fit_poisson
 from coordinator.transit.model import load_network
-from coordinator.transit.search import find_paths
+from coordinator.transit.paths.search import find_paths
 
 # Red runs from A to G. Blue shares its track from A to C, and Green crosses it at E.
 LINES = {"Red": "ABCDEFG", "Blue": "ABC", "Green": "WXEYZ"}

@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks import intervals
 from coordinator.tables.transit.plan import Plan
-from coordinator.transit.draws import Draws
 from coordinator.transit.network import Network
+from coordinator.transit.riders.draws import Draws
 from coordinator.transit.ways import caveat
 from leafcast import TransitModel
 from sim import metro

@@ -9,11 +9,11 @@ import pytest
 from scipy import stats
 
 from coordinator.tables.layout import Layout
-from coordinator.transit.inference import bound, by_moments, fit_poisson, likelihood
 from coordinator.transit.journeys import Choices, Journeys
+from coordinator.transit.laws.inference import bound, by_moments, fit_poisson, likelihood
+from coordinator.transit.laws.poisson import PHASES, Poisson, softplus
 from coordinator.transit.model import load_network
-from coordinator.transit.poisson import PHASES, Poisson, softplus
-from coordinator.transit.search import find_paths
+from coordinator.transit.paths.search import find_paths
 
 # A to D directly through B, or through C and E with a change at C.
 LINKS = pd.DataFrame(

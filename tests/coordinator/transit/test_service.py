@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 
 from benchmarks import timetables
-from coordinator.transit.inference import likelihood
 from coordinator.transit.journeys import Choices, Journeys
-from coordinator.transit.poisson import Poisson, softplus
-from coordinator.transit.search import find_paths
+from coordinator.transit.laws.inference import likelihood
+from coordinator.transit.laws.poisson import Poisson, softplus
+from coordinator.transit.paths.search import find_paths
 from leafcast import InputError, TransitModel
 from tests.feeds import SATURDAY, WEDNESDAY, Feed, boarded, riders
 

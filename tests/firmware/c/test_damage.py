@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from coordinator.model.encoding import sealed, sections_of
+from coordinator.model.format.encoding import sealed, sections_of
 from edge import Expert
 from edge.wire import pack_ints
 from tests import interpreters

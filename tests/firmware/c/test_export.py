@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from coordinator.fleet.flashing import image
-from coordinator.model import c, storage
+from coordinator.model.format import c, storage
 from coordinator.model.training import train
 from tests import samples
 from tests.c_library import STRICT, VECTORS, frozen, tool

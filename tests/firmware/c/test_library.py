@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coordinator.model.encoding import Frame, pack_field, sealed, sections_of
+from coordinator.model.format.encoding import Frame, pack_field, sealed, sections_of
+from coordinator.model.format.support import Support
 from coordinator.model.paper import train_paper
-from coordinator.model.support import Support
 from coordinator.model.training import train
 from coordinator.model.tree import LeafCell
 from edge import Expert
-from edge.exact import KERNELS
-from edge.expert import FIELDS, HOLIDAYS, TERMS
-from edge.terms import street_key
+from edge.expert.decoder import FIELDS, HOLIDAYS, TERMS
+from edge.expert.exact import KERNELS
+from edge.expert.terms import street_key
 from edge.wire import pack_bytes, pack_ints
 from tests import samples
 from tests.c_library import (

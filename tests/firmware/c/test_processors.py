@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from unicorn import UC_HOOK_CODE
 
-from coordinator.model import storage
+from coordinator.model.format import storage
 from tests import cortex, interpreters, samples
 from tests.c_library import STRICT, frozen, tool
 

@@ -91,7 +91,7 @@ def test_uneven_readings_are_summed_by_import(leafcast, truth):
 
 @follows("leave out --backfill", "--wait goes with --port")
 def test_options_of_collect_are_put_with_the_right_ones(leafcast, truth, monkeypatch):
-    monkeypatch.setattr("coordinator.fleet.collector.Collector.follow", lambda _: ())
+    monkeypatch.setattr("coordinator.fleet.readings.collector.Collector.follow", lambda _: ())
     leafcast(REHEARSAL)
     nodes.wake("n0", "--rehearse")
     for ran in (

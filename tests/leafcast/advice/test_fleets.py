@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from coordinator.fleet import assignment, operations
+from coordinator.fleet import operations
+from coordinator.fleet.releases import assignment
 from tests import nodes, samples, updates
 from tests.conftest import ROOT
 from tests.leafcast.advice.following import follows, foreign_options, note, refusal

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from coordinator.model import storage
+from coordinator.model.format import storage
 from tests import samples
 from tests.conftest import ROOT
 from tests.leafcast.advice.following import follows, note, refusal

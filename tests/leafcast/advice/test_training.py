@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coordinator.model import storage
+from coordinator.model.format import storage
 from tests import avenues, samples
 from tests.leafcast.advice.following import follows, note, refusal
 

@@ -6,9 +6,9 @@ from functools import cache
 import httpx
 
 from coordinator.fleet.brokers.mosquitto import free_port
-from coordinator.fleet.expected import site_of
 from coordinator.fleet.flashing.inventory import Inventory
 from coordinator.fleet.folder import initialise, open_fleet
+from coordinator.fleet.readings.expected import site_of
 from coordinator.fleet.releases import issue
 from coordinator.fleet.service.watch import Outages, Watch
 from coordinator.fleet.settings import ServeSettings

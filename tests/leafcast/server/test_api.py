@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coordinator.fleet import history
+from coordinator.fleet.readings import history
 from coordinator.fleet.store.ledger import Rank
 from edge.log import UNDATED, make_form
 from edge.protocol import reports

@@ -14,7 +14,7 @@ from coordinator.fleet.transports.mailbox import MailboxTransport
 from coordinator.fleet.transports.mqtt import MqttBroker
 from coordinator.fleet.updates.offers import offer_updates
 from coordinator.fleet.updates.standing import file_standings
-from sim.broker import MemoryBroker
+from sim.radios.broker import MemoryBroker
 from tests import nodes, updates
 from tests.conftest import ROOT
 from tests.updates import FOLDER, HOOK, hook

@@ -1,0 +1,1 @@
+"""From the nodes' reports to the ledger, and from the ledger to tables."""

@@ -1,0 +1,1 @@
+"""From a counts table to the points that the leaves' GPs learn."""
