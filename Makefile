@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check clean
+.PHONY: demo test slow check clean
 
 demo: .venv/.installed
 	$(BIN)/leafcast demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+slow: .venv/.installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 -m slow
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check .
