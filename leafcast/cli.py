@@ -1,5 +1,6 @@
 """The command line: its commands, and how they end."""
 
+import io
 import signal
 import sys
 from typing import Annotated, Any, NoReturn
@@ -8,6 +9,7 @@ import typer
 
 from coordinator.advice import fitted
 from coordinator.errors import InputError
+from coordinator.platforms import host
 from leafcast import terminal
 from leafcast.commands import counters, fleet, models, planning, transit
 from leafcast.commands.guard import guard_commands
@@ -43,10 +45,12 @@ def _top(
 
 def main() -> NoReturn:
     # Unwinding, as for Ctrl-C, removes staged files and stops the broker.
-    for name in ("SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP
+    for number in host.STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP
             signal.signal(number, signal.default_int_handler)
+    # On Windows, a pipe or a file gets a code page, which lacks most letters of the world.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
 
 

@@ -1,12 +1,11 @@
 """A fleet on disk: fleet.toml and fleet.db, in a folder that only its owner can enter."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from coordinator.errors import InputError
+from coordinator.errors import InputError, quoted
 from coordinator.fleet.address import Address
 from coordinator.fleet.brokers.authority import Authority
 from coordinator.fleet.brokers.logins import COORDINATOR
@@ -16,6 +15,7 @@ from coordinator.fleet.store.database import RESTORE, VERSION, Database, naming_
 from coordinator.fleet.strategies import OwnStrategy, is_file, read_strategy
 from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.fleet.version1.migration import migrate
+from coordinator.platforms import host
 from coordinator.progress import log
 from coordinator.tables.outputs.atomic import replacing
 from coordinator.tables.settings.toml import read_toml
@@ -86,8 +86,8 @@ def exists(folder: Path) -> bool:
 def make_private(folder: Path) -> None:
     """For a folder that will hold keys: its owner's alone, and out of git."""
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    folder.chmod(0o700)
-    (folder / ".gitignore").write_text("*\n")
+    host.restrict_to_owner(folder)
+    (folder / ".gitignore").write_bytes(b"*\n")
 
 
 def initialise(
@@ -133,7 +133,7 @@ def initialise(
 
 def init_command(folder: Path) -> str:
     """For advice. Without its folder, `init` would make a fleet somewhere else."""
-    return "leafcast init" + f" --fleet {shlex.quote(str(folder))}" * (folder != Path("fleet"))
+    return "leafcast init" + f" --fleet {quoted(folder.as_posix())}" * (folder != Path("fleet"))
 
 
 @contextmanager
