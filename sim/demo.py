@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from coordinator.advice import reworded
+from coordinator.errors import InputError
 from coordinator.evaluation.methods import NEIGHBOURS, nearest_sites
 from coordinator.evaluation.metrics import smse, within
 from coordinator.fleet.brokers.mosquitto import Mosquitto
-from coordinator.fleet.programs import Unavailable
 from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.model.summary import one_line
 from coordinator.model.time.series import interval_of
@@ -84,8 +84,8 @@ def run_demo(
             try:
                 access = Access(running.enter_context(Mosquitto()).url)
                 broker = running.enter_context(MqttBroker(access, "leafcast/"))
-            except Unavailable as error:
-                log.warning(f"{error}; the demo runs without a broker")
+            except InputError as error:
+                log.warning(f"the demo runs without a broker, as {error}")
         say(
             f"Training on four fifths of {len(counts):,} rows, "
             f"then deploying and simulating {city.days} days"

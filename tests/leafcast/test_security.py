@@ -13,8 +13,9 @@ import pandas as pd
 import pytest
 from cryptography import x509
 
+from coordinator.fleet.brokers.certificates import Certificate
 from coordinator.fleet.brokers.logins import fleet_logins, node_login
-from coordinator.fleet.brokers.mosquitto import Certificate, Mosquitto, free_port
+from coordinator.fleet.brokers.mosquitto import Mosquitto, free_port
 from coordinator.fleet.folder import open_fleet
 from coordinator.fleet.programs import installed
 from coordinator.fleet.transports.mqtt import Access, Connection, MqttBroker

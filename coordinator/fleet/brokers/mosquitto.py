@@ -2,21 +2,22 @@
 
 import errno
 import getpass
-import os
-import signal
+import shutil
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from coordinator import platforms
 from coordinator.errors import InputError
 from coordinator.fleet.address import is_loopback
+from coordinator.fleet.brokers.certificates import Certificate, OwnCertificate
+from coordinator.fleet.brokers.guardian import guarding
 from coordinator.fleet.brokers.logins import Login, password_file, rights_file
 from coordinator.fleet.programs import Unavailable, program
 from coordinator.progress import log
@@ -25,36 +26,26 @@ LOOPBACK = "127.0.0.1"
 MAX_PACKET_BYTES = 65_536
 SAVED = "mosquitto.db"
 _START_SECONDS = 15
-# Its input closes when we end, however we end. Then it stops Mosquitto and removes the passwords.
-_GUARDIAN = """
-import contextlib, os, shutil, signal, sys
-sys.stdin.read()
-with contextlib.suppress(OSError):
-    os.kill(int(sys.argv[1]), signal.SIGTERM)
-shutil.rmtree(sys.argv[2], ignore_errors=True)
-"""
-
-
-@dataclass(frozen=True)
-class Certificate:
-    certificate: Path
-    key: Path
 
 
 def free_port() -> int:
+    """A port on loopback that nothing listens on just now."""
     with socket.create_server((LOOPBACK, 0)) as probe:
         return int(probe.getsockname()[1])
 
 
 class Mosquitto:
-    """With `logins`, only they get in, each to its own topics. Without, it stays on loopback."""
+    """With `logins`, only they get in, each to its own topics. Without, it stays on loopback.
+
+    With `keep_in`, its messages are saved in that folder, and outlast it.
+    """
 
     def __init__(
         self,
         port: int | None = None,
         host: str = LOOPBACK,
         logins: Sequence[Login] | None = None,
-        tls: Certificate | None = None,
+        tls: Certificate | OwnCertificate | None = None,
         keep_in: Path | None = None,
     ) -> None:
         if logins is None and not is_loopback(host):
@@ -85,29 +76,23 @@ class Mosquitto:
     def _start(self) -> None:
         executable = program("mosquitto", "mosquitto")
         self._claim_port()
-        self._folder = tempfile.TemporaryDirectory(prefix="leafcast-broker-")
-        folder = Path(self._folder.name)
-        self._write("mosquitto.conf", self.configuration(folder))
-        if self._logins is not None:
+        # Every path that it is given is relative to its home, as on Windows it opens only ASCII
+        # ones. A fleet's broker runs for months, in which systems clear their temporary folders.
+        home = (self._keep_in or Path(tempfile.gettempdir())).resolve()
+        prefix = f".leafcast-broker-{self.port}-"
+        for left_by_a_power_cut in self._keep_in.glob(prefix + "*") if self._keep_in else ():
+            shutil.rmtree(left_by_a_power_cut, ignore_errors=True)
+        with ExitStack() as running:
+            scratch = tempfile.TemporaryDirectory("", prefix, home, ignore_cleanup_errors=True)
+            self._folder = Path(running.enter_context(scratch))
+            self._write("mosquitto.conf", self._configuration().encode())
             self._write_logins(self._logins)
-        self._log = folder / "log"
-        with self._log.open("w") as output:
-            command = [str(executable), "-c", str(folder / "mosquitto.conf")]
-            self.process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
-        self._guardian = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _GUARDIAN, str(self.process.pid), folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        try:
+            self._write_certificate()
+            self._launch(executable, home)
+            running.callback(self._shut_down)
+            running.enter_context(guarding(self.process.pid, self._folder))
             self._wait_until_running()
-        except BaseException:
-            self.stop()
-            raise
+            self._running = running.pop_all()
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
@@ -115,70 +100,85 @@ class Mosquitto:
         self.stop()
 
     def stop(self) -> None:
-        with self._guardian:
-            self._guardian.kill()
-        self.process.terminate()
+        """It saves its messages first."""
+        self._running.close()
+
+    def reload(self, logins: Sequence[Login] | None) -> None:
+        """Have the running broker take these logins, and its certificate anew."""
+        self._write_logins(logins)
+        try:
+            self._write_certificate()
+        except OSError as error:
+            log.warning(f"{error.filename}: {error.strerror}; the broker keeps its certificate")
+        if self.process.poll() is None:
+            platforms.host.tell_mosquitto(self.process.pid, "reload")
+
+    def _launch(self, executable: Path, home: Path) -> None:
+        command = [str(executable), "-c", f"{self._folder.name}/mosquitto.conf"]
+        with (self._folder / "log").open("wb") as output:
+            try:
+                self.process = subprocess.Popen(
+                    command, cwd=home, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+                )
+            except OSError as error:
+                raise Unavailable(
+                    f"{executable} does not run ({error.strerror}); install it again"
+                ) from None
+
+    def _shut_down(self) -> None:
+        if self.process.poll() is None:
+            platforms.host.tell_mosquitto(self.process.pid, "shutdown")
         try:
             self.process.wait(_START_SECONDS)
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
-        self._folder.cleanup()
 
-    def reload(self, logins: Sequence[Login] | None) -> None:
-        """Have the running broker take these logins, and read its certificate again."""
-        if logins is not None:
-            self._write_logins(logins)
-        self.process.send_signal(signal.SIGHUP)
-
-    def configuration(self, folder: Path) -> str:
+    def _configuration(self) -> str:
+        folder = self._folder.name
         lines = [
             f"max_packet_size {MAX_PACKET_BYTES}",
             "set_tcp_nodelay true",
             "connection_messages false",
             "log_dest stderr",
+            # Its default, but for Windows, where it would not even say that it is running.
+            *(f"log_type {kind}" for kind in ("error", "warning", "notice", "information")),
             f"allow_anonymous {str(self._logins is None).lower()}",
         ]
-        if hasattr(os, "geteuid") and os.geteuid() == 0:
-            lines.append(
-                f"user {getpass.getuser()}"
-            )  # else it becomes a user who cannot read these
+        if platforms.host.is_root():  # else it becomes a user who cannot read these
+            lines.append(f"user {getpass.getuser()}")
         if self._logins is not None:
-            lines += [f"password_file {folder / 'passwords'}", f"acl_file {folder / 'rights'}"]
+            lines += [f"password_file {folder}/passwords", f"acl_file {folder}/rights"]
         if self._keep_in:
-            location = self._keep_in.resolve()
-            lines += [
-                "persistence true",
-                f"persistence_location {location}/",
-                "autosave_interval 30",
-            ]
+            lines += ["persistence true", "autosave_interval 30"]
         lines.append(f"listener {self.port} {self.host}")
         if self._tls:
-            lines += [
-                f"certfile {self._tls.certificate.resolve()}",
-                f"keyfile {self._tls.key.resolve()}",
-            ]
-        if any("\n" in line for line in lines):
-            raise InputError("the broker's address and paths must not hold a line break")
+            lines += [f"certfile {folder}/certificate", f"keyfile {folder}/key"]
+        if "\n" in self.host:
+            raise InputError("the broker's address must not hold a line break")
         return "\n".join(lines) + "\n"
 
-    def _write_logins(self, logins: Sequence[Login]) -> None:
-        self._write("passwords", password_file(logins))
-        self._write("rights", rights_file(logins))
+    def _write_logins(self, logins: Sequence[Login] | None) -> None:
+        if logins is not None:
+            self._write("passwords", password_file(logins).encode())
+            self._write("rights", rights_file(logins).encode())
 
-    def _write(self, name: str, text: str) -> None:
-        path = Path(self._folder.name, name)
-        path.touch(0o600)
-        path.write_text(text, "utf-8")
+    def _write_certificate(self) -> None:
+        if self._tls:
+            certificate, key = self._tls.pem()
+            self._write("certificate", certificate)
+            self._write("key", key)
+
+    def _write(self, name: str, content: bytes) -> None:
+        (self._folder / name).touch(0o600)
+        (self._folder / name).write_bytes(content)
 
     def _claim_port(self) -> None:
         family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
         try:
             socket.create_server((self.host, self.port), family=family).close()
         except OSError as error:
-            cause = (
-                os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown address"
-            )
+            cause = str(error.strerror).partition(" (while")[0]  # the rest repeats the address
             remedy = (
                 "choose another --port"
                 if error.errno in (errno.EADDRINUSE, errno.EACCES)
@@ -188,10 +188,13 @@ class Mosquitto:
 
     def _wait_until_running(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
-        while " running" not in self._log.read_text(errors="replace"):
+        while " running" not in self._log():
             if self.process.poll() is not None or time.monotonic() > deadline:
-                self._said = said = self._log.read_text(errors="replace")
+                self._said = said = self._log()
                 errors = [line.partition(": ")[2] for line in said.splitlines() if "rror" in line]
                 cause = errors[0] if errors else said[-120:].strip() or "no reason given"
                 raise Unavailable(f"Mosquitto did not start ({' '.join(cause.split())})")
             time.sleep(0.02)
+
+    def _log(self) -> str:
+        return (self._folder / "log").read_text("utf-8", "replace")

@@ -35,9 +35,9 @@ def broker(
     key: Annotated[Path | None, option("Its private key.", metavar="FILE")] = None,
     folder: Folder = FOLDER,
 ) -> None:
-    """Run Mosquitto until Ctrl-C. It is installed on first use if it is not on PATH."""
+    """Run Mosquitto until Ctrl-C. If there is none, it is installed, or you are told how."""
+    from coordinator.fleet.brokers.certificates import Certificate
     from coordinator.fleet.brokers.hosting import serve
-    from coordinator.fleet.brokers.mosquitto import Certificate
 
     if bool(certificate) != bool(key):
         raise InputError("TLS needs both --cert and --key")
