@@ -1,14 +1,23 @@
 """Outputs appear whole or not at all, and never in the place of an input."""
 
 import os
+import secrets
 import shutil
-import tempfile
+import stat
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from coordinator.errors import InputError
+from coordinator.platforms import host
 from coordinator.tables.outputs.inputs import reserve
+
+_PAUSES = (0, 0.01, 0.05, 0.2, 0.75)  # seconds, for a virus scanner or an indexer to let a file go
+
+
+class InUse(InputError):
+    """Windows replaces no file that another program has open."""
 
 
 def check_empty(folder: Path) -> None:
@@ -51,6 +60,8 @@ def filling(folder: Path, stale: Sequence[str] = ()) -> Iterator[Path]:
             old = {file for each in stale for file in folder.glob(each)}
             old -= {folder / name for name in written}
             reserve([*(folder / name for name in written), *old])
+            for file in (*(folder / name for name in written), *old):
+                _check_free(file)
             for name in written:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 _commit(staged / name, folder / name)
@@ -64,20 +75,43 @@ def filling(folder: Path, stale: Sequence[str] = ()) -> Iterator[Path]:
 
 @contextmanager
 def _staging(parent: Path) -> Iterator[Path]:
+    folder = parent / f".leafcast-{secrets.token_hex(4)}"
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        staging = tempfile.TemporaryDirectory(prefix=".leafcast-", dir=parent)
+        folder.mkdir(host.STAGING_MODE)
     except OSError as error:
         raise InputError(
             f"cannot write in {parent} ({error.strerror}); choose another place"
         ) from None
-    with staging as name:
-        yield Path(name)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _commit(staged: Path, target: Path) -> None:
     if target.exists() and staged.stat().st_mode & 0o077:  # a private file stays private
+        if not (target.stat().st_mode & stat.S_IWUSR or os.access(target, os.W_OK)):
+            raise InputError(f"{target} is read-only; change that, or write to another place")
         shutil.copymode(target, staged)
     with staged.open("rb+") as file:
         os.fsync(file.fileno())
-    staged.replace(target)
+    _move(staged, target)
+
+
+def _check_free(path: Path) -> None:
+    """Moving a file onto itself changes nothing, but fails where replacing it would."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        _move(path, path)
+
+
+def _move(source: Path, target: Path) -> None:
+    for seconds in _PAUSES:
+        time.sleep(seconds)
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+    raise InUse(
+        f"{target} is open in another program, or is not yours to replace; "
+        "close it, or write to another place"
+    )
