@@ -1,6 +1,8 @@
 """Makes a board, or a folder, into one node of a fleet."""
 
 import time
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -49,9 +51,9 @@ def flash_folders(
 ) -> list[Manifest]:
     """One node into `folder`; or every node, each into a folder of its own within it."""
     radios.enrol(fleet, model)
-    names = [node] if node else list(fleet.store.members())
-    # The prefix keeps a name such as ".." from being a path.
-    folders = [folder / f"node-{quote(name, safe='')}" for name in names]
+    names = [member.post.name for member in fleet.store.chosen([node] if node else None)]
+    folder_of = _folder_names(fleet.store.members(retired_too=True))
+    folders = [folder / folder_of[name] for name in names]
     if node and not any(folder.glob(f"node-*/{image.CONFIG}")):
         folders = [folder]
     for each in folders:
@@ -92,6 +94,17 @@ def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
         if flashed.gap <= AGREEMENT:
             device.start(main)
     return flashed
+
+
+def _folder_names(nodes: Iterable[str]) -> dict[str, str]:
+    """They differ on any disk: macOS and Windows ignore case, and Windows drops a final dot."""
+    names, taken = {}, Counter[str]()
+    for node in nodes:
+        name = f"node-{quote(node, safe='')}"  # the prefix keeps ".." and "CON" from being paths
+        taken[name.lower()] += 1
+        nth = taken[name.lower()]
+        names[node] = f"{name}+{nth}" if nth > 1 or name.endswith(".") else name
+    return names
 
 
 def _first_release(fleet: Fleet, model: Model, names: list[str]) -> list[tuple[Member, Manifest]]:

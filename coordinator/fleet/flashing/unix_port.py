@@ -13,12 +13,22 @@ from types import MappingProxyType
 
 from coordinator.errors import InputError
 from coordinator.fleet.flashing.image import CONFIG, MAIN
-from coordinator.fleet.programs import program
+from coordinator.fleet.programs import Unavailable, program
+from coordinator.platforms import host
 
 MICROPYTHON = "micropython 1.29.*"
 MAX_NODES = 200
 _STOP_SECONDS = _IDLE_SECONDS = 5
 TROUBLE = ("link:", "Traceback", "exit status")  # how a line starts that tells of a failure
+
+
+def check_platform() -> None:
+    """Refuses where there is no Unix port."""
+    if not host.HAS_UNIX_PORT:
+        raise Unavailable(
+            f"a flashed folder needs MicroPython's Unix port, which {host.NAME} lacks; "
+            "run this command under WSL"
+        )
 
 
 def node_folders(folder: Path) -> list[Path]:
@@ -41,7 +51,7 @@ def node_folders(folder: Path) -> list[Path]:
 
 def run_code(folder: Path, code: str) -> str:
     """What it prints, or why it failed."""
-    command = [str(program("micropython", MICROPYTHON)), "-c", code]
+    command = [_interpreter(), "-c", code]
     done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
     return (done.stdout + done.stderr).decode(errors="replace")
 
@@ -53,7 +63,7 @@ def run_nodes(
     meanwhile: Callable[[], None] = lambda: None,
 ) -> Generator[tuple[Path, str], None, None]:
     """Every line that a node prints, as it comes. A modem answers what its node writes to it."""
-    command = [str(program("micropython", MICROPYTHON)), MAIN, *options]
+    command = [_interpreter(), MAIN, *options]
     with ExitStack() as running, selectors.DefaultSelector() as waiting:
         processes: dict[Path, subprocess.Popen[bytes]] = {}
         running.callback(lambda: _stop(list(processes.values())))
@@ -89,6 +99,11 @@ def run_nodes(
                     waiting.unregister(key.fileobj)
                     if process.wait():
                         yield folder, f"exit status {process.returncode}"
+
+
+def _interpreter() -> str:
+    check_platform()
+    return str(program("micropython", MICROPYTHON))
 
 
 def _serve(line: socket.socket, modem: Callable[[bytes], bytes]) -> bool:

@@ -60,7 +60,8 @@ def flash(
         option("The node that this board becomes. With --to, all by default.", metavar="ID"),
     ] = None,
     port: Annotated[
-        str | None, option("The board's serial port.", "--port", metavar="PORT")
+        str | None,
+        option("The board's serial port, as /dev/ttyUSB0 or COM3.", "--port", metavar="PORT"),
     ] = None,
     target: Annotated[
         Path | None, option("Write a folder for the Unix port instead.", "--to", metavar="DIR")
@@ -124,10 +125,17 @@ def run(
     """Run flashed folders on MicroPython's Unix port, which is installed if it is not on PATH.
 
     LoRaWAN nodes get an emulated modem, and a stand-in for their server on the fleet's broker.
+    On Windows, run it under WSL.
     """
-    from coordinator.fleet.flashing.unix_port import TROUBLE, node_folders, run_nodes
+    from coordinator.fleet.flashing.unix_port import (
+        TROUBLE,
+        check_platform,
+        node_folders,
+        run_nodes,
+    )
     from sim.lorawan.rehearsal import stand_ins
 
+    check_platform()
     options = ["--once"] * once + ["--rehearse"] * rehearse + ["--offline"] * offline
     folders, predictions = node_folders(target), 0
     troubled: dict[Path, bool] = {}  # whether it was the link

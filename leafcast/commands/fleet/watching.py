@@ -1,6 +1,7 @@
 """status and collect."""
 
 import json
+import os
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,7 @@ import typer
 from coordinator.errors import InputError, some
 from leafcast.commands.fleet.options import FOLDER, UNFINISHED, Folder, Url, Wait
 from leafcast.commands.options import FORMATS, option, output
-from leafcast.terminal import print_table, printable
+from leafcast.terminal import note, print_table, printable
 
 if TYPE_CHECKING:
     from coordinator.fleet.health.problems import Problem
@@ -86,13 +87,17 @@ def collect(
     """Fetch the nodes' reports, and write all that is known as a counts table."""
     from itertools import chain
 
+    from coordinator.fleet.flashing.unix_port import check_platform
     from coordinator.fleet.folder import open_fleet
     from coordinator.fleet.readings.collector import Collector
     from coordinator.tables.counts.collected import SOURCE
+    from coordinator.tables.outputs.atomic import InUse
     from coordinator.tables.outputs.writing import check_writable, write_table
 
     if (port and follow) or (wait and not port):
         raise InputError("--wait goes with --port, and --follow without it")
+    if port and os.path.isdir(port):
+        check_platform()
     check_writable(target)
     with open_fleet(folder) as fleet, suppress(*[KeyboardInterrupt] * follow), ExitStack() as stack:
         collector = Collector(fleet, url, rehearsal)
@@ -106,7 +111,13 @@ def collect(
                 if table.empty and target.exists():
                     print(f"There are no readings, so {target} is left as it is", flush=True)
                     continue
-                write_table(table, target)
+                try:
+                    write_table(table, target)
+                except InUse:
+                    if not follow:
+                        raise
+                    note(f"note: {target} is open in another program; the next readings try again")
+                    continue
                 counts = table[SOURCE].value_counts().items()
                 kinds = "".join(f", {count:,} {name}" for name, count in counts)
                 print(f"{target}: {len(table):,} readings{kinds}", flush=True)
