@@ -3,6 +3,7 @@
 All that they must not lose is in the store or on the broker, so any of them may stop at any point.
 """
 
+import os
 import subprocess
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -214,8 +215,9 @@ class Service:
             yield _RETRAIN_AGAIN_SECONDS if failure else rest
 
     def _retrain_once(self) -> Problem | None:
-        with TemporaryFile("w+", errors="replace") as said:
-            with subprocess.Popen(self._retrain, stderr=said) as process:
+        environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
+        with TemporaryFile("w+", encoding="utf-8", errors="replace") as said:
+            with subprocess.Popen(self._retrain, stderr=said, env=environment) as process:
                 while process.poll() is None:
                     if self._stop.wait(0.2):
                         process.terminate()
@@ -223,9 +225,8 @@ class Service:
             last_line = ["", *said.read().splitlines()][-1]
         if not process.returncode:
             return None
-        detail = (
-            "it was killed, perhaps for lack of memory" if process.returncode < 0 else last_line
-        )
+        is_killed = process.returncode not in range(256)  # by a signal, or with a Windows status
+        detail = "it was killed, perhaps for lack of memory" if is_killed else last_line
         log.warning(f"retraining failed: {detail}")
         return _failure(detail.removeprefix("leafcast: "))
 
