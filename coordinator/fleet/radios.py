@@ -113,6 +113,6 @@ def write_devices(fleet: Fleet) -> list[Path]:
         if devices or path.exists():
             with replacing(path) as staged:
                 staged.touch(0o600)
-                staged.write_text(import_file(network, devices))
+                staged.write_text(import_file(network, devices), "utf-8")
         paths += [path] * bool(devices)
     return paths

@@ -82,7 +82,7 @@ class StandIn:
             with replacing(folder / _MODEM) as staged:
                 staged.touch(0o600)
                 staged.write_text(
-                    json.dumps({"version": _MODEM_VERSION, "board": board.number} | state)
+                    json.dumps({"version": _MODEM_VERSION, "board": board.number} | state), "utf-8"
                 )
 
         return modem.answer

@@ -1,5 +1,6 @@
 """`collect`: from the broker or a cable into the store, and from there into a table."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -41,7 +42,7 @@ class Collector:
         if not port:
             follower.sweep(self._fleet, self._url, backfill)
             tell_if_unheard(self._fleet)
-        elif Path(port).is_dir():
+        elif os.path.isdir(port):  # Path.is_dir would open a COM port, and fail if it is busy
             for folder in node_folders(Path(port)):
                 cable.read_log(store, cable.Folder(folder))
         else:
