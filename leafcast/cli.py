@@ -44,6 +44,7 @@ def _top(
 
 
 def main() -> NoReturn:
+    """The `leafcast` program: sets its process up, and runs its command line."""
     # Unwinding, as for Ctrl-C, removes staged files and stops the broker.
     for number in host.STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP
@@ -51,7 +52,8 @@ def main() -> NoReturn:
     # On Windows, a pipe or a file gets a code page, which lacks most letters of the world.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    host.allow_many_open_files()
+    sys.exit(run(host.expand_wildcards(sys.argv[1:])))
 
 
 def _options_of(arguments: list[str]) -> dict[str, str]:

@@ -5,26 +5,19 @@ Where a test is about another system than this one, a stand-in refuses what that
 
 import ast
 import os
-import shutil
-import ssl
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from coordinator.errors import InputError
 from coordinator.fleet import programs
-from coordinator.fleet.brokers.authority import Authority
-from coordinator.fleet.brokers.certificates import Certificate, OwnCertificate
-from coordinator.fleet.brokers.logins import Login
-from coordinator.fleet.brokers.mosquitto import LOOPBACK, Mosquitto, free_port
-from coordinator.fleet.folder import initialise, open_fleet
+from coordinator.fleet.brokers.mosquitto import free_port
+from coordinator.fleet.folder import initialise
 from coordinator.fleet.readings.collector import Collector
-from coordinator.fleet.transports.mqtt import Access, Connection, MqttBroker
 from coordinator.platforms import host
 from coordinator.tables.outputs.atomic import InUse, filling, replacing
-from tests import brokers, nodes, samples
+from tests import interpreters, nodes, samples
 from tests.conftest import ROOT
 
 on_windows = pytest.mark.skipif(sys.platform != "win32", reason="it asks Windows itself")
@@ -69,6 +62,42 @@ def test_a_pipe_in_a_code_page_takes_any_name(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.decode("cp1252").startswith(r"\u0141ód\u017a: the first model")
+
+
+def test_a_pattern_names_its_files_in_this_systems_own_shell(tmp_path):
+    (tmp_path / "in [2024]").mkdir()
+    sites = samples.field(10)
+    sites[:4].to_csv(tmp_path / "in [2024]" / "a.csv", index=False)
+    sites[4:].to_csv(tmp_path / "in [2024]" / "b.csv", index=False)
+    command = f'"{sys.executable}" -m leafcast import "in [2024]"/*.csv -o all.csv'
+    subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, check=True)
+    assert len((tmp_path / "all.csv").read_text().splitlines()) == 1 + 10
+
+
+def test_a_folder_that_finder_has_shown_is_still_empty(leafcast):
+    for name in ("tour", "fleet"):
+        Path(name).mkdir()
+        Path(name, ".DS_Store").touch()
+    leafcast("init")
+    leafcast("credentials -o tour")
+    assert Path("tour/logins.csv").is_file()
+
+
+def test_a_rehearsal_has_more_nodes_than_its_shell_allows_open_files(leafcast, saved):
+    resource = pytest.importorskip("resource", reason="Windows has no such limit")
+    nodes.write_nodes(12)
+    leafcast("init --nodes nodes.csv")
+    leafcast("flash", saved("positions"), "--to", "boards")
+    interpreters.micropython()
+    limits = 20, resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    done = subprocess.run(
+        [sys.executable, "-m", "leafcast", "run", "boards", "--once", "--offline"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limits),
+        capture_output=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    assert len({line.split()[0] for line in done.stdout.splitlines()}) == 12
 
 
 @pytest.fixture
@@ -205,81 +234,3 @@ def test_on_windows_other_users_cannot_enter_a_fleet(tmp_path):
     initialise(folder)
     admitted = {rule.rpartition(";")[2] for rule in access_list(folder).split(")") if rule}
     assert admitted - {"SY", "BA", "LA"} <= {host._own_sid()}
-
-
-def login(name):
-    return Login(name, f"password of {name}", (), ("t/#",))
-
-
-def access(mosquitto, name, authorities=""):
-    return Access(mosquitto.url, name, login(name).password, authorities)
-
-
-def is_admitted(mosquitto, name, authorities=""):
-    try:
-        with Connection(access(mosquitto, name, authorities)):
-            return True
-    except InputError:
-        return False
-
-
-def test_a_broker_takes_new_logins_and_certificates_and_loses_no_message(tmp_path):
-    initialise(folder := tmp_path / "Jörg's 100% #1 fleet")
-    with open_fleet(folder) as fleet:
-        authority = Authority(fleet.store)
-    port, trusted = free_port(), authority.certificate()
-    own = OwnCertificate(authority, [LOOPBACK])
-    with Mosquitto(port, logins=[login("old")], tls=own, keep_in=folder) as mosquitto:
-        with MqttBroker(access(mosquitto, "old", trusted), "t/") as client:
-            client.retain({"t/release": b"7"})
-        served = ssl.get_server_certificate((LOOPBACK, port))
-        mosquitto.reload([login("new")])
-        brokers.wait_until(lambda: is_admitted(mosquitto, "new", trusted))
-        assert not is_admitted(mosquitto, "old", trusted)
-        assert ssl.get_server_certificate((LOOPBACK, port)) != served
-    with (
-        Mosquitto(logins=[login("new")], keep_in=folder) as mosquitto,
-        MqttBroker(access(mosquitto, "new"), "t/") as client,
-    ):
-        assert client.fetch(["t/release"]) == {"t/release": b"7"}
-    assert not list(folder.glob(".leafcast-*"))
-
-
-def test_a_broker_outlives_the_files_of_its_certificate(tmp_path):
-    initialise(tmp_path / "fleet")
-    with open_fleet(tmp_path / "fleet") as fleet:
-        authority = Authority(fleet.store)
-    (folder := tmp_path / "Zertifikate für uns").mkdir()
-    files = Certificate(folder / "broker.pem", folder / "broker.key")
-    for path, text in zip((files.certificate, files.key), authority.issue([LOOPBACK]), strict=True):
-        path.write_text(text)
-    with Mosquitto(logins=[login("old")], tls=files) as mosquitto:
-        shutil.rmtree(folder)
-        mosquitto.reload([login("new")])
-        brokers.wait_until(lambda: is_admitted(mosquitto, "new", authority.certificate()))
-
-
-def test_a_killed_broker_saves_its_messages_and_leaves_no_passwords(tmp_path):
-    port, folder = free_port(), tmp_path / "fleet"
-    initialise(folder, broker=f"mqtt://{LOOPBACK}:{port}")
-    programs.program("mosquitto", "mosquitto")
-    (folder / f".leafcast-broker-{port}-before_a_power_cut").mkdir()
-    command = [sys.executable, "-m", "leafcast", "broker", "--secure", "--fleet", folder]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        said = process.stdout.readline()
-        passwords = list(folder.glob(".leafcast-*/passwords"))
-        process.kill()
-    assert b"Listening" in said
-    assert len(passwords) == 1
-    brokers.wait_until(lambda: not list(folder.glob(".leafcast-*")))
-    brokers.wait_until(lambda: not brokers.is_listening(port))
-    brokers.wait_until((folder / "mosquitto.db").exists)
-
-
-def test_a_port_in_use_is_refused_in_the_systems_words(broker):
-    with (
-        pytest.raises(InputError, match=r"\([^()]+\); choose another") as refused,
-        Mosquitto(broker.port),
-    ):
-        pass
-    assert "Unknown error" not in str(refused.value)

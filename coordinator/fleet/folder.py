@@ -17,7 +17,7 @@ from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.fleet.version1.migration import migrate
 from coordinator.platforms import host
 from coordinator.progress import log
-from coordinator.tables.outputs.atomic import replacing
+from coordinator.tables.outputs.atomic import LEFT_BY_DESKTOPS, replacing
 from coordinator.tables.settings.toml import read_toml
 
 SETTINGS, DATABASE = "fleet.toml", "fleet.db"
@@ -101,7 +101,8 @@ def initialise(
     if start_from and (folder / SETTINGS).exists():
         raise InputError(f"{folder / SETTINGS} exists; copy the lines of {start_from} into it")
     if not exists(folder):
-        others = [each for each in folder.glob("*") if not each.name.startswith(_OURS)]
+        names = {each.name for each in folder.glob("*")} - {*LEFT_BY_DESKTOPS}
+        others = [name for name in names if not name.startswith(_OURS)]
         if others or folder.is_file():
             raise InputError(f"{folder} holds other files; give --fleet a folder of its own")
     if not (folder / SETTINGS).exists():

@@ -1,8 +1,10 @@
 """Linux and macOS."""
 
 import os
+import resource
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -21,6 +23,20 @@ PROGRAM_FOLDERS: tuple[str, ...] = (
     "/opt/local/sbin",
     "/usr/sbin",
 )
+_OPEN_FILES = 1024  # Linux's default
+
+
+def expand_wildcards(words: Sequence[str]) -> list[str]:
+    """A command line with each pattern replaced by its files. Here the shell has done that."""
+    return list(words)
+
+
+def allow_many_open_files() -> None:
+    """macOS starts a process with 256, too few for a large rehearsal or its broker."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def is_root() -> bool:

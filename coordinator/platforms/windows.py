@@ -1,11 +1,13 @@
 """Windows, which has access lists for modes, and named events for signals."""
 
 import ctypes
+import glob
 import os
 import signal
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from ctypes import byref, wintypes
 from pathlib import Path
 from typing import Literal
@@ -31,6 +33,19 @@ _EVENT_MODIFY_STATE, _TOKEN_QUERY, _TOKEN_USER, _SE_FILE_OBJECT = 0x2, 0x8, 1, 1
 _PROTECTED_DACL = wintypes.DWORD(0x80000004)  # set the access list, and inherit no other
 _THIS_PROCESS = wintypes.HANDLE(-1)
 _EVENT_SECONDS = 2
+
+
+def expand_wildcards(words: Sequence[str]) -> list[str]:
+    """A command line with each pattern replaced by its files, which no shell here does."""
+    expanded = []
+    for word in words:
+        pattern = word.replace("[", "[[]")  # only * and ? are wildcards on Windows
+        expanded += sorted(glob.glob(pattern) if {"*", "?"} & set(word) else []) or [word]
+    return expanded
+
+
+def allow_many_open_files() -> None:
+    """Windows allows thousands unasked."""
 
 
 def is_root() -> bool:

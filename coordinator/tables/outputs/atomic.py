@@ -13,6 +13,7 @@ from coordinator.errors import InputError
 from coordinator.platforms import host
 from coordinator.tables.outputs.inputs import reserve
 
+LEFT_BY_DESKTOPS = (".DS_Store", "desktop.ini", "Thumbs.db")  # in a folder that looks empty
 _PAUSES = (0, 0.01, 0.05, 0.2, 0.75)  # seconds, for a virus scanner or an indexer to let a file go
 
 
@@ -21,7 +22,8 @@ class InUse(InputError):
 
 
 def check_empty(folder: Path) -> None:
-    if folder.is_file() or any(folder.glob("*")):
+    """Refuses a folder that holds anything of the user's."""
+    if folder.is_file() or any(each.name not in LEFT_BY_DESKTOPS for each in folder.glob("*")):
         raise InputError(f"{folder} holds other files; name a new folder")
 
 
