@@ -135,7 +135,9 @@ def test_the_demo_needs_no_mosquitto(leafcast, bare_mac, is_broken):
     assert Path("demo/report.html").is_file()
 
 
-@pytest.mark.parametrize("command", ["run boards --once", "collect --port boards -o out.csv"])
+@pytest.mark.parametrize(
+    "command", ["run boards --once", "collect --port boards -o out.csv --fleet unopened"]
+)
 def test_what_needs_the_unix_port_names_wsl_and_changes_nothing(
     leafcast, saved, monkeypatch, command
 ):
