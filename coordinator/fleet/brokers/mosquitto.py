@@ -2,6 +2,7 @@
 
 import errno
 import getpass
+import re
 import shutil
 import socket
 import subprocess
@@ -26,6 +27,7 @@ LOOPBACK = "127.0.0.1"
 MAX_PACKET_BYTES = 65_536
 SAVED = "mosquitto.db"
 _START_SECONDS = 15
+_RUNNING, _DAMAGED = re.compile(r"version \S+ running"), "Couldn't open database"  # in its log
 
 
 def free_port() -> int:
@@ -63,7 +65,7 @@ class Mosquitto:
         try:
             self._start()
         except Unavailable:
-            if not self._keep_in or "database" not in self._said:
+            if not self._keep_in or _DAMAGED not in self._said:
                 raise
             saved = self._keep_in / SAVED
             spare = saved.rename(saved.with_suffix(f".{int(time.time())}.damaged"))
@@ -188,7 +190,7 @@ class Mosquitto:
 
     def _wait_until_running(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
-        while " running" not in self._log():
+        while not _RUNNING.search(self._log()):
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self._said = said = self._log()
                 errors = [line.partition(": ")[2] for line in said.splitlines() if "rror" in line]

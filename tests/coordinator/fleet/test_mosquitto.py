@@ -94,3 +94,21 @@ def test_a_port_in_use_is_refused_in_the_systems_words(broker):
     ):
         pass
     assert "Unknown error" not in str(refused.value)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
+def test_a_start_that_fails_is_not_taken_for_success_nor_for_damage(tmp_path, monkeypatch):
+    """Mosquitto 2.1 speaks of running and of its database, whatever goes wrong."""
+    (stand_in := tmp_path / "mosquitto").write_text(
+        "#!/bin/sh\n"
+        "echo '1: Info: running mosquitto as user: me.'\n"
+        "echo '1: Error: Unable to load server certificate.'\n"
+        "echo '1: Saving in-memory database to mosquitto.db.'\n"
+        "exit 1\n"
+    )
+    stand_in.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (tmp_path / "mosquitto.db").write_bytes(b"sound")
+    with pytest.raises(InputError, match="server certificate"), Mosquitto(keep_in=tmp_path):
+        pass
+    assert (tmp_path / "mosquitto.db").read_bytes() == b"sound"
