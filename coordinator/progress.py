@@ -28,9 +28,9 @@ def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
 @contextmanager
 def quietly() -> Iterator[None]:
     """For work that repeats what the user has already been told about, in this thread."""
-    unwatched, quiet = watcher.set(None), _is_quiet.set(True)
+    unseen, quiet = watcher.set(None), _is_quiet.set(True)
     try:
         yield
     finally:
         _is_quiet.reset(quiet)
-        watcher.reset(unwatched)
+        watcher.reset(unseen)

@@ -7,6 +7,7 @@ import pandas as pd
 import shapely
 from scipy.signal import lfilter
 
+from coordinator import geo
 from coordinator.arrays import Bools, Floats
 from coordinator.model.time.region import Calendar
 
@@ -99,10 +100,8 @@ class GeneratedCity:
     def _degrees(self, street: "np.ndarray", along: Floats) -> tuple[Floats, Floats]:
         across = self._offsets[street]
         turned = np.where(street < self._each_way, along + 1j * across, across + 1j * along)
-        turned = turned * np.exp(1j * _BEARING) / 111_195
-        lat, lon = self._centre
-        east = lon + turned.real / np.cos(np.radians(lat))
-        return np.clip(lat + turned.imag, -90, 90), east - 360 * np.round(east / 360)
+        turned = turned * np.exp(1j * _BEARING)
+        return geo.from_metres(turned.imag, turned.real, self._centre)
 
 
 def _week(minute: Floats, is_off: Bools, morning_share: Floats) -> Floats:

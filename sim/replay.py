@@ -134,7 +134,7 @@ def build_replay(
     first_rows = np.unique(site, return_index=True)[1]
     sites = _with_text(counts.iloc[first_rows].assign(name=names).reset_index(drop=True))
     usable = ~held[first_rows] & model.tree.area.holds(model.positions(sites))
-    posts, watched = _posts(scenario.nodes.at, listed, model, sites, usable)
+    posts, own_sites = _posts(scenario.nodes.at, listed, model, sites, usable)
 
     zone = model.timing.timezone if model.timing else zone_at(known["lat"], known["lon"])
     minutes = interval or scenario.city.interval_minutes
@@ -144,7 +144,7 @@ def build_replay(
         first_day.tz_localize(zone, ambiguous=True, nonexistent="shift_forward").timestamp()
     )
     start += -(start + phase_seconds(coming_offsets(zone, start), minutes)) % step
-    asked = (held if held.any() else ~np.isin(site, watched)) & replayed
+    asked = (held if held.any() else ~np.isin(site, own_sites)) & replayed
     rng = np.random.default_rng(seed)
     every = scenario.queries.every_minutes
     if interval:
@@ -157,7 +157,7 @@ def build_replay(
         inside = (slot >= 0) & (slot < slots)
         by_site = np.full((len(sites), slots), np.nan)
         by_site[site[inside], slot[inside]] = counts["value"].to_numpy()[inside]
-        readings = _as_read(by_site[watched], model.quantity)
+        readings = _as_read(by_site[own_sites], model.quantity)
         asked &= inside & (slot * minutes % (every or minutes) < minutes)
         queries = counts[asked].assign(utc=start + slot[asked] * step)
         _check_size(len(queries) * max(1, minutes // (every or minutes)))
@@ -166,7 +166,7 @@ def build_replay(
         ]
     else:
         means = np.bincount(site, counts["value"]) / np.bincount(site)
-        usual, shape = means[watched, None], (len(posts), slots)
+        usual, shape = means[own_sites, None], (len(posts), slots)
         drawn = (
             rng.poisson(np.clip(usual, 0, MAX_READING), shape)
             if model.quantity.is_count
@@ -227,13 +227,15 @@ def _posts(
     index = KDTree(metres(model.positions(sites)[rows], centre))
     nearest = rows[index.query(metres(model.positions(as_table(posts)), centre))[1]]
     named = pd.Index(sites["name"]).get_indexer([post.site for post in posts])
-    watched = np.where(named >= 0, named, nearest)
+    own_sites = np.where(named >= 0, named, nearest)
     columns = list(dict.fromkeys([*model.covariates, *[STREET] * model.has_streets]))
     described = sites[columns].astype("str").fillna("").to_numpy()
     return [
         replace(post, site=names, covariates=dict(zip(columns, described[row], strict=True)))
-        for post, row, names in zip(posts, watched, sites["name"].to_numpy()[watched], strict=True)
-    ], watched
+        for post, row, names in zip(
+            posts, own_sites, sites["name"].to_numpy()[own_sites], strict=True
+        )
+    ], own_sites
 
 
 def _as_read(values: Floats | Ints, quantity: Quantity) -> Floats:

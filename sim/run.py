@@ -126,11 +126,11 @@ def _joined(
 
 def _sample(replay: Replay, nodes: pd.DataFrame, predicted: dict[str, Floats]) -> pd.DataFrame:
     """The readings and predictions of a node that is within reach, and busier than most."""
-    watched = [i for i, post in enumerate(replay.posts) if post.name in predicted]
-    watched = [i for i in watched if not nodes["margin_db"][i] < 0] or watched
-    if not watched:
+    recorded = [i for i, post in enumerate(replay.posts) if post.name in predicted]
+    recorded = [i for i in recorded if not nodes["margin_db"][i] < 0] or recorded
+    if not recorded:
         return pd.DataFrame()
-    shown = sorted(watched, key=lambda i: np.nansum(replay.readings[i]))[len(watched) * 2 // 3]
+    shown = sorted(recorded, key=lambda i: np.nansum(replay.readings[i]))[len(recorded) * 2 // 3]
     name, readings = replay.posts[shown].name, replay.readings[shown]
     day = np.arange(len(readings)) * replay.interval_minutes / 1440
     return pd.DataFrame(

@@ -58,7 +58,7 @@ class Partition:
 class Findings:
     nodes: list[dict[str, float]]
     answers: "pd.Series"  # by the index of the queries
-    predicted: dict[str, Floats]  # at each watched node
+    predicted: dict[str, Floats]  # at each recorded node
     events: pd.DataFrame | None
 
 

@@ -15,10 +15,10 @@ from coordinator.mapping.counted import COUNTED, answer_roads
 from coordinator.model import posterior
 from coordinator.model.interval.calibration import Z90
 from coordinator.model.model import Model
-from coordinator.model.posterior import Places
+from coordinator.model.posterior import Features
 from coordinator.progress import log, track
+from coordinator.tables.columns.shapes import lengths_km
 from coordinator.tables.layout import Layout
-from coordinator.tables.roads.network import lengths_km
 from coordinator.tables.roads.zones import read_zones
 
 MAX_GROUPS = 20_000
@@ -33,8 +33,8 @@ class Totals:
         if not model.quantity.is_count:
             raise InputError(f"totals needs counts, and the model has {model.quantity}")
         self._answers, sites = answers, model.sites
-        self._places = Places.of(model, model.positions(table), model.levels(table))
-        self._sensors, self._rows = Places.of(model, sites.positions, sites.levels), sites.rows
+        self._places = Features.of(model, model.positions(table), model.levels(table))
+        self._sensors, self._rows = Features.of(model, sites.positions, sites.levels), sites.rows
         self._index = KDTree(self._sensors.spots.x)
         width = (answers["upper"] - answers["lower"]).to_numpy()
         self._spread = _TAILS * width / (2 * Z90)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from coordinator.arrays import Bools, Floats, Ints
+from coordinator.geo import METRES_PER_E6, east_scale
 from edge.expert.cell import FULL_CIRCLE_E6
 
-METRES_PER_E6 = 0.111195  # of latitude
 MIN_MARGIN_METRES = 5000
 MARGIN_SHARE = 0.25  # of the longer side of the sites' extent
 
@@ -17,14 +17,9 @@ def to_e6(degrees: ArrayLike) -> Ints:
     return np.rint(np.asarray(degrees, float) * 1e6).astype(np.int64)
 
 
-def east_scale(lat_e6: float) -> float:
-    """The length of a degree of longitude, in degrees of latitude."""
-    return max(float(np.cos(np.radians(lat_e6 / 1e6))), 0.01)
-
-
 def metres(positions: Ints | Floats, origin: Ints | Floats) -> Floats:
     """(n, 2) of latitude and longitude in millionths, as metres north and east of an origin."""
-    scale = np.array([1, east_scale(origin[0])]) * METRES_PER_E6
+    scale = np.array([1, east_scale(origin[0] / 1e6)]) * METRES_PER_E6
     return (positions - origin) * scale
 
 
@@ -52,9 +47,9 @@ class Area:
         south, north, west, east = map(
             int, (lat_e6.min(), lat_e6.max(), lon_e6.min(), lon_e6.max())
         )
-        longer = max(north - south, (east - west) * east_scale((north + south) / 2))
+        longer = max(north - south, (east - west) * east_scale((north + south) / 2e6))
         margin = int(max(MIN_MARGIN_METRES / METRES_PER_E6, MARGIN_SHARE * longer)) + 1
-        sideways = int(margin / east_scale(max(abs(south), abs(north)))) + 1
+        sideways = int(margin / east_scale(max(abs(south), abs(north)) / 1e6)) + 1
         return cls(
             seam,
             max(south - margin, -90_000_000),

@@ -23,14 +23,14 @@ from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 
 
 @dataclass(frozen=True)
-class Queries:
+class Batch:
     positions: Ints  # (n, 2)
     levels: Ints  # (n, covariates + 1): the last is the street's key
     minutes: Ints  # (n,), local, from a Monday at 0:00
     site_keys: Ints  # (n,), -1 for none
 
-    def __getitem__(self, rows: Ints) -> "Queries":
-        return Queries(
+    def __getitem__(self, rows: Ints) -> "Batch":
+        return Batch(
             self.positions[rows], self.levels[rows], self.minutes[rows], self.site_keys[rows]
         )
 
@@ -46,7 +46,7 @@ def keys_of(names: "pd.Series") -> Ints:
     return np.array([*(name_key(str(name).strip()) for name in distinct), -1])[codes]
 
 
-def predict(expert: Expert, queries: Queries) -> Floats:
+def predict(expert: Expert, queries: Batch) -> Floats:
     """(n, 3) of mean, lower and upper."""
     cell, week = expert.cell, expert.week
     offsets = queries.positions - np.array([cell.lat_e6, cell.lon_e6])

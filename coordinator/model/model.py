@@ -161,7 +161,7 @@ class Model:
     def at_sites(self, sites: Ints, times: "pd.Series") -> Floats:
         """With time: what counted sites' own weeks say; NaN for one that has none."""
         own, found = self.sites, np.full((len(sites), 3), np.nan)
-        queries = inference.Queries(
+        queries = inference.Batch(
             own.positions[sites], own.levels[sites], self._minutes(times), own.keys[sites]
         )
         for leaf, rows in self.tree.members(queries.positions).items():
@@ -174,10 +174,10 @@ class Model:
         assert self.timing
         return local_minutes(times.fillna(pd.Timestamp(self.timing.last_time)))
 
-    def _answer(self, leaf: int, queries: inference.Queries) -> Floats:
+    def _answer(self, leaf: int, queries: inference.Batch) -> Floats:
         return inference.predict(Expert(self.experts[leaf]), queries)
 
-    def _queries(self, table: pd.DataFrame) -> inference.Queries:
+    def _queries(self, table: pd.DataFrame) -> inference.Batch:
         minutes: Ints = np.zeros(len(table), int)
         keys: Ints = np.full(len(table), -1)
         if self.timing:
@@ -186,10 +186,10 @@ class Model:
             minutes = self._minutes(table["time"])
             if self.timing.sites_by_position or "sensor_id" in table:
                 keys = inference.keys_of(site_names(table, self.timing.sites_by_position))
-        return inference.Queries(self.positions(table), self.levels(table), minutes, keys)
+        return inference.Batch(self.positions(table), self.levels(table), minutes, keys)
 
     def _tell_of_strangers(
-        self, table: pd.DataFrame, queries: inference.Queries, leaves: Ints
+        self, table: pd.DataFrame, queries: inference.Batch, leaves: Ints
     ) -> None:
         needed = ["lat", "lon", "time"] if self.timing else ["lat", "lon"]
         if blank := int(table[needed].isna().any(axis=1).sum()):
@@ -220,7 +220,7 @@ class Model:
                 )
 
     def _tell_of_times_and_sites(
-        self, timing: Timing, table: pd.DataFrame, queries: inference.Queries, leaves: Ints
+        self, timing: Timing, table: pd.DataFrame, queries: inference.Batch, leaves: Ints
     ) -> None:
         if timing.interval_minutes < DAY_MINUTES and not (queries.minutes % DAY_MINUTES).any():
             log.warning(

@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
-from coordinator.model.area import METRES_PER_E6, Area, east_scale
+from coordinator.geo import METRES_PER_E6, east_scale
+from coordinator.model.area import Area
 from coordinator.model.format.encoding import Frame, pack_exact_field, spread_of, unit_exponent
 from coordinator.model.interval.calibration import GapErrors, HeldOut, calibrate
 from coordinator.model.model import Model
@@ -42,7 +43,7 @@ class Metric:
     def of(cls, area: Area) -> "Metric":
         reach = max(area.north - area.south, area.east - area.west)
         north = min(2**20, 2**60 // reach**2)  # scores must fit 64 bits
-        return cls(north, max(1, round(north * east_scale(area.centre[0]) ** 2)))
+        return cls(north, max(1, round(north * east_scale(area.centre[0] / 1e6) ** 2)))
 
     @property
     def metres_per_e6(self) -> Floats:

@@ -22,12 +22,12 @@ _BLOCK = 256
 
 
 @dataclass(frozen=True)
-class Places:
+class Features:
     spots: Spots
     effects: sparse.csr_array  # (n, any): how each depends on unknowns of variance 1
 
     @classmethod
-    def of(cls, model: Model, positions: Ints, levels: Ints) -> "Places":
+    def of(cls, model: Model, positions: Ints, levels: Ints) -> "Features":
         field = Expert(model.experts[0]).fields[0]  # every expert tags the same covariate
         assert isinstance(field, Field)
         spots = Spots(
@@ -44,15 +44,15 @@ class Places:
     def __len__(self) -> int:
         return len(self.spots.x)
 
-    def __getitem__(self, rows: Ints) -> "Places":
-        return Places(self.spots[rows], self.effects[rows])
+    def __getitem__(self, rows: Ints) -> "Features":
+        return Features(self.spots[rows], self.effects[rows])
 
 
-def covariance(options: Places, sensors: Places, rows: Ints, prior: Prior) -> Floats:
+def covariance(options: Features, sensors: Features, rows: Ints, prior: Prior) -> Floats:
     """Among `options`, in z and without their noise. `rows` are the counts behind each sensor."""
     bearing = street_bearing(sensors.spots.x)
 
-    def between(a: Places, b: Places) -> Floats:
+    def between(a: Features, b: Features) -> Floats:
         effects = b.effects.toarray().T
         blocks = (a[each] for each in np.array_split(np.arange(len(a)), len(a) // _BLOCK + 1))
         return np.concatenate(

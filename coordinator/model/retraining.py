@@ -9,7 +9,7 @@ import pandas as pd
 from coordinator.advice import reworded
 from coordinator.arrays import Bools, Floats, blocks
 from coordinator.errors import InputError
-from coordinator.model.inference import Queries
+from coordinator.model.inference import Batch
 from coordinator.model.model import Model, Timing
 from coordinator.model.observations.censoring import with_implied_drawn
 from coordinator.model.observations.grouping import group_rows
@@ -100,7 +100,7 @@ def _amendments(old: Model, new: Model, max_bytes: int) -> dict[int, tuple[bytes
     if not (old.timing and new.timing) or new.timing.last_time <= old.timing.last_time:
         return {}
     sites, found = new.sites, {}
-    places = Queries(sites.positions, sites.levels, np.zeros(len(sites.keys), int), sites.keys)
+    places = Batch(sites.positions, sites.levels, np.zeros(len(sites.keys), int), sites.keys)
     members = new.tree.members(sites.positions)
     for leaf, rows in track(members.items(), "Amending experts", len(members)):
         if result := amended(old.experts[leaf], new.experts[leaf], places[rows], max_bytes):

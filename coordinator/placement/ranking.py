@@ -17,7 +17,7 @@ from coordinator.model.covariates.codings import MAX_CLASSES, side_by_side
 from coordinator.model.kernels.pairs import Spots
 from coordinator.model.kernels.prior import Prior
 from coordinator.model.model import Model
-from coordinator.model.posterior import Places
+from coordinator.model.posterior import Features
 from coordinator.placement.stakes import stakes
 from coordinator.progress import log, track
 from coordinator.tables.roads.network import Network
@@ -58,9 +58,9 @@ def place(
         log.warning(f"there are only {len(inside):,} candidates, so all are ranked")
     levels, known = model.levels(candidates)[inside], model.sites
     strangers = _unseen_classes(model, candidates.iloc[inside], levels)
-    options = _with_effects(Places.of(model, positions[inside], levels), strangers)
+    options = _with_effects(Features.of(model, positions[inside], levels), strangers)
     none = np.zeros((len(known.rows), strangers.shape[1]))
-    sensors = _with_effects(Places.of(model, known.positions, known.levels), none)
+    sensors = _with_effects(Features.of(model, known.positions, known.levels), none)
     weight, size = stakes(model, positions[inside], levels, relative)
     weight = weight * length[inside] / (weight @ length[inside] or 1)
     best: list[tuple[float, int, int, float]] = []  # a heap of the picks so far, the weakest on top
@@ -136,7 +136,7 @@ def _are_open(model: Model, network: Network) -> Bools:
     return is_open
 
 
-def _with_effects(places: Places, columns: Floats) -> Places:
+def _with_effects(places: Features, columns: Floats) -> Features:
     return replace(
         places, effects=side_by_side([places.effects, sparse.csr_array(columns)], len(places))
     )

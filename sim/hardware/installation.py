@@ -17,7 +17,7 @@ from sim.radios.coverage import Paths, centre_of, find_paths
 from sim.replay import Replay
 from sim.scenario import Scenario, Setting
 
-WATCHED_NODES = 100  # predictions at a node's own site steer nothing, so a sample shows enough
+RECORDED_NODES = 100  # predictions at a node's own site steer nothing, so a sample shows enough
 _SETTLING_SECONDS = DAY_SECONDS // 2  # from the last node's start to the replay's
 
 
@@ -34,7 +34,7 @@ class Installation:
     fails_at: float
     drift: float  # the share by which its clock runs fast
     most_drift: float
-    is_watched: bool  # whether its predictions for its own site are recorded
+    is_recorded: bool  # whether its predictions for its own site are recorded
 
 
 def places_of(nodes: list[Installation]) -> pd.DataFrame:
@@ -88,7 +88,7 @@ def install(
                 float(fails_at[i]),
                 most * float(drifts[i]),
                 most,
-                i % -(-count // WATCHED_NODES) == 0,
+                i % -(-count // RECORDED_NODES) == 0,
             )
         )
     return nodes, gateways

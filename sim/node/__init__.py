@@ -32,7 +32,7 @@ class SimulatedNode:
         self._clock = BoardClock(timeline, own.drift, own.most_drift)
         self._sensor = ReplaySensor(timeline, replay, readings)
         # For each interval: what the node predicted at its start.
-        self.predicted = array("f", [math.nan]) * (len(readings) * own.is_watched)
+        self.predicted = array("f", [math.nan]) * (len(readings) * own.is_recorded)
         self.switches: list[tuple[int, float]] = []  # each release that it has run, and since when
         self._first_use: tuple[int, int, int] | None = None  # of the radio, up to the first release
         self._node: Node | None = None

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from coordinator import geo
 from coordinator.arrays import Floats
-from coordinator.model.area import METRES_PER_E6, to_e6
+from coordinator.model.area import to_e6
 from sim.hardware import Hardware
 from sim.lorawan.bands import BANDS, gateway_sensitivity
 
@@ -26,7 +27,7 @@ class Paths:
 def centre_of(places: pd.DataFrame) -> pd.DataFrame:
     """The middle of their extent."""
     lat, lon = places["lat"], unwrapped(places["lon"].to_numpy())
-    middle = ((lon.min() + lon.max()) / 2 + 180) % 360 - 180
+    middle = geo.degrees_east((lon.min() + lon.max()) / 2)
     return pd.DataFrame({"lat": [(lat.min() + lat.max()) / 2], "lon": [middle]}).round(6)
 
 
@@ -70,10 +71,9 @@ def median_loss(metres: Floats, hardware: Hardware) -> Floats:
 
 
 def metres_to(places: pd.DataFrame, lat: float, lon: float) -> Floats:
-    east = ((places["lon"].to_numpy() - lon + 180) % 360 - 180) * np.cos(np.radians(lat))
-    return np.hypot(places["lat"].to_numpy() - lat, east) * 1e6 * METRES_PER_E6
+    return geo.metres_from(places["lat"].to_numpy(), places["lon"].to_numpy(), (lat, lon))
 
 
 def unwrapped(lon: Floats) -> Floats:
     """On the first one's side of the 180th meridian."""
-    return (lon - lon[0] + 180) % 360 - 180 + lon[0]
+    return lon[0] + geo.degrees_east(lon, of=lon[0])

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from coordinator import geo
 from sim.hardware import Hardware
 from sim.radios.coverage import median_loss, metres_to, most_loss_db, unwrapped
 
@@ -37,6 +38,6 @@ def propose(nodes: pd.DataFrame, hardware: Hardware) -> pd.DataFrame:
             if gains[best := int(gains.argmax())] < _LEAST_GAIN:
                 break
             helped = round(step * helps[best] @ unhelped)
-            found.append((sites[best, 0], (sites[best, 1] + 180) % 360 - 180, helped))
+            found.append((sites[best, 0], geo.degrees_east(sites[best, 1]), helped))
             unhelped = unhelped * (1 - helps[best])
     return pd.DataFrame(found, columns=["lat", "lon", "nodes"]).astype(float).round(6)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.spatial import KDTree
 
+from coordinator import geo
 from coordinator.fleet.health.problems import Kind, Problem
 from coordinator.fleet.health.sensor import RELENTING, Deviation
 from coordinator.fleet.store import Post
@@ -21,8 +22,7 @@ def unlike_neighbours(
     off = [i for i, name in enumerate(names) if deviations[name].is_off]
     if not off or len(names) <= _FEWEST:
         return {}
-    lat, lon = np.radians([(posts[name].lat_e6, posts[name].lon_e6) for name in names]).T / 1e6
-    points = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    points = geo.on_globe(*np.array([(posts[n].lat_e6, posts[n].lon_e6) for n in names]).T / 1e6)
     nearest = KDTree(points).query(points[off], min(_ASKED, len(names)))[1]
     for i, around in zip(off, nearest.tolist(), strict=True):
         own, others = deviations[names[i]], [deviations[names[j]] for j in around if j != i]

@@ -18,7 +18,7 @@ from edge.wire import Reader
 
 _HEAD_BYTES = struct.calcsize(mailbox.LETTER_HEAD)
 _signer = lru_cache(1024)(Signer)
-_BOARDS_WATCHED = 2  # real ones, and as many rehearsals; a card brings back any other
+_BOARDS_AWAITED = 2  # real ones, and as many rehearsals; a card brings back any other
 
 
 class Broker(Protocol):
@@ -60,14 +60,14 @@ class Letters:
 
     def receive(self, members: Sequence[Member], now: int) -> Iterator[Envelope]:
         cards = self._broker.fetch([member.prefix + CARD_TOPIC for member in members])
-        watched = [
+        awaited = [
             (member.prefix, board)
             for member in members
-            for board in self._watched(member, cards.get(member.prefix + CARD_TOPIC), now)
+            for board in self._awaited(member, cards.get(member.prefix + CARD_TOPIC), now)
         ]
-        topics = [prefix + letter_topic(board.number) for prefix, board in watched]
+        topics = [prefix + letter_topic(board.number) for prefix, board in awaited]
         found = self._broker.fetch(topics)
-        for (prefix, board), topic in zip(watched, topics, strict=True):
+        for (prefix, board), topic in zip(awaited, topics, strict=True):
             if topic in found and (envelope := self._news(prefix, board, found[topic])):
                 yield envelope
 
@@ -82,14 +82,14 @@ class Letters:
                         {member.prefix + letter_topic(board.number, i): b"" for i in places}
                     )
 
-    def _watched(self, member: Member, card: bytes | None, now: int) -> list[Board]:
+    def _awaited(self, member: Member, card: bytes | None, now: int) -> list[Board]:
         boards = self._store.boards.of(member.post.name)
         named = self._named(member, boards, card, now) if card else None
         live = [board for board in boards if board.uses_mailbox]
         found = {
             board.id: board
             for rehearsal in (False, True)
-            for board in [each for each in live if each.rehearsal == rehearsal][-_BOARDS_WATCHED:]
+            for board in [each for each in live if each.rehearsal == rehearsal][-_BOARDS_AWAITED:]
         }
         return list((found | ({named.id: named} if named and not named.closed else {})).values())
 

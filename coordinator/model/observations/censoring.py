@@ -7,7 +7,7 @@ are drawn afresh, around the site's usual week and within their bounds (stochast
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
@@ -82,10 +82,10 @@ def _bounds(counts: pd.DataFrame) -> Floats:
     return np.array([pd.to_numeric(columns[name], errors="coerce") for name in columns], float)
 
 
-def _noise(site: Ints, implied: Bools, watched: Bools, width: Floats) -> Floats:
+def _noise(site: Ints, implied: Bools, is_bounded: Bools, width: Floats) -> Floats:
     """For each row, the spread that explains its site's share of surprises."""
-    surprises = np.bincount(site, watched & ~implied)
-    share = (surprises + 0.5) / (np.bincount(site, watched) + 1)
+    surprises = np.bincount(site, is_bounded & ~implied)
+    share = (surprises + 0.5) / (np.bincount(site, is_bounded) + 1)
     half = pd.Series(np.where(implied, width / 2, np.nan)).groupby(site).median().to_numpy()
     noise: Floats = (half / ndtri(1 - share / 2))[site]
     return noise
@@ -100,8 +100,9 @@ def _draw_count(usual: Floats, noise: Floats, low: Floats, high: Floats, chance:
 
 def _draw(centre: Floats, noise: Floats, low: Floats, high: Floats, chance: Floats) -> Floats:
     """From a normal law, cut to the bounds."""
+    from scipy.stats import truncnorm  # slow to load, and only collected counts need it
+
     noise = np.maximum(noise, 1e-12)
-    start, end = ndtr((low - centre) / noise), ndtr((high - centre) / noise)
-    drawn = centre + noise * ndtri(np.clip(start + chance * (end - start), 1e-12, 1 - 1e-12))
-    values: Floats = np.clip(drawn, low, high)
+    drawn = truncnorm.ppf(chance, (low - centre) / noise, (high - centre) / noise, centre, noise)
+    values: Floats = np.where(low < high, drawn.clip(low, high), low)
     return values

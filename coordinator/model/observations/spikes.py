@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from coordinator import geo
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.progress import log
 from coordinator.tables.roads.attributes import CLASS_RANKS, STREET
@@ -27,7 +28,7 @@ def borne_out(table: pd.DataFrame, classes: Sequence[str]) -> Bools:
     high = np.argsort(values)[-int(_SUSPECT_SHARE * len(values)) - 1 :]
     high = high[values[high] > 0]
     own = values[high, None]
-    places = table[["lat", "lon"]].to_numpy() * [1, np.cos(np.radians(table["lat"].mean()))]
+    places = geo.on_globe(table["lat"], table["lon"])
     near = KDTree(places).query(places[high], range(1, min(_NEIGHBOURS + 1, len(values)) + 1))[1]
     spared[high] = ((values[near] != own) & (_ALIKE * values[near] > own)).any(1)
     for name in classes:

@@ -62,7 +62,7 @@ def relevelled(old: bytes, newer: Sequence[bytes], max_bytes: int) -> bytes | No
 
 
 def amended(
-    old: bytes, new: bytes, places: inference.Queries, max_bytes: int
+    old: bytes, new: bytes, places: inference.Batch, max_bytes: int
 ) -> tuple[bytes, float] | None:
     """And its distance from `new` at these places: the squared gap, over the variance of `new`."""
     best = relevelled(old, [new], max_bytes)
@@ -93,7 +93,7 @@ def amended(
     )
 
 
-def _distance_from(goal: Expert, queries: inference.Queries) -> Callable[[bytes], float]:
+def _distance_from(goal: Expert, queries: inference.Batch) -> Callable[[bytes], float]:
     mean, lower, upper = inference.predict(goal, queries).T
     variance = ((upper - lower) / _INTERVAL_SIGMAS) ** 2 + goal.unit**2
 
@@ -244,7 +244,7 @@ def _shift_between(start: float, end: float, expert: Expert) -> float:
     return float(ONE * np.log2(end / start)) if min(start, end) > 0 else 0
 
 
-def _coming_days(goal: Expert, places: inference.Queries) -> inference.Queries:
+def _coming_days(goal: Expert, places: inference.Batch) -> inference.Batch:
     week, timing = _parts(goal)
     start = (timing.level.last_day + 1) * DAY_MINUTES + EPOCH_MINUTE_OF_WEEK
     minutes = start + np.arange(0, _DAYS_JUDGED * DAY_MINUTES, week.interval_minutes)

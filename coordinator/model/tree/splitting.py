@@ -5,7 +5,8 @@ import heapq
 import numpy as np
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.area import Area, east_scale
+from coordinator.geo import east_scale
+from coordinator.model.area import Area
 from coordinator.model.tree import Tree, best_child
 from coordinator.model.tree.references import greedy_log_det, most_central
 
@@ -21,7 +22,7 @@ def grow(area: Area, positions: Ints, leaves: int) -> Tree:
     fullest: list[tuple[int, int, Ints]] = [(-len(local), 0, local)]
     while len(fullest) < min(leaves, len(local)):
         _, node, points = heapq.heappop(fullest)
-        pair = _border(points, east_scale(area.centre[0] + points[0, 0]))
+        pair = _border(points, east_scale((area.centre[0] + points[0, 0]) / 1e6))
         side = best_child(pair, points)
         for child in (0, 1):
             heapq.heappush(

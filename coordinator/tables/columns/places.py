@@ -7,6 +7,7 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
+from coordinator import geo
 from coordinator.arrays import Floats, looked_up
 from coordinator.tables import names
 from coordinator.tables.columns.locations import Locations
@@ -109,7 +110,7 @@ class Places:
         xy, row = shapely.get_coordinates(self.shapes, return_index=True)
         ends = pd.DataFrame(xy).groupby(row)
         east, north = (ends.last() - ends.first()).reindex(range(len(self.table))).to_numpy().T
-        degrees = np.degrees(np.arctan2(east * np.cos(np.radians(self.table["lat"])), north))
+        degrees = np.degrees(np.arctan2(east * geo.east_scale(self.table["lat"]), north))
         return np.where((east == 0) & (north == 0), np.nan, degrees)
 
     @property

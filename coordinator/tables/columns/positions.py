@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from coordinator import geo
 from coordinator.arrays import Floats, looked_up
 from coordinator.errors import InputError, some
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import is_missing, read_numbers, to_floats
+from coordinator.tables.columns.shapes import middles
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import GEOMETRY, Sheet
 
@@ -180,45 +182,24 @@ def _from_one_column(
     return x[codes], y[codes], None if shapes is None else shapes[codes]
 
 
-def middles(shapes: Any) -> tuple[Floats, Floats]:
-    """x and y of each point, halfway along each line, and at the centre of anything else."""
-    is_line = np.isin(shapely.get_type_id(shapes), (1, 5)) & ~shapely.is_empty(shapes)
-    points = shapely.centroid(shapes)
-    points[shapely.is_empty(points)] = None
-    x, y = shapely.get_x(points), shapely.get_y(points)
-    if is_line.any():
-        # Lengths are taken on the ground, where a degree of longitude is the shorter one.
-        latitude = np.median(y[is_line])
-        squeeze = np.array([np.cos(np.radians(latitude)) if abs(latitude) < 89 else 1, 1])
-        lines = shapely.transform(shapes[is_line], lambda xy: xy * squeeze)
-        halfway = shapely.line_interpolate_point(lines, 0.5, normalized=True)
-        x[is_line], y[is_line] = shapely.get_x(halfway) / squeeze[0], shapely.get_y(halfway)
-    return x, y
-
-
 def _system(crs: str | None) -> Any:
     """None for plain WGS84 degrees."""
     if not crs:
         return None
-    import pyproj
-
     try:
-        system = pyproj.CRS.from_user_input(crs)
-    except pyproj.exceptions.CRSError:
+        return geo.coordinate_system(crs)
+    except geo.UnknownSystem:
         raise InputError(
             f"no coordinate system '{crs[:60]}'; give --crs a code such as EPSG:25833"
         ) from None
-    return None if system.equals("EPSG:4326", ignore_axis_order=True) else system
 
 
 def _to_degrees(
     sheet: Sheet, column: str, system: Any, x: Floats, y: Floats, shapes: Any
 ) -> tuple[Floats, Floats, Any]:
-    import pyproj
-
     try:
-        convert = pyproj.Transformer.from_crs(system, "EPSG:4326", always_xy=True).transform
-    except pyproj.exceptions.ProjError:
+        convert = geo.to_wgs84(system)
+    except geo.UnknownSystem:
         raise InputError(
             f"{system.name} cannot be turned into degrees; give another --crs"
         ) from None

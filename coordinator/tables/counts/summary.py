@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from coordinator import geo
 from coordinator.progress import log
 from coordinator.tables.counts.intervals import steps
 from coordinator.tables.counts.parts import groups, places_of, site_keys
@@ -16,8 +17,10 @@ _UNITS = {"day": DAY_SECONDS, "hour": 3600, "minute": 60, "second": 1}
 
 def describe(counts: pd.DataFrame) -> str:
     lat, lon, value = counts["lat"], counts["lon"], counts["value"]
-    north_km = (lat.max() - lat.min()) * 111.2
-    east_km = (lon.max() - lon.min()) * 111.2 * np.cos(np.radians(lat.mean()))
+    sites = counts.iloc[places_of(counts)[0]]
+    north_km, east_km = (
+        np.ptp(geo.to_metres(sites["lat"], sites["lon"], (lat.mean(), lon.iloc[0])), axis=1) / 1000
+    )
     lines = {
         "rows": f"{len(counts):,}",
         "sites": f"{groups(counts, site_keys(counts)).max() + 1:,}",
@@ -62,8 +65,7 @@ def point_out_far_sites(counts: pd.DataFrame, source: str) -> None:
     if len(places) < 4:
         return
     lat, lon = places["lat"].to_numpy(), places["lon"].to_numpy()
-    east = ((lon - np.median(lon) + 180) % 360 - 180) * np.cos(np.radians(np.median(lat)))
-    km = 111.2 * np.hypot(lat - np.median(lat), east)
+    km = geo.metres_from(lat, lon, (np.median(lat), np.median(lon))) / 1000
     far = km > max(_FAR_KM, _FAR_RATIO * np.quantile(km, 0.9, method="lower"))
     if far.any():
         log.warning(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from coordinator import geo
 from coordinator.advice import with_options
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
@@ -16,6 +17,7 @@ from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import is_missing
 from coordinator.tables.columns.positions import read_positions
+from coordinator.tables.columns.shapes import lengths_km
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads import attributes
@@ -24,7 +26,6 @@ from coordinator.tables.roads.provenance import has_osm_columns, is_osm_file
 from coordinator.tables.sheet import GEOMETRY, Sheet
 from coordinator.tables.sumo.elements import is_xml
 
-_METRES_PER_DEGREE = 111_195
 _TANGENT_METRES = 10
 # OpenStreetMap's ways that carry no motor traffic.
 _NO_ROADS = {"footway", "path", "cycleway", "steps", "pedestrian", "bridleway", "corridor"}
@@ -83,14 +84,11 @@ class Roads:
             shapely.get_coordinates(shapely.line_interpolate_point(lines, np.maximum(at, 0)))
             for at in (along - _TANGENT_METRES, along + _TANGENT_METRES)
         )
-        origin, scale = self._frame
-        foot = (
-            shapely.get_coordinates(shapely.line_interpolate_point(lines, along)) / scale + origin
-        )
-        foot[:, 0] = (foot[:, 0] + 180) % 360 - 180
+        east, north = shapely.get_coordinates(shapely.line_interpolate_point(lines, along)).T
+        foot = geo.from_metres(north, east, self._origin)
         found = {"place": place, "road": road, "metres": shapely.distance(points, lines)}
         bearing = np.degrees(np.arctan2(*(after - before).T))
-        return pd.DataFrame(found).assign(bearing=bearing, lat=foot[:, 1], lon=foot[:, 0])
+        return pd.DataFrame(found).assign(bearing=bearing, lat=foot[0], lon=foot[1])
 
     @cached_property
     def lines(self) -> Any:
@@ -105,15 +103,14 @@ class Roads:
         return np.unique(codes, return_index=True)[1][codes]
 
     def metres(self, lon_lat: Floats) -> Floats:
-        origin, scale = self._frame
-        metres: Floats = ((lon_lat - origin + 180) % 360 - 180) * scale
-        return metres
+        """(n, 2) of longitude and latitude as metres east and north, on the roads' own plane."""
+        north, east = geo.to_metres(lon_lat[:, 1], lon_lat[:, 0], self._origin)
+        return np.column_stack([east, north])
 
     @cached_property
-    def _frame(self) -> tuple[Floats, Floats]:
+    def _origin(self) -> geo.Place:
         _, south, _, north = shapely.total_bounds(self.shapes)
-        scale = np.array([np.cos(np.radians((south + north) / 2)), 1]) * _METRES_PER_DEGREE
-        return shapely.get_coordinates(self.shapes[0])[0], scale
+        return (south + north) / 2, shapely.get_coordinates(self.shapes[0])[0, 0]
 
 
 @dataclass(frozen=True)
@@ -181,15 +178,6 @@ def read_roads(path: Path, layout: Layout) -> Roads:
     found = {name: attributes.read(name, text) for name, text in texts.items() if text is not None}
     is_osm = has_osm_columns(sheet.columns) or is_osm_file(path)
     return Roads(sheet, pd.DataFrame(found, sheet.frame.index).reset_index(drop=True), is_osm)
-
-
-def lengths_km(shapes: Any) -> Floats:
-    import pyproj
-
-    parts, owner = shapely.get_parts(shapes, return_index=True)
-    xy, part = shapely.get_coordinates(parts, return_index=True)
-    steps = np.array(pyproj.Geod(ellps="WGS84").line_lengths(*xy.T) if len(xy) else [])
-    return np.bincount(owner[part[1:]], steps * (np.diff(part) == 0), len(shapes)) / 1000
 
 
 def _attribute(sheet: Sheet, name: str) -> "pd.Series | None":

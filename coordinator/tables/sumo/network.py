@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from coordinator import geo
 from coordinator.arrays import Floats
 from coordinator.errors import InputError, some
 from coordinator.progress import log
@@ -163,26 +164,22 @@ def _pair_directions(edges: Iterable[Edge]) -> None:
 
 
 def _placing(location: Element, layout: Layout) -> Callable[[Floats], Floats]:
-    import pyproj
-
     path, offset = location.path, np.array(location.points("netOffset", 1)[0])
     try:
-        projection = pyproj.Proj(location.text("projParameter"))
-    except pyproj.exceptions.ProjError:  # SUMO writes ! for none
+        projection = geo.unprojecting(location.text("projParameter"))
+    except geo.UnknownSystem:  # SUMO writes ! for none
         if not layout.origin:
             raise InputError(
                 f"{path} has no projection; give --origin LAT,LON, the place of its 0,0"
             ) from None
-        lat, lon = _origin(layout.origin)
-        projection = pyproj.Proj(proj="aeqd", lat_0=lat, lon_0=lon, ellps="WGS84")
-        offset = np.zeros(2)
+        projection, offset = geo.plane_around(_origin(layout.origin)), np.zeros(2)
     else:
         if layout.origin:
             log.warning(f"{path} has a projection of its own, so --origin is not used")
 
     def to_lon_lat(xy: Floats) -> Floats:
         x, y = (xy - offset).T
-        lon_lat = np.column_stack(projection(x, y, inverse=True))
+        lon_lat = np.column_stack(projection(x, y))
         if not (np.abs(lon_lat) <= [180, 90]).all():
             raise location.error("puts roads off the Earth; check netOffset and projParameter")
         return lon_lat
