@@ -7,6 +7,8 @@ import re
 
 import pandas as pd
 
+from coordinator.tables.outputs.content import DoesNotFit
+
 DIGITS = 15  # that a float, and so a spreadsheet, keeps for sure
 _NAMES = re.compile(
     r"(?i:(^|[\W_])(id|code|ref|name)|^(site|sensor|station|counter|detector|node|osm)(id)?"
@@ -22,6 +24,15 @@ _GUARDED = r"^'([=+\-@])"  # the apostrophe of Leafcast's own CSV
 def typed(table: pd.DataFrame) -> list[tuple[str, "pd.Series"]]:
     """Each name, with a column of booleans, numbers, local times or text."""
     return [(str(name), _typed(str(name), column)) for name, column in table.items()]
+
+
+def gdal_column(name: str, column: "pd.Series", file_kind: str) -> "pd.Series":
+    """A column as GDAL can take it: that has no unsigned integers, and ends text at a null."""
+    if column.dtype.kind == "u":
+        column = column.astype("str" if column.ge(2**63).any() else "Int64")
+    if "\0" in name or (column.dtype == "str" and column.str.contains("\0", regex=False).any()):
+        raise DoesNotFit(f"{file_kind} would cut text at the null character in '{name[:40]}'")
+    return column
 
 
 def is_degrees(name: str) -> bool:

@@ -16,7 +16,7 @@ import shapely
 
 from coordinator.errors import InputError
 from coordinator.progress import log
-from coordinator.tables.outputs.column_types import typed
+from coordinator.tables.outputs.column_types import gdal_column, typed
 from coordinator.tables.outputs.content import Content, DoesNotFit
 from coordinator.tables.outputs.legend import legend
 from coordinator.tables.outputs.qgis_style import style
@@ -56,7 +56,10 @@ def write_geopackage(content: Content, path: Path) -> None:
     taken = {name.lower() for name in columns}
     key, geometry, layer = _free("fid", taken), _free("geom", taken), _layer_name(path)
     shapes, kind, dimension = _of_one_kind(content.shapes)
-    arrays = {name: _array(name, column) for name, column in columns.items()}
+    arrays = {
+        name: pyarrow.array(gdal_column(name, column, "a GeoPackage"), from_pandas=True)
+        for name, column in columns.items()
+    }
     # In memory, as pyogrio takes a path with `!` in it for one inside an archive.
     buffer = io.BytesIO()
     pyogrio.write_arrow(
@@ -106,14 +109,6 @@ def _layer_name(path: Path) -> str:
     return (
         name if name and not name.lower().startswith(_RESERVED) else f"leafcast_{name}".strip("_")
     )
-
-
-def _array(name: str, column: "pd.Series") -> Any:
-    if column.dtype.kind == "u":  # SQLite has no such type
-        column = column.astype("str" if column.ge(2**63).any() else "Int64")
-    if "\0" in name or (column.dtype == "str" and column.str.contains("\0", regex=False).any()):
-        raise DoesNotFit(f"a GeoPackage would cut text at the null character in '{name[:40]}'")
-    return pyarrow.array(column, from_pandas=True)
 
 
 def _of_one_kind(given: Any) -> tuple[Any, str, int]:

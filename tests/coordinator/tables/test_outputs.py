@@ -1,5 +1,6 @@
-"""GeoPackage and xlsx, read back by SQLite, GDAL, openpyxl and Leafcast."""
+"""GeoPackage, GeoJSON and xlsx, read back by SQLite, GDAL, json, openpyxl and Leafcast."""
 
+import json
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -72,6 +73,36 @@ def style_of(path):
 
 def read(path):
     return Opener(Layout()).sheet(Path(path)).frame
+
+
+@settings(max_examples=60)
+@given(ROWS)
+def test_geojson_holds_each_cell_with_its_type(rows):
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(table_of(rows), f"{folder}/t.geojson")
+        features = json.loads(Path(folder, "t.geojson").read_bytes())["features"]
+    found = [tuple(each["properties"][name] for name in CELLS) for each in features]
+    assert found == [
+        (text, time and time.isoformat(), value and pytest.approx(value, rel=1e-14, abs=0), *rest)
+        for text, time, value, *rest in rows
+    ]
+
+
+def test_geojson_keeps_names_that_differ_in_case_and_text_that_looks_like_json():
+    table = placed(Mean=["[1, 2]"], mean=[np.inf], id=[2**63], tags=[{"é": [1]}], kind=["a"])
+    write_table(table.astype({"kind": "category"}), "t.geojson")
+    document = json.loads(Path("t.geojson").read_bytes())
+    [feature] = document["features"]
+    assert "crs" not in document and feature["geometry"]["coordinates"] == [11, 48]
+    assert feature["properties"] == {
+        "Mean": "[1, 2]",
+        "mean": None,
+        "id": str(2**63),
+        "tags": '{"é": [1]}',
+        "kind": "a",
+        "lat": 48,
+        "lon": 11,
+    }
 
 
 @settings(max_examples=60)
@@ -256,6 +287,7 @@ def test_a_sheet_is_ready_to_read():
         ("t.gpkg", lambda: placed(**{f"c{i}": [1] for i in range(1999)}), "1,998 columns"),
         ("t.gpkg", lambda: placed(note=["a\0b"]), "null character"),
         ("t.gpkg", lambda: pd.DataFrame({"value": [1]}), "no place"),
+        ("t.geojson", lambda: placed(note=["a\0b"]), "null character"),
         ("t.geojson", lambda: pd.DataFrame({"value": [1]}), "no place"),
     ],
 )
