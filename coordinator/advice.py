@@ -2,8 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 
 from coordinator.errors import InputError
 from coordinator.progress import log
@@ -24,14 +25,19 @@ _BY_HAND = {
     "year-first": "write dates as 2024-03-31",
     "thousands": "write numbers as 1234.50, with nothing between the thousands",
     "decimal": "write numbers as 1234.50, with nothing between the thousands",
+    "at": "give it a column `time`",
     "missing": "empty the cells that hold no value",
     **dict.fromkeys(("value", "site", "time", "time-marks", "where", "sum", "mean"), _IMPORT),
     **dict.fromkeys(("per", "wide", "origin"), _IMPORT),
 }
+_rewordings: ContextVar[tuple[Callable[[str], str], ...]] = ContextVar("rewordings", default=())
 
 
 def fitted(message: str, options: Mapping[str, str]) -> str:
-    """`options` are those at hand, each under the reader's name for it, without the dashes."""
+    """A message whose advice names only the options at hand, or says what to do without them.
+
+    `options` maps the reader's name for each of those to the caller's, without the dashes.
+    """
     cause, divider, advice = message.rpartition("; ")
     if not divider:
         return message
@@ -58,24 +64,34 @@ def with_options(*same: str, **renamed: str) -> Iterator[None]:
         raise InputError(fitted(str(error), dict(zip(same, same, strict=True)) | renamed)) from None
 
 
-@contextmanager
-def reworded(replacements: Mapping[str, str]) -> Iterator[None]:
-    """In notes and refusals, by regular expression."""
+def reworded(replacements: Mapping[str, str]) -> AbstractContextManager[None]:
+    """Replaces these regular expressions in the notes and refusals of a `with` block."""
 
     def reword(text: str) -> str:
         for pattern, replacement in replacements.items():
             text = re.sub(pattern, replacement, text)
         return text
 
-    def reword_note(record: logging.LogRecord) -> bool:
-        record.msg, record.args = reword(record.getMessage()), ()
-        return True
+    return reworded_by(reword)
 
-    log.addFilter(reword_note)
+
+@contextmanager
+def reworded_by(reword: Callable[[str], str]) -> Iterator[None]:
+    """Passes the notes and refusals of a `with` block through a function, in this thread alone."""
+    outer = _rewordings.set((reword, *_rewordings.get()))
     try:
         yield
     except InputError as error:
         error.args = (reword(str(error)),)
         raise
     finally:
-        log.removeFilter(reword_note)
+        _rewordings.reset(outer)
+
+
+def _reword_note(record: logging.LogRecord) -> bool:
+    for reword in _rewordings.get():
+        record.msg, record.args = reword(record.getMessage()), ()
+    return True
+
+
+log.addFilter(_reword_note)

@@ -5,10 +5,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from coordinator.errors import InputError
-    from coordinator.parallel import running_on
     from leafcast.estimator import GaussianModelTree
     from leafcast.fleet import Fleet
-    from leafcast.jobs import annual, check, compare, evaluate, read_counts, read_roads, write_table
+    from leafcast.jobs import (
+        annual,
+        check,
+        compare,
+        evaluate,
+        read_counts,
+        read_roads,
+        running_on,
+        write_table,
+    )
     from leafcast.scenario import Scenario, simulate
     from leafcast.transit import TransitModel
 
@@ -34,7 +42,6 @@ _HOMES = {
     "Fleet": "leafcast.fleet",
     "GaussianModelTree": "leafcast.estimator",
     "InputError": "coordinator.errors",
-    "running_on": "coordinator.parallel",
     "Scenario": "leafcast.scenario",
     "simulate": "leafcast.scenario",
     "TransitModel": "leafcast.transit",

@@ -27,14 +27,27 @@ from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries, read_queries
 from coordinator.tables.roads.network import Network
+from leafcast.keywords import public_methods
 
 
+@public_methods
 class GaussianModelTree(RegressorMixin, BaseEstimator):
-    """A tree of small GP experts. The parameters are the options of `leafcast train`.
+    """A scikit-learn regressor: a tree of GP experts, each small enough for a board.
 
-    X is a table with `lat` and `lon`, and optionally `time`, `sensor_id` and the `covariates`.
-    Or it is an array of latitude, longitude, and any further columns as numeric covariates.
-    Predictions come from the bytes that a board would get, and are NaN outside the model's area.
+    X is a table with `lat` and `lon`, and optionally `time`, `sensor_id`, `street` and the
+    `covariates`. Or it is an array of latitude, longitude, and any further columns as numeric
+    covariates. Predictions come from the bytes that a board would get, and are NaN outside the
+    model's area.
+
+    - `experts`: how many experts the area is cut into. Left out, it follows from the sites.
+    - `max_bytes`: the largest size of one expert.
+    - `covariates`: the columns to learn from besides place and time, such as `road_class`.
+    - `timezone`, `holidays`: for counts with time. Left out, they follow from the sites.
+    - `n_jobs`: how many processes train; -1 is all cores.
+    - `paper`: use the published algorithm, with `children`, `tau`, `kernel` and `length_scale`.
+
+    >>> model = GaussianModelTree(covariates=["road_class"]).fit(counts)
+    >>> model.predict_interval(places)
     """
 
     def __init__(
@@ -64,7 +77,7 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         self.holidays = holidays
 
     def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
-        """Without `y`, X is a counts table with a `value` column."""
+        """Learns from the counts `y` at X. Without `y`, X is a table with a `value` column."""
         covariates = (
             [self.covariates] if isinstance(self.covariates, str) else list(self.covariates or ())
         )
@@ -88,7 +101,7 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         return self
 
     def retrained(self, counts: pd.DataFrame) -> Self:
-        """A new estimator with the same cells, and new experts only where they are better."""
+        """Returns a new estimator with the same cells, whose experts change only where useful."""
         check_is_fitted(self)
         recipe = Recipe(max_bytes=self.max_bytes, earlier=self.model_)
         other = type(self)(**self.get_params())
@@ -97,17 +110,22 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         return other
 
     def predict(self, X: Any) -> Floats:
+        """Returns the mean for each row of X."""
         means: Floats = self.predict_interval(X)["mean"].to_numpy()
         return means
 
     def predict_interval(self, X: Any) -> pd.DataFrame:
-        """`mean`, the 90% interval from `lower` to `upper`, and `leaf`, with the index of X."""
+        """Returns `mean`, the 90% interval from `lower` to `upper`, and `leaf`, indexed as X."""
         queries = self._queries(X, timed=True)
         answers = self.model_.predict(queries.table)
         return answers.set_axis(X.index) if isinstance(X, pd.DataFrame) else answers
 
     def map_roads(self, path: str | Path, at: str | None = None, **options: Any) -> pd.DataFrame:
-        """The table of `leafcast predict --roads`, with each road's `geometry`."""
+        """Predicts every road of a file, as `leafcast predict --roads`, with its `geometry`.
+
+        A counted road has its count, and `source` says so. `at` is a local time such as "2025-03-04
+        08:00", for a model with time. `options` are as for `read_roads`.
+        """
         check_is_fitted(self)
         queries = self.model_.read_queries(None, Layout.of({"roads": path, **options}), at)
         assert queries.network
@@ -122,13 +140,21 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         at: str | None = None,
         **options: Any,
     ) -> pd.DataFrame:
-        """The table of `leafcast totals`."""
+        """Sums the vehicle-kilometres on the roads of a file, with a 90% interval.
+
+        There is a row for each value of the column `by`, or for each polygon of the file `zones`,
+        or else one for all. `at` and `options` are as for `map_roads`.
+        """
         check_is_fitted(self)
         layout = Layout.of({"roads": path, **options})
         return totals(self.model_, layout, by, Path(zones) if zones else None, at).table
 
     def place(self, candidates: Any, count: int, relative: bool = False) -> pd.DataFrame:
-        """The candidates at which sensors would help most, best first, with their gains."""
+        """Chooses the `count` candidates at which new sensors would help most, best first.
+
+        `candidates` is a table of places, or the path of a file of roads. With `relative`, quiet
+        roads matter as much as busy ones.
+        """
         check_is_fitted(self)
         if isinstance(candidates, str | Path):
             queries = read_queries(
@@ -141,15 +167,18 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         return chosen.set_axis(candidates.index[chosen.index]) if _is_table(candidates) else chosen
 
     def save(self, path: str | Path) -> None:
+        """Writes the model's file, which the commands read too."""
         check_is_fitted(self)
         storage.save(self.model_, Path(path))
 
     def export(self, folder: str | Path, c: bool = False) -> None:
+        """Writes each expert's bytes into a folder; with `c`, also the C library and an example."""
         check_is_fitted(self)
         storage.export(self.model_, Path(folder), c)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """Reads a model's file, as `save` or `leafcast train` wrote it."""
         model = storage.load(Path(path))
         options: dict[str, Any] = model.options
         shape: dict[str, Any] = (

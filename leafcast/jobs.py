@@ -1,12 +1,15 @@
 """Reading, writing and evaluating from Python, with pandas in and out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import shapely
 
+from coordinator import parallel
+from coordinator.advice import reworded_by
 from coordinator.counters import annual as averaging
 from coordinator.counters import checking, comparison
 from coordinator.errors import InputError
@@ -17,19 +20,33 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.outputs import writing
 from coordinator.tables.queries import read_queries
 from coordinator.tables.roads.attributes import DETAILS, ONEWAY, ROAD_CLASS, STREET
+from leafcast.keywords import in_keywords, public
 
 File = str | Path
 _FIGURES = ("gain", "change", "vehicle_km", "mean", "value")
 
 
+@public
 def read_counts(*sources: Table, **options: Any) -> pd.DataFrame:
-    """A counts table from any published file. `options` are those of `leafcast import`."""
+    """Reads counts from files or data frames, as cities publish them, into one plain table.
+
+    The table has `lat`, `lon` and `value`, and `time` and `sensor_id` if the counts do. `options`
+    are those of `leafcast import`, with underscores.
+
+    >>> counts = read_counts("counts.xlsx", value="AADT", roads="roads.geojson")
+    """
     files = [as_source(each) for each in sources]
     return counts_tables.read_counts(files, Layout.of(options))
 
 
+@public
 def read_roads(path: File, **options: Any) -> pd.DataFrame:
-    """A row for each road: its own columns, its attributes, its middle and its `geometry`."""
+    """Reads a road network, with a row for each road.
+
+    A row has the file's own columns, the road's class and other attributes, the `lat` and `lon` of
+    its middle, and its `geometry`. `options` are those that go with `--roads`, such as `roads_crs`
+    and `where`.
+    """
     roads = read_queries(None, Layout.of({"roads": path, **options}), {ROAD_CLASS: False})
     own, read = roads.original, roads.table
     if ONEWAY in own and own[ONEWAY].dtype == "str":  # in a map, empty means no
@@ -38,10 +55,12 @@ def read_roads(path: File, **options: Any) -> pd.DataFrame:
     return own.assign(**read[["lat", "lon", ROAD_CLASS, *added]], geometry=roads.shapes)
 
 
+@public
 def write_table(table: pd.DataFrame, path: File, figure: str | None = None) -> None:
-    """As the commands' -o does. A GeoPackage's style shows `figure`, or else the main answer.
+    """Writes a table in the format that the path's suffix names, whole or not at all.
 
-    Rows are placed by a `geometry` column of shapes in degrees, or else by `lat` and `lon`.
+    In a `.gpkg` or `.geojson`, rows are placed by a `geometry` column of shapes in degrees, or else
+    by `lat` and `lon`. A GeoPackage's style shows the column `figure`, or else the main answer.
     """
     if figure is not None and figure not in table:
         raise InputError(f"the table has no column '{figure}' to show")
@@ -55,6 +74,7 @@ def write_table(table: pd.DataFrame, path: File, figure: str | None = None) -> N
         writing.write_table(table.drop(columns="geometry"), Path(path), lambda: shapes, figure)
 
 
+@public
 def evaluate(
     counts: pd.DataFrame,
     covariates: Sequence[str] = (),
@@ -62,21 +82,36 @@ def evaluate(
     max_bytes: int | None = None,
     folds: int | None = None,
 ) -> pd.DataFrame:
-    """The table of `leafcast evaluate`."""
+    """Hides whole sites, predicts them, and scores Leafcast beside six other methods.
+
+    Returns a row for each method, as `scores.csv` of `leafcast evaluate`. `covariates` names the
+    columns to learn from, and `experts` and `max_bytes` are as for `GaussianModelTree`. `folds` is
+    the number of parts that the sites are split into.
+    """
     table = counts_tables.read_counts([counts], None, covariates)
     return cross_validation.evaluate(table, covariates, experts, max_bytes, folds).scores
 
 
+@public
 def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
-    """The table of `leafcast annual`."""
+    """Estimates each site's average day over a year, even where only part of it was counted.
+
+    Returns `sensor_id`, `lat`, `lon`, `value`, and the 90% interval from `lower` to `upper`.
+    """
     return averaging.annual(counts_tables.read_counts([counts]), year)
 
 
+@public
 def check(counts: pd.DataFrame, holidays: str | None = None) -> pd.DataFrame:
-    """faults.csv of `leafcast check`."""
+    """Finds broken counters, such as those that are stuck or have stepped to another level.
+
+    Returns a row for each fault, with `sensor_id`, `kind`, `start` and `end`. `holidays` is a code
+    such as "DE-BE", a file of dates, or "none"; left out, it follows from where the sites are.
+    """
     return checking.check(counts_tables.read_counts([counts]), holidays).faults
 
 
+@public
 def compare(
     counts: pd.DataFrame,
     before: str,
@@ -84,7 +119,25 @@ def compare(
     sites: Sequence[str] | None = None,
     holidays: str | None = None,
 ) -> pd.DataFrame:
-    """The table of `leafcast compare`. A period is written as 2024-03-01:2024-03-28."""
+    """Measures the change at each site between two periods, each as "2024-03-01:2024-03-28".
+
+    Returns `change`, in which 0.1 is 10% more, with its 90% interval. If `sites` names some, the
+    others serve as controls.
+    """
     periods = comparison.read_period(before, "before"), comparison.read_period(after, "after")
     names = [sites] if isinstance(sites, str) else sites
     return comparison.compare(counts_tables.read_counts([counts]), *periods, names, holidays)
+
+
+@contextmanager
+def running_on(workers: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Says where the training, evaluation and sweeps of a `with` block run.
+
+    `workers` is a number of processes on this computer, or -1 for all its cores. `scheduler` is the
+    address of a Dask cluster, and needs the extra `dask`.
+    """
+    with (
+        reworded_by(lambda message: in_keywords(message, ["workers", "scheduler"])),
+        parallel.running_on(workers, scheduler),
+    ):
+        yield

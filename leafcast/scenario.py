@@ -8,6 +8,7 @@ import pandas as pd
 
 from coordinator.parallel import running_on
 from coordinator.tables.counts.reading import read_counts
+from leafcast.keywords import public, public_methods
 from sim.answer import answer
 from sim.budget import check_budget
 from sim.scenario.file import read_scenario
@@ -27,12 +28,14 @@ class Simulated:
     events: pd.DataFrame | None
 
 
+@public_methods
 class Scenario:
-    """A scenario file or a dict, with any of its keys replaced by keyword.
+    """A network to simulate: a scenario file or a dict, with any of its keys given anew.
 
     >>> Scenario("plan.toml", nodes={"radio": "lora"}, seed=3).run().summary
     """
 
+    @public
     def __init__(self, source: Source = None, /, **keys: Any) -> None:
         given = Path(source) if isinstance(source, str) else source or {}
         self._scenario = read_scenario(given, **keys)
@@ -40,7 +43,11 @@ class Scenario:
     def run(
         self, counts: pd.DataFrame | None = None, events: bool = True, workers: int | None = None
     ) -> Simulated:
-        """`counts` stands in for the scenario's city. Without `events`, a large run fits memory."""
+        """Simulates each setting of the scenario, and returns the answer with its tables.
+
+        `counts` stands in for the scenario's city. Turn `events` off to keep a large run's memory
+        small. `workers` is the number of processes.
+        """
         scenario = self._scenario
         table = None if counts is None else read_counts([counts], None, scenario.city.covariates)
         with running_on(workers):
@@ -58,5 +65,5 @@ class Scenario:
 def simulate(
     scenario: Source = None, counts: pd.DataFrame | None = None, **keys: Any
 ) -> pd.DataFrame:
-    """The summary of `Scenario(scenario, **keys).run(counts)`."""
+    """Simulates a scenario, and returns only its summary: a row for each setting."""
     return Scenario(scenario, **keys).run(counts, events=False).summary
