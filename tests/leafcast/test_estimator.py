@@ -51,6 +51,16 @@ def test_answers_keep_the_index_and_survive_a_file(tmp_path):
     pd.testing.assert_frame_equal(answers, fitted.predict_interval(asked))
 
 
+def test_retraining_keeps_the_cells_and_follows_the_counts():
+    sites = samples.city_sites()
+    first = GaussianModelTree(experts=3).fit(sites)
+    before = first.predict_interval(sites)
+    after = first.retrained(sites.assign(value=2 * sites["value"])).predict_interval(sites)
+    assert after["leaf"].equals(before["leaf"])
+    np.testing.assert_allclose(after["mean"], 2 * before["mean"], rtol=0.1)
+    pd.testing.assert_frame_equal(first.predict_interval(sites), before)
+
+
 def test_bad_rows_are_named():
     with pytest.raises(InputError, match="row 2"):
         GaussianModelTree().fit([[50, 8], [200, 8]], [1, 2])
