@@ -1,24 +1,44 @@
-"""The keys of a scenario. docs/simulator.md describes each."""
+"""A scenario's top level, and the settings that it sweeps. sections.py has its other keys."""
 
-from functools import partial
 from itertools import product
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from coordinator.errors import closest
-from coordinator.fleet.lorawan.settings import RegionName
-from coordinator.fleet.settings import Minutes
-from coordinator.fleet.strategies import is_file
-from coordinator.model.training import MAX_BYTES, MIN_BYTES
 from coordinator.tables.settings.toml import Section
-from edge.strategies import NAMES
-from sim.hardware import KINDS, Hardware, check_name, check_overrides
+from sim.hardware import KINDS, Hardware, check_overrides
+from sim.scenario.sections import (
+    CENTRE,
+    DGP,
+    MAX_GATEWAYS,
+    City,
+    Faults,
+    Limit,
+    ModelOptions,
+    Network,
+    Nodes,
+    QueryOptions,
+    Reporting,
+    Strategy,
+    Sweep,
+    WeatherOptions,
+)
+
+__all__ = [
+    "CENTRE",
+    "DGP",
+    "MAX_GATEWAYS",
+    "MAX_READINGS",
+    "City",
+    "Limit",
+    "Nodes",
+    "Scenario",
+    "Setting",
+]
 
 MAX_READINGS = 50_000_000
 MAX_SETTINGS = 2000
-MAX_GATEWAYS = 500
-DGP, CENTRE = "dgp", "centre"
 # The columns of summary.csv that a budget may name.
 MEASURES = (
     "readings_sent",
@@ -42,144 +62,6 @@ MEASURES = (
     "deploy_days",
     "update_days",
 )
-
-
-def _is_strategy(choice: str) -> str:
-    if choice not in (known := (*NAMES, DGP)) and not is_file(choice):
-        raise ValueError(
-            f"no strategy '{choice[:60]}'; the nearest is '{closest(choice, known)[0]}' "
-            f"(of {', '.join(known)}, or a .py file)"
-        )
-    return choice
-
-
-Strategy = Annotated[str, AfterValidator(_is_strategy)]
-Board = Annotated[str, AfterValidator(partial(check_name, "board"))]
-Sensor = Annotated[str, AfterValidator(partial(check_name, "sensor"))]
-Detector = Annotated[str, AfterValidator(partial(check_name, "detector"))]
-Watts = Annotated[float, Field(ge=0, le=1000)]
-Battery = Annotated[str, BeforeValidator(str), AfterValidator(partial(check_name, "battery"))]
-# A node list that `init` takes may name a radio in these ways too.
-_RADIOS = {"wi-fi": "wifi", "lorawan": "lora", "chirpstack": "lora", "things-stack": "lora"}
-RadioName = Annotated[
-    str,
-    AfterValidator(lambda name: _RADIOS.get(name, name)),
-    AfterValidator(partial(check_name, "radio")),
-]
-Tolerance = Annotated[float, Field(ge=0.1, le=100)]
-ExpertBytes = Annotated[int, Field(ge=MIN_BYTES, le=MAX_BYTES)]
-
-
-class Position(Section):
-    lat: float = Field(ge=-90, le=90)
-    lon: float = Field(ge=-180, le=180)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _is_named(cls, given: object) -> object:
-        if not isinstance(given, dict | cls):
-            raise ValueError("write a position as { lat = 52.5, lon = 13.4 }")
-        return given
-
-
-class City(Section):
-    counts: str | None = None  # without it, a city is generated
-    covariates: list[str] = Field([])
-    days: int = Field(7, ge=1, le=3660)
-    sites: int = Field(100, ge=1, le=100_000)
-    centre: Position | None = None
-    radius_km: float | None = Field(None, ge=0.1, le=500)
-    interval_minutes: Minutes = 60
-    incidents_per_site_day: float = Field(0.02, ge=0, le=10)
-
-
-class Nodes(Section):
-    at: str = "sites"  # or "leaves", or a node list
-    held_out: float | None = Field(None, ge=0, lt=1)  # 0.2; with a node list, 0
-    board: Board = "esp32-firebeetle"
-    sensor: Sensor = "i2c-counter"
-    detector: Detector = "none"
-    battery: Battery = "18650"
-    solar_watts: Watts = 0
-    radio: RadioName = "wifi"
-
-
-Gateways = Annotated[
-    Annotated[str, Tag(" ")]
-    | Annotated[list[Position], Field(min_length=1, max_length=MAX_GATEWAYS), Tag("")],
-    Discriminator(lambda given: " " * isinstance(given, str)),
-]
-
-
-class Network(Section):
-    gateways: Gateways = CENTRE
-    region: RegionName = "EU868"
-    channels: int = Field(8, ge=1, le=64)
-    spreading_factor: int | None = Field(None, ge=7, le=12)
-    capture: bool = True
-    downlinks: bool = True
-    tls: bool = True
-
-
-class WeatherOptions(Section):
-    file: str | None = None  # without it, a cautious sky
-
-
-class ModelOptions(Section):
-    experts: int | None = Field(None, ge=1)
-    max_bytes: ExpertBytes | None = None
-    retrain_days: int | None = Field(None, ge=1)
-
-
-class Reporting(Section):
-    tolerance_geh: Tolerance = 5
-    tolerance: float | None = Field(None, gt=0)  # for levels
-    interval_minutes: Minutes | None = None
-    check_minutes: float = Field(1440, ge=1, le=10_080)
-    spread_seconds: int = Field(300, ge=0, le=3600)
-
-
-class Queries(Section):
-    every_minutes: int | None = Field(None, ge=1)  # at each site that has no node
-    origin: Literal["street", "centre"] = "street"
-
-
-class Outage(Section):
-    day: float = Field(ge=0)
-    hours: float = Field(gt=0)
-
-    def holds(self, elapsed_seconds: float) -> bool:
-        return 0 <= elapsed_seconds - 86400 * self.day < 3600 * self.hours
-
-
-class Faults(Section):
-    failing_nodes: float = Field(0, ge=0, le=1)
-    message_loss: float = Field(0, ge=0, le=0.9)
-    failed_joins: float = Field(0.03, ge=0, le=0.9)
-    clock_drift: float | None = Field(None, ge=0, le=0.05)
-    outages: list[Outage] = Field([], max_length=1000)
-
-
-class Limit(Section):
-    at_least: float | None = None
-    at_most: float | None = None
-
-    def allows(self, value: float) -> bool:
-        """A measure that does not exist, such as the delay of `silent`, meets no limit."""
-        above = self.at_least is None or value >= self.at_least
-        return above and (self.at_most is None or value <= self.at_most)
-
-
-class Sweep(Section):
-    strategy: list[Strategy] = Field([])
-    tolerance_geh: list[Tolerance] = Field([])
-    board: list[Board] = Field([])
-    detector: list[Detector] = Field([])
-    battery: list[Battery] = Field([])
-    solar_watts: list[Watts] = Field([])
-    radio: list[RadioName] = Field([])
-    interval_minutes: list[Minutes] = Field([])
-    max_bytes: list[ExpertBytes] = Field([])
 
 
 class Setting(Section):
@@ -207,20 +89,41 @@ def _measures(budget: dict[str, Limit]) -> dict[str, Limit]:
 
 
 class Scenario(Section):
+    """What `leafcast simulate` runs. All keys are optional. Paths are relative to the scenario."""
+
     seed: int = Field(0, ge=0)
+    """The seed of all random draws. One seed gives one result, on any number of cores."""
     repeats: int = Field(1, ge=1, le=100)
+    """How often each setting is run, with other random draws. With more than one, `summary.csv`
+    gains standard deviations in columns that end in `_sd`."""
     strategies: list[Strategy] = Field(["silent", "stream"], min_length=1)
+    """The strategies to compare: `silent`, `surprise`, `delta`, `stream`, `batch`, the baseline
+    `dgp`, or a `.py` file of your own."""
     city: City = City()
+    """The counts that are replayed."""
     nodes: Nodes = Nodes()
+    """The nodes' places and parts."""
     network: Network = Network()
+    """The radio network."""
     weather: WeatherOptions = WeatherOptions()
+    """The weather for panels and batteries."""
     model: ModelOptions = ModelOptions()
+    """How the model is trained."""
     reporting: Reporting = Reporting()
-    queries: Queries = Queries()
+    """When the nodes send."""
+    queries: QueryOptions = QueryOptions()
+    """The requests for predictions that are scored."""
     faults: Faults = Faults()
+    """What goes wrong during the run."""
     figures: Annotated[dict[str, dict[str, float]], AfterValidator(check_overrides)] = Field({})
+    """Your own values for any figure of `sim/hardware/catalogue.toml`, such as `idle_ma = 5` under
+    `[figures.detector]`. The other parts are `board`, `sensor`, `battery`, `panel` and `radio`."""
     budget: Annotated[dict[str, Limit], AfterValidator(_measures)] = Field({})
+    """Bounds on columns of `summary.csv`, such as `battery_days_min = { at_least = 730 }`. The
+    command exits 1 if they are missed."""
     sweep: Sweep | None = None
+    """Values to try in every combination. If left out, each of `strategies` is run with the
+    scenario's own values."""
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
