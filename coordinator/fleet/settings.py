@@ -85,7 +85,7 @@ class BrokerSettings(Section):
         "", description="the PEM certificate that signed the broker's; empty: the fleet's own"
     )
     """A PEM file in the fleet's folder, with the authority that signed the broker's certificate. If
-    empty, the fleet is its own authority."""
+    empty, the fleet is its own authority. With `username` and TLS, boards need this file."""
     cleartext: bool = Field(False, description="true allows mqtt:// beyond this computer")
     """Allows `mqtt://` to another computer, which sends passwords and readings unencrypted."""
     letters: int = Field(
