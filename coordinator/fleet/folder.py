@@ -10,7 +10,8 @@ from coordinator.errors import InputError
 from coordinator.fleet.address import Address
 from coordinator.fleet.brokers.authority import Authority
 from coordinator.fleet.brokers.logins import COORDINATOR
-from coordinator.fleet.settings import FleetSettings, as_toml
+from coordinator.fleet.settings import FleetSettings
+from coordinator.fleet.settings_file import as_toml
 from coordinator.fleet.store import Post, Store
 from coordinator.fleet.store.database import RESTORE, VERSION, Database, naming_failures
 from coordinator.fleet.strategies import OwnStrategy, is_file, read_strategy

@@ -1,6 +1,5 @@
 """fleet.toml: the broker, the radios, the sensor and the strategy of a fleet."""
 
-import json
 import math
 import re
 from typing import Annotated, Literal
@@ -273,31 +272,3 @@ class FleetSettings(Section):
             f"{', '.join([WIFI, *self.all_networks])}; name one of those, or add a section "
             f"[{section}] and run `init` again"
         )
-
-
-def as_toml(settings: FleetSettings) -> str:
-    """Every key with its description. Those that are not set are commented out."""
-    sections: dict[str, Section | None]
-    sections = {name: each for name, each in settings if isinstance(each, Section)}
-    sections |= {LORAWAN: settings.lorawan}
-    sections |= {f"networks.{name}": each for name, each in settings.networks.items()}
-    lines = [f"version = {settings.version}", *[f'radio = "{WIFI}"'] * bool(settings.radio)]
-    for name, section in sections.items():
-        lines += ["", *(section_lines(name, section) if section else _UNUSED_LORAWAN)]
-    return "\n".join([*lines, ""])
-
-
-def section_lines(name: str, section: Section) -> list[str]:
-    lines = [f"[{name}]"]
-    for key, field in type(section).model_fields.items():
-        value = getattr(section, key)
-        line = f"# {key} =" if value is None else f"{key} = {json.dumps(value, ensure_ascii=False)}"
-        lines.append(f"{line}  # {field.description}" if field.description else line)
-    return lines
-
-
-_UNUSED_LORAWAN = [
-    f"# {line}"
-    for line in section_lines(LORAWAN, Network(region="EU868"))
-    if not line.startswith("#")
-][:5]
