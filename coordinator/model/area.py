@@ -14,6 +14,7 @@ MARGIN_SHARE = 0.25  # of the longer side of the sites' extent
 
 
 def to_e6(degrees: ArrayLike) -> Ints:
+    """Degrees as whole millionths of a degree, the unit of every position in a model."""
     return np.rint(np.asarray(degrees, float) * 1e6).astype(np.int64)
 
 
@@ -24,14 +25,17 @@ def metres(positions: Ints | Floats, origin: Ints | Floats) -> Floats:
 
 
 def degrees(positions: Ints | Floats) -> tuple[Floats, Floats]:
-    """Latitudes and longitudes as users write them."""
+    """The latitudes and longitudes in degrees, from (n, 2) positions in millionths."""
     lat, lon = positions[:, 0] / 1e6, positions[:, 1] / 1e6
     return lat, np.where(lon > 180, lon - 360, lon)
 
 
 @dataclass(frozen=True)
 class Area:
-    """Bounds in millionths of a degree. Longitudes run east from the seam, past 180 if need be."""
+    """The rectangle that a model answers for, in millionths of a degree.
+
+    Longitudes run east from the seam, a meridian far from every site, and past 180 if need be.
+    """
 
     seam_degrees: int
     south: int
@@ -41,6 +45,7 @@ class Area:
 
     @classmethod
     def around(cls, lat: ArrayLike, lon: ArrayLike) -> "Area":
+        """The extent of these sites, given in degrees, with a margin on every side."""
         lat_e6, lon_e6 = to_e6(lat), to_e6(lon)
         seam = _seam_degrees(lon_e6)
         lon_e6 = _unwrap(lon_e6, seam)
@@ -60,18 +65,21 @@ class Area:
 
     @property
     def centre(self) -> Ints:
+        """(2,): the position in the middle, from which the tree's scores are measured."""
         return np.array([(self.south + self.north) // 2, (self.west + self.east) // 2])
 
     @property
     def corners(self) -> Ints:
+        """(4, 2): the positions of the corners, anticlockwise from the south-west."""
         south, north, west, east = self.south, self.north, self.west, self.east
         return np.array([[south, west], [south, east], [north, east], [north, west]])
 
     def positions(self, lat: ArrayLike, lon: ArrayLike) -> Ints:
-        """(n, 2) of latitude and longitude in millionths."""
+        """Degrees as (n, 2) positions: latitude and longitude in millionths."""
         return np.column_stack([to_e6(lat), _unwrap(to_e6(lon), self.seam_degrees)])
 
     def holds(self, positions: Ints) -> Bools:
+        """Whether each of (n, 2) positions lies in the area or on its edge."""
         lat, lon = positions.T
         inside: Bools = (
             (self.south <= lat) & (lat <= self.north) & (self.west <= lon) & (lon <= self.east)

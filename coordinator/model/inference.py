@@ -24,6 +24,8 @@ from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, WEEK_MINUTES
 
 @dataclass(frozen=True)
 class Batch:
+    """Queries as arrays of integers, with a row for each."""
+
     positions: Ints  # (n, 2)
     levels: Ints  # (n, covariates + 1): the last is the street's key
     minutes: Ints  # (n,), local, from a Monday at 0:00
@@ -36,18 +38,20 @@ class Batch:
 
 
 def levels_of(covariate: Covariate, values: "pd.Series") -> Ints:
+    """Each value's place in a decoded covariate's tables, as a board would find it."""
     codes, distinct = pd.factorize(values)
     levels = [covariate.level(value) for value in [*distinct.tolist(), None]]
     return np.array(levels)[codes]  # a missing value has code -1
 
 
 def keys_of(names: "pd.Series") -> Ints:
+    """The number by which experts know each site's name; -1 for a missing name."""
     codes, distinct = pd.factorize(names)
     return np.array([*(name_key(str(name).strip()) for name in distinct), -1])[codes]
 
 
 def predict(expert: Expert, queries: Batch) -> Floats:
-    """(n, 3) of mean, lower and upper."""
+    """(n, 3): the mean and the bounds of the 90% interval, for queries in the expert's cell."""
     cell, week = expert.cell, expert.week
     offsets = queries.positions - np.array([cell.lat_e6, cell.lon_e6])
     if week is None:
@@ -100,6 +104,7 @@ def _days(timing: Timing, rows: Ints, days: Ints) -> dict[str, Any]:
 
 
 def look_up(table: Ints | list[int] | tuple[int, ...], levels: Ints) -> Ints:
+    """A covariate's table at each level, interpolated in integers as on a board."""
     entries = np.append(table, 0).astype(np.int64)
     index = levels >> FRACTION_BITS
     rise = entries[index + 1] - entries[index]
@@ -108,6 +113,7 @@ def look_up(table: Ints | list[int] | tuple[int, ...], levels: Ints) -> Ints:
 
 
 def terms_total(terms: Terms, levels: Ints) -> Ints:
+    """For each row of levels, the sum of the offsets for its street and covariate pairs."""
     distinct, which = np.unique(term_keys(terms.starts, levels), return_inverse=True)
     weights = np.array([terms.weights.get(key, 0) if key else 0 for key in distinct.tolist()])
     total: Ints = weights[which].reshape(len(levels), -1).sum(1) << terms.shift
@@ -115,6 +121,11 @@ def terms_total(terms: Terms, levels: Ints) -> Ints:
 
 
 def first_field(expert: Expert, offsets: Ints, levels: Ints) -> tuple[Ints | Floats, Ints]:
+    """The first field's value in the expert's unit, and the grid steps to its nearest point.
+
+    `offsets` is (n, 2): millionths of a degree from the cell's reference point. The value includes
+    the terms, and is squared if the expert learnt roots.
+    """
     terms = terms_total(expert.terms, levels) if expert.terms else 0
     value, nearest = _field(expert.fields[0], offsets, levels, terms)
     if square := expert.square:

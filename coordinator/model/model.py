@@ -37,6 +37,8 @@ _BLOCK_ROWS = 200_000
 
 @dataclass(frozen=True)
 class Timing:
+    """What a model with time keeps of its counts' interval, time zone and calendar."""
+
     interval_minutes: int
     timezone: str
     sites_by_position: bool
@@ -47,13 +49,18 @@ class Timing:
 
     @property
     def usual_moment(self) -> str:
-        """For a map that names no time: the morning peak of the first Tuesday after the counts."""
+        """The time for a map that names none: 8:00 on the first Tuesday after the counts."""
         tuesday = pd.Timestamp(self.last_time).normalize() + pd.offsets.Week(weekday=1)
         return f"{tuesday:%Y-%m-%d} 08:00"
 
 
 @dataclass(frozen=True)
 class Model:
+    """What training returns: the tree, an expert for each leaf, and the counted sites.
+
+    It predicts by decoding the experts' bytes, as a board does.
+    """
+
     tree: Tree
     experts: list[bytes]
     sites: Sites
@@ -65,10 +72,12 @@ class Model:
 
     @property
     def is_paper(self) -> bool:
+        """Whether it is the published Gaussian Model Tree, and not the default model."""
         return self.prior is None
 
     @property
     def covariates(self) -> list[str]:
+        """The names of the columns that it predicts from, besides the street."""
         return [coding.name for coding in self.codings]
 
     @property
@@ -78,6 +87,7 @@ class Model:
 
     @property
     def has_streets(self) -> bool:
+        """Whether any site that it was trained on had a street's name."""
         return bool(self.sites.levels[:, -1].any())
 
     def read_queries(
@@ -99,14 +109,19 @@ class Model:
         return np.array([shapely.Polygon(outline[:, ::-1] / 1e6 - turn) for outline in outlines])
 
     def references(self) -> pd.DataFrame:
+        """The `lat` and `lon` of each leaf's reference point, in degrees."""
         lat, lon = degrees(self.tree.references)
         return pd.DataFrame({"lat": lat, "lon": lon})
 
     def positions(self, table: pd.DataFrame) -> Ints:
-        """A row that lacks a position gets one outside every area."""
+        """(rows, 2): a table's `lat` and `lon` in millionths of a degree.
+
+        A row that lacks a latitude gets a position outside every area.
+        """
         return self.tree.area.positions(table["lat"].fillna(999), table["lon"].fillna(0))
 
     def levels(self, table: pd.DataFrame) -> Ints:
+        """The table's `level_matrix`. It refuses a table that lacks a required covariate."""
         for coding in self.codings:
             if not (coding.name in table or coding.is_optional):
                 raise InputError(f"the model was trained with '{coding.name}'; add that column")
@@ -159,7 +174,10 @@ class Model:
         return np.isin(keys, self.sites.keys) & (keys != -1)
 
     def at_sites(self, sites: Ints, times: "pd.Series") -> Floats:
-        """With time: what counted sites' own weeks say; NaN for one that has none."""
+        """With time: (n, 3) of mean, lower and upper for these rows of `self.sites`.
+
+        Each is for its own one of `times`, and NaN if the expert holds no week for that site.
+        """
         own, found = self.sites, np.full((len(sites), 3), np.nan)
         queries = inference.Batch(
             own.positions[sites], own.levels[sites], self._minutes(times), own.keys[sites]

@@ -41,16 +41,21 @@ class Metric:
 
     @classmethod
     def of(cls, area: Area) -> "Metric":
+        """The weights that make distances true to scale at the area's middle latitude."""
         reach = max(area.north - area.south, area.east - area.west)
         north = min(2**20, 2**60 // reach**2)  # scores must fit 64 bits
         return cls(north, max(1, round(north * east_scale(area.centre[0] / 1e6) ** 2)))
 
     @property
     def metres_per_e6(self) -> Floats:
+        """(2,): the metres in a millionth of a degree north, and in one east."""
         return METRES_PER_E6 * np.array([1, np.sqrt(self.east_weight / self.north_weight)])
 
     def scores(self, references: Ints) -> Ints:
-        """The highest score marks the nearest reference point, and so the most similar."""
+        """(n, 3): the tree's routing scores for (n, 2) reference points.
+
+        The highest score marks the nearest reference point, and so the most similar.
+        """
         weighted = references * np.array([self.north_weight, self.east_weight])
         return np.column_stack([2 * weighted, -(weighted * references).sum(1)])
 
@@ -62,7 +67,11 @@ def train_paper(
     kernel: str = KERNEL,
     length_scale: float | None = None,
 ) -> Model:
-    """`length_scale` is in metres; without it, leave-one-out errors choose one."""
+    """Builds the published tree from positions alone, with an exact GP in each leaf.
+
+    A set of `tau` points or more is split into `children` parts. `length_scale` is in metres;
+    without it, leave-one-out errors choose one.
+    """
     _check(children, tau, kernel, length_scale)
     counts = with_implied_drawn(counts)
     area = Area.around(counts["lat"], counts["lon"])
@@ -128,6 +137,7 @@ def gram(a: Floats, b: Floats, kernel: str, dtype: type = float) -> Floats:
 
 
 def exact_gp(x: Floats, y: Floats, kernel: str, noise: float = NOISE) -> tuple[Floats, Floats]:
+    """A GP's weights and leave-one-out errors, for (n, 2) points in length scales."""
     return solved(gram(x, x, kernel), y, noise)
 
 

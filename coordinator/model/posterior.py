@@ -23,11 +23,14 @@ _BLOCK = 256
 
 @dataclass(frozen=True)
 class Features:
+    """What the covariance of errors needs to know of some places."""
+
     spots: Spots
     effects: sparse.csr_array  # (n, any): how each depends on unknowns of variance 1
 
     @classmethod
     def of(cls, model: Model, positions: Ints, levels: Ints) -> "Features":
+        """Describes places for a default model, from their positions and levels."""
         field = Expert(model.experts[0]).fields[0]  # every expert tags the same covariate
         assert isinstance(field, Field)
         spots = Spots(
@@ -49,7 +52,11 @@ class Features:
 
 
 def covariance(options: Features, sensors: Features, rows: Ints, prior: Prior) -> Floats:
-    """Among `options`, in z and without their noise. `rows` are the counts behind each sensor."""
+    """(options, options): the covariance of the errors that the sensors leave.
+
+    It is in z, the GP's standardised value, and without the options' own noise. `rows` is the
+    number of counts behind each sensor.
+    """
     bearing = street_bearing(sensors.spots.x)
 
     def between(a: Features, b: Features) -> Floats:
@@ -70,6 +77,7 @@ def covariance(options: Features, sensors: Features, rows: Ints, prior: Prior) -
 
 
 def prior_of(model: Model, purpose: str) -> Prior:
+    """The model's prior. The published tree has none, and is refused for this `purpose`."""
     if model.prior is None:
         raise InputError(f"{purpose} needs a default model; train without --paper")
     return model.prior

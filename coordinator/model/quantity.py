@@ -24,13 +24,18 @@ _COUNTS_EXPONENT = -13  # a standard deviation of 2
 
 @dataclass(frozen=True)
 class Quantity:
+    """Whether the values are counts, how finely they are given, and how noisy they are."""
+
     is_count: bool
     decimals: int  # that the values have; -1 is steps of ten
     noise: float  # a reading's usual miss, in the values' unit
 
     @classmethod
     def of(cls, counts: pd.DataFrame, series: TimeSeries | None = None) -> "Quantity":
-        """`series` is that of the counts, if it is at hand."""
+        """Judges the quantity from the values of a counts table.
+
+        `series` is that of the same table, and saves sorting it again.
+        """
         series = series or (TimeSeries.of(counts) if "time" in counts else None)
         values = np.sort(counts["value"].to_numpy(float))  # the order of rows changes nothing
         decimals, in_time = decimals_of(values), _noise(series) if series else None
@@ -47,7 +52,7 @@ class Quantity:
 
     @classmethod
     def of_expert(cls, expert: Expert, site_means: Floats) -> "Quantity":
-        """For a model of format 1, which kept no more of its values than this."""
+        """Guesses the quantity of a model of format 1, whose file does not state it."""
         spread = spread_of(site_means) if expert.exact else expert.unit * 2**STANDARD_BITS
         is_count = expert.non_negative and expert.exponent >= _COUNTS_EXPONENT
         decimals = _fitting(_finest(spread), float(np.abs(site_means).max()) + spread)
@@ -58,7 +63,7 @@ class Quantity:
 
 
 def decimals_of(values: Floats) -> int:
-    """The fewest that hold nearly every value. A sheet may have averaged a few."""
+    """The fewest decimals that hold nearly every value, as a sheet may have averaged a few."""
     values = values[:: len(values) // _SAMPLE + 1]
     finest, decimals = max(_finest(spread_of(values)), 0), 0
     while decimals < finest + 1:

@@ -17,6 +17,8 @@ from coordinator.progress import log
 
 @dataclass(frozen=True)
 class Recipe:
+    """The options of `train`. Making one refuses options that do not go together."""
+
     experts: int | None = None
     max_bytes: int | None = None
     covariates: Sequence[str] = ()
@@ -50,6 +52,7 @@ class Recipe:
             )
 
     def fit(self, counts: pd.DataFrame) -> Model:
+        """Trains the published tree, an update of the `earlier` model, or a default model."""
         if self.paper:
             if "time" in counts:
                 log.warning("the published algorithm knows no time, so it learns each site's mean")

@@ -33,6 +33,11 @@ def retrain(
     max_bytes: int | None = None,
     calendar: Calendar | None = None,
 ) -> Model:
+    """The old model brought up to date with the counts, changing as few bytes as is useful.
+
+    Each expert is kept, amended or replaced, as docs/method.md describes. `max_bytes` and
+    `calendar` are the old model's unless given.
+    """
     if old.is_paper:
         raise InputError("--from takes a default model; train a --paper model afresh")
     counts = _usable(old, with_implied_drawn(counts))
@@ -96,7 +101,7 @@ def retrain(
 
 
 def _amendments(old: Model, new: Model, max_bytes: int) -> dict[int, tuple[bytes, float]]:
-    """By leaf. Only later counts move the level."""
+    """By leaf, the amended expert and its distance from the new. It takes later counts."""
     if not (old.timing and new.timing) or new.timing.last_time <= old.timing.last_time:
         return {}
     sites, found = new.sites, {}

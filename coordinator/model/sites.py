@@ -10,6 +10,8 @@ from coordinator.model.observations.grouping import group_rows
 
 @dataclass(frozen=True)
 class Sites:
+    """The places that a model has counts for, as arrays with a row for each."""
+
     positions: Ints  # (n, 2)
     levels: Ints  # (n, covariates + 1)
     rows: Ints  # (n,)
@@ -28,7 +30,7 @@ class Sites:
 
     @classmethod
     def plain(cls, positions: Ints, levels: Ints, rows: Ints, values: Floats) -> "Sites":
-        """With no street, year or name."""
+        """Sites of which no street, year or name is known."""
         none = np.zeros(len(rows), int)
         return cls(
             positions,
@@ -42,7 +44,7 @@ class Sites:
         )
 
     def merged(self) -> "Sites":
-        """One for all the rows of a place."""
+        """One site for all the rows that share a position, levels and key."""
         group = group_rows(self.positions, self.levels, self.keys)
         first, rows = np.unique(group, return_index=True, return_counts=True)[1:]
         years = np.zeros(len(rows), int)

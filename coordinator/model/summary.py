@@ -8,6 +8,7 @@ from coordinator.model.model import Model
 
 
 def one_line(model: Model) -> str:
+    """The model's size and what it learnt from, as `train` prints it."""
     timing = model.timing
     clauses = [
         f"{len(model.experts):,} experts of up to {max(map(len, model.experts)):,} bytes",
@@ -26,6 +27,7 @@ def one_line(model: Model) -> str:
 
 
 def facts(model: Model) -> dict[str, object]:
+    """What `info` shows of a model, as values that JSON can hold."""
     sizes = [len(blob) for blob in model.experts]
     lat, lon = (each.tolist() for each in degrees(model.tree.area.corners))
     timing, prior = model.timing, model.prior

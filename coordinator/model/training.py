@@ -45,9 +45,11 @@ def train(
     like: Model | None = None,
     calendar: Calendar | None = None,
 ) -> Model:
-    """`like` is an earlier model whose cells and classes are kept.
+    """Learns the default model from a table of `lat`, `lon`, `value` and perhaps `time`.
 
-    Without a `calendar`, the holidays are those of where the sites are.
+    It has `experts` experts of up to `max_bytes` each; both follow from the counts if not given.
+    `like` is an earlier model whose cells and classes are kept. Without a `calendar`, the holidays
+    are those of where the sites are.
     """
     if experts is not None and experts < 1:
         raise InputError(f"--experts is {experts}; it must be at least 1")

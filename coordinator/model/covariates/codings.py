@@ -1,4 +1,9 @@
-"""Covariates as levels: places in an expert's tables."""
+"""Turns covariates into levels, which are places in an expert's tables.
+
+A covariate's table has an entry for each class or knot, and a last one for a value that is missing
+or unknown. A level is an index into it with `FRACTION_BITS` binary places, so that a number can lie
+between two knots.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -44,6 +49,7 @@ class Coding:
 
     @property
     def count(self) -> int:
+        """The number of classes or knots. A table has one entry more, for the unknown."""
         return len(self.knots or self.classes)
 
     @property
@@ -53,7 +59,7 @@ class Coding:
         return np.pad(np.array(known), (0, self.count + 1 - len(known)), constant_values=np.nan)
 
     def by_rank(self, factors: Floats, is_known: Bools) -> Floats:
-        """A table in which a class that is not known takes after those next to it in rank."""
+        """Fills in the factors of classes that are not known, from those next in rank."""
         ranks = self.ranks
         known = np.flatnonzero(is_known & ~np.isnan(ranks))
         if not len(known):
@@ -63,10 +69,12 @@ class Coding:
         return np.where(is_known | np.isnan(ranks), factors, between)
 
     def pack(self, widths: Ints | None = None) -> bytes:
+        """The covariate's bytes in an expert, with the interval's width for each entry."""
         widths = np.zeros(self.count + 1, int) if widths is None else widths
         return pack_covariate(self.classes, self.knots, self.is_optional, widths)
 
     def levels(self, values: "pd.Series") -> Ints:
+        """The level of each value, as the board's own decoder finds it."""
         if self.knots and self.name in NUMBERS and values.dtype == "str":
             values = attributes.read(self.name, values)
         return levels_of(Covariate(Reader(self.pack())), values)
@@ -75,7 +83,11 @@ class Coding:
 def with_road_attributes(
     covariates: Sequence[str], counts: pd.DataFrame, max_bytes: int | None
 ) -> list[str]:
-    """What --roads adds: the class, and such details as differ and have room in an expert."""
+    """The covariates to train with once roads are joined to the counts.
+
+    To those given it adds the road class, and such details as differ between the counts and have
+    room in an expert.
+    """
     names = list(dict.fromkeys([*covariates, ROAD_CLASS]))
     if max_bytes is None or max_bytes >= _DETAILED_BYTES:
         known = counts.reindex(columns=DETAILS).replace("", None).nunique()
@@ -85,7 +97,10 @@ def with_road_attributes(
 
 
 def choose_codings(sites: pd.DataFrame, names: Sequence[str], max_bytes: int) -> list[Coding]:
-    """Numeric columns get knots, all others classes: as many as the bytes allow."""
+    """A coding for each named column, with as many entries as the bytes allow.
+
+    Numeric columns get knots, and all others get classes.
+    """
     if len(names) > MAX_COVARIATES:
         raise InputError(f"a model takes at most {MAX_COVARIATES} covariates; leave some out")
     room = int(max_bytes * _BYTE_SHARE / _LEVEL_BYTES)
@@ -98,22 +113,28 @@ def choose_codings(sites: pd.DataFrame, names: Sequence[str], max_bytes: int) ->
 
 
 def level_matrix(codings: Sequence[Coding], table: pd.DataFrame) -> Ints:
-    """(rows, covariates + 1): the last column is the street's key. A column may be absent."""
+    """(rows, covariates + 1): each row's levels, and last the key of its street.
+
+    A covariate that the table lacks is taken as missing.
+    """
     columns = table.reindex(columns=[coding.name for coding in codings])
     levels = [coding.levels(columns[coding.name]) for coding in codings]
     return np.column_stack([*levels, street_keys(table)])
 
 
 def street_keys(table: pd.DataFrame) -> Ints:
+    """For each row, the number by which experts know its street; 0 for none."""
     codes, streets = pd.factorize(table.reindex(columns=[STREET])[STREET])
     return np.array([*map(street_key, streets), 0])[codes]
 
 
 def all_memberships(codings: Sequence[Coding], levels: Ints) -> list[sparse.csr_array]:
+    """The `memberships` of each covariate, from the rows of a `level_matrix`."""
     return [memberships(coding, levels[:, i]) for i, coding in enumerate(codings)]
 
 
 def side_by_side(members: Sequence[sparse.csr_array], rows: int) -> sparse.csr_array:
+    """Joins the columns of sparse matrices. With none, it gives a (rows, 0) matrix."""
     return sparse.hstack([sparse.csr_array((rows, 0)), *members], format="csr")
 
 

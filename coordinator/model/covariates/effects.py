@@ -11,7 +11,11 @@ from coordinator.model.covariates.levels import interpolated, term_keys
 
 @dataclass(frozen=True)
 class Effects:
-    """value = centre + scale * gains * (base + offsets + pairs + z); z has a variance near 1."""
+    """What the covariates do to one field, as tables of offsets and of gains.
+
+    A value is centre + scale * gains * (base + offsets + pairs + z). What is left, z, has a
+    variance near 1, and is what the leaves' GPs learn.
+    """
 
     centre: float
     scale: float
@@ -23,14 +27,16 @@ class Effects:
 
     @property
     def sizes(self) -> list[int]:
+        """The number of entries in each covariate's table."""
         return [len(table) for table in self.offsets]
 
     @property
     def starts(self) -> list[int]:
+        """Where each covariate's entries begin, counting through all the tables."""
         return list(accumulate(self.sizes, initial=0))[:-1]
 
     def line(self, levels: Ints) -> tuple[Floats, Floats]:
-        """For each row, value = intercept + slope * z."""
+        """The intercept and slope for each row, such that value = intercept + slope * z."""
         slope = self.scale * interpolated(self.gains, levels).prod(0)
         singly = interpolated(self.offsets, levels).sum(0)
         together = self.together(term_keys(self.starts, levels))

@@ -15,7 +15,7 @@ _GAIN_ROUNDS = 3
 
 
 def fit_effects(values: Floats, trend: Trend, are_roots: bool) -> tuple[Effects, Floats]:
-    """With the trend's leverages."""
+    """The covariates' effects on one field's values, and the leverages of `Trend.fit`."""
     proportional, members = are_roots or is_proportional(values), trend.members
     centre, scale = 0.0 if proportional else float(values.mean()), spread_of(values)
     y = (values - centre) / scale

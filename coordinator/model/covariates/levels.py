@@ -11,12 +11,18 @@ from edge.expert.terms import MOST_ENTRIES
 
 
 def tags(levels: Ints, tagged: int) -> Ints:
-    """The class + 1 of the covariate whose classes the kernel tells apart; 0 if there is none."""
+    """Each row's tag: its class + 1 in the covariate at index `tagged`, or 0 if that is -1.
+
+    The tagged covariate is the one whose classes the kernel tells apart.
+    """
     return (levels[:, tagged] >> FRACTION_BITS) + 1 if tagged >= 0 else np.zeros(len(levels), int)
 
 
 def term_keys(starts: Sequence[int], levels: Ints) -> Ints:
-    """(n, keys): the street's, and that of each two covariates; 0 for none."""
+    """(n, keys): the key of each row's street, then of each pair of its covariates.
+
+    An expert may hold a term, which is an offset, under any such key. The key 0 stands for none.
+    """
     entries = (levels[:, :-1] + ONE // 2 >> FRACTION_BITS) + np.array(starts, int)
     pairs = np.array(list(combinations(range(len(starts)), 2)), int).reshape(-1, 2)
     first, second = entries[:, pairs[:, 0]], entries[:, pairs[:, 1]]

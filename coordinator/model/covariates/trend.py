@@ -22,7 +22,10 @@ _MOST_LEVERAGED = 20_000  # with more rows, none matters to its own trend
 
 
 class Trend:
-    """The features are a constant, each table entry, and each two entries of two covariates."""
+    """A regression of values on these rows' covariates, set up once for many fits.
+
+    Its features are a constant, each table entry, and each two entries of two covariates.
+    """
 
     def __init__(self, codings: Sequence[Coding], levels: Ints, tagged: int) -> None:
         self.codings, self.levels, self.tagged = tuple(codings), levels, tagged
@@ -42,9 +45,10 @@ class Trend:
         self._gram = self._factor.T @ gram @ self._factor
 
     def fit(self, y: Floats) -> tuple[float, list[Floats], Floats, Floats]:
-        """The base, each covariate's offsets, those of pairs by their entries, and leverages.
+        """Returns the base, each covariate's offsets, the pairs' offsets and the leverages.
 
-        These are (2, rows): how much of a row's value, and of its street's, its own trend takes on.
+        The leverages are (2, rows): how much of a row's value, and of its street's, the row's own
+        trend takes on.
         """
         centre, variance = float(y.mean()), max(float(y.var()), 1e-12)
         pull, left = self._factor.T @ (self._design.T @ (y - centre)), 0.4
@@ -101,6 +105,7 @@ class Trend:
 
 
 def indicator(group: Ints, groups: int) -> sparse.csr_array:
+    """A sparse (rows, groups) matrix, with a 1 in the column of each row's group."""
     rows = len(group)
     return sparse.csr_array((np.ones(rows), (np.arange(rows), group)), (rows, groups))
 

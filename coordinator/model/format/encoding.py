@@ -36,19 +36,24 @@ HEAD_BYTES = CRC_BYTES = 4
 
 @dataclass(frozen=True)
 class Bounds:
-    """The numbers of an edge.expert.interval.Interval."""
+    """How far the 90% interval reaches, as `edge.expert.interval.Interval` reads it.
+
+    It runs from `below` sizes under the mean to `above` sizes over it. A size is width * (1 + slope
+    * mean).
+    """
 
     slope: float = 0
     below: float = 0
     above: float = 0
 
     def pack(self) -> bytes:
+        """The slope and the two reaches as three 32-bit floats."""
         return struct.pack("<3f", self.slope, self.below, self.above)
 
 
 @dataclass(frozen=True)
 class Frame:
-    """What all the experts of a model have in common."""
+    """What all the experts of a model have in common, from which it assembles each."""
 
     seam_degrees: int
     exponent: int
@@ -64,7 +69,11 @@ class Frame:
         spread: Ints | None = None,
         further: Mapping[int, bytes] | None = None,
     ) -> bytes:
-        """`further` holds the sections that not every expert has, by tag."""
+        """The finished bytes of the expert for one cell, from its packed fields.
+
+        `spread` is the interval's width at each of `SPREAD_KNOTS`. `further` holds the sections
+        that not every expert has, by tag.
+        """
         place = [*cell.reference.tolist(), self.seam_degrees, len(cell.edges)]
         widths = np.zeros(len(SPREAD_KNOTS), int) if spread is None else spread
         sections = {
@@ -79,12 +88,13 @@ class Frame:
 
 
 def sealed(head: bytes, sections: Mapping[int, bytes]) -> bytes:
+    """An expert's bytes from its head and its sections, closed with their CRC-32."""
     body = head + pack_sections(sections)
     return body + struct.pack("<I", crc32(body))
 
 
 def sections_of(blob: bytes) -> dict[int, bytes]:
-    """By tag. An expert of version 1 has none."""
+    """The content of each of an expert's sections, by tag. Version 1 has no sections."""
     reader, found = Reader(blob[:-CRC_BYTES], HEAD_BYTES), {}
     while blob[2] == VERSION and reader.more():
         tag = reader.take(1)[0]
@@ -93,11 +103,15 @@ def sections_of(blob: bytes) -> dict[int, bytes]:
 
 
 def pack_sections(sections: Mapping[int, bytes]) -> bytes:
+    """Each section as its tag, its length and its content, in order of tag."""
     return b"".join(bytes([tag]) + pack_bytes(sections[tag]) for tag in sorted(sections))
 
 
 def unit_exponent(values: Floats) -> int:
-    """Values are stored in units of 2**exponent, about 1/16,384 of their standard deviation."""
+    """The power of two that is the unit in which an expert stores such values.
+
+    The unit is 1/32,768 to 1/16,384 of their standard deviation.
+    """
     return int(np.floor(np.log2(spread_of(values)))) - STANDARD_BITS
 
 
@@ -109,6 +123,7 @@ def spread_of(values: Floats) -> float:
 def pack_covariate(
     classes: Sequence[str], knots: Sequence[float], is_optional: bool, widths: Ints
 ) -> bytes:
+    """One covariate's bytes: its kind, its classes' keys or its knots, and its widths."""
     names = _keys(classes) if not knots else np.array(knots, "<f4").tobytes()
     kind = NUMERIC * bool(knots) | OPTIONAL * is_optional
     return pack_ints([kind, len(knots or classes)]) + names + _shorts(widths)
@@ -116,10 +131,16 @@ def pack_covariate(
 
 @dataclass(frozen=True)
 class TermTable:
+    """An expert's offsets for named streets and for pairs of covariate values, by key."""
+
     keys: Ints
     weights: Floats  # in standard deviations
 
     def section(self, widening: float = 1) -> dict[int, bytes]:
+        """The packed section of terms under its tag, or an empty dict if there is none.
+
+        `widening` multiplies the interval on a street that has no term.
+        """
         if not len(self.keys):
             return {}
         whole = self.weights * 2**STANDARD_BITS
@@ -140,6 +161,10 @@ def pack_field(
     gains: Sequence[Ints],
     support: Support,
 ) -> bytes:
+    """The bytes of one field of the default model: its grid, tables and support points.
+
+    They end with the kernel sum at a fixed place, against which a decoder checks its own.
+    """
     groups = [
         (kind >> 8, kind & 255, min(255, count - start))
         for kind, count in Counter((support.shape * 256 + support.tag).tolist()).items()
@@ -162,6 +187,10 @@ def pack_field(
 def pack_exact_field(
     kernel: str, step: int, scales: Floats, centre: float, offsets: Ints, weights: Floats
 ) -> bytes:
+    """The bytes of the published tree's exact GP, with every point and its full weight.
+
+    They end with the value at the reference point, and how far a decoder's may differ from it.
+    """
     points = np.rec.fromarrays([*offsets.T, weights], EXACT_POINT)
     check = centre + correlation(kernel, np.hypot(*(offsets * scales).T), np.exp) @ weights
     slack = 1e-3 * 2**STANDARD_BITS + 1e-6 * abs(check)
@@ -188,7 +217,10 @@ def pack_week(
     bounds: Bounds,
     least_shift: int = 0,
 ) -> bytes:
-    """`profiles` is (profiles, knots) and `weights` is (sites, profiles), in units."""
+    """The section that holds a leaf's weekly profiles, and its sites' weights on them.
+
+    `profiles` is (profiles, knots). `weights` is (sites, profiles), in the expert's unit.
+    """
     shift = max((int(np.abs(weights).max(initial=0)) // 32000).bit_length(), least_shift)
     parts = [
         pack_ints([interval_minutes, stride, len(profiles), by_position, shift, len(keys)]),

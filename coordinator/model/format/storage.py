@@ -49,6 +49,7 @@ class _Header(BaseModel):
 
 
 def save(model: Model, path: Path | BytesIO) -> None:
+    """Writes a model as one .leafcast file, with its tree, experts and sites."""
     tree = model.tree
     header = _Header(
         area=tree.area,
@@ -69,6 +70,7 @@ def save(model: Model, path: Path | BytesIO) -> None:
 
 
 def load(path: Path | BytesIO) -> Model:
+    """Reads a model's file of this or an earlier version, and refuses a damaged one."""
     with read_bundle(path, KIND, VERSION, "leafcast train") as (fields, arrays):
         header = _Header.model_validate(fields)
         tree = Tree(header.area, arrays["parents"], arrays["scores"], arrays["references"])
@@ -99,6 +101,10 @@ def load(path: Path | BytesIO) -> Model:
 
 
 def export(model: Model, folder: Path, as_c: bool = False) -> None:
+    """Writes a file for each expert and cells.geojson, and with `as_c` the C files too.
+
+    They replace the files of an earlier export to that folder.
+    """
     if as_c:
         c.spare_others(folder)
     with filling(folder, stale=["[0-9]*.expert", *c.exported_before(folder)]) as staged:

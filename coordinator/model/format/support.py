@@ -16,7 +16,10 @@ _BLOCK = 65_536  # pairs at once: they stay in the processor's cache
 
 @dataclass(frozen=True)
 class Support:
-    """Points are sorted by shape, then tag."""
+    """The support points of one field, sorted by shape and then by tag.
+
+    A shape is a kernel's length scales and direction, as a matrix on the expert's grid.
+    """
 
     shapes: Ints  # (shapes, 2, 3): two rows of east factor, north factor, right shift
     shape: Ints  # (points,)
@@ -26,13 +29,17 @@ class Support:
 
     @classmethod
     def of(cls, field: Field) -> "Support":
+        """Unpacks the points of a decoded field into arrays."""
         shapes = np.frombuffer(field.shapes, np.uint8).reshape(-1, 2, 3) - np.array([128, 128, 0])
         shape, tag, count = np.frombuffer(field.groups, np.uint8).reshape(-1, 3).T
         points = np.frombuffer(field.points, "<u2").reshape(-1, 3).astype(np.int32) - BIAS
         return cls(shapes, shape.repeat(count), tag.repeat(count), points[:, :2], points[:, 2])
 
     def total(self, xy: Ints, tag: Ints) -> Ints:
-        """What edge.expert.kernel gives for each row of `xy`, bit for bit."""
+        """The weighted kernel sum at each of (n, 2) places on the grid, given their tags.
+
+        It equals that of `edge.expert.kernel`, bit for bit.
+        """
         if len(xy) <= _FEW:
             return self._total_at_once(xy, tag)
         total = np.zeros(len(xy))  # whole numbers, well under 2**53

@@ -16,13 +16,18 @@ _MOST_WIDENING, _WIDENING_PRIOR_ROWS = 7, 10
 
 @dataclass(frozen=True)
 class Assessment:
+    """What the experts need for their interval, and to turn roots back into counts."""
+
     calibration: Calibration
     squaring: Squaring | None
     widening: float  # on a street that an expert does not know
 
 
 def assess(residuals: Residuals, fits: list[LeafFit], own: dict[int, Ints]) -> Assessment:
-    """`own` has each leaf's points."""
+    """Calibrates the interval on the errors that the leaves make at held-out points.
+
+    `own` has the rows of each leaf's points.
+    """
     data, points, point_of = residuals.data, residuals.points, residuals.point_of
     z, off_street = np.zeros(points.z.shape), np.zeros(len(points))
     nearest, leaf_of = np.zeros((2, len(points)), int)

@@ -33,7 +33,7 @@ class GapErrors:
 
     @classmethod
     def measure(cls, index: KDTree, z: Floats) -> "GapErrors":
-        """Clear ever wider circles around some sites, and predict each from what is left."""
+        """Measures it by clearing ever wider circles around sites, and predicting each."""
         x, rng = index.data, np.random.default_rng(0)
         sample = rng.permutation(len(x))[:600]
         near = index.query(x[sample], min(200, len(x)))[1].reshape(len(sample), -1)
@@ -89,12 +89,22 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class Calibration:
+    """The numbers that set the 90% interval: shared bounds, and the widths they scale.
+
+    `spreads` has each leaf's width by the distance to its nearest support point. `widths` has a
+    factor for each entry of each covariate.
+    """
+
     bounds: Bounds
     spreads: Ints  # (leaves, knots)
     widths: list[Ints]  # for each covariate
 
 
 def calibrate(held: HeldOut, gaps: GapErrors, step_metres: Floats) -> Calibration:
+    """Fits the widths and bounds with which the interval holds 90% of held-out values.
+
+    `step_metres` is the length of a grid step in each leaf.
+    """
     error, level = held.actual - held.predicted, np.maximum(held.predicted, 0)
     prior_rows = _PRIOR_ROWS * held.rows_per_site
     width = np.ones(len(error)) * held.widening

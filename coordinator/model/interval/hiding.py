@@ -8,7 +8,7 @@ _TWIN_METRES, _TWIN_SHARE = 30, 0.2  # and of the distance to the fifth nearest 
 
 
 class Hidden:
-    """What is hidden along with each of a leaf's own points."""
+    """The points to hide along with each of a leaf's own, so that its error is honest."""
 
     def __init__(self, distance: Floats, nearest: Ints, street: Ints) -> None:
         """`distance` is from those to all the points, and `nearest` has the first few by it."""
@@ -24,7 +24,12 @@ class Hidden:
         ]
 
     def errors(self, inverse: Floats, alpha: Floats) -> Floats:
-        """(2, own): without each point and its twins; and without its street, if that is more."""
+        """(2, own): the GP's error at each of the leaf's own points, had it not seen it.
+
+        The first row hides the point and its twins. The second hides its whole street, and is NaN
+        where the street has no other point. `inverse` is that of the covariance with noise, and
+        `alpha` is that times the values.
+        """
 
         def without(rows: Ints) -> Floats:
             return np.linalg.solve(inverse[rows[:, None], rows], alpha[rows])

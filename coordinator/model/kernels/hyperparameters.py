@@ -21,6 +21,8 @@ _PULL = 2  # toward the starting values, for each squared log ratio
 
 
 class Block:
+    """Some neighbouring points, with all that `loss` needs of them worked out once."""
+
     def __init__(self, points: Points, members: Floats, field: int, weight: Floats) -> None:
         spots = points.spots(points.positions[0])
         self.pairs = Pairs(spots, spots, street_bearing(spots.x))
@@ -38,7 +40,11 @@ def fit_prior(
     weight: Floats,
     are_roots: bool,
 ) -> Prior:
-    """`weight` is what a squared error in z costs at each point."""
+    """The kernel's parameters for one field, with the least `loss` on blocks of points.
+
+    `sizes` are those of the covariates' tables. `weight` is what a squared error in z costs at each
+    point.
+    """
     most, size = _BLOCKS_OF_ROOTS if are_roots else _BLOCKS
     share = _LIKELIHOOD_SHARE_OF_ROOTS if are_roots else _LIKELIHOOD_SHARE
     count = min(most, -(-3 * len(points) // (2 * size)))
@@ -81,10 +87,11 @@ def fit_prior(
 
 
 def loss(prior: Prior, blocks: list[Block], share: float) -> tuple[float, Floats]:
-    """Per point: half the log of the leave-one-out error, plus a share of the likelihood.
+    """What fitting minimises, per point, and its gradient by the prior's `logs`.
 
-    The error is what users are scored on, and it is robust to a wrong model of the noise. The
-    likelihood, with the overall scale profiled out, settles what the error leaves free.
+    It is half the log of the leave-one-out squared error, plus a share of the negative log
+    likelihood. The error is what users are scored on, and it is robust to a wrong model of the
+    noise. The likelihood, with the overall scale profiled out, settles what the error leaves free.
     See Rasmussen and Williams (2006), equations 5.9, 5.12 and 5.13.
     """
     sums, gradients = np.array([1e-12, 1e-12, 0]), np.zeros((3, len(prior.logs())))

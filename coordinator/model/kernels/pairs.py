@@ -15,6 +15,8 @@ _SMOOTHING = circulant(np.exp(-0.5 * (np.minimum(np.r_[:180], np.r_[180:0:-1]) /
 
 @dataclass(frozen=True)
 class Spots:
+    """Places as a kernel sees them: metres north and east, a class's tag and a street."""
+
     x: Floats  # (n, 2), metres
     tag: Ints
     street: Ints  # 0 for none
@@ -24,7 +26,11 @@ class Spots:
 
 
 class Pairs:
-    """All pairs from two sets of spots."""
+    """The distances between all pairs from two sets of spots, as (a, b) matrices.
+
+    `u2` and `v2` are the squared metres along the two directions of streets at this `bearing`.
+    `same` is 1 for a pair of one class, and None if there are no classes.
+    """
 
     def __init__(self, a: Spots, b: Spots, bearing: float) -> None:
         ours, theirs = ((each.x @ rotation(bearing)).astype(np.float32) for each in (a, b))
@@ -36,23 +42,27 @@ class Pairs:
 
     @cached_property
     def on_one_street(self) -> Floats:
+        """1 for each pair on the same named street, and 0 for the others."""
         ours, theirs = self._streets
         return (ours[:, None] == np.where(theirs, theirs, -1)).astype(np.float32)
 
     def variance(self, shared: float, within_class: float) -> Floats | np.float32:
+        """A part's variance for each pair: `shared`, plus `within_class` in one class."""
         if self.same is None:
             return np.float32(shared)
         return np.float32(shared) + np.float32(within_class) * self.same
 
 
 def rotation(bearing: float) -> Floats:
+    """The (2, 2) matrix from north and east to along and across a bearing in radians."""
     return np.array([[np.cos(bearing), -np.sin(bearing)], [np.sin(bearing), np.cos(bearing)]])
 
 
 def street_bearing(x: Floats) -> float:
-    """The direction, modulo a right angle, in which neighbouring sites most often line up.
+    """The direction in which neighbouring sites most often line up, in radians.
 
-    It uses no values, so leave-one-out errors stay honest where there is no grid.
+    It lies between 0 and a right angle. It uses no values, so leave-one-out errors stay honest
+    where there is no grid.
     """
     if len(x) < 3:
         return 0.0

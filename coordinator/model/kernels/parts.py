@@ -15,12 +15,17 @@ _POWERS = np.float32(-60), np.float32(0)
 
 @dataclass(frozen=True)
 class Part:
-    """It has a variance that all classes share, and one more within a class (0 with no classes)."""
+    """One term of the kernel, with its parameters as fields.
+
+    It has a variance that all classes share, and one more within a class, which is 0 if there are
+    no classes.
+    """
 
     shared: float
     within_class: float
 
     def correlation(self, pairs: Pairs) -> Floats | np.float32:
+        """How alike each pair is under this part, before the variances scale it."""
         raise NotImplementedError
 
     def with_slopes(self, pairs: Pairs) -> list[Floats]:
@@ -28,14 +33,19 @@ class Part:
         raise NotImplementedError
 
     def shapes(self, bearing: float) -> list[Floats]:
-        """For its support points in an expert: matrices from metres north and east to lengths."""
+        """The kinds of support point that it offers an expert, if any.
+
+        Each is a (2, 2) matrix from metres north and east to length scales.
+        """
         return []
 
     def lengths(self) -> dict[str, float]:
+        """Its length scales in metres, by the names that a model's summary shows."""
         return {}
 
     @property
     def variance(self) -> float:
+        """What it adds to the variance at one place."""
         return self.shared + self.within_class
 
     @property
@@ -44,6 +54,7 @@ class Part:
         return False
 
     def fitted(self) -> dict[str, float]:
+        """The parameters that fitting may change, by name: every number that is not 0."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: each for name, each in values.items() if not isinstance(each, str) and each}
 
@@ -59,25 +70,30 @@ class Part:
 
 @dataclass(frozen=True)
 class Space(Part):
-    """Matérn 1/2."""
+    """Likeness that fades with distance alike in all directions (Matérn 1/2)."""
 
     metres: float
     kind: Literal["short", "long"]
 
     def correlation(self, pairs: Pairs) -> Floats:
+        """exp(-distance / metres) for each pair."""
         return _decay(pairs.distance, self.metres)
 
     def with_slopes(self, pairs: Pairs) -> list[Floats]:
+        """The correlation, and its derivative by the log of the length scale."""
         return _with_decay_slope(self.correlation(pairs), pairs, self.metres)
 
     def shapes(self, bearing: float) -> list[Floats]:
+        """One round shape, of this length scale."""
         return [np.eye(2) / self.metres]
 
     def lengths(self) -> dict[str, float]:
+        """The one length scale, named "short" or "long"."""
         return {self.kind: self.metres}
 
     @property
     def is_backbone(self) -> bool:
+        """True for the long range, so that every expert has support points to choose."""
         return self.kind == "long"
 
 
@@ -90,6 +106,7 @@ class StreetGrid(Part):
     kind: Literal["grid"] = "grid"
 
     def correlation(self, pairs: Pairs) -> Floats:
+        """The sum over the two directions, so 2 for a place with itself."""
         found = []
         for r, across in self._squares(pairs):  # in place, as this is the dearest part
             r += across
@@ -97,6 +114,7 @@ class StreetGrid(Part):
         return np.add(found[0], found[1], out=found[0])
 
     def with_slopes(self, pairs: Pairs) -> list[Floats]:
+        """The correlation, and its derivatives by the logs of the two length scales."""
         found = []
         for along, across in self._squares(pairs):
             r = np.sqrt(along + across)
@@ -106,14 +124,17 @@ class StreetGrid(Part):
         return list(map(np.add, *found))
 
     def shapes(self, bearing: float) -> list[Floats]:
+        """Two long, narrow shapes: one along the bearing, and one at right angles to it."""
         lengths = np.array([self.along_metres, self.across_metres])
         return [rotation(bearing) / lengths, rotation(bearing) / lengths[::-1]]
 
     def lengths(self) -> dict[str, float]:
+        """The length scales along a street and across it."""
         return {"along": self.along_metres, "across": self.across_metres}
 
     @property
     def variance(self) -> float:
+        """Twice the sum of its variances, as each direction adds them once."""
         return 2 * super().variance
 
     def _squares(self, pairs: Pairs) -> Iterator[tuple[Floats, Floats]]:
@@ -127,14 +148,16 @@ class StreetGrid(Part):
 
 @dataclass(frozen=True)
 class Constant(Part):
-    """The level of a whole leaf."""
+    """The mean that a whole leaf has of its own, and that each class has within it."""
 
     kind: Literal["constant"] = "constant"
 
     def correlation(self, pairs: Pairs) -> np.float32:
+        """1 for every pair, however far apart."""
         return np.float32(1)
 
     def with_slopes(self, pairs: Pairs) -> list[Floats]:
+        """Only a matrix of ones, as it has no parameter but its variances."""
         return [np.ones_like(pairs.distance)]
 
 
@@ -146,12 +169,15 @@ class SameStreet(Part):
     kind: Literal["street"] = "street"
 
     def correlation(self, pairs: Pairs) -> Floats:
+        """exp(-distance / metres) for a pair on one named street, and 0 for any other."""
         return pairs.on_one_street * _decay(pairs.distance, self.metres)
 
     def with_slopes(self, pairs: Pairs) -> list[Floats]:
+        """The correlation, and its derivative by the log of the length scale."""
         return _with_decay_slope(self.correlation(pairs), pairs, self.metres)
 
     def lengths(self) -> dict[str, float]:
+        """The distance over which a street's likeness fades, named "street"."""
         return {self.kind: self.metres}
 
 
@@ -171,7 +197,10 @@ AnyPart = Space | StreetGrid | SameStreet | Constant  # stored ones are told apa
 def starting_parts(
     spacing_metres: float, has_classes: bool, has_streets: bool
 ) -> tuple[AnyPart, ...]:
-    """Fitting starts here, and is drawn back here."""
+    """The kernel's parts as fitting first takes them, for sites about this far apart.
+
+    Fitting is also drawn back toward these values.
+    """
     # A road resembles its own class more than it does its neighbour of another.
     shared, within = (0.4, 1.2) if has_classes else (1, 0)
     return (

@@ -14,6 +14,8 @@ from coordinator.model.kernels.parts import AnyPart, starting_parts
 
 @dataclass(frozen=True)
 class Prior:
+    """The hyperparameters of one field's GP, which all leaves share."""
+
     parts: tuple[AnyPart, ...]
     effect: float  # of a leaf's departure from each covariate's overall effect
     place_noise: float  # what is particular to a place
@@ -21,14 +23,16 @@ class Prior:
 
     @classmethod
     def start(cls, spacing_metres: float, has_classes: bool, has_streets: bool = False) -> Self:
+        """The prior that fitting starts from, for sites about this far apart."""
         return cls(starting_parts(spacing_metres, has_classes, has_streets), 0.03, 0.2, 0.1)
 
     def logs(self) -> Floats:
-        """Of all that is fitted: each part's, and then its own."""
+        """The logarithms of all fitted parameters: each part's, and then its own three."""
         values = [value for part in self.parts for value in part.fitted().values()]
         return np.log([*values, self.effect, self.place_noise, self.row_noise])
 
     def with_logs(self, logs: Floats) -> "Prior":
+        """A copy with other parameters, given in the form and order of `logs`."""
         values = iter(np.exp(logs).tolist())
         parts = [
             replace(part, **{name: next(values) for name in part.fitted()}) for part in self.parts
@@ -36,13 +40,14 @@ class Prior:
         return Prior(tuple(parts), *values)
 
     def covariance(self, pairs: Pairs) -> Floats:
-        """Without the covariates' effects."""
+        """The sum of the parts for each pair, without the covariates' effects or noise."""
         total = np.zeros(pairs.distance.shape, np.float32)
         for part in self.parts:
             total += part.correlation(pairs) * pairs.variance(part.shared, part.within_class)
         return total
 
     def noise(self, rows: Floats, places: Floats | float = 1) -> Floats:
+        """The noise variance of points that each average so many rows and places."""
         return self.place_noise / places + self.row_noise / rows
 
     def derivatives(self, pairs: Pairs, effects: Floats, rows: Floats) -> tuple[Floats, Floats]:
@@ -55,15 +60,16 @@ class Prior:
 
     @property
     def variance(self) -> float:
-        """Of a noise-free value, covariates aside."""
+        """The variance of a value at one place, without the covariates' effects or noise."""
         return sum(part.variance for part in self.parts)
 
     def lengths(self) -> dict[str, float]:
+        """The length scales of all the parts in metres, by name."""
         return {name: metres for part in self.parts for name, metres in part.lengths().items()}
 
 
 def invert(covariance: Floats, noise: Floats) -> tuple[Floats, float]:
-    """(K + noise)^-1 and its log determinant."""
+    """The inverse of K + noise, and the log determinant of K + noise."""
     matrix = covariance.astype(float)
     # The jitter outweighs the rounding of float32 kernels, so the factor exists.
     diagonal = np.einsum("ii->i", matrix)

@@ -35,7 +35,7 @@ _ONE = 2**STANDARD_BITS
 
 @dataclass(frozen=True)
 class FieldPlan:
-    """What the whole data set says of one field."""
+    """What every leaf is told of one field: the effects and prior fitted to all the sites."""
 
     effects: Effects
     prior: Prior
@@ -45,7 +45,10 @@ class FieldPlan:
     are_roots: bool
 
     def pack(self, grid: Grid, offsets: Floats, distilled: Distilled) -> bytes:
-        """`offsets` are the leaf's departures from the overall effects, for all tables in a row."""
+        """The bytes of one leaf's field: the overall effects, with what the leaf learnt.
+
+        `offsets` are the leaf's departures from the overall effects, for all tables in a row.
+        """
         effects, base = self.effects, distilled.free[0]
         own = offsets + distilled.free[1:]
         tables = [
@@ -70,6 +73,8 @@ class FieldPlan:
 
 @dataclass(frozen=True)
 class LeafFit:
+    """A trained leaf: its packed fields, and the held-out predictions for its interval."""
+
     fields: list[bytes]
     terms: TermTable
     held_out: Floats  # (own points, fields): z as predicted without the point itself
@@ -79,14 +84,20 @@ class LeafFit:
 
 
 def is_ready() -> bool:
-    """In a worker, this loads all that `fit_leaf` needs. Pandas would double the wait."""
+    """Does nothing, but a worker that runs it has loaded all that `fit_leaf` needs.
+
+    That does not include pandas, which would double the wait.
+    """
     return True
 
 
 def fit_leaf(
     cell: LeafCell, points: Points, own: int, plans: list[FieldPlan], room: int
 ) -> LeafFit:
-    """The first `own` points lie in the cell; the others follow, nearest first."""
+    """Fits a GP for each of the `plans`, and distils them into `room` bytes in all.
+
+    The first `own` points lie in the cell; the others follow, nearest first.
+    """
     stands_for = np.arange(own)
     members = membership_matrix(plans[0].effects.sizes, points.levels)
     if own > MAX_OWN_POINTS:

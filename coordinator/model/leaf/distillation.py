@@ -31,7 +31,10 @@ class Grid:
 
     @classmethod
     def covering(cls, points: Floats, outline: Floats, lat_e6: int) -> "Grid":
-        """The finest that holds `points` and reaches over the cell; both in metres."""
+        """The finest grid that holds `points` and reaches over the cell's `outline`.
+
+        Both are in metres from the cell's reference point, whose latitude is `lat_e6`.
+        """
         spread = float(np.abs(points).max())
         cell = min(float(np.abs(outline).max()), max(16 * spread, 5000))
         step = max(spread / (POINT_REACH - 1), cell / QUERY_REACH)
@@ -40,6 +43,7 @@ class Grid:
         return cls(int(steps[0]), int(steps[1]), steps * per_e6)
 
     def round(self, x: Floats) -> Ints:
+        """(n, 2) of metres north and east, as whole grid steps east and north."""
         return np.floor(x / self.metres).clip(-QUERY_REACH, QUERY_REACH)[:, ::-1].astype(np.int32)
 
     def shapes(self, matrices: Floats) -> Ints:
@@ -51,6 +55,8 @@ class Grid:
 
 @dataclass(frozen=True)
 class Distilled:
+    """The support points, terms and offsets that together imitate a leaf's GP."""
+
     free: Floats  # the weights of the free columns
     support: Support
     shift: int  # of the kernel sum
@@ -59,10 +65,12 @@ class Distilled:
 
 
 class Distillation:
-    """`candidates` are sorted by shape, and have the weights that the full GP gives them.
+    """Ranks support points and terms by how well they reproduce `target` at the probes.
 
-    `free` columns, such as a constant, cost no bytes and are always in. `keys` is (probes, any):
-    the terms that each probe takes part in, which are candidates beside the support points.
+    `count` of them fit into `room` bytes. `candidates` are sorted by shape, and have the weights
+    that the full GP gives them. `free` columns, such as a constant, cost no bytes and are always
+    in. `keys` is (probes, any): the terms that each probe takes part in, which are candidates
+    beside the support points.
     """
 
     def __init__(
@@ -117,7 +125,7 @@ class Distillation:
         self._candidates = Support(all_of.shapes, *kept)
 
     def solve(self, count: int) -> Distilled:
-        """With the first `count` picks."""
+        """The best fit with the first `count` picks, in the integers that an expert holds."""
         picks = self._selection.order[: self._free + count]
         solution = self._selection.weights(len(picks))
         fitted = np.zeros(len(self._columns), np.float32)

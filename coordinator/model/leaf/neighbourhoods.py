@@ -19,6 +19,8 @@ _OWN_SAMPLE = 2000
 
 
 class Neighbourhoods:
+    """An index of all the training points, for finding those around a cell."""
+
     def __init__(self, points: Points, origin: Ints) -> None:
         self._origin = origin
         self.index = KDTree(metres(points.positions, origin))
@@ -26,7 +28,7 @@ class Neighbourhoods:
         self._classes = [(rows, KDTree(self.index.data[rows])) for rows in classes]
 
     def outside(self, cell: LeafCell, own: Ints) -> Ints:
-        """The neighbours of a cell's points, nearest first."""
+        """The rows of up to 300 points around a cell's `own` points, nearest first."""
         index, x = self.index, self.index.data
         centre = metres(cell.reference[None], self._origin)
         outline = metres(cell.outline, self._origin)
@@ -45,5 +47,6 @@ class Neighbourhoods:
         return nearest_first
 
     def nearest(self, cell: LeafCell) -> Ints:
+        """(1,): the row of the point nearest to the cell's reference point."""
         found: Ints = self.index.query(metres(cell.reference[None], self._origin))[1]
         return found

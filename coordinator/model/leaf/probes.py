@@ -25,7 +25,10 @@ _BLANK_SHARE = 0.04  # that lack any one covariate
 
 @dataclass(frozen=True)
 class Probes:
-    """The first probes stand beside the leaf's own points, one each and in their order."""
+    """Made-up queries in and around a cell, each with a weight for the error there.
+
+    The first stand beside the leaf's own points, one each and in their order.
+    """
 
     x: Floats  # (n, 2), metres
     like: Ints  # (n,): the point whose class and covariates a probe has
@@ -33,9 +36,10 @@ class Probes:
 
 
 def scatter(x: Floats, near: Ints, outline: Floats, bearing: float, fewest: int) -> Probes:
-    """Queries come from where sites are: between them, along their streets and around them.
+    """Spreads probes where queries are likely, and a few over the whole cell.
 
-    `near` has the nearest points to each of the leaf's own, in order.
+    Queries come from where sites are: between them, along their streets and around them. `near` has
+    the nearest points to each of the leaf's own, in order.
     """
     rng, (own, neighbours) = np.random.default_rng(0), near.shape
     count = max(own, min(max(PER_POINT * own, fewest), _MOST))
@@ -65,7 +69,7 @@ def scatter(x: Floats, near: Ints, outline: Floats, bearing: float, fewest: int)
 def levels_at(
     probes: Probes, own: int, levels: Ints, foreign: Ints, sizes: Sequence[int], tagged: int
 ) -> Ints:
-    """Those of the points that the probes are like, varied as queries will vary them."""
+    """Each probe's levels: those of the point that it is like, varied as queries vary."""
     rng, found = np.random.default_rng(0), levels[probes.like]
     varied = found[own:]
     is_foreign = rng.random(len(varied)) < _FOREIGN_SHARE

@@ -17,19 +17,23 @@ _TERMS_HEAD_BYTES = 7
 
 @dataclass(frozen=True)
 class Selection:
+    """The candidates in the order of their picking, ready to be fitted up to any pick."""
+
     order: Ints  # rows of the design, as they were picked
     _triangle: Floats
     _projected: Floats
 
     def weights(self, count: int) -> Floats:
-        """Of the best fit with the first `count` rows."""
+        """The least-squares weights of the first `count` picks, with no later ones."""
         return strsv(self._triangle[:count, :count], self._projected[:count]).astype(float)
 
 
 def select(design: Floats, target: Floats, kinds: Ints, room: int) -> Selection:
-    """`design` is (rows, probes) in float32. Its last rows have `kinds`; those before are free.
+    """Picks rows of `design` to fit `target`, until `room` bytes are used or none helps.
 
-    A Cholesky factor of the rows' products grows by a row for each pick.
+    `design` is (rows, probes) in float32. Its last rows have `kinds`, which set their price in
+    bytes; those before are free. A Cholesky factor of the rows' products grows by a row for each
+    pick.
     """
     free = len(design) - len(kinds)
     kinds = np.append(np.full(free, TERM), kinds)

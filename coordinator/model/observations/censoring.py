@@ -23,14 +23,17 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 def is_fair(counts: pd.DataFrame) -> Bools:
-    """The rows that were measured whatever their value."""
+    """Whether each row was measured whatever its value, and so may be used in a score."""
     if not _is_collected(counts):
         return np.ones(len(counts), bool)
     return np.asarray((counts[SOURCE] != UNCONFIRMED) & np.isnan(_bounds(counts)[0]))
 
 
 def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
-    """An ordinary counts table. Tables that no fleet collected pass through."""
+    """The counts with each implied value drawn afresh, and without unconfirmed rows.
+
+    A table that no fleet collected passes through unchanged.
+    """
     if not _is_collected(counts):
         return counts
     if (unconfirmed := counts[SOURCE] == UNCONFIRMED).any():

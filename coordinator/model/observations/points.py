@@ -11,6 +11,8 @@ from coordinator.model.kernels.pairs import Spots
 
 @dataclass(frozen=True)
 class Points:
+    """What a GP is fitted to, as arrays with a row for each point."""
+
     positions: Ints  # (n, 2)
     levels: Ints  # (n, covariates + 1)
     tag: Ints  # (n,): class + 1 of the covariate that the kernel tells apart, else 0
@@ -32,10 +34,14 @@ class Points:
         )
 
     def spots(self, origin: Ints) -> Spots:
+        """The points as a kernel sees them, in metres from the position `origin`."""
         return Spots(metres(self.positions, origin), self.tag, self.levels[:, -1])
 
     def means(self, group: Ints, values: Floats) -> Floats:
-        """Of `values`, which has a row for each point."""
+        """(groups, columns): each group's mean of `values`, which has a row for each point.
+
+        A point weighs as much as the observations behind it.
+        """
         rows = np.bincount(group, self.rows)
         sums = [np.bincount(group, self.rows * column) for column in values.T]
         return np.reshape(sums, (-1, len(rows))).T / rows[:, None]

@@ -14,7 +14,10 @@ from coordinator.model.observations.rows import Observations
 
 
 class Residuals:
-    """For each row and field, value = intercept + slope * z."""
+    """Fits the covariates' effects, and holds what they leave, z, as `points`.
+
+    For each row and field, value = intercept + slope * z. `point_of` gives each row's point.
+    """
 
     def __init__(self, data: Observations, positions: Ints, levels: Ints, origin: Ints) -> None:
         self.data, self.positions, self.levels = data, positions, levels

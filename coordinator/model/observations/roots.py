@@ -15,7 +15,7 @@ _LIFT = 0.1
 
 @dataclass(frozen=True)
 class Squaring:
-    """mean = factor * max(root, floor)² + lift"""
+    """The way back from a predicted root to a count: factor * max(root, floor)² + lift."""
 
     floor: float
     factor: float
@@ -23,7 +23,10 @@ class Squaring:
 
     @classmethod
     def fit(cls, held_out: Floats, counts: Floats) -> "Squaring":
-        """`held_out` are roots, each predicted without its count. The means sum to the counts."""
+        """The squaring under which the predictions sum to the counts.
+
+        `held_out` are roots, each predicted without its count.
+        """
         floor = float(np.quantile(np.sqrt(counts), 0.01))
         squares = np.maximum(held_out, floor) ** 2
         lift = _LIFT * float(np.mean((np.sqrt(counts) - held_out) ** 2))
@@ -31,8 +34,10 @@ class Squaring:
         return cls(floor, factor, factor * lift)
 
     def of(self, roots: Floats) -> Floats:
+        """The mean count that each predicted root stands for."""
         return self.factor * np.maximum(roots, self.floor) ** 2 + self.lift
 
     def pack(self, root_unit: float, unit: float) -> bytes:
+        """The expert's section, for roots stored in `root_unit` and counts in `unit`."""
         factor = self.factor * root_unit**2 / unit * 2**FACTOR_BITS
         return pack_ints(map(round, (self.floor / root_unit, factor, self.lift / unit)))

@@ -29,6 +29,8 @@ _YEAR = "\0year"
 
 @dataclass(frozen=True)
 class Observations:
+    """The counts made ready for training, with a value for each row and field."""
+
     table: pd.DataFrame
     values: Floats  # (rows, fields)
     raw: Floats  # every value that was counted
@@ -48,6 +50,10 @@ class Observations:
         quantity: Quantity | None,
         calendar: Calendar | None,
     ) -> "Observations":
+        """Checks and cleans a counts table, and fits the model of time if it is a series.
+
+        Each of the last four arguments is chosen from the counts if it is None.
+        """
         for name in covariates:
             if name in ("value", "time"):
                 raise InputError(f"'{name}' cannot be a covariate; leave it out")
@@ -92,6 +98,7 @@ class Observations:
         )
 
     def sites(self, positions: Ints, levels: Ints) -> Sites:
+        """What the model keeps of each site, given the positions and levels of `table`."""
         table, ones = self.table, np.ones(len(self.table), int)
         if self.time:
             means, keys = self.time.forecast.weeks.mean(1), keys_of(table.index.to_series())

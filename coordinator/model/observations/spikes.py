@@ -20,9 +20,10 @@ _PLAUSIBLE = 1000  # times the median, for a class's only site
 
 
 def borne_out(table: pd.DataFrame, classes: Sequence[str]) -> Bools:
-    """The highest values that are real: usual for their class, or like one nearby or on the street.
+    """Whether each row has one of the highest values, and other rows show it to be real.
 
-    An equal value proves nothing, as that is what two overflows give.
+    It must be usual for its class, or like a value nearby or on its street. An equal value proves
+    nothing, as that is what two overflows give.
     """
     values, spared = table["value"].to_numpy(float), np.zeros(len(table), bool)
     high = np.argsort(values)[-int(_SUSPECT_SHARE * len(values)) - 1 :]
@@ -45,9 +46,10 @@ def borne_out(table: pd.DataFrame, classes: Sequence[str]) -> Bools:
 
 
 def without_spikes(values: Floats, is_real: Callable[[Ints, float], Bools]) -> Floats:
-    """Pull them in to the most extreme other value. A heavy tail has no such jump, and stays.
+    """The values, with each spike replaced by the most extreme ordinary value.
 
-    `is_real` says which to spare, given their rows and the median.
+    A heavy tail has no such jump, and stays. `is_real` says which suspects to spare, given their
+    rows and the median.
     """
     if len(values) < _FEWEST_VALUES:
         return values

@@ -27,7 +27,10 @@ _FARTHEST = 9  # one wild hour does not decide
 
 
 def relevelled(old: bytes, newer: Sequence[bytes], max_bytes: int) -> bytes | None:
-    """With the level that these experts give its sites. None if they have no such level."""
+    """The old expert, with the present level that the newer experts give its sites.
+
+    It is None if none of them has a level of the same kind.
+    """
     own, sections = Expert(old, trusted=True), sections_of(old)
     donors = [each for blob in newer if _is_akin(own, each := Expert(blob, trusted=True))]
     if not donors or not sections:
@@ -64,7 +67,11 @@ def relevelled(old: bytes, newer: Sequence[bytes], max_bytes: int) -> bytes | No
 def amended(
     old: bytes, new: bytes, places: inference.Batch, max_bytes: int
 ) -> tuple[bytes, float] | None:
-    """And its distance from `new` at these places: the squared gap, over the variance of `new`."""
+    """The old expert brought near the new one, and the distance that is left between them.
+
+    The distance is the mean squared gap at these places, over the variance of `new`. The result is
+    None if the old expert cannot take the new level within `max_bytes`.
+    """
     best = relevelled(old, [new], max_bytes)
     if best is None or len(best) > max_bytes:
         return None

@@ -27,6 +27,8 @@ _PRIOR_READINGS = 50
 
 @dataclass(frozen=True)
 class Widths:
+    """The interval at counted sites: bounds, scaled by a width for each site and season."""
+
     sites: Ints
     seasons: Floats  # (WIDTH_KNOTS,)
     bounds: Bounds
@@ -35,7 +37,10 @@ class Widths:
     def fit(
         cls, readings: Readings, forecast: Forecast, shipped: Floats, steps: Floats
     ) -> "Widths":
-        """`shipped` are the weeks as the experts hold them; `steps` as `backtest` takes them."""
+        """Sets the widths so that the interval holds 90% of the readings of a `backtest`.
+
+        `shipped` are the weeks as the experts hold them, and `steps` is as `backtest` takes it.
+        """
         asked, predicted = backtest(readings, forecast, shipped - forecast.weeks, steps)
         error, level = asked.value - predicted, np.maximum(predicted, 0)
         of_site = indicator(asked.site, asked.sites)
@@ -62,7 +67,7 @@ class Widths:
 def backtest(
     readings: Readings, forecast: Forecast, loss: Floats, steps: Floats
 ) -> tuple[Readings, Floats]:
-    """Readings, each with what earlier ones would have predicted.
+    """Returns some of the readings, and what earlier ones would have predicted for each.
 
     `loss` is added to each week. `steps` were added to the `site_days`; no trial may foresee them.
     """

@@ -22,13 +22,18 @@ _LEAST_SHARE = 0.3  # of a day's usual total, that its readings must stand for
 
 @dataclass(frozen=True)
 class Scale:
-    """Logarithms, for what varies in proportion to its size. Otherwise the values over `unit`."""
+    """The scale on which the effects on a day add up.
+
+    It takes logarithms of what varies in proportion to its size, and otherwise divides the values
+    by `unit`.
+    """
 
     unit: float  # 0 for logarithms
     floor: float  # keeps a day of zeros finite
 
     @classmethod
     def of(cls, readings: Readings, is_count: bool = False) -> "Scale":
+        """Chooses logarithms for counts and readings like them, and else a plain scale."""
         values = readings.value
         if not ((is_count and values.any()) or is_proportional(values)):
             return cls(3 * spread_of(values), 0)
@@ -37,24 +42,33 @@ class Scale:
 
     @property
     def is_proportional(self) -> bool:
+        """Whether it takes logarithms, so that effects multiply the values."""
         return not self.unit
 
     def measure(self, values: Floats) -> Floats:
+        """Puts values on this scale."""
         return values / self.unit if self.unit else np.log(np.maximum(values, 0) + self.floor)
 
     def value(self, measure: Floats) -> Floats:
+        """Takes numbers on this scale back to the values' own unit."""
         return measure * self.unit if self.unit else np.maximum(np.exp(measure) - self.floor, 0)
 
     def change(self, by: Floats) -> Floats:
-        """As a share, or in the values' unit."""
+        """A difference on this scale as a share (0.1 is 10% more), or in the values' unit."""
         return by * self.unit if self.unit else np.expm1(by)
 
     def shifted(self, values: Floats, by: Floats) -> Floats:
+        """The values, in their own unit, moved `by` a difference on this scale."""
         return values + by * self.unit if self.unit else values * np.exp(by)
 
 
 @dataclass(frozen=True)
 class Days:
+    """A table of each site's mean reading on each day, on a `Scale`.
+
+    `first` is the day of its first column. Days count from the Monday before 1970.
+    """
+
     first: int
     levels: Floats  # (sites, days); NaN where too little was counted
     shares: Floats  # of each day that was counted
@@ -62,13 +76,14 @@ class Days:
 
     @classmethod
     def of(cls, readings: Readings, scale: Scale, longest: int = LONGEST_HISTORY_DAYS) -> "Days":
-        """Missing hours are made up by the site's usual day. Earlier days are left out."""
+        """The table of the last `longest` days. A site's usual day makes up missing hours."""
         return cls.from_levels(readings, *day_levels(readings, scale), scale, longest)
 
     @classmethod
     def from_levels(
         cls, readings: Readings, levels: Floats, shares: Floats, scale: Scale, longest: int
     ) -> "Days":
+        """As `of`, from what `day_levels` has already returned for these readings."""
         site, day = readings.site_days.site, readings.site_days.day
         first = max(int(day.min()), int(day.max()) - longest + 1)
         rows = day >= first
@@ -81,6 +96,7 @@ class Days:
 
     @property
     def days(self) -> Ints:
+        """The number of the day that each column stands for."""
         return self.first + np.arange(self.levels.shape[1])
 
 
@@ -102,11 +118,12 @@ def day_levels(readings: Readings, scale: Scale) -> tuple[Floats, Floats]:
 
 
 def date_of(day: Ints) -> pd.DatetimeIndex:
+    """The dates of days that are counted from the Monday before 1970."""
     return pd.to_datetime(day - EPOCH_DAY, unit="D")
 
 
 def median(values: Floats, axis: int | None = None) -> Floats:
-    """Of those that are known; NaN if none is."""
+    """The median of the values that are not NaN; NaN if all are."""
     if axis is None:
         values, axis = np.ravel(values), 0
     if not values.shape[axis]:
@@ -122,12 +139,15 @@ def median(values: Floats, axis: int | None = None) -> Floats:
 
 
 def scatter(values: Floats, axis: int | None = None) -> Floats:
-    """The standard deviation about 0 that their middle half shows."""
+    """A robust standard deviation about 0, from the median size of the known values."""
     return np.nan_to_num(1.4826 * median(np.abs(values), axis))
 
 
 def common(levels: Floats) -> Floats:
-    """By day, what the sites share, apart from each one's own size (a median polish)."""
+    """(days,): what the sites of a (sites, days) table share, apart from each one's size.
+
+    It is a median polish, so a few odd sites do not move it.
+    """
     shared = np.zeros(levels.shape[1])
     for _ in range(3):
         own = levels - median(levels - shared, 1)[:, None]
@@ -140,7 +160,10 @@ def common(levels: Floats) -> Floats:
 
 
 def smoothed(levels: Floats, days: float) -> Floats:
-    """Along the last axis, across gaps, and with little regard for outliers."""
+    """A running mean along the last axis, which bridges gaps and gives outliers less say.
+
+    `days` is the standard deviation of its Gaussian window.
+    """
     known = np.isfinite(levels)
     weight, values = known * 1.0, np.nan_to_num(levels)
     for _ in range(2):
@@ -153,6 +176,9 @@ def smoothed(levels: Floats, days: float) -> Floats:
 
 
 def huber(errors: Floats) -> Floats:
-    """Weights, by the last axis; 0 where the error is not known."""
+    """Huber's weight for each error: 1 for a usual one, less for an outlier, 0 for NaN.
+
+    What is usual is judged along the last axis.
+    """
     limit = 1.5 * scatter(errors, -1)[..., None] + 1e-9
     return np.nan_to_num(np.minimum(1, limit / (np.abs(errors) + 1e-12)))

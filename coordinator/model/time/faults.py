@@ -21,6 +21,8 @@ _PERMANENT_DAYS, _LASTING_DAYS = 21, 12
 
 @dataclass(frozen=True)
 class Fault:
+    """A stretch of time in which one site's counter was out, stuck or at a new level."""
+
     site: int
     kind: str
     start: int  # minutes, as in the readings
@@ -30,7 +32,7 @@ class Fault:
 
 
 def stretches(readings: Readings, rows: Ints, kind: str) -> list[Fault]:
-    """Each unbroken run of these rows."""
+    """A fault of this kind for each unbroken run of these rows of the readings."""
     site, minute, value = readings.site, readings.minute, readings.value
     goes_on = (np.diff(rows) == 1) & (np.diff(site[rows]) == 0)
     goes_on &= (kind != STUCK) | (np.diff(value[rows]) == 0)
@@ -51,7 +53,10 @@ def stretches(readings: Readings, rows: Ints, kind: str) -> list[Fault]:
 
 
 def silences(readings: Readings) -> list[Fault]:
-    """A day or more with no row, at a site that counts for weeks, while others have rows."""
+    """An outage for each day or more without a row from a site, while others have rows.
+
+    Only sites that counted on at least 21 days are judged.
+    """
     minute, interval, sizes = readings.minute, readings.interval_minutes, readings.sizes()
     lasts = np.cumsum(sizes)[sizes > 0] - 1
     before_gaps = [
@@ -70,13 +75,16 @@ def silences(readings: Readings) -> list[Fault]:
 
 
 def plain_levels(days: Days, holidays: Holidays) -> Floats:
-    """Without holidays, and without what each weekday usually does."""
+    """(sites, days): the levels less each weekday's usual effect, and NaN on holidays."""
     usual = np.where(holidays.kinds(days.days) < FIRST_LISTED, days.levels, np.nan)
     return usual - weekday_effects(usual, days.days, holidays.rest_day)[0]
 
 
 def steps(readings: Readings, scale: Scale, holidays: Holidays, places: Floats) -> list[Fault]:
-    """Each lasts until the site's next, or its last reading."""
+    """A fault for each sudden, lasting change of a site's level.
+
+    Each lasts until the site's next step, or its last reading. `places` is (sites, 2), in metres.
+    """
     days = Days.of(readings, scale)
     found = find_steps(plain_levels(days, holidays), places)
     last = readings.last_days() + 1
@@ -101,7 +109,10 @@ def steps(readings: Readings, scale: Scale, holidays: Holidays, places: Floats) 
 
 
 def later_steps(readings: Readings, found: list[Fault]) -> Floats:
-    """For each of the `site_days`, the sum of the steps since. A young one may be a festival."""
+    """For each of the `site_days`, the sum of the steps that its site has taken since.
+
+    A step of the last few days counts only in part, as it may be a festival.
+    """
     days, last_days = readings.site_days, readings.last_days()
     shifts: Floats = np.zeros(len(days))
     bounds: Ints = np.searchsorted(days.site, np.arange(readings.sites + 1))

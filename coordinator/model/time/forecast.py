@@ -31,6 +31,8 @@ _MISFIT_EVIDENCE = 25  # a day's worth, for each share by which the fit gets wor
 
 @dataclass(frozen=True)
 class Forecast:
+    """The fitted parts of time, which together predict any site at any time."""
+
     scale: Scale
     weeks: Floats  # (sites, slots), at the normal level
     year: Year | None
@@ -46,7 +48,10 @@ class Forecast:
         like: "Forecast | None" = None,
         with_year: bool = True,
     ) -> "Forecast":
-        """`like` lends its curves, holidays and memory, for a trial on part of its readings."""
+        """Learns each site's week and level, the holidays, and if it can the year's curve.
+
+        `like` lends its curves, holidays and memory, for a trial on part of its readings.
+        """
         levels, shares = day_levels(readings, scale)
         longest = _REFIT_DAYS if like else LONGEST_HISTORY_DAYS
         days = Days.from_levels(readings, levels, shares, scale, longest)
@@ -77,7 +82,10 @@ class Forecast:
         return cls(scale, weeks.reshape(readings.sites, -1), year, level, holidays)
 
     def shifts(self, sites: Ints, days: Ints) -> Floats:
-        """A site of -1 is the city."""
+        """What the level, holidays and year add on the scale, for each site and its day.
+
+        A site of -1 is the city as a whole.
+        """
         distinct, which = distinct_days(days)
         found = self.level.at(sites + 1, days) + self.holidays.shifts[self.holidays.kinds(days)]
         if self.year:
@@ -85,7 +93,11 @@ class Forecast:
         return found
 
     def predict(self, asked: Readings, weeks: Floats | None = None, own: bool = True) -> Floats:
-        """From other `weeks` if given; and unless `own`, as for places with no count."""
+        """The expected value for the site and time of each of the `asked` readings.
+
+        `weeks` takes the place of the fitted ones. Unless `own`, the level and the year are the
+        city's, as for places with no count.
+        """
         weeks, per_day = self.weeks if weeks is None else weeks, asked.slots // 7
         at_rest = weeks[asked.site, self.holidays.rest_day * per_day + asked.slot % per_day]
         rest = self.holidays.rests[self.holidays.kinds(asked.day)]

@@ -29,6 +29,8 @@ _STRAY_GAP, _MOST_STRAYS = pd.Timedelta(days=183), 10
 
 @dataclass(frozen=True)
 class History:
+    """The sound readings of a series of counts, and the faults that were found in it."""
+
     sites: pd.DataFrame  # each one's latest row, by its name
     readings: Readings  # without those that are surely broken
     by_position: bool
@@ -40,7 +42,11 @@ class History:
     def of(
         cls, series: TimeSeries, interval_minutes: int, calendar: Calendar | None, is_count: bool
     ) -> "History":
-        """It overwrites the arrays of `series`."""
+        """Leaves out dead and stuck counters and stray dates, and clips spikes.
+
+        It overwrites the arrays of `series`. Without a `calendar`, the holidays are those of where
+        the sites are.
+        """
         counts = series.counts
         if (recent := _without_strays(counts)) is not counts:
             series = TimeSeries.of(recent)
@@ -76,30 +82,36 @@ class History:
 
     @property
     def last_time(self) -> pd.Timestamp:
+        """The local time of the latest row of any site."""
         return self.sites["time"].max()
 
     @cached_property
     def holidays(self) -> Holidays:
+        """The calendar's holidays over these readings and beyond, with nothing learnt yet."""
         days = self.readings.site_days.day
         return Holidays.of(self.calendar, int(days.min()), int(days.max()))
 
     @cached_property
     def places(self) -> Floats:
-        """In metres."""
+        """(sites, 2): metres north and east of the middle of the sites."""
         area = Area.around(self.sites["lat"], self.sites["lon"])
         return metres(area.positions(self.sites["lat"], self.sites["lon"]), area.centre)
 
     @cached_property
     def steps(self) -> list[Fault]:
+        """The sudden, lasting changes of level at single sites."""
         return faults.steps(self.readings, self.scale, self.holidays, self.places)
 
     @cached_property
     def later_steps(self) -> Floats:
-        """For each of the readings' `site_days`."""
+        """For each of the readings' `site_days`, the sum of its site's clear steps since."""
         return faults.later_steps(self.readings, [each for each in self.steps if each.is_clear])
 
     def at_present_levels(self) -> Readings:
-        """As if each counter that stepped had been at its new level all along."""
+        """The readings as if each counter that stepped had been at its new level all along.
+
+        A single reading far above its neighbours is replaced by the usual one.
+        """
         if steps := [each for each in self.steps if each.is_clear]:
             names = self.sites.index[[each.site for each in steps]].unique()
             latest = date_of(np.array([max(each.start for each in steps) // 1440]))[0]

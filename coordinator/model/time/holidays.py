@@ -30,6 +30,12 @@ Evidence = Callable[[int], Floats | None]
 
 @dataclass(frozen=True)
 class Holidays:
+    """The special days of a calendar, and what each kind of day does to traffic.
+
+    For each kind, `rests` is the share of the rest day's shape that it takes, `shifts` moves its
+    level on the days' scale, and `doubts` is the standard deviation of that shift.
+    """
+
     rest_day: int
     listed: list[tuple[int, int]]  # days and their kinds
     flags: Ints  # by kind, as the others
@@ -39,7 +45,10 @@ class Holidays:
 
     @classmethod
     def of(cls, calendar: Calendar, first_day: int, last_day: int) -> "Holidays":
-        """As they are expected to be, before any is seen."""
+        """The calendar's holidays from a year before these days to `YEARS_AHEAD` after.
+
+        Their effects are those that are expected before any is seen.
+        """
         years = (
             (_EPOCH + timedelta(int(first_day))).year - 1,
             (_EPOCH + timedelta(int(last_day))).year + YEARS_AHEAD,
@@ -73,7 +82,7 @@ class Holidays:
         )
 
     def kinds(self, days: Ints) -> Ints:
-        """By the decoder itself."""
+        """The kind of each day, as the board's own decoder finds it."""
         distinct, which = distinct_days(days)
         found, reader, until = self._kinds, None, 0
         for day in sorted({*distinct.tolist()} - found.keys()):
@@ -90,7 +99,10 @@ class Holidays:
         return {}
 
     def learnt(self, days: Ints, evidence: Evidence, noise: float) -> "Holidays":
-        """`noise` is that of the city's level on any day. A holiday is drawn toward the others."""
+        """A copy with each kind's effects estimated from the `evidence` of these days.
+
+        `noise` is that of the city's level on any day. A holiday is drawn toward the others.
+        """
         kinds = self.kinds(days)
         seen: dict[int, list[Floats]] = {}
         for day, kind in zip(days.tolist(), kinds.tolist(), strict=True):
@@ -111,7 +123,11 @@ class Holidays:
         return replace(self, rests=rests, shifts=shifts, doubts=doubts)
 
     def reach(self, first_day: int, last_day: int, room: int) -> tuple[int, int] | None:
-        """The days that fit this room: the coming ones first, then those that were counted."""
+        """The first and the end day of the longest span whose holidays fit `room` bytes.
+
+        Coming days matter more than counted ones. It is None if there are no holidays, or no span
+        fits.
+        """
         for back, years in (
             (370, YEARS_AHEAD),
             (370, 8),
@@ -127,6 +143,7 @@ class Holidays:
         return None
 
     def pack(self, first: int, until: int) -> bytes:
+        """The expert's section of holidays, for the days from `first` to before `until`."""
         within = [(day, kind) for day, kind in self.listed if first <= day < until]
         used = self._used(first, until)
         columns = (

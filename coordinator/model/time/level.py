@@ -29,6 +29,8 @@ _DOUBTS_WITHOUT = np.array([0, 0.04, 0.15, 0.17, 0.4, 1])
 
 @dataclass(frozen=True)
 class Memory:
+    """How much each new day moves the level, and the half-life of its fast part in days."""
+
     city: tuple[float, float]  # the slow and the fast gain
     site: tuple[float, float]
     fast_days: int
@@ -36,7 +38,10 @@ class Memory:
 
 @dataclass(frozen=True)
 class Level:
-    """Row 0 is the city's; each site's includes it."""
+    """How busy the city and each site are on `last_day`, on the days' scale.
+
+    Row 0 of each array is the city's. A row for each site follows, and includes the city's part.
+    """
 
     last_day: int
     normal: Floats
@@ -49,9 +54,10 @@ class Level:
     def fit(
         cls, levels: Floats, last_day: int, swings: Floats | None, memory: Memory | None = None
     ) -> "Level":
-        """`swings` is how much the weather moves the level, on each day and a week after the last.
+        """Follows (sites, days) `levels` day by day, and returns the state after the last.
 
-        A cold week takes far more of a winter's cyclists than it says of the summer's.
+        `swings` is how much the weather moves the level, on each day and a week after the last. A
+        cold week takes far more of a winter's cyclists than it says of the summer's.
         """
         size = np.ones(levels.shape[1] + 1) if swings is None else swings
         weight = np.isfinite(levels) / size[:-1] ** 2
@@ -72,11 +78,16 @@ class Level:
         return cls(last_day, normal + np.r_[0, base[:, 0]], slow, size[-1] * fast, memory, doubts)
 
     def at(self, rows: Ints, days: Ints) -> Floats:
-        """The departure from the normal."""
+        """Each row's departure from its normal on its day, which fades away from `last_day`."""
         away = np.abs(days - self.last_day)
         return _faded(self.slow[rows], self.fast[rows], away, self.memory.fast_days)
 
     def pack(self, rows: Ints, ages: Ints, span: int, epoch_day: int) -> bytes:
+        """The expert's section of the level, for these rows.
+
+        `ages` are the days since each was last counted. `span` is 0 for logarithms, and else what a
+        shift of `ONE` adds in the expert's unit.
+        """
         head = [self.last_day - epoch_day, span, SLOW_DAYS, self.memory.fast_days]
         table = np.column_stack([SHIFTS * self.slow[rows], SHIFTS * self.fast[rows], ages])
         doubts = np.rint(SHIFTS * self.doubts).astype(int).tolist()

@@ -6,7 +6,10 @@ from coordinator.arrays import Floats, Ints
 
 
 class Groups:
-    """Results are by the group's number, and 0 for a number with no member."""
+    """Sorts members into numbered groups once, for the medians of many sets of values.
+
+    Results are by the group's number, and 0 for a number with no member.
+    """
 
     def __init__(self, group: Ints) -> None:
         self._sizes = np.bincount(group)
@@ -26,15 +29,17 @@ class Groups:
             self._tables.append((numbers, table))
 
     def medians(self, values: Floats) -> Floats:
+        """Each group's median, from a value for each member."""
         found = np.zeros(len(self._sizes))
         for numbers, ordered in self._ordered(values):
             found[numbers] = _middle(ordered, 0, self._sizes[numbers])
         return found
 
     def scales(self, misses: Floats) -> Floats:
-        """The median, or half the mean if that is more, as one reading alone misses by 0.
+        """Each group's usual miss, from the size of each member's.
 
-        The mean cuts off at ten times the usual miss, so that an outlier cannot set its own scale.
+        It is the median, or half the mean if that is more, as one reading alone misses by 0. The
+        mean cuts off at ten times the usual miss, so that an outlier cannot set its own scale.
         """
         found = np.zeros(len(self._sizes))
         for numbers, ordered in self._ordered(misses):

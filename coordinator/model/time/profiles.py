@@ -25,13 +25,19 @@ _ONE = 2**PROFILE_BITS
 
 @dataclass(frozen=True)
 class LeafWeek:
+    """The weekly profiles of one leaf, and each of its sites' weights on them."""
+
     sites: Ints  # those that have a term
     profiles: Ints  # (profiles, knots)
     weights: Floats  # (sites, profiles), in the values' own unit
 
 
 class Profiles:
-    """Field 0 is a site's level. Further fields say how its week departs from the common one."""
+    """The weekly shapes that all leaves share, and each site's weights on them.
+
+    Those weights, `field_values`, are what the GPs learn. Field 0 is a site's level, and further
+    fields say how its week departs from the common one.
+    """
 
     def __init__(self, history: History, forecast: Forecast, max_bytes: int):
         self.readings = readings = history.readings
@@ -62,17 +68,21 @@ class Profiles:
         self.field_values: Floats = np.column_stack(columns) * peaks * _ONE / 127
 
     def from_fields(self, field_values: Floats) -> Floats:
-        """The weeks that these fields give."""
+        """(sites, slots): the weeks that (sites, fields) values of the fields stand for."""
         return field_values @ self._in_slots(self.shared)
 
     def shipped(self, leaves: list[LeafWeek]) -> Floats:
+        """(sites, slots): the weeks as these leaves hold them, or as fitted if none does."""
         weeks = self.weeks.copy()
         for leaf in leaves:
             weeks[leaf.sites] = leaf.weights @ self._in_slots(leaf.profiles)
         return weeks
 
     def of_leaf(self, sites: Ints, room: int) -> LeafWeek:
-        """Add profiles while they fit and help. Where not all sites fit, the oddest stay."""
+        """The profiles and weights that best hold these sites' weeks in `room` bytes.
+
+        Profiles are added while they fit and help. Where not all sites fit, the oddest stay.
+        """
         knots = self.shared.shape[1]
 
         def size(profiles: int, terms: int) -> int:
@@ -100,6 +110,7 @@ class Profiles:
             profiles = np.vstack([profiles, np.rint(added / peak * 127).astype(int)])
 
     def pack(self, leaf: LeafWeek, unit: float, widths: Ints, bounds: Bounds) -> bytes:
+        """The expert's section of the week. `widths` has one for every site of the model."""
         return pack_week(
             self.readings.interval_minutes,
             self.stride,

@@ -46,7 +46,10 @@ _NATIVE = {
 
 @dataclass(frozen=True)
 class Calendar:
-    """`name` is COUNTRY[-REGION], `none`, or that of a file whose `dates` are kept."""
+    """The holidays that a city keeps: those of a country or region, or a list of dates.
+
+    `name` is COUNTRY[-REGION], `none`, or that of a file whose `dates` are kept.
+    """
 
     name: str = NONE
     dates: tuple[tuple[date, str], ...] = ()
@@ -55,10 +58,12 @@ class Calendar:
     def chosen(
         cls, choice: "str | Calendar | None", layout: Layout | None = None
     ) -> "Calendar | None":
+        """The calendar that a text names. A calendar or None passes through unchanged."""
         return cls.named(choice, layout) if isinstance(choice, str) else choice
 
     @classmethod
     def named(cls, choice: str, layout: Layout | None = None) -> "Calendar":
+        """Reads a value of `--holidays`: COUNTRY[-REGION], a file of dates, or `none`."""
         if choice.lower() == NONE:
             return cls()
         if (path := Path(choice)).is_file() or path.suffix:
@@ -78,7 +83,7 @@ class Calendar:
 
     @classmethod
     def at(cls, lat: "pd.Series", lon: "pd.Series") -> "Calendar":
-        """That of most of the sites; or their country's, if no region holds most."""
+        """The calendar of the region that holds most of these sites, or else their country's."""
         import reverse_geocode  # it takes a second to load
 
         places = np.unique(np.column_stack([lat, lon]), axis=0)
@@ -97,7 +102,10 @@ class Calendar:
         return cls(country)
 
     def between(self, first_year: int, last_year: int) -> dict[date, str]:
-        """With each one's name, which it keeps from year to year."""
+        """The holidays of these years, each with a name that it keeps from year to year.
+
+        A file's dates are all returned, whatever their year.
+        """
         if self.dates or self.name == NONE:
             return dict(self.dates)
         found = self._official(range(first_year, last_year + 1))
@@ -105,7 +113,7 @@ class Calendar:
 
     @property
     def rest_day(self) -> int:
-        """The weekday that a holiday is like."""
+        """The weekday that a holiday is like, from 0 for Monday to 6 for Sunday."""
         return _SUNDAY if self.dates or self.name == NONE else max(self._official(()).weekend)
 
     def _official(self, years: range | tuple[()]) -> holidays.HolidayBase:

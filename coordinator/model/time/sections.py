@@ -24,6 +24,8 @@ _SECTION_BYTES = 3
 
 
 class TimeModel:
+    """All that training learns of time from a history, for experts of `max_bytes`."""
+
     def __init__(self, history: History, max_bytes: int) -> None:
         self.history, self._max_bytes = history, max_bytes
         self._readings = readings = history.at_present_levels()
@@ -53,6 +55,7 @@ class TimeModel:
 
     @property
     def holidays_until(self) -> str | None:
+        """The date up to which the experts hold holidays, as YYYY-MM-DD; else None."""
         if not self._reach:
             return None
         until = f"{date_of(np.array(self._reach))[1]:%Y-%m-%d}"
@@ -62,7 +65,10 @@ class TimeModel:
     def sections(
         self, sites: dict[int, Ints], rooms: list[int], unit: float
     ) -> list[dict[int, bytes]]:
-        """For each leaf, from the sites in it."""
+        """For each leaf, its packed sections of week, level, year and holidays, by tag.
+
+        `sites` has the sites in each leaf, and `rooms` the bytes that each has free.
+        """
         profiles, none = self.profiles, np.zeros(0, int)
         blank = Widths(none, np.ones(WIDTH_KNOTS), Bounds())
         empty = self._pack(profiles.of_leaf(none, 0), unit, blank)

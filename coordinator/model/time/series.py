@@ -29,11 +29,12 @@ _TELLING_GAPS = 6
 
 
 def local_minutes(times: "pd.Series") -> Ints:
-    """Minutes of local time since a Monday at 0:00."""
+    """Local times as minutes since 0:00 on the Monday before 1970."""
     return seconds_of(times) // 60 + EPOCH_MINUTE_OF_WEEK
 
 
 def site_names(table: pd.DataFrame, by_position: bool) -> "pd.Series":
+    """The name of each row's site: its `sensor_id`, or one made from its position."""
     if not by_position:
         return spelt_out(table["sensor_id"])
     places = pd.MultiIndex.from_arrays([to_e6(table["lat"]), to_e6(table["lon"])])
@@ -49,7 +50,10 @@ def interval_of(counts: pd.DataFrame) -> int | None:
 
 @dataclass(frozen=True)
 class TimeSeries:
-    """Rows of one site and time go by their value, so that a file's order changes nothing."""
+    """The rows of a counts table as arrays, sorted by site and time.
+
+    Rows of one site and time go by their value, so that a file's order changes nothing.
+    """
 
     counts: pd.DataFrame
     names: pd.Index  # of the sites, in order
@@ -60,6 +64,7 @@ class TimeSeries:
 
     @classmethod
     def of(cls, counts: pd.DataFrame) -> "TimeSeries":
+        """Sorts a table that has a `time` column. The table itself is not changed."""
         codes, first = coded_together(counts[site_keys(counts)])
         named = site_names(counts.iloc[first], "sensor_id" not in counts)
         numbers, names = pd.factorize(named, sort=True)
@@ -82,10 +87,11 @@ class TimeSeries:
         return cls(counts, pd.Index(names), order, site, minute, value)
 
     def readings(self, interval_minutes: int) -> Readings:
+        """The same arrays, not copied, as readings that each cover so many minutes."""
         return Readings(self.site, self.minute, self.value, len(self.names), interval_minutes)
 
     def latest_rows(self) -> pd.DataFrame:
-        """By the site's name."""
+        """Each site's last row of the table, indexed by the site's name."""
         rows = self.counts.iloc[self.order[self._bounds()[1:] - 1]]
         if "sensor_id" in rows:
             rows = rows.assign(sensor_id=spelt_out(rows["sensor_id"]))

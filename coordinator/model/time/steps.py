@@ -20,6 +20,8 @@ _CALM = 0.25
 
 @dataclass(frozen=True)
 class Step:
+    """A sudden change of one site's level, by `size` on the days' scale."""
+
     site: int
     at: int  # the first day at the new level, as a column
     size: float
@@ -27,7 +29,10 @@ class Step:
 
 
 def find_steps(levels: Floats, places: Floats) -> list[Step]:
-    """`levels` is (sites, days), without weekdays and holidays. `places` are in metres."""
+    """The steps that neither a site's neighbours nor its seasons explain, by site and day.
+
+    `levels` is (sites, days), without weekdays and holidays. `places` is (sites, 2), in metres.
+    """
     own = beside_the_others(levels)
     count = min(_NEIGHBOURS + 1, len(places))
     nearest = KDTree(places).query(places, range(1, count + 1))[1]
@@ -59,7 +64,10 @@ def _recurs(step: Step, others: list[Step]) -> bool:
 
 
 def beside_the_others(levels: Floats) -> Floats:
-    """Less what the city does, to which a site may be more or less sensitive."""
+    """(sites, days): the levels less what the city does, as strongly as each site follows it.
+
+    With under three sites they are returned as they are.
+    """
     if len(levels) < 3:
         return levels
     city = common(levels)

@@ -14,7 +14,10 @@ _LEAST_NOISE = 0.02
 
 
 def weekday_effects(levels: Floats, days: Ints, rest_day: int) -> tuple[Floats, Floats]:
-    """(sites, days) as they were then, and (sites, 7) as they are now."""
+    """What the weekday adds to each site's level: on each past day, and at present.
+
+    The first is (sites, days), as `levels` is. The second is (sites, 7), from Monday.
+    """
     is_counted = np.asarray(np.isfinite(levels).any(1))
     levels, weekday = levels[is_counted], days % 7
     member = (weekday[:, None] == np.arange(7)) * 1.0

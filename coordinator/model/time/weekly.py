@@ -16,9 +16,10 @@ _DAY_KIND = np.array([0, 0, 0, 0, 0, 1, 2])
 
 
 def day_shapes(readings: Readings, means: Floats, weight: Floats, proportional: bool) -> Floats:
-    """(sites, 7, slots of a day), apart from each day's mean.
+    """(sites, 7, slots of a day): each weekday's usual shape, relative to the day's mean.
 
-    `means` and `weight` are for each of the `site_days`.
+    A shape has the mean 1 if `proportional`, and else 0. `means` and `weight` are for each of the
+    `site_days`.
     """
     shape = readings.sites, 7, readings.slots // 7
     if shape[2] == 1:
@@ -86,12 +87,18 @@ class _Batch:
 
 
 def pooled_weeks(readings: Readings, weight: Floats | None, proportional: bool) -> Floats:
-    """(sites, slots): weighted means, drawn toward the network's shape and the site's like days."""
+    """(sites, slots): each site's mean week, from a weight for each reading or for none.
+
+    A slot with few readings is drawn toward the network's shape and the site's like days.
+    """
     return weeks_from(*sums_by_cell(readings, weight), proportional)
 
 
 def sums_by_cell(readings: Readings, weight: Floats | None = None) -> tuple[Floats, Floats]:
-    """(sites, 7, slots of a day): of the weights, and of the weighted values."""
+    """The sums of the weights, and of the weighted values, for each site and slot.
+
+    Both are (sites, 7, slots of a day).
+    """
     mass, total = np.zeros((2, readings.sites * readings.slots))
     for rows in blocks(len(readings)):
         cell, value = readings.cells(rows), readings.value[rows]
@@ -101,6 +108,7 @@ def sums_by_cell(readings: Readings, weight: Floats | None = None) -> tuple[Floa
 
 
 def weeks_from(mass: Floats, total: Floats, proportional: bool) -> Floats:
+    """(sites, slots): the `pooled_weeks` that the two sums of `sums_by_cell` give."""
     guess = _network_guess(mass, total, proportional)
     for kind in np.unique(_DAY_KIND):
         days = kind == _DAY_KIND

@@ -26,6 +26,8 @@ _LARGEST_WEIGHT = 3.5
 
 @dataclass(frozen=True)
 class Year:
+    """How the seasons move the level of the city and of each site, on the days' scale."""
+
     city: Floats  # (knots,)
     sites: Floats  # (sites, knots)
     swings: Floats  # (knots,): from day to day, over that of the calmer seasons
@@ -33,7 +35,7 @@ class Year:
 
     @classmethod
     def fit(cls, levels: Floats, days: Ints) -> "Year | None":
-        """None unless the history goes round a year."""
+        """Learns the curves from (sites, days) levels; None unless those go round a year."""
         week = _week_of(days)
         member = (week[:, None] == np.unique(week)) * 1.0
         shared = common(levels)
@@ -54,15 +56,19 @@ class Year:
         return without(days[:0])
 
     def swing(self, days: Ints) -> Floats:
+        """How much the level varies at each day's time of year, where 1 is the usual."""
         return between_knots(days, KNOTS) @ self.swings
 
     def at(self, days: Ints, with_city: bool = False) -> Floats:
-        """(sites, days), perhaps after a row for the city."""
+        """(sites, days): each site's curve on these days, after the city's if `with_city`."""
         curves = np.vstack([self.city, self.sites]) if with_city else self.sites
         return curves @ between_knots(days, KNOTS).T
 
     def pack(self, sites: Ints, widths: Floats, room: int) -> bytes:
-        """The city's curve, and as many of these sites' own as fit."""
+        """The expert's section of the year, with the interval's `widths` through the seasons.
+
+        It has the city's curve, and as many further curves for these sites as fit `room` bytes.
+        """
         curves, own = [self.city], self.sites[sites]
         rest = own - np.outer(own @ self.city / (self.city @ self.city + 1e-12), self.city)
         count = min(max(room // (KNOTS + len(sites) + 3) - 1, 0), len(sites), _MOST_OWN_CURVES)
@@ -92,7 +98,10 @@ class Year:
 
 
 def between_knots(days: Ints, knots: int) -> Floats:
-    """(days, knots): the straight lines of edge.expert.time.year."""
+    """(days, knots): each day's weights on the two knots of the year that it lies between.
+
+    They are the straight lines of `edge.expert.time.year`.
+    """
     found = np.zeros((len(days), knots))
     for row, day in enumerate(days.tolist()):
         knot, part = place_in_year(day - EPOCH_DAY, knots)

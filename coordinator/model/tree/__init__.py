@@ -13,6 +13,8 @@ _ROUTE_BLOCK = 2_000_000  # scores held at once
 
 @dataclass(frozen=True)
 class LeafCell:
+    """The convex polygon that one leaf answers for, and the reference point inside it."""
+
     reference: Ints  # (2,)
     edges: list[tuple[int, int, int]]  # as edge.expert.cell.Cell reads them
     outline: Floats  # (corners, 2), in millionths of a degree
@@ -20,12 +22,12 @@ class LeafCell:
 
 @dataclass(frozen=True)
 class Tree:
-    """Node 0 is the root, and a node's children lie side by side, after it.
+    """The division of a model's area into cells, as a tree that routes each position.
 
-    A position goes to the child with the most similar reference point. For a kernel that falls
-    with distance that is the child with the highest score a * north + b * east + c, measured from
-    the area's centre; the first wins a tie. Scores are integers, so they neither underflow nor
-    differ between machines.
+    Node 0 is the root, and a node's children lie side by side, after it. A position goes to the
+    child with the most similar reference point. For a kernel that falls with distance that is the
+    child with the highest score a * north + b * east + c, measured from the area's centre; the
+    first wins a tie. Scores are integers, so they neither underflow nor differ between machines.
     """
 
     area: Area
@@ -41,6 +43,7 @@ class Tree:
 
     @cached_property
     def leaf_nodes(self) -> Ints:
+        """The node of each leaf, in the order by which leaves are numbered."""
         return np.setdiff1d(np.arange(len(self.parents)), self.parents)
 
     def members(self, positions: Ints) -> dict[int, Ints]:
@@ -67,6 +70,7 @@ class Tree:
         return leaves
 
     def cell(self, leaf: int) -> LeafCell:
+        """The cell that holds exactly the positions that are routed to this leaf."""
         area, reference = self.area, self.references[leaf]
         (south, west), (north, east) = area.corners[[0, 2]] - area.centre
         bounds = [np.array([[1, 0, -south], [-1, 0, north], [0, 1, -west], [0, -1, east]])]
@@ -85,6 +89,10 @@ class Tree:
 
 
 def best_child(scores: Ints, local: Ints) -> Ints:
+    """For each position, the child with the highest score; the first wins a tie.
+
+    `scores` is (children, 3), and `local` is (n, 2) from the area's centre.
+    """
     if len(scores) == 2:
         a, b, c = scores[1] - scores[0]
         return (a * local[:, 0] + b * local[:, 1] + c > 0).view(np.int8)

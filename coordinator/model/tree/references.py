@@ -32,4 +32,5 @@ def greedy_log_det(x: Floats, count: int, kernel: str, first: int = 0) -> Ints:
 
 
 def most_central(x: Floats | Ints) -> int:
+    """The row of the point that lies nearest to the mean of all."""
     return int(((x - x.mean(0)) ** 2).sum(1).argmin())

@@ -36,6 +36,7 @@ def grow(area: Area, positions: Ints, leaves: int) -> Tree:
 
 
 def distinct(positions: Ints) -> Ints:
+    """Each of (n, 2) positions once, sorted by latitude and then longitude."""
     _, first = np.unique(positions[:, 0] * 2**31 + positions[:, 1], return_index=True)
     return positions[first]
 

@@ -24,6 +24,7 @@ _LONGEST_CLASS = 1000  # letters; C limits a string's length
 
 
 def example(model: Model) -> str:
+    """The text of a C program that checks each expert against the host's answers."""
     rng = np.random.default_rng(0)
     lat, lon = degrees(_positions(model, rng))
     table = pd.DataFrame({"lat": lat, "lon": lon})
@@ -75,7 +76,7 @@ def _positions(model: Model, rng: np.random.Generator) -> Ints:
 
 
 def _values(coding: Coding, count: int, rng: np.random.Generator) -> "pd.Series":
-    """Some are missing."""
+    """Random values of a covariate, of which some are missing."""
     if coding.knots:
         knots = np.array(coding.knots)
         numbers = np.r_[knots, (knots[1:] + knots[:-1]) / 2, np.nan].astype(np.float32)

@@ -31,6 +31,7 @@ static const leafcast_stored leafcast_experts[] = {{
 
 
 def experts_header(model: Model) -> str:
+    """The text of a C header that holds every expert, and says what a query must give."""
     arrays, entries = [], []
     for leaf, blob in enumerate(model.experts):
         name, kept = f"leafcast_expert_{leaf}", f"#if LEAFCAST_KEEP({leaf})\n{{}}\n#endif\n"

@@ -14,22 +14,28 @@ _LINE_BYTES = 16
 
 
 def text(value: str | None) -> str:
+    """A C string literal of the value's UTF-8 bytes, or NULL for None."""
     if value is None:
         return "NULL"
     return '"' + "".join(_LETTERS[byte] for byte in value.encode()) + '"'
 
 
 def in_comment(value: str) -> str:
-    """The same literal with its letters and slashes left legible. They cannot end a comment."""
+    """A string literal for a C comment, with its letters and slashes left legible.
+
+    Asterisks are escaped, so it cannot end the comment.
+    """
     spelt = (each if each.isalpha() or each == "/" else text(each)[1:-1] for each in value)
     return '"' + "".join(spelt) + '"'
 
 
 def number(value: float) -> str:
+    """A C float literal, with the digits that a 32-bit float holds."""
     return f"{np.float32(value)!s}f"
 
 
 def covariate(value: str | float | None) -> str:
+    """The macro of leafcast.h that gives a query this class, this number or no value."""
     if isinstance(value, str):
         return f"LEAFCAST_CLASS({text(value)})"
     if value is None or math.isnan(value):
@@ -38,11 +44,16 @@ def covariate(value: str | float | None) -> str:
 
 
 def braced(items: Sequence[object]) -> str:
+    """The items as a C initialiser list, such as {1, 2, 3}."""
     return "{" + ", ".join(map(str, items)) + "}"
 
 
 def array(data: bytes) -> str:
-    """A string where that is allowed, as it compiles many times faster. It adds a zero byte."""
+    """The initialiser of a C array of these bytes.
+
+    It is a string where C allows one so long, as that compiles many times faster. A string adds a
+    zero byte.
+    """
     rows = [data[at : at + _LINE_BYTES].hex(" ") for at in range(0, len(data), _LINE_BYTES)]
     if len(data) <= _LONGEST_STRING:
         return "".join('\n    "\\x' + row.replace(" ", "\\x") + '"' for row in rows)
