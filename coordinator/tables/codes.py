@@ -10,11 +10,16 @@ from coordinator.arrays import Bools, Ints, blocks, looked_up
 
 
 def is_coded(cells: "pd.Series") -> bool:
+    """Whether the column is categorical, and so has a code for each row already."""
     return isinstance(cells.dtype, pd.CategoricalDtype)
 
 
 def coded(cells: "pd.Series") -> tuple[Ints, Ints]:
-    """Codes that count up as new cells appear, and the first row of each. They may be a byte."""
+    """Returns a code for each row, and the first row that has each code.
+
+    Equal cells share a code, and codes count up as new cells appear. They may be as narrow as a
+    byte, so arithmetic on them can overflow.
+    """
     if not is_coded(cells) or (codes := _codes(cells)).min(initial=0) < 0:
         codes = pd.factorize(cells, use_na_sentinel=False)[0]
         return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
@@ -46,7 +51,7 @@ def coded_together(table: pd.DataFrame) -> tuple[Ints, Ints]:
 
 
 def holds(cells: "pd.Series", test: Callable[["pd.Series"], "pd.Series"]) -> Bools:
-    """For which rows of text the test is true."""
+    """Whether the test is true of each row's text. Categories are tested once each."""
     if not is_coded(cells):
         return np.asarray(test(cells), bool)
     found = np.asarray(test(pd.Series(cells.cat.categories)), bool)
@@ -56,6 +61,7 @@ def holds(cells: "pd.Series", test: Callable[["pd.Series"], "pd.Series"]) -> Boo
 
 
 def spelt_out(cells: "pd.Series") -> "pd.Series":
+    """A categorical column as its plain values. Any other is returned as it is."""
     if not is_coded(cells):
         return cells
     text = cells.cat.categories.array.take(_codes(cells), allow_fill=True)

@@ -10,6 +10,11 @@ from coordinator.errors import InputError, closest
 
 @dataclass(frozen=True)
 class Layout:
+    """The options that say how to read a user's files. By default the reader finds out.
+
+    docs/tables.md, docs/roads.md and docs/transit.md explain them.
+    """
+
     value: str | None = None
     site: str | None = None
     time: str | None = None
@@ -71,7 +76,10 @@ class Layout:
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> "Layout":
-        """From Python keywords, in any of the forms that come naturally there."""
+        """Makes a layout from Python keywords, in any of the forms that come naturally there.
+
+        A path may be text, several columns a list, and `where` a dict.
+        """
         given: dict[str, Any] = {}
         for name, value in options.items():
             if name == "month_first":
@@ -94,6 +102,7 @@ class Layout:
         return cls(**given)
 
     def named_columns(self) -> list[str]:
+        """The columns that the user named as the value, site, time or position."""
         given = [self.value, self.site, self.location_site, self.time, self.position]
         return [part for each in given if each for part in (each, *each.split(","))]
 

@@ -121,15 +121,17 @@ _UNITS = re.compile(r"\(.*\)|\[.*\]|wgs[ _]?84|[ _]deg(rees)?$")
 
 @lru_cache(2**16)
 def plain(name: str) -> str:
+    """A name in lower case, without accents, spaces or punctuation, for comparing."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name.casefold()))
 
 
 def words(name: str) -> list[str]:
-    """`DateTimeFrom` has three, and so has `date_time_from`."""
+    """The plain words of a name. `DateTimeFrom` has three, and so has `date_time_from`."""
     return [
         plain(each) for each in re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name))
     ]
 
 
 def without_units(name: str) -> str:
+    """The plain name, without a unit such as `(km/h)`, `[m]`, `WGS84` or `_deg`."""
     return plain(_UNITS.sub("", name.casefold().strip()))

@@ -25,7 +25,10 @@ from coordinator.tables.sheet import GEOMETRY, Sheet
 
 @dataclass(frozen=True)
 class Queries:
-    """The same rows twice, in the file's order. `table` has NaN where a row lacks a position."""
+    """A file's rows twice, in its order: as the user gave them, and as a model takes them.
+
+    `table` has NaN where a row lacks a position.
+    """
 
     original: pd.DataFrame  # the user's columns, and lat and lon if they had none
     table: pd.DataFrame  # as a model takes them
@@ -39,9 +42,11 @@ class Queries:
         return self.original.loc[answers.index].rename(columns=renamed).join(answers)
 
     def geometry(self) -> Any:
+        """Each row's shape in degrees: the file's own, or else a point."""
         return self.as_points() if self.shapes is None else self.shapes
 
     def as_points(self, rows: pd.Index | None = None) -> Any:
+        """A point in degrees for each of these rows, or for all; None with no position."""
         return points(self.table if rows is None else self.table.loc[rows])
 
 
@@ -53,9 +58,11 @@ def read_queries(
     at: str | None = None,
     else_at: str | None = None,
 ) -> Queries:
-    """`numeric` names the model's covariates. Without a source, the roads are the queries.
+    """Reads the rows to predict for. Without a source, they are the layout's roads.
 
-    `at` is the time of all rows, and `else_at` that of rows with no time of their own.
+    `numeric` says of each of the model's covariates whether it holds numbers, and `timed` whether
+    the model needs a time. `at` is the time of all rows, and `else_at` that of a file with no time
+    of its own.
     """
     roads = read_roads(layout.roads, layout) if layout.roads else None
     if source is not None:

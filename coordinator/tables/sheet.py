@@ -24,6 +24,8 @@ MAX_COLUMNS = 20_000
 
 @dataclass(frozen=True)
 class Sheet:
+    """The cells of one table under its header, with the `source` that messages name."""
+
     source: str
     frame: pd.DataFrame  # the index holds row numbers, as a spreadsheet shows them
     separator: str = ""
@@ -34,9 +36,11 @@ class Sheet:
 
     @property
     def columns(self) -> list[str]:
+        """The names of the file's own columns, without the geometry."""
         return [name for name in self.frame.columns.tolist() if name != GEOMETRY]
 
     def with_frame(self, frame: pd.DataFrame) -> "Sheet":
+        """A sheet of the same source with other rows or columns."""
         return replace(self, frame=frame)
 
     def find(self, usual: Iterable[str]) -> str | None:
@@ -60,12 +64,14 @@ class Sheet:
         return found
 
     def need(self, name: str, option: str) -> str:
+        """The column of this name, which `option` asks for. A refusal names the closest."""
         if found := self.find([name]):
             return found
         hint = closest(name, self.columns)[0][:60] if self.columns else ""
         raise InputError(f"{self.source}: no column '{name}' for {option}; the closest is '{hint}'")
 
     def need_usual(self, usual: Sequence[str], remedy: str) -> str:
+        """The column with the first of these names; without one, a refusal with the `remedy`."""
         if found := self.find(usual):
             return found
         raise InputError(
@@ -74,7 +80,7 @@ class Sheet:
         )
 
     def need_several(self, given: str, option: str, most: int = 2) -> list[str]:
-        """One column, or several with commas between."""
+        """The columns that an option's value names: one, or up to `most` between commas."""
         parts = (
             [given] if self.find([given]) and "," in str(self.find([given])) else given.split(",")
         )
@@ -88,30 +94,34 @@ class Sheet:
         return codes, as_text(cells.iloc[first].reset_index(drop=True).rename(None)).str.strip()
 
     def labels(self, column: str) -> tuple[Ints, "pd.Series"]:
-        """As `distinct`, without the apostrophe that `writing` puts before a formula."""
+        """As `distinct`, without the apostrophe that Leafcast's CSV puts before a formula."""
         codes, values = self.distinct(column)
         return codes, values.str.replace(r"^'([=+\-@])", r"\1", regex=True)
 
     def text(self, column: str) -> "pd.Series":
+        """A column as trimmed text, which is empty where a cell is missing."""
         codes, values = self.labels(column)
         return pd.Series(values.array.take(codes), self.frame.index)
 
     def as_given(self, columns: list[str]) -> pd.DataFrame:
-        """Without the codes that a delimited file was read into."""
+        """These columns, without the categories that a delimited file was read into."""
         frame = self.frame[columns]
         if not self.separator or not any(kind == "category" for kind in set(frame.dtypes)):
             return frame
         return pd.DataFrame({name: spelt_out(cells) for name, cells in frame.items()})
 
     def error(self, rows: Bools, column: str, problem: str) -> InputError:
-        """About the first of these rows."""
+        """The error to raise about the first of these rows, with its number and its cell."""
         first = int(rows.argmax())
         cell = as_text(self.frame[column].iloc[[first]]).iloc[0]
         label = "the geometry" if column == GEOMETRY else f"{column} '{cell[:40]}'"
         return InputError(f"{self.source}, row {self.frame.index[first]}: {label} {problem}")
 
     def sift(self, causes: Mapping[str, ArrayLike]) -> Bools:
-        """The rows that no cause holds for. Each other row is reported once, under its first."""
+        """Whether to keep each row, given a mask of the rows to leave out for each cause.
+
+        A note reports each row that is left out once, under its first cause.
+        """
         good = np.ones(len(self), bool)
         for cause, rows in causes.items():
             if (bad := np.asarray(rows)).any():
@@ -128,7 +138,7 @@ class Sheet:
         return self.with_frame(frame.assign(**{VALUE: values}, **added))
 
     def without(self, rows: Bools, cause: str) -> "Sheet":
-        """Leave rows out, and say so."""
+        """The sheet without these rows, with a note that gives the `cause`."""
         self._tell(rows, cause)
         return self.with_frame(self.frame[~rows]) if rows.any() else self
 
@@ -146,7 +156,7 @@ class Sheet:
 
 
 def as_text(values: "pd.Series") -> "pd.Series":
-    """Whole numbers stay whole, whatever type the file gave them; missing values are empty."""
+    """A column as text, with no ".0" after whole numbers and empty where it is missing."""
     if values.dtype.kind == "f":
         return values.astype("str").fillna("").str.removesuffix(".0")
     return values.astype("str").fillna("")
@@ -172,7 +182,7 @@ def _end_to_end(frame: pd.DataFrame) -> "pd.Series":
 
 
 def with_lists_as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    """As osmnx saves them to a file that has no lists."""
+    """The frame with each list in a cell as text, as osmnx saves it where lists cannot go."""
 
     def plain(cell: object) -> object:
         return str(np.asarray(cell).tolist()) if isinstance(cell, list | np.ndarray) else cell
@@ -182,6 +192,7 @@ def with_lists_as_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def unique_names(titles: Iterable[str]) -> list[str]:
+    """The titles with each repeat numbered, as in `count`, `count #2`."""
     uses: dict[str, int] = {}
     found = []
     for title in titles:
@@ -191,5 +202,6 @@ def unique_names(titles: Iterable[str]) -> list[str]:
 
 
 def check_width(source: str, columns: int) -> None:
+    """Refuses a table of more than `MAX_COLUMNS` columns."""
     if columns > MAX_COLUMNS:
         raise InputError(f"{source} has over {MAX_COLUMNS:,} columns, the limit; split it")

@@ -23,6 +23,8 @@ _SHARED_OPTIONS = ("position", "crs", "thousands", "decimal", "missing")
 
 
 class Locations:
+    """The file of `--locations`, which gives the position of each site by its name."""
+
     def __init__(self, path: Path, layout: Layout) -> None:
         encoding = layout.location_encoding or layout.encoding
         own = replace(layout, sheet=layout.location_sheet, encoding=encoding)
@@ -43,13 +45,14 @@ class Locations:
 
     @property
     def possible_keys(self) -> list[str]:
-        """The likely ones first."""
+        """Every column that could name the sites, the likely ones first."""
         if self._layout.location_site:
             return self.likely_keys
         others = (name for name in self.sheet.columns if name not in self._positions.columns)
         return list(dict.fromkeys([*self.likely_keys, *others]))
 
     def keyed_by(self, column: str) -> "Locations":
+        """A copy that takes the sites' names from this column."""
         keyed = copy.copy(self)
         keyed._layout = replace(self._layout, location_site=column)
         return keyed
@@ -113,6 +116,6 @@ class Locations:
 
 
 def loose(sites: "pd.Series") -> "pd.Series":
-    """Without the spacing and the leading zeros that may differ between two files."""
+    """The sites' names without the spacing and leading zeros that may differ between files."""
     text = sites.astype("str").str.replace(r"\s+", " ", regex=True).str.strip()
     return text.str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True)

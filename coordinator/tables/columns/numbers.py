@@ -23,15 +23,17 @@ _OTHER = {".": ",", ",": "."}
 
 
 def is_missing(text: "pd.Series", layout: Layout) -> Bools:
+    """Whether each cell is empty, a usual mark such as NA, or one of the layout's marks."""
     marks = MISSING | {mark.strip().lower() for mark in layout.missing}
     missing: Bools = text.str.lower().isin(marks).to_numpy(bool)
     return missing
 
 
 def read_numbers(sheet: Sheet, column: str, layout: Layout, decimal_hint: str = "") -> Floats:
-    """NaN where a cell is empty or marked as missing.
+    """A column as floats, with NaN where a cell is empty or marked as missing.
 
-    `decimal_hint` is the decimal sign of the file's positions.
+    It refuses a cell that is no number, or that may be thousands or a fraction. `decimal_hint` is
+    the decimal sign of the file's positions.
     """
     cells = sheet.frame[column]
     if cells.dtype.kind in "iufb":
@@ -71,7 +73,10 @@ def is_numeric(sheet: Sheet, column: str, layout: Layout) -> bool:
 
 
 def to_floats(text: "pd.Series", thousands: str = "") -> Floats:
-    """NaN for all that is no number. Any other point or comma is the decimal sign."""
+    """Each text as a float, or NaN if it is no number.
+
+    Any point or comma other than the `thousands` sign is the decimal sign.
+    """
     text = _narrowed(text)
     if thousands:
         grouped = text.str.fullmatch(_GROUPED.format(sign=re.escape(thousands)) + r"([.,]\d*)?")

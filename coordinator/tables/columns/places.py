@@ -24,9 +24,10 @@ _MOST_SITES_AT_A_PLACE = 16
 
 
 class Places:
-    """A sheet's rows under Leafcast's names. Cells that a row lacks stay empty.
+    """Reads a sheet's sites, positions and times into `table`, under Leafcast's names.
 
-    In a series, the sites are categories.
+    Cells that a row lacks stay empty. In a series, the sites are categories. `used` lists the
+    sheet's columns that were read as the site, the position or a covariate.
     """
 
     def __init__(
@@ -71,11 +72,17 @@ class Places:
         self.sheet, self._layout = sheet, layout
 
     def column(self, values: Floats) -> "pd.Series":
-        """pandas would copy any array. Only a view needs that, as it may be of a user's table."""
+        """The values as a column for `table`, copied only if they are a view.
+
+        pandas would copy any array. Only a view needs that, as it may be of a user's table.
+        """
         return pd.Series(values, self.table.index, copy=not values.flags.owndata)
 
     def add_covariates(self, numeric: Mapping[str, bool | None]) -> None:
-        """`numeric` says of each name whether it holds numbers; None leaves that to the cells."""
+        """Adds these covariates to `table`, and the street if the sheet has one.
+
+        `numeric` says of each name whether it holds numbers; None leaves that to the cells.
+        """
         sheet = self.sheet
         for name, is_number in numeric.items():
             if (
@@ -92,6 +99,10 @@ class Places:
             self.used.append(street)
 
     def covariate(self, name: str, column: str, is_number: bool | None) -> ArrayLike:
+        """The sheet's `column` as the covariate `name`: floats, or text for classes.
+
+        A road's class, lanes and speed limit may be in the forms that maps write them.
+        """
         has_numbers = is_numeric(self.sheet, column, self._layout)
         if name in NUMBERS and is_number is not False and not has_numbers:
             return attributes.read(name, self.sheet.text(column)).to_numpy()
@@ -115,10 +126,15 @@ class Places:
 
     @property
     def nowhere(self) -> "np.ndarray":
+        """Whether each row lies at 0,0, which files write for an unknown position."""
         return np.asarray((self.table["lat"] == 0) & (self.table["lon"] == 0))
 
 
 def site_column(sheet: Sheet, layout: Layout, required: bool) -> str | None:
+    """The column that names the sites, by `--site` or by a usual name.
+
+    Without one it returns None, or refuses the sheet if a site is `required`.
+    """
     if SITE in sheet.frame:
         return SITE
     if layout.site:

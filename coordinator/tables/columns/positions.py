@@ -32,7 +32,7 @@ _METRES = 1000  # coordinates beyond this are not mistyped degrees
 
 @dataclass(frozen=True)
 class Positions:
-    """NaN where a row has none."""
+    """Each row's WGS84 degrees, NaN where it has none, and the columns that they came from."""
 
     lat: Floats
     lon: Floats
@@ -42,7 +42,7 @@ class Positions:
 
 
 def position_columns(sheet: Sheet, layout: Layout) -> list[str]:
-    """One column or two; none if the sheet has no positions."""
+    """The one or two columns that hold the positions; an empty list if there are none."""
     if layout.position:
         return sheet.need_several(layout.position, "--position")
     degrees = [sheet.find(names.LAT), sheet.find(names.LON)]
@@ -65,6 +65,10 @@ def position_columns(sheet: Sheet, layout: Layout) -> list[str]:
 
 
 def read_positions(sheet: Sheet, layout: Layout) -> Positions:
+    """Finds a sheet's positions and converts them to WGS84 degrees.
+
+    A line counts at its middle. It refuses a sheet that has none, and a position off the Earth.
+    """
     columns = position_columns(sheet, layout)
     if not columns:
         lacking = (

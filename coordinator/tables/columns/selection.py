@@ -7,7 +7,10 @@ from coordinator.tables.sheet import Sheet
 
 
 def select(sheet: Sheet, conditions: Sequence[str]) -> Sheet:
-    """`COL=VALUE` keeps matching rows. Values for one column are alternatives."""
+    """The rows that meet these conditions, each of the form `COL=VALUE`.
+
+    Values for one column are alternatives, and their case does not matter.
+    """
     wanted: dict[str, list[str]] = {}
     for condition in conditions:
         name, equals, value = condition.partition("=")

@@ -26,7 +26,7 @@ def middles(shapes: Any) -> tuple[Floats, Floats]:
 
 
 def lengths_km(shapes: Any) -> Floats:
-    """The length on the ground of each line in degrees, without the gaps between its parts."""
+    """The kilometres along each line given in degrees, without the gaps between its parts."""
     parts, owner = shapely.get_parts(shapes, return_index=True)
     xy, part = shapely.get_coordinates(parts, return_index=True)
     steps = geo.step_metres(xy[:, 1], xy[:, 0])

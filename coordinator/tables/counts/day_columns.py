@@ -15,6 +15,10 @@ _NUMBERED = re.compile(r"(?!\d\d?[:.h]\d\d$)(.*\D|)(\d{1,3})")  # R1H07, but not
 
 
 def stack_intervals(sheet: Sheet, layout: Layout) -> Sheet:
+    """Makes a row of each cell in the columns of `--intervals`.
+
+    The new column `SECONDS` has the start of each, from midnight.
+    """
     columns = columns_between(sheet, str(layout.intervals))
     starts = _by_number(sheet, columns)
     starts = _by_clock(sheet, columns, layout) if starts is None else starts
@@ -23,6 +27,7 @@ def stack_intervals(sheet: Sheet, layout: Layout) -> Sheet:
 
 
 def columns_between(sheet: Sheet, span: str) -> list[str]:
+    """The columns of a span written FIRST:LAST, with both of those."""
     titles = sheet.columns
     # The names may hold colons themselves.
     for colon in (match.start() for match in re.finditer(":", span)):

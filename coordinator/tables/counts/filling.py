@@ -15,6 +15,7 @@ _BLANK_SHARE = 0.75  # with fewer, they are cells that nobody filled in
 
 
 def filled_down(sheet: Sheet, time: Sequence[str], layout: Layout) -> Sheet:
+    """The sheet with each empty site or date taken from above, where most are empty."""
     if not time or len(sheet) < 2:
         return sheet
     for name in time[:-1][:3]:

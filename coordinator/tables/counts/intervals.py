@@ -62,7 +62,11 @@ def at_starts(
     source: str,
     zone: Callable[[], str],
 ) -> pd.DataFrame:
-    """Move stamps that end their interval, as `marks`, the stamps or their column's name say."""
+    """Moves times that mark the end of their interval to its start.
+
+    They are known by `marks`, by their column's name, or by falling on an interval's last minute or
+    second.
+    """
     if marks == "start" or counts.empty:
         return counts
     seconds = seconds_of(counts["time"])

@@ -26,6 +26,7 @@ _SAMPLE_ROWS, _MOST_TRIED = 200_000, 100
 
 
 def site_keys(counts: pd.DataFrame) -> list[str]:
+    """The columns that identify a site: `sensor_id`, or else `lat` and `lon`."""
     return ["sensor_id"] if "sensor_id" in counts else ["lat", "lon"]
 
 
@@ -35,11 +36,12 @@ def groups(counts: pd.DataFrame, keys: Sequence[str]) -> Ints:
 
 
 def seconds_of(times: "pd.Series") -> Ints:
+    """Local times as whole seconds since 1970 on their own clock."""
     return np.asarray(times.to_numpy("datetime64[s]").view(np.int64))
 
 
 def repeated_rows(counts: pd.DataFrame) -> Bools:
-    """Those whose site, and time if they have one, another row has too."""
+    """Whether each row shares its site, and its time if it has one, with another row."""
     site, first = coded_together(counts[site_keys(counts)])
     seconds = seconds_of(counts["time"]) if "time" in counts else np.zeros(len(site), int)
     # Only rows that share a cell of a table of sites by spans of time need to be compared.
@@ -77,10 +79,12 @@ def places_of(counts: pd.DataFrame) -> tuple[Ints, Ints]:
 
 
 def extras_of(counts: pd.DataFrame) -> list[str]:
+    """The user's own columns: all but site, position, time, value and internal ones."""
     return [name for name in counts if name not in OWN_COLUMNS and not name.startswith("\0")]
 
 
 def is_named_part(column: str) -> bool:
+    """Whether a column's name is that of a direction, a lane or a type of vehicle."""
     return bool(_A_PART.search(names.plain(column)))
 
 
@@ -106,7 +110,7 @@ def telling_parts(counts: pd.DataFrame, keys: Sequence[str], extras: Sequence[st
 
 
 def survey_columns(counts: pd.DataFrame, layout: Layout) -> list[str]:
-    """Those that say when a count without time was made."""
+    """The columns that say when a count without time was made, such as its year."""
     extras = extras_of(counts)
     kinds = Kinds(Sheet("", counts), extras)
     found = [*islice(filter(is_year, extras), 4), *kinds.years, *kinds.dates, *kinds.stamps]
@@ -117,9 +121,10 @@ def survey_columns(counts: pd.DataFrame, layout: Layout) -> list[str]:
 
 
 def second_time_round(counts: pd.DataFrame, zone: str, rows: Bools | None = None) -> Bools:
-    """The hour that a clock change repeats is two hours, told apart by their order in a file.
+    """Whether each row is from the second round of the hour that a clock change repeats.
 
-    Only those of `rows` are judged, if the others are alone at their site and time.
+    The two rounds are told apart by their order in a file. With `rows`, the answer is for those
+    only, and the others must be alone at their site and time.
     """
     whole, counts = counts, counts if rows is None else counts[rows]
     second = np.zeros(len(counts), bool)
@@ -137,7 +142,10 @@ def second_time_round(counts: pd.DataFrame, zone: str, rows: Bools | None = None
 
 
 def collapsed(counts: pd.DataFrame, group: Ints, values: "np.ndarray") -> pd.DataFrame:
-    """A row for each group. Columns that differ within a group describe only a part, and go."""
+    """A row for each group, with that group's item of `values` as its value.
+
+    Columns that differ within a group describe only a part, and are left out.
+    """
     first = np.unique(group, return_index=True)[1]
     kept = []
     for name in counts:

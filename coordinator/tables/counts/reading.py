@@ -33,14 +33,17 @@ from coordinator.tables.sumo.elements import is_xml
 def read_counts(
     sources: Sequence[Source], layout: Layout | None = None, covariates: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """lat, lon and value; sensor_id and time if the files have them; then all other columns.
+    """Reads files or data frames into one counts table, as docs/tables.md describes it.
 
-    Covariates get the names given and become numbers where they are; the rest stay as they were.
+    Its columns are `lat`, `lon` and `value`, with `sensor_id` and `time` if the files have them,
+    and then all others. Covariates get the names given and become numbers where they are; the rest
+    stay as they were.
     """
     return with_sites_as_text(read_matched(sources, layout or Layout(), covariates)[0])
 
 
 def with_sites_as_text(counts: pd.DataFrame) -> pd.DataFrame:
+    """The counts with `sensor_id` as plain text, where it was categorical."""
     return (
         counts.assign(sensor_id=spelt_out(counts["sensor_id"])) if "sensor_id" in counts else counts
     )
@@ -49,7 +52,10 @@ def with_sites_as_text(counts: pd.DataFrame) -> pd.DataFrame:
 def read_matched(
     sources: Sequence[Source], layout: Layout, covariates: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The counts, and those whose road is in doubt. Sites may be categories, in order of name."""
+    """As `read_counts`, with a second table of the sites whose road is in doubt.
+
+    To save memory, `sensor_id` may be categorical, with its categories in order of name.
+    """
     if (layout.matches or layout.roads_crs) and not layout.roads:
         raise InputError("--matches and --roads-crs belong to --roads; give that too")
     if layout.wide and not layout.locations:

@@ -25,7 +25,10 @@ _RARE = 0.05  # of a site's times; so few with two values are no sign of two dir
 def settle_repeats(
     counts: pd.DataFrame, layout: Layout, covariates: list[str], source: str
 ) -> pd.DataFrame:
-    """Sum or average rows of one site and time if asked. Otherwise stop where they are parts."""
+    """Sums or averages the rows of one site and time if asked, and leaves out copies.
+
+    Otherwise it refuses rows that look like parts of one count, such as its directions.
+    """
     keys = site_keys(counts) + ["time"] * ("time" in counts)
     if not (repeated := parts.repeated_rows(counts)).any():
         _refuse_turns(counts, layout, covariates, source)
@@ -51,7 +54,11 @@ def settle_repeats(
 def settle_positions(
     counts: pd.DataFrame, layout: Layout, covariates: list[str], source: str
 ) -> pd.DataFrame:
-    """Without time, the same number of rows at most positions is a row for each direction."""
+    """Without time, combines rows that share a position, where most positions have as many.
+
+    Such rows are usually one for each direction. They are refused unless the layout says whether to
+    sum or to average them.
+    """
     keys = ["lat", "lon"]
     if "time" in counts or layout.are_samples or counts.duplicated(keys, keep=False).mean() <= 0.5:
         return counts

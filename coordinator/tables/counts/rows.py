@@ -26,6 +26,10 @@ from coordinator.tables.sheet import GEOMETRY, SECONDS, SITE, VALUE, Sheet, uniq
 
 
 def selected(sheet: Sheet, layout: Layout) -> Sheet:
+    """The rows that `--where` keeps, but for conditions on a wide table's parts.
+
+    It refuses a sheet with no rows.
+    """
     if not len(sheet):
         raise InputError(f"{sheet.source} has a header but no rows; add a row for each count")
     return select(sheet, [each for each in layout.where if not _is_of_parts(each, sheet, layout)])
@@ -44,6 +48,11 @@ def read_rows(
     locations: Locations | None,
     covariates: Sequence[str],
 ) -> pd.DataFrame:
+    """One sheet as a counts table, with its time read from the columns `time`.
+
+    Rows with no position, time or value are left out, with a note. Under `--sum`, a missing value
+    stays as NaN.
+    """
     later = [each for each in layout.where if _is_of_parts(each, sheet, layout)]
     sheet = filled_down(sheet.without(totals_in(sheet, time), "a total or a note"), time, layout)
     if layout.intervals:

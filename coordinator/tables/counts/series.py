@@ -21,7 +21,10 @@ _ROWS_OF_EACH = 5000  # that are looked at, where only several files together sh
 def times_of(
     sheets: Sequence[Sheet], layout: Layout, covariates: Sequence[str]
 ) -> list[tuple[list[str], Layout]]:
-    """Sheets with one header, such as a file a day, share their columns and their dates' order."""
+    """For each sheet, its columns of time and the layout to read it with.
+
+    Sheets with one header, such as a file a day, share their columns and their dates' order.
+    """
     alike: dict[tuple[str, ...], list[Sheet]] = {}
     for sheet in sheets:
         alike.setdefault(tuple(sheet.columns), []).append(sheet)

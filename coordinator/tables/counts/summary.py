@@ -16,6 +16,7 @@ _UNITS = {"day": DAY_SECONDS, "hour": 3600, "minute": 60, "second": 1}
 
 
 def describe(counts: pd.DataFrame) -> str:
+    """The lines that `import` prints: rows, sites, extent, period, interval and values."""
     lat, lon, value = counts["lat"], counts["lon"], counts["value"]
     sites = counts.iloc[places_of(counts)[0]]
     north_km, east_km = (
@@ -61,6 +62,7 @@ def _length(seconds: float) -> str:
 
 
 def point_out_far_sites(counts: pd.DataFrame, source: str) -> None:
+    """Notes any sites that lie far from all the others, as a mistyped position does."""
     places = counts.iloc[places_of(counts)[0]]
     if len(places) < 4:
         return

@@ -21,6 +21,11 @@ _A_TOTAL = re.compile(
 
 
 def combined(counts: pd.DataFrame, keys: list[str], layout: Layout, source: str) -> pd.DataFrame:
+    """One row for those that share the `keys`: their sum under `--sum`, else their mean.
+
+    A sum leaves out times that lack a part, keeps years apart, and refuses a row that is a total
+    already.
+    """
     if not layout.sum:
         return _means(counts, groups(counts, keys))
     told = telling_parts(counts, keys, extras_of(counts))
@@ -36,6 +41,7 @@ def combined(counts: pd.DataFrame, keys: list[str], layout: Layout, source: str)
 
 
 def without(counts: pd.DataFrame, rows: Bools, source: str, cause: str) -> pd.DataFrame:
+    """The counts without these rows, with a note of how many had this `cause`."""
     if rows.any():
         log.warning(f"{source}: left out {rows.sum():,} rows with {cause}")
     return counts[~rows]

@@ -35,7 +35,10 @@ class _Match(NamedTuple):
 
 
 def stack_sites(sheet: Sheet, time: Sequence[str], locations: Locations) -> tuple[Sheet, Locations]:
-    """The long table, and the locations by the column that the headers name."""
+    """Makes a row of each cell in the sites' columns, with the site that its header names.
+
+    It also returns the locations, keyed by the column that lists those sites.
+    """
     headers = [name for name in sheet.columns if name not in time]
     key, matches = _best_key(headers, locations)
     if not matches:

@@ -16,6 +16,7 @@ DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeErr
 
 
 def check_size(source: str, packed: int, unpacked: int) -> None:
+    """Refuses data that unpacks to over 2 GB, or to far more than a real table would."""
     if unpacked > min(MAX_BYTES, max(_ALWAYS_FINE_BYTES, _MAX_RATIO * packed)):
         raise InputError(
             f"{source} is or unpacks to more than the limit of 2 GB, or {_MAX_RATIO} times its "
@@ -24,6 +25,7 @@ def check_size(source: str, packed: int, unpacked: int) -> None:
 
 
 def check_file(path: Path) -> None:
+    """Refuses a path that is missing, is a folder, or holds over 2 GB."""
     if not path.is_file():
         problem = "is a folder; name a file" if path.is_dir() else "does not exist; check the name"
         raise InputError(f"{path} {problem}")
@@ -31,6 +33,7 @@ def check_file(path: Path) -> None:
 
 
 def checked_zip(source: str, path: Path) -> zipfile.ZipFile:
+    """Opens a zip file, unless it lists too many members or too many bytes."""
     archive = zipfile.ZipFile(path)
     members = archive.infolist()
     if len(members) > MAX_MEMBERS:
@@ -40,6 +43,7 @@ def checked_zip(source: str, path: Path) -> zipfile.ZipFile:
 
 
 def gunzip(source: str, path: Path, folder: Path) -> Path:
+    """Unpacks a gzip file into the folder, and returns the path of its content."""
     target = folder / path.name.removesuffix(".gz").removesuffix(".GZ")
     with gzip.open(path) as packed:
         _copy(source, packed, target, path.stat().st_size)  # type: ignore[arg-type]
@@ -47,7 +51,10 @@ def gunzip(source: str, path: Path, folder: Path) -> Path:
 
 
 def unzip(source: str, path: Path, folder: Path) -> dict[str, Path]:
-    """The members by name. No name in the archive decides where a file goes."""
+    """Unpacks a zip file into the folder, and returns each member's path by its name.
+
+    Hidden files are left out. No name in the archive decides which folder a file goes to.
+    """
     found = {}
     folders: dict[PurePosixPath, Path] = {}
     with checked_zip(source, path) as archive:

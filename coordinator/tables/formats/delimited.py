@@ -29,9 +29,10 @@ def read_delimited(
     header: Sequence[str] | None = None,
     coded: bool = False,
 ) -> Sheet:
-    """`header` names the columns of a file that has no header row.
+    """Reads delimited text as a sheet, and finds its separator and its header.
 
-    If `coded`, a column whose cells repeat may be categorical.
+    The header is the row with most of the `wanted` names; `header` names the columns of a file that
+    has no such row. If `coded`, a column whose cells repeat may be categorical.
     """
     # Only a character that the sample cuts through is ignored.
     sample = data[: 4 * _SAMPLE_CHARACTERS].decode("utf-8-sig", "ignore")[:_SAMPLE_CHARACTERS]

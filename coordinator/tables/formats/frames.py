@@ -13,6 +13,7 @@ _MAX_PARQUET_CELLS = 500_000_000
 
 
 def read_parquet(source: str, path: Path) -> Sheet:
+    """Reads a Parquet file as a sheet, with its geometry if it is GeoParquet."""
     import pyarrow
     import shapely
     from pyarrow import parquet
@@ -39,6 +40,7 @@ def read_parquet(source: str, path: Path) -> Sheet:
 
 
 def from_frame(source: str, frame: pd.DataFrame, crs: str | None = None) -> Sheet:
+    """A data frame as a sheet, with distinct column names and rows numbered from 1."""
     titles = unique_names(name if name == GEOMETRY else str(name).strip() for name in frame.columns)
     frame = frame.set_axis(titles, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
     return Sheet(source, with_lists_as_text(frame), crs=crs)

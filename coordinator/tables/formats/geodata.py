@@ -30,6 +30,7 @@ GDAL_SUFFIXES = tuple(_SIGNATURES)
 
 
 def read_geojson(source: str, text: str) -> Sheet:
+    """Reads GeoJSON, or a JSON list of records, as a sheet with a row for each feature."""
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -65,6 +66,11 @@ def read_geojson(source: str, text: str) -> Sheet:
 
 
 def read_gdal(source: str, path: Path, layer: str | None, encoding: str | None) -> Sheet:
+    """Reads one layer of a GeoPackage, Shapefile or OpenStreetMap extract as a sheet.
+
+    Without a `layer`, it takes an extract's lines, and of other files the only layer, or the only
+    one of lines.
+    """
     import pyarrow
     import pyogrio
 

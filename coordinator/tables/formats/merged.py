@@ -18,7 +18,11 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 def spread(
     source: str, grid: list[list[str]], spans: Sequence[Span], at: int, wanted: Sequence[str]
 ) -> tuple[list[str], int]:
-    """Fill them in. Returns the header, which may join row `at` with another, and its last row."""
+    """Copies each merged value to all its cells in `grid`, and returns the header.
+
+    The header may join row `at` with the one above or below, so the number of its last row comes
+    with it.
+    """
     height, width = len(grid), len(grid[at])
     spans = [
         ((top, left), (min(bottom, height - 1), min(right, width - 1)))
@@ -45,7 +49,7 @@ def spread(
 def refuse_counts(
     source: str, header: list[str], spans: Sequence[Span], at: int, value: str | None
 ) -> None:
-    """One count over the rows of two directions would be added up twice."""
+    """Refuses a count that is merged over several rows, as it would be added up twice."""
     usual = [names.plain(value)] if value else names.VALUE
     for (top, left), (bottom, _) in spans:
         if bottom > top > at and left < len(header) and names.plain(header[left]) in usual:
@@ -74,7 +78,10 @@ def _joined(upper: list[str], lower: list[str], known: set[str], uses: Counter[s
 
 
 def in_open_document(source: str, path: Path, sheet: str) -> list[Span]:
-    """The workbook library gives the merged cells of Excel's formats only."""
+    """The merged cells of one sheet of an ods file.
+
+    The workbook library gives those of Excel's formats only.
+    """
     with checked_zip(source, path) as archive, archive.open(CONTENT) as content:
         try:
             return _spans(ElementTree.iterparse(content, ("start", "end")), sheet)

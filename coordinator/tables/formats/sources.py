@@ -27,15 +27,17 @@ _TABLES = (".csv", ".tsv", ".txt", ".geojson", ".json", ".parquet", *_WORKBOOKS,
 
 
 def as_source(table: Table) -> Source:
+    """A Python user's table as a path or a data frame. Any other type is refused."""
     if not isinstance(table, str | Path | pd.DataFrame):
         raise InputError(f"a table is a path or a data frame, not a {type(table).__name__}")
     return Path(table) if isinstance(table, str) else table
 
 
 class Opener:
-    """`wanted` names the columns that mark a header; `header` stands in for a missing one.
+    """Turns a file of any format, or a data frame, into sheets.
 
-    If `coded`, text that repeats may come as categories, which a long table needs.
+    `wanted` names the columns that mark a header; `header` stands in for a missing one. If `coded`,
+    text that repeats may come as categories, which a long table needs.
     """
 
     def __init__(
@@ -67,6 +69,7 @@ class Opener:
                 ) from None
 
     def sheet(self, source: Source) -> Sheet:
+        """The one table of a source. It refuses a zip file that holds several."""
         sheets = self.sheets(source)
         if len(sheets) > 1:
             raise InputError(
@@ -102,6 +105,7 @@ class Opener:
         )
 
     def read(self, source: str, path: Path) -> Sheet:
+        """Reads an unpacked file by its suffix. `source` is what messages call it."""
         suffix, layout = path.suffix.lower(), self._layout
         if suffix in _WORKBOOKS:
             from coordinator.tables.formats.workbooks import read_workbook

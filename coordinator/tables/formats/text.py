@@ -14,6 +14,11 @@ Utf8: TypeAlias = bytes | mmap.mmap
 
 
 class Undecodable(InputError):
+    """A file is not text in the encoding that was tried.
+
+    `may_have_positions` guesses from its first bytes whether it has coordinates.
+    """
+
     def __init__(self, message: str, start: bytes) -> None:
         super().__init__(message)
         words = {names.plain(word.decode()) for word in re.findall(rb"[A-Za-z][A-Za-z\d_]*", start)}
@@ -23,11 +28,15 @@ class Undecodable(InputError):
 
 
 def unknown_encoding(name: str | None) -> InputError:
+    """The error to raise for an encoding's name that Python does not know."""
     return InputError(f"no encoding '{name}'; give --encoding a name such as cp1252")
 
 
 def read_utf8(source: str, path: Path, encoding: str | None) -> Utf8:
-    """Perhaps with a byte order mark."""
+    """A text file's content as valid UTF-8, which may start with a byte order mark.
+
+    Without an `encoding`, the file is mapped into memory and not copied.
+    """
     data = _mapped(path)
     try:
         text = data[:].decode(encoding).encode() if encoding else data

@@ -20,6 +20,7 @@ MAX_CELLS = 100_000_000
 
 
 def read_workbook(source: str, path: Path, wanted: Sequence[str], layout: Layout) -> Sheet:
+    """Reads the layout's sheet, or else the one whose header has most `wanted` names."""
     chosen = layout.sheet
     is_open_document = False
     if zipfile.is_zipfile(path):

@@ -34,6 +34,10 @@ _DAMAGE = (
 def write_bundle(
     path: Path | io.BytesIO, kind: str, version: int, header: dict[str, Any], arrays: Arrays
 ) -> None:
+    """Writes a header and named arrays as one file, whole or not at all.
+
+    It refuses to replace a file that has the suffix of a table.
+    """
     if isinstance(path, Path) and path.is_file() and {*path.suffixes} & _TABLES:
         raise InputError(f"{path} is a table, and would be lost; give the model another name")
     members = {
@@ -54,7 +58,11 @@ def write_bundle(
 def read_bundle(
     path: Path | io.BytesIO, kind: str, version: int, maker: str
 ) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """What goes wrong inside the block counts as damage too. `maker` is the command to suggest."""
+    """Gives a `with` block the header and arrays of a file of this `kind`, up to `version`.
+
+    What goes wrong inside the block counts as damage too. `maker` is the command that a refusal
+    suggests.
+    """
     if isinstance(path, Path) and not path.is_file():
         raise InputError(f"{path}: no such model file; make one with `{maker}`")
     try:

@@ -22,12 +22,15 @@ _GUARDED = r"^'([=+\-@])"  # the apostrophe of Leafcast's own CSV
 
 
 def typed(table: pd.DataFrame) -> list[tuple[str, "pd.Series"]]:
-    """Each name, with a column of booleans, numbers, local times or text."""
+    """Each column's name, with its cells as booleans, numbers, local times or text."""
     return [(str(name), _typed(str(name), column)) for name, column in table.items()]
 
 
 def gdal_column(name: str, column: "pd.Series", file_kind: str) -> "pd.Series":
-    """A column as GDAL can take it: that has no unsigned integers, and ends text at a null."""
+    """The column without unsigned integers, which GDAL lacks.
+
+    It refuses text with a null character, at which GDAL would cut it.
+    """
     if column.dtype.kind == "u":
         column = column.astype("str" if column.ge(2**63).any() else "Int64")
     if "\0" in name or (column.dtype == "str" and column.str.contains("\0", regex=False).any()):
@@ -36,6 +39,7 @@ def gdal_column(name: str, column: "pd.Series", file_kind: str) -> "pd.Series":
 
 
 def is_degrees(name: str) -> bool:
+    """Whether a column's name is that of a latitude or a longitude."""
     return bool(_DEGREES.fullmatch(name))
 
 

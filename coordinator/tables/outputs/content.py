@@ -8,6 +8,8 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Content:
+    """A table to write, with the geometry and figure that a format for maps needs."""
+
     table: pd.DataFrame
     shapes: Any = None  # for a format with places: each row's geometry in degrees, or None
     figure: str | None = None  # the column that a map of it shows

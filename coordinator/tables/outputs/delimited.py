@@ -18,11 +18,13 @@ _NEEDS_QUOTES = r'[,"\r\n]'
 
 
 def write_csv(content: Content, path: Path) -> None:
+    """Writes the table as UTF-8 with commas, decimal points and ISO 8601 times."""
     with path.open("wb") as file:
         _write_csv(content.table, file)
 
 
 def write_gzipped_csv(content: Content, path: Path) -> None:
+    """Writes gzipped CSV with no name or date in it, so equal tables give equal files."""
     with path.open("wb") as file, gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
         _write_csv(content.table, packed)  # type: ignore[arg-type]
 

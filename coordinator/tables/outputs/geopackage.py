@@ -40,13 +40,17 @@ VALUES ('layer_styles', 'attributes', 'layer_styles', 0);
 
 
 def check_closed(path: Path) -> None:
-    """SQLite would replay the old file's log of edits onto the new one."""
+    """Refuses to replace a GeoPackage that a GIS is editing.
+
+    SQLite would replay the old file's log of edits onto the new one.
+    """
     edits = Path(f"{path.resolve()}-wal")
     if edits.is_file() and edits.stat().st_size:
         raise InputError(f"{path} is being edited, as {edits.name} shows; close it in your GIS")
 
 
 def write_geopackage(content: Content, path: Path) -> None:
+    """Writes the rows as one layer named after the file, coloured by the `figure`."""
     import pyogrio
 
     table = content.table.drop(columns=[*content.in_shapes])

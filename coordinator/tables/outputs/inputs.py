@@ -52,7 +52,10 @@ _run: ContextVar[_Run | None] = ContextVar("run", default=None)
 
 @contextmanager
 def sparing_inputs() -> Iterator[None]:
-    """One command's run. Outside it, as in a user's own program, any file may be replaced."""
+    """Protects the files read in a `with` block, such as a command's run, from its writers.
+
+    Outside it, as in a user's own program, any file may be replaced.
+    """
     _watch_opens()
     with _within(_Run()):
         yield
@@ -60,13 +63,16 @@ def sparing_inputs() -> Iterator[None]:
 
 @contextmanager
 def reading_own_output() -> Iterator[None]:
-    """For a look at what an earlier run wrote, and this one means to write again."""
+    """Files that are read in this `with` block do not become inputs.
+
+    It is for a look at what an earlier run wrote, and this one means to write again.
+    """
     with _within(None):
         yield
 
 
 def remember(paths: Iterable[Path]) -> None:
-    """Take these for inputs, before they are opened."""
+    """Marks files as inputs before they are opened, and refuses one that is an output."""
     if not (run := _run.get()):
         return
     for path in paths:
@@ -77,7 +83,7 @@ def remember(paths: Iterable[Path]) -> None:
 
 
 def reserve(paths: Iterable[Path]) -> None:
-    """Say that these will be replaced or removed; a folder with all that it holds."""
+    """Marks files, or all in a folder, as outputs, and refuses one that is an input."""
     if not (run := _run.get()):
         return
     for path in paths:
@@ -88,6 +94,7 @@ def reserve(paths: Iterable[Path]) -> None:
 
 
 def is_input(path: Path) -> bool:
+    """Whether this run has read the file or was given it, under any name or link."""
     run = _run.get()
     return bool(run and run.inputs.name_of(path))
 

@@ -18,7 +18,7 @@ _FINEST = 12  # digits
 
 @dataclass(frozen=True)
 class Band:
-    """It holds its upper end."""
+    """One class of a legend: the values above `lower`, up to and including `upper`."""
 
     lower: float
     upper: float
@@ -28,6 +28,8 @@ class Band:
 
 @dataclass(frozen=True)
 class Legend:
+    """The classes by which a map colours one column, from the lowest to the highest."""
+
     column: str
     bands: list[Band]
     is_change: bool
@@ -35,7 +37,11 @@ class Legend:
 
 
 def legend(column: str, values: "pd.Series", is_share: bool = False) -> Legend | None:
-    """None if the column holds no number."""
+    """Divides a column's values into up to six classes; None if it holds no number.
+
+    A column named `change` gets classes that are symmetric about 0. If `is_share`, labels are
+    percentages.
+    """
     if values.dtype.kind not in "iuf":
         return None
     numbers = values.to_numpy(float, na_value=np.nan)

@@ -21,7 +21,11 @@ class _Pen(NamedTuple):
 
 
 def style(legend: Legend | None, dimension: int, places: int) -> str:
-    """For points, lines or polygons: dimension 0, 1 or 2. With no legend, all are grey."""
+    """The QML text that draws a layer by this legend, or all in grey without one.
+
+    `dimension` is 0, 1 or 2 for points, lines or polygons. With many `places`, each is drawn
+    smaller.
+    """
     room = (_UNCROWDED[dimension > 0] / max(places, 1)) ** 0.25
     pen = _Pen(dimension, min(max(room, _SMALLEST), 1))
     root = Element("qgis", version="3.22.0", styleCategories="Symbology")

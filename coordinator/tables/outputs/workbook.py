@@ -31,6 +31,7 @@ class _Column:
 
 
 def write_workbook(content: Content, path: Path) -> None:
+    """Writes the table with a frozen header and a filter, if it fits Excel's limits."""
     import xlsxwriter
 
     rows, width = content.table.shape

@@ -38,7 +38,10 @@ _UNWRITABLE = (".xls", ".ods", ".shp", ".zip", ".tsv")
 
 
 def check_writable(path: Path, placeless: str | None = None) -> None:
-    """For use before long work. `placeless` names the rows, if they will have no place."""
+    """Refuses an output's name or format that cannot work, so that long work is not lost.
+
+    `placeless` names the rows, if they will have no place on a map.
+    """
     refuse_folder(path)
     if path.suffix.lower() in _UNWRITABLE:
         raise InputError(
@@ -55,7 +58,11 @@ def write_table(
     shapes: Callable[[], Any] | None = None,
     figure: str | None = "value",
 ) -> None:
-    """Geometry comes from `shapes()`, or else from lat and lon. A style shows `figure`."""
+    """Writes a table, whole or not at all, in the format of the path's suffix.
+
+    Geometry comes from `shapes()`, or else from lat and lon. A GeoPackage is coloured by the column
+    `figure`.
+    """
     has_places = shapes or {"lat", "lon"} <= set(table)
     check_writable(path, None if has_places else "rows without lat and lon")
     chosen = _format(path)
@@ -79,6 +86,7 @@ def _with_bytes_as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def points(table: pd.DataFrame) -> Any:
+    """A shapely point for each row's `lon` and `lat`, or None where one is missing."""
     xy = table[["lon", "lat"]].to_numpy(float, na_value=np.nan)
     return np.where(np.isnan(xy).any(1), None, shapely.points(xy))
 

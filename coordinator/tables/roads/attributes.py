@@ -50,7 +50,7 @@ def items(text: str) -> list[str]:
 
 
 def road_class(text: str) -> str:
-    """Of several, the highest."""
+    """The road class in a cell; of several, the highest."""
     found = items(text)
     if text.startswith("[") or any(item in CLASS_RANKS for item in found):
         return max(sorted(found), key=lambda item: CLASS_RANKS.get(item, -1))
@@ -58,21 +58,23 @@ def road_class(text: str) -> str:
 
 
 def street(text: str) -> str:
-    """Of several names, the first by the alphabet, as osmnx lists them in any order."""
+    """The street's name in a cell; of a list, whose order is chance, the first from A to Z."""
     return min(items(text)) if text.startswith("[") else text
 
 
 def oneway(text: str) -> str:
+    """Returns "yes" if every value in the cell marks a one-way road, and else "no"."""
     return "yes" if all(item.lower() in _ONE_WAY for item in items(text)) else "no"
 
 
 def lanes(text: str) -> float:
+    """The number of lanes in a cell, or the mean of several; NaN if it gives none."""
     numbers = [item.replace(",", ".") for item in items(text) if _LANES.fullmatch(item)]
     return _mean([float(each) for each in numbers])
 
 
 def maxspeed(text: str) -> float:
-    """In km/h. Words such as `signals` say nothing."""
+    """The speed limit in a cell in km/h, or the mean of several; NaN for such as `signals`."""
     return _mean([_kmh(item.lower().replace("uk:", "gb:")) for item in items(text)])
 
 
@@ -86,6 +88,7 @@ READERS: dict[str, Callable[[str], str | float]] = {
 
 
 def read(name: str, text: "pd.Series") -> "pd.Series":
+    """A column of text as the attribute `name`: floats for lanes and speeds, else text."""
     codes, distinct = pd.factorize(text.fillna(""))
     values = pd.Series(map(READERS[name], distinct), dtype=float if name in NUMBERS else "str")
     return values.take(codes).set_axis(text.index)

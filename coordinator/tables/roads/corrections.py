@@ -30,7 +30,10 @@ _SAME_DEGREES = 1e-4  # a spreadsheet may round a position
 def listed(
     options: pd.DataFrame, guesses: "pd.Series", places: pd.DataFrame, roads: Roads
 ) -> pd.DataFrame:
-    """A row for each place in `options`, the oddest first. Roads go by their row in the file."""
+    """The table of doubtful matches: each place with its guessed road and the next best.
+
+    The oddest count comes first. Roads go by their row in the file.
+    """
     is_guess = options["road"] == guesses[options["place"]].to_numpy()
     first = options.drop_duplicates("place").set_index("place")
     table = places.loc[first.index].drop(columns=["bearing", "is_directed"]).assign(road=None)
@@ -45,7 +48,11 @@ def listed(
 
 
 def write(doubtful: pd.DataFrame, beside: Path, layout: Layout) -> None:
-    """Corrections are never overwritten, nor is an input of that name."""
+    """Lists the doubtful matches in a .matches.csv file beside an output.
+
+    With none, it removes an earlier list. Corrections are never overwritten, nor is an input of
+    that name.
+    """
     if not layout.roads or (beside.exists() and not beside.is_file()):
         return
     path = beside.with_name(beside.name.removesuffix(".gz")).with_suffix(".matches.csv")
@@ -63,7 +70,11 @@ def write(doubtful: pd.DataFrame, beside: Path, layout: Layout) -> None:
 
 
 def read(path: Path, places: pd.DataFrame, roads: Roads) -> pd.DataFrame:
-    """By place: its `road` (NaN for none), the lat and lon on it, and whether it `is_changed`."""
+    """Reads a corrected list of matches, as a table with a row for each place that it names.
+
+    It has the `road` (NaN for none), the `lat` and `lon` on that road, and whether the match
+    `is_changed`.
+    """
     try:
         sheet = Opener(Layout(), ["road", "guess", "lat", "lon"]).sheet(path)
     except Undecodable:

@@ -26,6 +26,8 @@ _COMPASS = {"n": 0, "ne": 45, "e": 90, "se": 135, "s": 180, "sw": 225, "w": 270,
 
 @dataclass(frozen=True)
 class Joined:
+    """A table with its roads' attributes, and what the matching found out about its rows."""
+
     table: pd.DataFrame
     on_a_road: Bools
     doubtful: pd.DataFrame  # as `corrections` writes them
@@ -33,7 +35,10 @@ class Joined:
 
 
 def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str] = ()) -> Joined:
-    """A column of the table's own gets the suffix _input, unless it is to be `kept`."""
+    """Matches each site to a road, and adds that road's attributes to the site's rows.
+
+    A column of the table's own with such a name gets the suffix _input, unless it is to be `kept`.
+    """
     roads.need_classes()
     places, which = _places(table)
     near = matching.candidates(roads, places)
@@ -79,6 +84,7 @@ def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str
 
 
 def site_labels(rows: pd.DataFrame) -> str:
+    """The first few rows' sites for a message, by name or else by position."""
     if "sensor_id" in rows:
         return some(rows["sensor_id"], 3)
     return some(

@@ -48,7 +48,9 @@ def candidates(roads: Roads, places: pd.DataFrame) -> pd.DataFrame:
 def ranked(roads: Roads, near: pd.DataFrame, sizes: Floats) -> pd.DataFrame:
     """For each place its streets, the likeliest first, with their `chance` and `oddness`.
 
-    Pieces of one street and class are no rivals: the best stands for all.
+    `sizes` has each place's count, and `oddness` is how many standard deviations that lies from the
+    usual for the road's class. Pieces of one street and class are no rivals: the best stands for
+    all.
     """
     near = near.assign(
         kind=roads.text(ROAD_CLASS)[near["road"]], street=roads.text(STREET)[near["road"]]

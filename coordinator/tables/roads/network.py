@@ -40,15 +40,19 @@ _COLUMNS = {
 
 @dataclass(frozen=True)
 class Roads:
+    """The lines of a file of roads, with each one's class, name and other attributes."""
+
     sheet: Sheet  # its geometry is in degrees
     attributes: pd.DataFrame  # those that the file has, under Leafcast's names; by position
     is_osm: bool = False
 
     @property
     def shapes(self) -> Any:
+        """Each road's shapely line, in degrees of longitude and latitude."""
         return self.sheet.frame[GEOMETRY].to_numpy()
 
     def need_classes(self) -> None:
+        """Refuses roads whose file has no column of road classes."""
         if ROAD_CLASS not in self.attributes:
             raise InputError(
                 f"{self.sheet.source} has no road class among {some(self.sheet.columns, 8)}; "
@@ -56,13 +60,14 @@ class Roads:
             )
 
     def text(self, name: str) -> "np.ndarray":
+        """One attribute of each road, with empty text where it is missing."""
         return self.attributes.reindex(columns=[name], fill_value="")[name].to_numpy(
             object, na_value=""
         )
 
     @cached_property
     def described(self) -> Sheet:
-        """To select and group by: with the attributes, and the file's classes as they were read."""
+        """The sheet to select and group roads by, with their attributes and tidied classes."""
         frame = self.sheet.frame
         read = self.attributes.set_axis(frame.index)
         own = {
@@ -75,7 +80,11 @@ class Roads:
         )
 
     def near(self, lat: Floats, lon: Floats, reach_metres: float) -> pd.DataFrame:
-        """place, road, metres and the road's bearing there, for every road within reach."""
+        """A row for each `place` and each `road` within reach of it, both by their number.
+
+        It has the `metres` between them, and the `lat`, `lon` and `bearing` of the road's nearest
+        point. The bearing is in degrees from north.
+        """
         points = shapely.points(np.nan_to_num(self.metres(np.column_stack([lon, lat]))))
         place, road = shapely.STRtree(self.lines).query(points, "dwithin", reach_metres)
         lines, points = self.lines[road], points[place]
@@ -92,7 +101,7 @@ class Roads:
 
     @cached_property
     def lines(self) -> Any:
-        """In metres, near enough for distances within a city."""
+        """Each road's line in metres east and north, near enough for distances in a city."""
         return shapely.transform(self.shapes, self.metres)
 
     @cached_property
@@ -123,7 +132,7 @@ class Network:
 
     @classmethod
     def of(cls, table: pd.DataFrame, geometry: "pd.Series | None") -> "Network | None":
-        """From a table that was read already, if its rows are lines."""
+        """The network of a table that was read already; None unless all its rows are lines."""
         if geometry is None or not shapely.is_geometry(shapes := geometry.to_numpy(object)).all():
             return None
         known = table[[name for name in attributes.READERS if name in table]]
@@ -141,11 +150,16 @@ class Network:
 
     @cached_property
     def km(self) -> Floats:
+        """The length in kilometres of each road that is asked for."""
         return lengths_km(self.roads.shapes[self.asked])
 
 
 def read_roads(path: Path, layout: Layout) -> Roads:
-    """The options for the counts' file do not apply, but for those that a Shapefile may lack."""
+    """Reads a file of roads, and leaves out footways and rows that are no line.
+
+    The layout's options for the counts' file do not apply, but for the encoding and the coordinate
+    system, which a Shapefile may lack.
+    """
     encoding = layout.encoding if path.suffix == ".shp" else None
     with with_options("origin", *["encoding"] * (path.suffix == ".shp"), sheet="roads-layer"):
         own = Layout(encoding=encoding, sheet=layout.roads_layer, origin=layout.origin)

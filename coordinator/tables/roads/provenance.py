@@ -13,10 +13,12 @@ _IN_SUMO, _SUMO_HEAD_BYTES = (b"<osm-files", b'"highway.'), 200_000
 
 
 def has_osm_columns(columns: Iterable[object]) -> bool:
+    """Whether any column has a name that exports of OpenStreetMap use, such as `highway`."""
     return any(names.plain(str(name)) in _COLUMNS for name in columns)
 
 
 def is_osm_file(path: Path) -> bool:
+    """Whether a file is an extract of OpenStreetMap, or a SUMO network built from one."""
     if not is_xml(path):
         return bool({".osm", ".pbf"} & set(path.suffixes))
     with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:

@@ -16,7 +16,10 @@ _WHERE_ON_IT = re.compile(
 
 
 class StreetNames:
-    """Words that many of the map's names share, such as Street, count for little."""
+    """Compares street names by their words, given all the names on a map.
+
+    Words that many of those share, such as Street, count for little.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         distinct = set(names)
@@ -24,7 +27,7 @@ class StreetNames:
         self._count = len(distinct)
 
     def likeness(self, counted: str, mapped: str) -> float:
-        """From 0 to 1."""
+        """How alike a count's street name and a map's are, from 0 (not at all) to 1."""
         ours, theirs = _words(counted), _words(mapped)
         if not (ours and theirs):
             return 0

@@ -17,7 +17,7 @@ MAX_ZONES = 20_000
 
 
 def read_zones(path: Path) -> tuple[pd.DataFrame, Any]:
-    """The file's own columns, and each row's polygon in degrees."""
+    """Reads a file of districts: its own columns, and each row's polygon in degrees."""
     with with_options():
         sheet = Opener(Layout()).sheet(path)
     if not 0 < len(sheet) <= MAX_ZONES:

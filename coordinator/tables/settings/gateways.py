@@ -9,7 +9,7 @@ from coordinator.tables.layout import Layout
 
 
 def read_gateways(source: Source) -> pd.DataFrame:
-    """Their lat and lon."""
+    """The `lat` and `lon` of each LoRaWAN gateway. A row with no position is refused."""
     sheet = Opener(Layout()).sheet(source)
     if not len(sheet):
         raise InputError(f"{sheet.source} lists no gateway; add a row with its lat and lon")

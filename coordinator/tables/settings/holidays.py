@@ -16,7 +16,10 @@ MAX_DATES = 10_000
 
 
 def read_dates(path: Path, given: Layout) -> list[tuple[date, str]]:
-    """Dates with one name are taken to be alike."""
+    """The file's dates in order, each with its name or an empty one.
+
+    Holidays with one name are taken to be alike.
+    """
     # The counts' options would apply to both files, so the advice names none.
     with with_options():
         return _read(path, Layout(day_first=given.day_first, encoding=given.encoding))

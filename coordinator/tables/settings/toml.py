@@ -12,6 +12,8 @@ MAX_BYTES = 1_000_000
 
 
 class Section(BaseModel):
+    """The base of a table of settings: frozen, with no unknown key, infinity or NaN."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
@@ -19,6 +21,7 @@ S = TypeVar("S", bound=BaseModel)
 
 
 def read_toml(path: Path, schema: type[S]) -> S:
+    """Reads a TOML file into its schema, or refuses it in one line that names the mistake."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     if path.stat().st_size > MAX_BYTES:
@@ -35,6 +38,7 @@ def read_toml(path: Path, schema: type[S]) -> S:
 
 
 def checked(data: dict[str, Any], schema: type[S], source: str) -> S:
+    """Validates settings against a schema. A refusal names the `source` and the key."""
     try:
         return schema.model_validate(data)
     except ValidationError as invalid:

@@ -26,6 +26,10 @@ _SAME_ROOTS |= {"detectors": _ADDITIONAL}
 
 
 def read_run(paths: Sequence[Path], layout: Layout) -> Sheet:
+    """Reads a network and its edge or loop output, as a row for each site and interval.
+
+    The two directions of a road are added up, unless the layout has `mean`.
+    """
     files = _by_kind(paths)
     if bool(files[_EDGES]) == bool(files[_LOOPS]):
         raise InputError(

@@ -18,23 +18,27 @@ _MAX_SECONDS = 100 * 365 * 86400
 
 
 class Element(NamedTuple):
+    """An XML element's opening tag, with its file and line for messages."""
+
     path: Path
     line: int
     tag: str
     attributes: dict[str, str]
 
     def text(self, name: str) -> str:
+        """The value of an attribute, which the element must have."""
         if name not in self.attributes:
             raise self.error(f"has no {name}")
         return self.attributes[name]
 
     def number(self, name: str, least: float = -math.inf) -> float:
+        """An attribute as a finite number, which must not be below `least`."""
         if not least <= (number := _float(self.text(name))) < math.inf:
             raise self._invalid(name)
         return number
 
     def seconds(self, name: str) -> float:
-        """From 3600.00, 01:00:00 or, with days, 1:01:00:00."""
+        """An attribute in seconds, from 3600.00, 01:00:00 or, with days, 1:01:00:00."""
         parts = [_float(part) for part in reversed(self.text(name).split(":"))]
         seconds = sum(part * unit for part, unit in zip(parts, _CLOCK_SECONDS, strict=False))
         if len(parts) not in (1, 3, 4) or not 0 <= seconds < _MAX_SECONDS:
@@ -42,7 +46,7 @@ class Element(NamedTuple):
         return seconds
 
     def points(self, name: str, least: int = 2) -> list[tuple[float, float]]:
-        """From `x,y x,y`, without the heights."""
+        """An attribute such as `x,y x,y` as at least `least` points, without heights."""
         listed = (f"{point},".split(",") for point in self.text(name).split())
         points = [(_float(x), _float(y)) for x, y, *_ in listed]
         if len(points) < least or math.isnan(sum(map(sum, points))):
@@ -50,6 +54,7 @@ class Element(NamedTuple):
         return points
 
     def error(self, problem: str) -> InputError:
+        """The error to raise about this element, with its file, line and tag."""
         return InputError(f"{self.path}, line {self.line}: <{self.tag[:40]}> {problem}")
 
     def _invalid(self, name: str) -> InputError:
@@ -57,11 +62,12 @@ class Element(NamedTuple):
 
 
 def is_xml(path: Path) -> bool:
+    """Whether a file is named .xml or .xml.gz, and so is taken for one of SUMO's."""
     return path.name.lower().endswith((".xml", ".xml.gz"))
 
 
 def read_elements(path: Path) -> Iterator[Element]:
-    """In the order that they open, so the root is the first."""
+    """Yields a file's elements in the order that they open, so the root is the first."""
     parser, depth, fed = expat.ParserCreate(), 0, 0
     found: list[Element] = []
 

@@ -29,6 +29,8 @@ _KMH_PER_METRE_A_SECOND = 3.6
 
 @dataclass
 class Edge:
+    """One direction of a road between two junctions, as SUMO has it."""
+
     id: str
     element: Element
     lanes: list[Element] = field(default_factory=list)  # for motor traffic
@@ -42,17 +44,21 @@ class Edge:
 
     @property
     def directions(self) -> list["Edge"]:
+        """This edge, and its opposite if the road is two-way."""
         return [self, self.opposite] if self.opposite else [self]
 
 
 @dataclass(frozen=True)
 class Net:
+    """A SUMO network's edges by id, and the way from its metres to degrees."""
+
     path: Path
     edges: dict[str, Edge]  # that carry motor traffic
     other_edges: set[str]  # such as paths and rails
     to_lon_lat: Callable[[Floats], Floats]
 
     def roads(self) -> Sheet:
+        """A sheet with a row for each road: its attributes, and its line in degrees."""
         roads = [edge for edge in self.edges.values() if edge.road is edge]
         frame = describe(roads).assign(
             opposite_edge=[road.opposite.id if road.opposite else "" for road in roads],
@@ -62,7 +68,10 @@ class Net:
         return Sheet(str(self.path), frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
 
     def carries_motors(self, edges: Iterable[str], source: str) -> list[bool]:
-        """An edge that is not in the network at all shows that it is another run's."""
+        """Whether each of these edges is a road for motor traffic.
+
+        It refuses an edge that the network lacks, which shows that `source` is another run's.
+        """
         named = list(edges)
         if unknown := [
             name
@@ -77,6 +86,10 @@ class Net:
 
 
 def read_net(path: Path, layout: Layout) -> Net:
+    """Reads a .net.xml file, and pairs the two edges of each two-way street.
+
+    The layout's `origin` places a network that has no projection.
+    """
     elements = read_elements(path)
     if (root := next(elements)).tag != "net":
         raise root.error("starts no SUMO network; give the .net.xml file")
@@ -105,7 +118,10 @@ def read_net(path: Path, layout: Layout) -> Net:
 
 
 def describe(roads: list[Edge]) -> pd.DataFrame:
-    """Lanes are those of both directions, as in OpenStreetMap."""
+    """A row for each road, with its edge, street, class, lanes, km/h and whether one-way.
+
+    Lanes are those of both directions, as in OpenStreetMap.
+    """
     lanes = [[lane for edge in road.directions for lane in edge.lanes] for road in roads]
     speeds = np.array([max(lane.number("speed", 0) for lane in each) for each in lanes])
     frame = pd.DataFrame(

@@ -50,7 +50,10 @@ class _Tally:
 def read_edge_output(
     paths: Sequence[Path], edges: Collection[str], chosen: str | None
 ) -> pd.DataFrame:
-    """edgeData or laneData. `edges` are the network's, and `chosen` is the one id to take."""
+    """The vehicles that entered or started on each edge, from edgeData or laneData.
+
+    `edges` are the network's, and `chosen` is the id of the one output to take.
+    """
     source = some(paths, 2)
     sets = {(path, name): tally for path in paths for name, tally in _edge_sets(path).items()}
     for (_, name), tally in sets.items():
@@ -74,6 +77,7 @@ def read_edge_output(
 
 
 def read_loop_output(paths: Sequence[Path]) -> pd.DataFrame:
+    """The vehicles that passed each induction loop in each interval."""
     tally = _Tally()
     counted_until: dict[str, float] = {}
     for path in paths:

@@ -19,6 +19,8 @@ _ABREAST_METRES = 10
 
 @dataclass(frozen=True)
 class Site:
+    """A place on a road, whose count is the sum of some edges or loops."""
+
     name: str
     parts: list[str]  # the edges or loops that it sums
     edges: list[Edge]  # one for each direction that it counts
@@ -27,6 +29,7 @@ class Site:
 
 
 def edge_sites(names: Sequence[str], net: Net, source: str) -> list[Site]:
+    """A site at the middle of each of these edges that carries motor traffic."""
     is_road = net.carries_motors(names, source)
     edges = [net.edges[name] for name, kept in zip(names, is_road, strict=True) if kept]
     _tell_left_out(source, "edges", [name for name in names if name not in net.edges])
@@ -45,7 +48,10 @@ def edge_sites(names: Sequence[str], net: Net, source: str) -> list[Site]:
 def loop_sites(
     names: Sequence[str], definitions: Mapping[str, Element], net: Net, source: str
 ) -> list[Site]:
-    """Loops abreast are one site. Two on one lane see the same vehicles, and never are."""
+    """The sites of these induction loops, where loops abreast are one site.
+
+    Two on one lane see the same vehicles, and are never added up.
+    """
     if undefined := [name for name in names if name not in definitions]:
         raise InputError(
             f"{source} does not say where its loops are ({some(undefined, 3)}); "

@@ -41,6 +41,8 @@ _TWO_STAMPS = r"^(.{8,}?\d:\d\d\S*)(?:/| [-–] | to | bis )\d.{7,}\d:\d\d\S*$"
 
 
 class Stamp(NamedTuple):
+    """A cell's text divided into its date, its time of day and its offset from UTC."""
+
     date: str
     clock: str = ""
     offset: float = np.nan  # in seconds
@@ -48,7 +50,7 @@ class Stamp(NamedTuple):
 
 @lru_cache(2**17)
 def clock_seconds(text: str) -> float:
-    """Since midnight, of 7, 07:30, 0730, 7.30 pm or 07:00-08:00. NaN for anything else."""
+    """The seconds since midnight of 7, 07:30, 0730, 7.30 pm or 07:00-08:00; else NaN."""
     if not (parts := _CLOCK.fullmatch(text.strip().lower())):
         return np.nan
     hour, minute = int(parts[1]), int(parts[2] or 0)
@@ -67,6 +69,7 @@ def _shared_half(span: re.Match[str]) -> str:
 
 
 def split(text: str) -> Stamp:
+    """Divides a cell into date, time of day and offset. With no clock, all of it is date."""
     if len(text) > MAX_CHARACTERS:
         return Stamp("too long")
     parts = next(filter(None, (each.fullmatch(text) for each in _STAMPS)), None)
@@ -81,7 +84,10 @@ def split(text: str) -> Stamp:
 
 
 def split_all(text: "pd.Series") -> tuple[list[Stamp], bool]:
-    """A column's distinct cells, empty where missing; and whether they are spans of time."""
+    """Splits a column's distinct cells, and says whether they are spans of time.
+
+    A span such as 2024-03-01 07:00-08:00 gives its start. A missing cell must be empty text.
+    """
     known = text[text != ""]
     starts = _starts_of_spans(known) if len(known) else None
     if starts is not None:
@@ -108,7 +114,11 @@ def _starts_of_spans(text: "pd.Series") -> "pd.Series | None":
 
 
 def times_of_day(text: "pd.Series") -> tuple[Floats, Floats, bool]:
-    """Seconds and offsets of a column's distinct cells, and whether they are surely starts."""
+    """Reads a column's distinct cells as seconds since midnight, or NaN.
+
+    It also returns each one's offset from UTC in seconds, and whether they surely are the starts of
+    intervals.
+    """
     numbers = to_floats(text)
     known = np.unique(numbers[~np.isnan(numbers)])
     if len(known) and len(known) == (text != "").sum():
@@ -150,7 +160,7 @@ def _counted(numbers: Floats, known: Floats, text: "pd.Series") -> tuple[Floats,
 
 
 def longer_spans(text: "pd.Series") -> Bools:
-    """Those such as 00:00-24:00 among hours, which are totals."""
+    """Whether each cell is a span far longer than the rest, such as 00:00-24:00, a total."""
     ends = text.str.extract(r"^(\d\d?(?:[:h.]\d\d)?) ?[-–] ?(\d\d?(?:[:h.]\d\d)?)$").fillna("")
     start, end = (ends[i].map(clock_seconds).astype(float) for i in (0, 1))
     lengths = (end - start - 1) % DAY_SECONDS

@@ -41,7 +41,11 @@ _ORDERS = {"day": (2, 1, 0), "month": (2, 0, 1), "year": (0, 1, 2)}
 def date_seconds(
     texts: Sequence[str], layout: Layout, error: Callable[[Bools, str], InputError]
 ) -> Floats:
-    """Since 1970; NaN for all that is no date. `error` words a problem with some of the texts."""
+    """Each date as seconds since 1970, or NaN if it is no date.
+
+    It refuses dates whose order of day, month and year is open. `error` words that refusal, given
+    which of the texts it is about.
+    """
     distinct = set(texts)
     found = _open_to_order(distinct, layout)
     orders = _orders(found.values(), layout)
@@ -60,7 +64,7 @@ def date_seconds(
 
 
 def with_shown_order(texts: set[str], layout: Layout) -> Layout:
-    """The layout, with the order that these dates show, if they show one."""
+    """The layout with the order of day, month and year that these dates settle, if any."""
     found = _open_to_order(texts, layout).values()
     orders = _orders(found, layout)
     # Dates that read alike in every order show nothing.
@@ -86,7 +90,7 @@ def looks_like_a_date(text: str) -> bool:
 
 @lru_cache(1024)
 def month_number(text: str) -> int:
-    """Of 3, Mar, März or marzo; 0 for anything else."""
+    """The month, from 1 to 12, of a text such as 3, Mar, März or marzo; else 0."""
     word = names.plain(text)
     if word.isdecimal() or len(word) < 3:
         return int(word) if word.isdecimal() and len(word) < 3 and int(word) <= 12 else 0

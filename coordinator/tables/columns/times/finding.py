@@ -30,10 +30,11 @@ Choice = list[str]  # the columns that make one time
 def time_columns(
     sheet: Sheet, layout: Layout, sites: Sequence[str] | None = None, taken: Sequence[str] = ()
 ) -> Choice:
-    """As `read_times` takes them; none for a table without time.
+    """The columns that hold the time of counts, as `read_times` takes them; or none.
 
     With the columns that name the `sites`, an unusual name counts only for a time that runs on at
-    each site: a day of installation or of a survey does not make a series.
+    each site: a day of installation or of a survey does not make a series. Columns that are `taken`
+    have another role.
     """
     if layout.time:
         return _given(sheet, layout.time)
@@ -51,7 +52,10 @@ def time_columns(
 
 
 def asked_time_columns(sheet: Sheet, layout: Layout) -> Choice:
-    """Queries make no series, so only names tell, or a single column with a date and a clock."""
+    """The columns that hold the time of queries, or none.
+
+    Queries make no series, so only names tell, or a single column with a date and a clock.
+    """
     if layout.time:
         return _given(sheet, layout.time)
     kinds = _kinds(sheet, set())
@@ -72,7 +76,7 @@ def _is_of_the_record(name: str) -> bool:
 
 
 def marks_ends(columns: Choice) -> bool:
-    """Such as `End_Time` or `Hour ending`."""
+    """Whether the names say that a time ends its interval, as `End_Time` does."""
     return _side(columns) > 0
 
 

@@ -29,7 +29,10 @@ _SUMMARY = re.compile(names.SUMMARY, re.IGNORECASE)
 
 
 class Kinds:
-    """Judged on a sample of the rows, so that a wide sheet takes no longer than to read it."""
+    """Sorts some of a sheet's columns by the part of a time that their cells could be.
+
+    It judges on a sample of the rows, so that a wide sheet takes no longer than to read it.
+    """
 
     def __init__(self, sheet: Sheet, columns: Sequence[str]) -> None:
         self._sheet, self._columns = sheet, columns
@@ -42,21 +45,22 @@ class Kinds:
 
     @cached_property
     def stamps(self) -> list[str]:
-        """Dates with a time of day that varies."""
+        """The columns of dates with a time of day that varies."""
         return [name for name, clocks in self._dated.items() if len(clocks) > 1]
 
     @cached_property
     def clocked(self) -> list[str]:
-        """Dates with a time of day other than midnight, if only one."""
+        """The columns of dates with any time of day but midnight, even if it never varies."""
         return [name for name, clocks in self._dated.items() if clocks - {0}]
 
     @cached_property
     def dates(self) -> list[str]:
+        """The columns of dates with no time of day, or always the same one."""
         return [name for name, clocks in self._dated.items() if len(clocks) == 1]
 
     @cached_property
     def hours(self) -> list[str]:
-        """Times of day beyond doubt."""
+        """The columns that hold times of day beyond doubt."""
         found = [
             name
             for name in self._columns
@@ -68,6 +72,7 @@ class Kinds:
 
     @cached_property
     def named_hours(self) -> list[str]:
+        """The columns that have a usual name for the hour, and cells that fit it."""
         return [
             name
             for name in self._columns
@@ -76,7 +81,7 @@ class Kinds:
 
     @cached_property
     def perhaps_hours(self) -> list[str]:
-        """Whole numbers that run over the hours of a day, or over its quarter hours."""
+        """The columns of whole numbers that run over a day's hours or quarter hours."""
 
         def runs(name: str) -> bool:
             low, high = self._range(name)
@@ -90,20 +95,23 @@ class Kinds:
 
     @cached_property
     def halves(self) -> list[str]:
-        """A column of am and pm, or nothing."""
+        """A list of the first column of am and pm; empty if there is none."""
         found = (name for name in self._columns if self._mostly(name, HALF.fullmatch))
         return list(found)[:1]
 
     @cached_property
     def years(self) -> list[str]:
-        """A number for each row is an id, though it may run from 2001 to 2010."""
+        """The columns of years that recur.
+
+        A column with another number in each row is an id, though it may run from 2001 to 2010.
+        """
         found = filter(self._is_year, self._columns)
         recurring = (name for name in found if 2 * len(self._text(name)) <= len(self._cells[name]))
         return list(islice(recurring, _MOST_TRIED))
 
     @cached_property
     def named_day(self) -> list[str]:
-        """Year, month and day, or nothing."""
+        """The columns named for the year, the month and the day; empty unless all are there."""
         year = self._named(
             names.YEAR, lambda name: self._is_year(name) or self._within(name, 0, 99)
         )
@@ -113,7 +121,7 @@ class Kinds:
 
     @cached_property
     def unnamed_day(self) -> list[str]:
-        """A year beside what could be a month and a day, and the hour and minute after them."""
+        """Adjacent columns that could be year, month and day, and any hour and minute."""
         columns = list(self._columns)
         for at in map(columns.index, self.years):
             for three in (columns[at : at + 3], columns[max(at - 2, 0) : at + 1][::-1]):
@@ -128,6 +136,7 @@ class Kinds:
         return []
 
     def is_time_of_day(self, name: str) -> bool:
+        """Whether most of a column's cells can be read as a time of day, with no date."""
         return name not in self._dated and self._mostly(
             name, lambda text: not np.isnan(clock_seconds(text.zfill(2)))
         )

@@ -24,6 +24,8 @@ _NOON = DAY_SECONDS // 2
 
 @dataclass(frozen=True)
 class Stamps:
+    """Each row's local time, and whether those are known to start their intervals."""
+
     times: "pd.Series"  # local; NaT where missing
     are_starts: bool = False  # the cells show it, or have been moved to the start
 
@@ -41,6 +43,7 @@ class _Parts:
 def read_times(
     sheet: Sheet, columns: list[str], layout: Layout, zone: Callable[[], str]
 ) -> "pd.Series":
+    """Each row's local time, or NaT where it is missing, as `read_stamps` reads it."""
     return read_stamps(sheet, columns, layout, zone).times
 
 
@@ -51,9 +54,10 @@ def read_stamps(
     zone: Callable[[], str],
     is_series: bool = False,
 ) -> Stamps:
-    """A date, or year, month and day; then perhaps hour, minute and second.
+    """Reads local times from a date, or year, month and day; then any hour, minute and second.
 
-    Times with an offset are moved into `zone`. In a series, the order of the rows tells too.
+    Times with an offset are moved into the zone that `zone()` names. In a series, the order of the
+    rows tells too whether a midnight ends its day.
     """
     cells = sheet.frame[columns[0]]
     if cells.dtype.kind == "M" and len(columns) == 1:
@@ -92,6 +96,7 @@ def _typed(cells: "pd.Series", columns: list[str], zone: Callable[[], str]) -> S
 
 
 def is_utc(columns: list[str]) -> bool:
+    """Whether any of these columns has UTC or GMT as a word of its name."""
     return any({"utc", "gmt"} & set(names.words(name)) for name in columns)
 
 

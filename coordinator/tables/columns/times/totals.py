@@ -14,6 +14,7 @@ _MOST_SUBTITLES = 5  # rows under the header
 
 
 def totals_in(sheet: Sheet, columns: Sequence[str]) -> Bools:
+    """Whether each row is a total, an average or a subtitle, by these columns of its time."""
     found = np.zeros(len(sheet), bool)
     for name in columns:
         if sheet.frame[name].dtype.kind in "iufM":

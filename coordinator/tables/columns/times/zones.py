@@ -13,7 +13,10 @@ from coordinator.errors import InputError, closest
 def zone_at(
     lat: ArrayLike, lon: ArrayLike, chosen: str | None = None, rows: Ints | None = None
 ) -> str:
-    """That of the middle site, unless the user chose one. Each counts for its `rows`."""
+    """The name of the time zone at the middle site by longitude, or else the `chosen` one.
+
+    Each position counts for its number of `rows`. With no position, the zone is UTC.
+    """
     if chosen:
         check_zone(chosen)
         return chosen
@@ -34,12 +37,16 @@ def zone_at(
 
 
 def check_zone(name: str) -> None:
+    """Refuses a name that is no time zone, and suggests the closest one."""
     if name not in (zones := available_timezones()):
         raise InputError(f"no time zone '{name}'; the closest is '{closest(name, zones)[0]}'")
 
 
 def utc_seconds(local: "pd.Series", earlier: ArrayLike, zone: str) -> Ints:
-    """`earlier` says which rows of an hour that a clock change repeats are its first round."""
+    """Local times as seconds since 1970 in UTC.
+
+    `earlier` says which rows of an hour that a clock change repeats are its first round.
+    """
     aware = local.dt.tz_localize(zone, ambiguous=np.asarray(earlier), nonexistent="shift_forward")
     seconds: Ints = aware.dt.tz_convert(None).to_numpy("datetime64[s]").astype(np.int64)
     return seconds
