@@ -23,7 +23,11 @@ _REACH = 1.645
 
 
 def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
-    """For a calendar year, or else for the twelve months up to the last count."""
+    """A row for each site, with its annual average day as `value`, and a 90% interval.
+
+    It is for a calendar year, or else for the twelve months up to the last count. Counts are summed
+    over the day, and levels averaged. docs/counters.md explains the other columns.
+    """
     history, quantity = history_of(counts, "none")
     scale, names, daily = history.scale, history.sites.index, daily_means(history)
     last = pd.Timestamp(year, 12, 31) if year else daily["date"].max()

@@ -18,6 +18,8 @@ COLUMNS = ["sensor_id", "kind", "start", "end", "days", "stuck_at", "change"]
 
 @dataclass(frozen=True)
 class Checked:
+    """What `check` found: a row for each fault, and the daily series to draw them on."""
+
     faults: pd.DataFrame
     sites: int
     own: pd.DataFrame  # each day's mean reading, with a column for each site
@@ -25,6 +27,7 @@ class Checked:
 
 
 def check(counts: pd.DataFrame, holidays: str | Calendar | None = None) -> Checked:
+    """Finds the outages, stuck counters and steps in a table of counts with time."""
     with quietly():
         history, _ = history_of(counts, holidays)
     names, scale = history.sites.index, history.scale

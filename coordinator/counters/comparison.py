@@ -24,7 +24,10 @@ _ALIKE_DAYS = 4  # a site's days beside the others are not independent
 
 
 def read_period(text: str, option: str) -> Period:
-    """Both dates are included."""
+    """The first and last date, both included, of a text such as 2024-03-01:2024-03-28.
+
+    `option` is what a refusal calls the text.
+    """
     try:
         first, last = (pd.to_datetime(each.strip(), format="%Y-%m-%d") for each in text.split(":"))
         if first <= last:
@@ -41,7 +44,12 @@ def compare(
     sites: Sequence[str] | None = None,
     holidays: str | Calendar | None = None,
 ) -> pd.DataFrame:
-    """Without `sites`, each is compared with all the others."""
+    """A row for each of the `sites`, with its `change` and the bounds of a 90% interval.
+
+    The change is net of what the other sites did. It is a share for counts, where 0.1 is 10% more,
+    and in the values' unit where `attrs["is_share"]` is false. Without `sites`, each is compared
+    with all the others.
+    """
     if before[1] >= after[0]:
         raise InputError("--before must end before --after starts")
     history, _ = history_of(counts, holidays)

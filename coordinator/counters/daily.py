@@ -15,6 +15,7 @@ from coordinator.progress import quietly
 def history_of(
     counts: pd.DataFrame, holidays: str | Calendar | None = None
 ) -> tuple[History, Quantity]:
+    """The cleaned history of a counts table, and its quantity. It must be a time series."""
     counts = with_implied_drawn(counts)
     series = TimeSeries.of(counts) if "time" in counts else None
     with quietly():
@@ -28,7 +29,11 @@ def history_of(
 
 
 def daily_means(history: History) -> pd.DataFrame:
-    """site, day, date, the day's `mean` reading, and the `share` of the day that was counted."""
+    """A row for each site and day, with its `mean` reading and the `share` that was counted.
+
+    The other columns are `site`, `day` and `date`. Missing hours are made up by the site's usual
+    day.
+    """
     days = history.readings.site_days
     levels, shares = day_levels(history.readings, history.scale)
     columns = {

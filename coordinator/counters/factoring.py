@@ -18,12 +18,19 @@ _OTHER_YEAR_DOUBT = 0.1
 
 @dataclass(frozen=True)
 class Factored:
+    """A site's annual mean reading, and each weekday's, as estimated from a short count."""
+
     level: float  # on the history's scale
     weekdays: Floats
     doubt: float  # a standard deviation on that scale
 
 
 class Permanents:
+    """The sites that counted for most of the year, against which short counts are scaled.
+
+    `weekdays` is (all sites, 7) of annual mean readings, and `first` is the year's first date.
+    """
+
     def __init__(
         self,
         history: History,
@@ -53,7 +60,10 @@ class Permanents:
         )
 
     def factor(self, site: int, counted: pd.DataFrame) -> Factored | None:
-        """None if no other permanent site has those days, or the like days of the year."""
+        """A site's annual average, from its `counted` rows of `daily_means`.
+
+        It is None if no other permanent site has those days, or the like days of the year.
+        """
         distance = np.hypot(*(self._places[self._sites] - self._places[site]).T)
         rows = np.argsort(distance, kind="stable")[:_NEAREST]
         rows, days, doubt = rows[self._sites[rows] != site], counted["day"].to_numpy(), 0.0
