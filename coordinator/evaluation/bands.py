@@ -11,7 +11,11 @@ _FEWEST_SHARE, _FEWEST_ROWS = 0.02, 5  # in the lowest band and the highest
 
 
 def by_band(rows: pd.DataFrame, interval_minutes: int | None) -> pd.DataFrame:
-    """`rows` has `value`, `mean` and `covered`. GEH needs the interval of the counts."""
+    """A row of scores for each band of observed values, and a last one for all.
+
+    `rows` has `value`, `mean` and `covered`. With the interval of the counts, it adds the share
+    within GEH 5.
+    """
     edges = _edges(rows["value"].to_numpy(float))
     names = [f"{low:,.0f} to {high:,.0f}" for low, high in zip([0, *edges], edges, strict=False)]
     names.append(f"{edges[-1] if len(edges) else 0:,.0f} and more")

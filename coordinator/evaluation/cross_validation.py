@@ -31,6 +31,8 @@ _OTHER_SIZES = (0.25, 0.5, 2)
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The held-out scores of every method, and Leafcast's in more detail."""
+
     scores: pd.DataFrame  # a row for each case and method
     sizes: pd.DataFrame  # method, bytes_per_node and smse, on the first fold of new sites
     cells: pd.DataFrame  # for each leaf of `model`: held-out rows, mae and smse at new sites
@@ -48,6 +50,11 @@ def evaluate(
     max_bytes: int | None = None,
     folds: int | None = None,
 ) -> Evaluation:
+    """Cross-validates Leafcast and its baselines, at new sites and with time on later days.
+
+    `experts` and `max_bytes` are as for `train`. There are five `folds` unless given, or three from
+    10,000 sites on.
+    """
     if folds is not None and not 2 <= folds <= MAX_FOLDS:
         raise InputError(f"--folds is {folds}; use 2 to {MAX_FOLDS}")
     if not (fair := is_fair(counts)).all():

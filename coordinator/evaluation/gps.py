@@ -1,4 +1,8 @@
-"""The GP baselines of the Gaussian Model Tree slides. They see positions only."""
+"""Three usual ways to make a GP small, as baselines. They see positions only.
+
+They are those that Buschjäger, Liebig and Morik (ICPRAM 2019) compared the Gaussian Model Tree
+with.
+"""
 
 import numpy as np
 from scipy.linalg.blas import strmm
@@ -49,16 +53,21 @@ def tuned(x: Floats, y: Floats) -> tuple[float, float]:
 
 
 def shuffled(count: int) -> Ints:
+    """The numbers below `count` in a random order, which is the same in every run."""
     return np.random.default_rng(0).permutation(count)
 
 
 def on_subset(x: Floats, y: Floats) -> Gp:
+    """A GP on up to `POINTS` of the points, chosen at random."""
     rows = shuffled(len(x))[:POINTS]
     return Gp(x[rows], y[rows], *tuned(x[rows], y[rows]))
 
 
 def informative_vector_machine(x: Floats, y: Floats) -> Gp:
-    """With Gaussian noise, the point that cuts entropy most is the greedy log-det choice."""
+    """A GP on up to `IVM_POINTS` of the points, each chosen to cut the entropy most.
+
+    With Gaussian noise, that is the greedy log-det choice.
+    """
     pool = shuffled(len(x))[:50_000]
     x, y = x[pool], y[pool]
     length, noise = tuned(x, y)
@@ -94,10 +103,12 @@ class DistributedGp:
 
     @staticmethod
     def join(opinions: Floats) -> tuple[Floats, Floats]:
+        """The committee's mean and variance at each place, from its experts' `opinions`."""
         precision, weighted = opinions.sum(0)
         return weighted / (1 + precision), 1 / (1 + precision)
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
+        """The committee's mean, and its variance as a share of the prior's, at each place."""
         joined = [
             self.join(self.opinions(block)) for block in np.array_split(x, len(x) // 20_000 + 1)
         ]

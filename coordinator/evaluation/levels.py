@@ -12,7 +12,10 @@ from edge.units import WEEK_MINUTES
 
 
 class Levels:
-    """With time, a prediction is a position's level combined with the whole network's week."""
+    """The mean value at each counted position, for a baseline to learn.
+
+    With time, a prediction is a position's level combined with the whole network's week.
+    """
 
     def __init__(self, counts: pd.DataFrame) -> None:
         self._area = Area.around(counts["lat"], counts["lon"])
@@ -28,9 +31,11 @@ class Levels:
             self._proportional = is_proportional(counts["value"].to_numpy(float))
 
     def metres(self, table: pd.DataFrame) -> Floats:
+        """(rows, 2): a table's positions, in metres from the middle of the counts."""
         return metres(self._area.positions(table["lat"], table["lon"]), self._area.centre)
 
     def in_time(self, level: Floats, rows: pd.DataFrame) -> Floats:
+        """Each row's predicted level at its time of the week; unchanged without time."""
         if not self.timed:
             return level
         week = self._week.reindex(minute_of_week(rows)).fillna(self._mean).to_numpy()
@@ -41,6 +46,7 @@ class Levels:
 
 
 def minute_of_week(table: pd.DataFrame) -> Ints:
+    """The minutes from Monday at 0:00 to each row's local time."""
     return local_minutes(table["time"]) % WEEK_MINUTES
 
 

@@ -24,6 +24,8 @@ _FOREST_NODE_BYTES = 12  # feature, threshold and children, packed tightly
 
 @dataclass(frozen=True)
 class Answers:
+    """What a method predicted for the asked rows, and the bytes that a node would need."""
+
     mean: Floats
     bounds: Floats | None  # (2, rows), for methods that give an interval
     bytes_per_node: int
@@ -40,12 +42,14 @@ def leafcast(
     max_bytes: int | None,
     without: Sequence[str] = (),
 ) -> Answers:
+    """Answers with the default model, trained without the columns named in `without`."""
     model = train(known.drop(columns=without, errors="ignore"), experts, max_bytes, covariates)
     mean, *bounds = model.predict(asked)[["mean", "lower", "upper"]].to_numpy().T
     return Answers(mean, np.array(bounds), max(map(len, model.experts)))
 
 
 def paper_tree(known: pd.DataFrame, asked: pd.DataFrame) -> Answers:
+    """Answers with the published Gaussian Model Tree. With time it gives no interval."""
     levels = Levels(known)
     model = train_paper(levels.table if levels.timed else known)
     mean, *bounds = model.predict(asked)[["mean", "lower", "upper"]].to_numpy().T
@@ -54,6 +58,7 @@ def paper_tree(known: pd.DataFrame, asked: pd.DataFrame) -> Answers:
 
 
 def gaussian_process(known: pd.DataFrame, asked: pd.DataFrame, kind: str) -> Answers:
+    """Answers with a GP baseline, of the `kind` "distributed", "subset" or "ivm"."""
     levels = Levels(known)
     x, y = levels.x, levels.standardised
     gp: gps.Gp | gps.DistributedGp
@@ -91,6 +96,7 @@ def nearest_sites(known: pd.DataFrame, asked: pd.DataFrame) -> Answers:
 
 
 def random_forest(known: pd.DataFrame, asked: pd.DataFrame, covariates: Sequence[str]) -> Answers:
+    """Answers with a random forest on positions, covariates and the time of the week."""
     from sklearn.ensemble import RandomForestRegressor
 
     both, levels = pd.concat([known, asked], ignore_index=True), Levels(known)
@@ -118,6 +124,7 @@ def random_forest(known: pd.DataFrame, asked: pd.DataFrame, covariates: Sequence
 def all_methods(
     covariates: Sequence[str], experts: int | None, max_bytes: int | None
 ) -> dict[str, Method]:
+    """Every method that `evaluate` scores, by the name that it shows. Leafcast is first."""
     ours = partial(leafcast, experts=experts, max_bytes=max_bytes)
     methods: dict[str, Method] = {LEAFCAST: partial(ours, covariates=covariates)}
     if covariates:

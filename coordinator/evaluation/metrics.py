@@ -31,14 +31,14 @@ def percent_rmse(predicted: ArrayLike, actual: ArrayLike) -> float:
 
 
 def typical_miss(predicted: ArrayLike, actual: ArrayLike, is_count: bool) -> float:
-    """Half of the misses are no larger. For counts it is a percentage of the count, or of 1."""
+    """The median error. For counts it is a percentage of the count, taken as at least 1."""
     predicted, actual = np.asarray(predicted, float), np.asarray(actual, float)
     misses = np.abs(predicted - actual) * (100 / np.maximum(actual, 1) if is_count else 1)
     return float(np.quantile(misses, 0.5, method="higher")) if len(misses) else np.nan
 
 
 def within(miss: float, is_count: bool, unit: str | None = None) -> str:
-    """A `typical_miss` in words. It is rounded up, so that they are true."""
+    """A `typical_miss` in words, such as "within 12%", rounded up so that they are true."""
     if is_count:
         return f"within {math.ceil(round(miss, 9)):,}%"
     step = 10.0 ** (math.floor(math.log10(miss)) - 1) if miss else 1

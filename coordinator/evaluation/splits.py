@@ -18,9 +18,10 @@ _SAME_PLACE_METRES = 50
 
 
 def site_groups(counts: pd.DataFrame) -> Ints:
-    """Rows that are held out together: one sensor_id, or one position.
+    """A number for each row, shared by rows that must be held out together.
 
-    With time, counters within 50 m go together too, as they watch two sides of one street.
+    Those are the rows of one sensor_id, or one position. With time, counters within 50 m go
+    together too, as they watch two sides of one street.
     """
     area = Area.around(counts["lat"], counts["lon"])
     positions = area.positions(counts["lat"], counts["lon"])
@@ -47,7 +48,7 @@ def random_order(groups: Ints, seed: int) -> Ints:
 
 
 def later_days(counts: pd.DataFrame) -> Bools:
-    """The last quarter of each site's days, and 14 at most."""
+    """Whether each row lies in the last quarter of its site's days, and in the last 14."""
     day = counts["time"].dt.normalize()
     by_site = day.groupby(
         [counts[key] for key in (["sensor_id"] if "sensor_id" in counts else ["lat", "lon"])]
@@ -58,7 +59,11 @@ def later_days(counts: pd.DataFrame) -> Bools:
 
 
 def splits(counts: pd.DataFrame, folds: int) -> Iterator[tuple[str, Bools, Bools]]:
-    """(case, rows known, rows asked)"""
+    """Yields the name of a case, a mask of the rows to train on, and one of those to ask.
+
+    There is a split for each fold of new sites, and a last one of later days. That asks for no row
+    if the counts have no time.
+    """
     fold = random_order(site_groups(counts), 0) % folds
     later = later_days(counts) if "time" in counts else np.zeros(len(counts), bool)
     for turn in range(folds):

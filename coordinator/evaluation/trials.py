@@ -21,6 +21,8 @@ _MOST_ROWS_AT_ONCE = 4_000_000  # in all workers together
 
 @dataclass(frozen=True)
 class Trial:
+    """One method, with masks of the rows that it may learn from and those it is asked."""
+
     name: str
     method: Method
     turn: int
