@@ -27,7 +27,11 @@ _WORLD_METRES = 1e8
 
 
 def answer_roads(model: Model, network: Network) -> pd.DataFrame:
-    """`Model.predict` for the roads asked for, with `source` and the share that is a count's."""
+    """As `Model.predict` for the roads asked for, but drawn toward the counts on them.
+
+    It adds each road's `source`, counted or estimated, and the `count_share` of its figure that
+    comes from a count. If the counts have years, it adds `count_year`.
+    """
     roads, table, asked = network.roads, network.table, network.asked
     answers = model.predict(table.iloc[asked].reset_index(drop=True))
     site, road = counted_roads(model, network)
@@ -58,7 +62,10 @@ def answer_roads_at(model: Model, network: Network, times: pd.DatetimeIndex) -> 
 
 
 def counted_roads(model: Model, network: Network) -> tuple[Ints, Ints]:
-    """Sites, and the road that each is on: one of its class, and of its street if that is here."""
+    """The rows of the model's sites that lie on a road, and the road of each.
+
+    The road must be of the site's class, and on its street if the roads have that street.
+    """
     roads, sites, levels = network.roads, model.sites, model.levels(network.table)
     lat, lon = degrees(sites.positions)
     near = matching.candidates(roads, pd.DataFrame({"lat": lat, "lon": lon}))

@@ -28,6 +28,8 @@ _TAILS = 1.1  # errors are larger than a normal law with the same 90% interval h
 
 
 class Totals:
+    """Sums the traffic on any of a table's roads, from what `answer_roads` gave for them."""
+
     def __init__(self, model: Model, table: pd.DataFrame, answers: pd.DataFrame) -> None:
         self._prior = posterior.prior_of(model, "totals")
         if not model.quantity.is_count:
@@ -40,7 +42,11 @@ class Totals:
         self._spread = _TAILS * width / (2 * Z90)
 
     def over(self, rows: Ints, km: Floats) -> dict[str, float]:
-        """The sum over these rows of the table, each for so many kilometres."""
+        """The `vehicle_km` on these rows of the table, each for so many kilometres.
+
+        With it come `km`, the 90% interval's `lower` and `upper`, and the `counted_share` of the
+        sum that is on counted roads.
+        """
         answers = self._answers.iloc[rows]
         traffic = km * answers["mean"].to_numpy()
         total = traffic.sum()
@@ -89,6 +95,8 @@ class Totals:
 
 @dataclass(frozen=True)
 class Sums:
+    """Vehicle-kilometres with their interval, over all the roads and for each group."""
+
     whole: dict[str, float]
     table: pd.DataFrame  # a row for each group, or that one for the whole
     shapes: Any = None  # of the zones
@@ -97,6 +105,10 @@ class Sums:
 def totals(
     model: Model, layout: Layout, by: str | None, zones: Path | None, at: str | None
 ) -> Sums:
+    """Sums vehicle-kilometres over the layout's roads, and by a column or by zones.
+
+    `at` is the time to sum for, if the model has time.
+    """
     if not layout.roads or (by and zones) or not isinstance(by or "", str):
         raise InputError("totals takes --roads FILE, and at most one --by COL or --zones FILE")
     queries = model.read_queries(None, layout, at)
