@@ -36,10 +36,12 @@ def place(
     relative: bool = False,
     network: Network | None = None,
 ) -> pd.DataFrame:
-    """The chosen rows' index, best first, with `rank`, `gain`, `total_gain` and `error`.
+    """Picks the `count` candidates at which new sensors would cut the error most.
 
-    A gain is the share of the expected squared error that the sensor removes, given all before it;
-    `error` is the usual miss that is then left. With roads, give their `network`.
+    It returns their index, best first, with `rank`, `gain`, `total_gain` and `error`. A gain is the
+    share of the expected squared error that the sensor removes, given all before it; `error` is the
+    usual miss that is then left. With `relative`, a quiet place matters as much as a busy one. With
+    roads, give their `network`.
     """
     prior = posterior.prior_of(model, "placing sensors")
     if count not in range(1, MAX_COUNT + 1):
