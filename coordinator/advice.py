@@ -1,4 +1,7 @@
-"""Advice names the options of `import` and `train`. Other callers have others, or none."""
+"""Fits the advice in notes and refusals to the options that the caller has.
+
+The readers' messages name the options of `import` and `train`. Other callers have others, or none.
+"""
 
 import logging
 import re
@@ -57,7 +60,10 @@ def fitted(message: str, options: Mapping[str, str]) -> str:
 
 @contextmanager
 def with_options(*same: str, **renamed: str) -> Iterator[None]:
-    """For reading a second file, to which only these options apply."""
+    """Fits the refusals of a `with` block to a second file, which has only these options.
+
+    `same` keep their names. `renamed` maps the reader's name for an option to the caller's.
+    """
     try:
         yield
     except InputError as error:

@@ -1,4 +1,4 @@
-"""The one error that users can mend themselves."""
+"""The error for what users can mend themselves, and helpers that word its messages."""
 
 import difflib
 import re
@@ -31,14 +31,17 @@ def closest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
 
 
 def quoted(text: str) -> str:
-    """An option's value as it is typed. Double quotes work in every shell, where they suffice."""
+    """An option's value, quoted as a user would type it in a shell.
+
+    It prefers double quotes, which work in every shell, where they suffice.
+    """
     if re.fullmatch(r"[\w,.=:/+-]+", text):
         return text
     return shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"'
 
 
 def some(names: Iterable[object], most: int = 5) -> str:
-    """A list for a message, cut off after a few."""
+    """The first `most` names with commas for a message, and how many more there are."""
     listed = list(names)
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(_shortened(str(name)) for name in listed[:most]) + rest

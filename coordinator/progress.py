@@ -16,6 +16,7 @@ log.addFilter(lambda record: record.levelno >= logging.ERROR or not _is_quiet.ge
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+    """Yields the items, and tells the `watcher`, if any, how many of `total` are done."""
     show = watcher.get()
     if show:
         show(label, 0, total)
@@ -27,7 +28,10 @@ def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """For work that repeats what the user has already been told about, in this thread."""
+    """Hides the notes and progress of a `with` block, in this thread alone.
+
+    It is for work that repeats what the user has already been told about.
+    """
     unseen, quiet = watcher.set(None), _is_quiet.set(True)
     try:
         yield
