@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.evaluation.gps import POINT_BYTES, DistributedGp
-from coordinator.evaluation.levels import Levels, places_of
+from coordinator.evaluation.levels import Levels, distinct_positions
 from coordinator.fleet.releases.policy import delay_seconds
 from edge.protocol.mailbox import TAG_BYTES
 from edge.wire import pack_ints
@@ -55,7 +55,7 @@ def simulate(partition: Partition) -> Findings:
         board.timeline.start(partial(live, number, board))
     scheduler.run([])
 
-    places, place = places_of(queries)
+    places, place = distinct_positions(queries)
     opinions = committee.opinions(levels.metres(places)) if len(places) else np.zeros((0, 2, 0))
     standard = np.full(len(queries), np.nan)
     for (_, rows), voting in zip(moments, heard[: len(opinions)].T, strict=True):

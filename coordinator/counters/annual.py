@@ -5,13 +5,17 @@ import calendar
 import numpy as np
 import pandas as pd
 
-from coordinator.arrays import Floats
+from coordinator.arrays import Bools, Floats
 from coordinator.counters.daily import daily_means, history_of
 from coordinator.counters.factoring import Permanents
 from coordinator.errors import InputError, some
 from coordinator.model.time.history import History
+from coordinator.model.time.region import Calendar
+from coordinator.model.time.weekdays import weekend
 from coordinator.model.time.weekly import pooled_weeks
 from coordinator.progress import log, track
+from coordinator.tables.counts.parts import site_keys
+from edge.units import SIGMAS
 
 PERMANENT, PARTIAL, FACTORED, UNFACTORED = "permanent", "partial", "factored", "unfactored"
 WEEKDAYS = [name.lower() for name in calendar.day_name]
@@ -19,7 +23,6 @@ _LEAST_MONTHS = 8
 _WHOLE_DAY = 0.9
 _SEASON_DOUBT, _DAY_DOUBT = 0.2, 0.15  # where nothing tells what the other months or days are like
 _YEAR_DOUBT = 0.03
-_REACH = 1.645
 
 
 def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
@@ -70,7 +73,7 @@ def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
         if is_permanent[site]:
             # Its missing months would have moved it about as far as factoring does.
             own = scale.measure(weekdays[site].mean())
-            gap = abs(factored.level - own) / _REACH if factored and count[site] < 12 else 0
+            gap = abs(factored.level - own) / SIGMAS if factored and count[site] < 12 else 0
             doubts[site] = np.hypot(gap, 0.05 * np.sqrt(max(365 - len(days), 1)) / 365**0.5 / 2)
         elif factored:
             weekdays[site], doubts[site] = factored.weekdays, factored.doubt
@@ -80,7 +83,7 @@ def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
             doubts[site] = np.linalg.norm(
                 [_DAY_DOUBT, season * (1 - unseen), _YEAR_DOUBT * (last.year - used[site, 1])]
             )
-    reach = _REACH * np.hypot(doubts, season * unseen)
+    reach = SIGMAS * np.hypot(doubts, season * unseen)
     missing = [
         " ".join(calendar.month_abbr[month + 1] for month in np.flatnonzero(~each).tolist())
         * bool(kept)
@@ -94,9 +97,10 @@ def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
         log.warning(f"no permanent site tells the factors for {some(names[methods == UNFACTORED])}")
     per_day = history.readings.slots // 7 if quantity.is_count else 1  # levels are not summed
     by_weekday = pd.DataFrame(weekdays)
+    works = ~weekend(Calendar.at(history.sites["lat"], history.sites["lon"]).rest_day)
     value, working_day = (
         by_weekday.mean(axis=1).to_numpy(),
-        by_weekday.iloc[:, :5].mean(axis=1).to_numpy(),
+        by_weekday.loc[:, works].mean(axis=1).to_numpy(),
     )
     figures = {
         "value": value,
@@ -108,7 +112,7 @@ def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
     table = history.sites[["lat", "lon"]].rename_axis("sensor_id").reset_index()
     table = table.assign(**{name: (per_day * each).round(digits) for name, each in figures.items()})
     table = table.assign(
-        **_peak_hours(history, within["day"], working_day, quantity.is_count, digits)
+        **_peak_hours(history, within["day"], works, working_day, quantity.is_count, digits)
     )
     table = table.assign(
         method=methods, days_counted=used[:, 0], counted_in=used[:, 1], missing_months=missing
@@ -136,7 +140,12 @@ def _cells(days: pd.DataFrame, sites: int) -> Floats:
 
 
 def _peak_hours(
-    history: History, days: "pd.Series", working_day: Floats, is_count: bool, digits: int
+    history: History,
+    days: "pd.Series",
+    works: Bools,
+    working_day: Floats,
+    is_count: bool,
+    digits: int,
 ) -> dict[str, object]:
     """The busiest 60 minutes of an average working day."""
     readings, scale = history.readings, history.scale
@@ -146,7 +155,7 @@ def _peak_hours(
     is_within = (readings.day >= days.min()) & (readings.day <= days.max())
     has_any = np.bincount(readings.site, is_within)[readings.site] > 0
     weeks = pooled_weeks(readings, 1.0 * (is_within | ~has_any), scale.is_proportional)
-    day = weeks.reshape(readings.sites, 7, -1)[:, :5].mean(1)
+    day = weeks.reshape(readings.sites, 7, -1)[:, works].mean(1)
     hours = np.lib.stride_tricks.sliding_window_view(day, slots, 1).mean(2)
     peak = scale.shifted(hours.max(1), scale.measure(working_day) - scale.measure(day.mean(1)))
     starts = (hours.argmax(1) * readings.interval_minutes).tolist()
@@ -159,6 +168,6 @@ def _peak_hours(
 def _constant_columns(counts: pd.DataFrame, history: History) -> pd.DataFrame:
     """Those that describe a site, such as its class, for `train` to use."""
     others = counts.columns.difference(["sensor_id", "lat", "lon", "time", "value"], sort=False)
-    keys = ["lat", "lon"] if history.by_position else ["sensor_id"]
+    keys = site_keys(counts)
     kept = [name for name in others if counts.groupby(keys)[name].nunique().max() == 1]
     return history.sites[kept].reset_index(drop=True)

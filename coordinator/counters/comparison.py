@@ -12,8 +12,10 @@ from coordinator.errors import InputError, closest, some
 from coordinator.model.time.days import common, huber, median, scatter
 from coordinator.model.time.history import History
 from coordinator.model.time.region import Calendar
+from coordinator.model.time.weekdays import weekend
 from coordinator.progress import log
 from edge.expert.time.holidays import FIRST_LISTED
+from edge.units import SIGMAS
 
 Period = tuple[pd.Timestamp, pd.Timestamp]
 _YEAR = pd.Timedelta(weeks=52)
@@ -68,12 +70,13 @@ def compare(
             raise InputError(
                 f"these sites have no count but zeros in {option}; the counts are from {span}"
             )
-    raw, _ = _changes(levels, is_after, before, after)
+    is_weekend = weekend(history.calendar.rest_day)[_dates(before, after).day_of_week]
+    raw, _ = _changes(levels, is_after, is_weekend)
     controls = np.isfinite(raw) & (~chosen if sites else True)
     is_alone = controls.sum() < (1 if sites else 2)
 
     def net(levels: Floats) -> tuple[Floats, Floats]:
-        return _changes(levels if is_alone else _beside(levels, controls), is_after, before, after)
+        return _changes(levels if is_alone else _beside(levels, controls), is_after, is_weekend)
 
     change, noise = net(levels)
     earlier, _ = net(_levels(history, daily, before, after, _YEAR)[0])
@@ -139,11 +142,8 @@ def _beside(levels: Floats, controls: Bools) -> Floats:
     return found
 
 
-def _changes(
-    levels: Floats, is_after: Bools, before: Period, after: Period
-) -> tuple[Floats, Floats]:
+def _changes(levels: Floats, is_after: Bools, is_weekend: Bools) -> tuple[Floats, Floats]:
     """Each site's change, with working days set against working days; and its standard error."""
-    is_weekend = np.asarray(_dates(before, after).day_of_week >= 5)
     total, mass, errors = (
         np.zeros(len(levels)),
         np.zeros(len(levels)),
@@ -201,4 +201,4 @@ def _without_controls(has_last_year: bool, noise: Floats) -> Floats:
             else "not net of the season"
         )
     )
-    return 1.645 * np.hypot(1.5 * noise, 2 * _USUAL_DRIFT if has_last_year else _UNKNOWN_SEASON)
+    return SIGMAS * np.hypot(1.5 * noise, 2 * _USUAL_DRIFT if has_last_year else _UNKNOWN_SEASON)

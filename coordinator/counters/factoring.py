@@ -9,6 +9,7 @@ from scipy import stats
 from coordinator.arrays import Floats, Ints
 from coordinator.model.time.history import History
 from coordinator.model.time.weekly import pooled_weeks
+from edge.units import SIGMAS
 
 _NEAREST = 40
 _TRIAL_WEEKS = (0, -1, 1, -2, 2, -4, 4)
@@ -113,7 +114,7 @@ class Permanents:
         known = np.abs(np.array(errors)[np.isfinite(errors)])
         if len(rows) < 3 or not len(known):
             return _LONE_DOUBT
-        return float(np.quantile(known, 0.9) * stats.t.ppf(0.95, len(rows)) / 1.645**2)
+        return float(np.quantile(known, 0.9) * stats.t.ppf(0.95, len(rows)) / SIGMAS**2)
 
     def _middle(self, factors: Floats, weights: Floats) -> Floats:
         """Their weighted mean without the outer tenths, for each row of weights."""

@@ -50,7 +50,7 @@ def minute_of_week(table: pd.DataFrame) -> Ints:
     return local_minutes(table["time"]) % WEEK_MINUTES
 
 
-def places_of(rows: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:
+def distinct_positions(rows: pd.DataFrame) -> tuple[pd.DataFrame, Ints]:
     """The distinct positions, and each row's place among them."""
     which = rows.groupby(["lat", "lon"], sort=False).ngroup().to_numpy()
     return rows.iloc[np.unique(which, return_index=True)[1]][["lat", "lon"]], which

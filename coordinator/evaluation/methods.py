@@ -10,11 +10,12 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats
 from coordinator.evaluation import gps
-from coordinator.evaluation.levels import Levels, minute_of_week, places_of
-from coordinator.model.interval.calibration import Z90
+from coordinator.evaluation.levels import Levels, distinct_positions, minute_of_week
 from coordinator.model.paper import train_paper
 from coordinator.model.training import train
+from coordinator.tables.counts.parts import site_keys
 from coordinator.tables.roads.attributes import STREET
+from edge.units import SIGMAS
 
 LEAFCAST = "Leafcast"
 NEIGHBOURS = 20
@@ -69,10 +70,10 @@ def gaussian_process(known: pd.DataFrame, asked: pd.DataFrame, kind: str) -> Ans
         gp, points = gps.on_subset(x, y), gps.POINTS
     else:
         gp, points = gps.informative_vector_machine(x, y), gps.IVM_POINTS
-    places, which = places_of(asked)
+    places, which = distinct_positions(asked)
     standard, variance = (each[which] for each in gp.predict(levels.metres(places)))
     mean = levels.centre + levels.spread * standard
-    reach = Z90 * levels.spread * np.sqrt(gp.signal * (variance + gp.noise))
+    reach = SIGMAS * levels.spread * np.sqrt(gp.signal * (variance + gp.noise))
     bounds = None if levels.timed else np.array([mean - reach, mean + reach])
     return Answers(levels.in_time(mean, asked), bounds, min(points, len(x)) * gps.POINT_BYTES)
 
@@ -80,13 +81,13 @@ def gaussian_process(known: pd.DataFrame, asked: pd.DataFrame, kind: str) -> Ans
 def nearest_sites(known: pd.DataFrame, asked: pd.DataFrame) -> Answers:
     """The mean of the 20 nearest sites; at a counted site, its own mean for that time of week."""
     levels = Levels(known)
-    places, which = places_of(asked)
+    places, which = distinct_positions(asked)
     count = min(NEIGHBOURS, len(levels.x))
     nearest = KDTree(levels.x).query(levels.metres(places), range(1, count + 1))[1]
     mean = levels.in_time(levels.values[nearest].mean(1)[which], asked)
     size = len(levels.x) * gps.POINT_BYTES
     if levels.timed:
-        keys = ["sensor_id"] if "sensor_id" in asked else ["lat", "lon"]
+        keys = site_keys(asked)
         weeks = (
             known.assign(minute=minute_of_week(known)).groupby([*keys, "minute"])["value"].mean()
         )

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from coordinator.arrays import Bools, Ints
 from coordinator.model.area import Area, metres
 from coordinator.model.observations.grouping import group_rows
+from coordinator.tables.counts.parts import site_keys
 
 NEW_SITES, LATER_DAYS = "new sites", "later days"
 LATER_DAYS_MOST = 14
@@ -50,9 +51,7 @@ def random_order(groups: Ints, seed: int) -> Ints:
 def later_days(counts: pd.DataFrame) -> Bools:
     """Whether each row lies in the last quarter of its site's days, and in the last 14."""
     day = counts["time"].dt.normalize()
-    by_site = day.groupby(
-        [counts[key] for key in (["sensor_id"] if "sensor_id" in counts else ["lat", "lon"])]
-    )
+    by_site = day.groupby([counts[key] for key in site_keys(counts)])
     last = by_site.transform("max")
     days = (((last - by_site.transform("min")).dt.days + 3) // 4).clip(upper=LATER_DAYS_MOST)
     return np.asarray((last - day).dt.days < days)

@@ -9,12 +9,12 @@ from scipy import sparse
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import degrees
-from coordinator.model.interval.calibration import Z90
 from coordinator.model.model import Model
 from coordinator.tables import names
 from coordinator.tables.roads import matching
 from coordinator.tables.roads.attributes import ONEWAY, ROAD_CLASS, STREET
 from coordinator.tables.roads.network import Network, Roads
+from edge.units import SIGMAS
 
 COUNTED, ESTIMATED = "counted", "estimated"
 FIGURES = ["mean", "lower", "upper"]
@@ -116,9 +116,9 @@ def _aged(model: Model, site: Ints) -> Floats:
     years, value = model.sites.years, model.sites.latest[site]
     ages = np.maximum(date.today().year - years, 0)
     ages = np.where(years > 0, ages, ages[years > 0].mean() if years.any() else 0)[site]
-    reach = Z90 * np.sqrt(_FRESH_DOUBT**2 + _YEARLY_DRIFT**2 * ages)
+    reach = SIGMAS * np.sqrt(_FRESH_DOUBT**2 + _YEARLY_DRIFT**2 * ages)
     if model.quantity.is_count:
-        reach = np.hypot(reach, Z90 / np.sqrt(value + 1))  # few vehicles come by chance
+        reach = np.hypot(reach, SIGMAS / np.sqrt(value + 1))  # few vehicles come by chance
         return np.column_stack([value, value * np.exp(-reach), (value + 1) * np.exp(reach) - 1])
     reach *= model.sites.values.std()
     return np.column_stack([value, value - reach, value + reach])

@@ -13,13 +13,13 @@ from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.mapping.counted import COUNTED, answer_roads
 from coordinator.model import posterior
-from coordinator.model.interval.calibration import Z90
 from coordinator.model.model import Model
 from coordinator.model.posterior import Features
 from coordinator.progress import log, track
 from coordinator.tables.columns.shapes import lengths_km
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads.zones import read_zones
+from edge.units import SIGMAS
 
 MAX_GROUPS = 20_000
 _SAMPLE = 1000  # roads of a group, whose pairs stand for all
@@ -39,7 +39,7 @@ class Totals:
         self._sensors, self._rows = Features.of(model, sites.positions, sites.levels), sites.rows
         self._index = KDTree(self._sensors.spots.x)
         width = (answers["upper"] - answers["lower"]).to_numpy()
-        self._spread = _TAILS * width / (2 * Z90)
+        self._spread = _TAILS * width / (2 * SIGMAS)
 
     def over(self, rows: Ints, km: Floats) -> dict[str, float]:
         """The `vehicle_km` on these rows of the table, each for so many kilometres.
@@ -59,7 +59,7 @@ class Totals:
         }
         if not total > 0:
             return found | {"upper": km @ answers["upper"].to_numpy()}
-        width = 2 * Z90 * np.sqrt(self._variance(rows, km * self._spread[rows]))
+        width = 2 * SIGMAS * np.sqrt(self._variance(rows, km * self._spread[rows]))
         # Even about the root, as for one road: never below zero, and nearly even for many.
         root = np.sqrt(total)
         reach = width / (4 * root) if width < 4 * total else np.sqrt(width) - root

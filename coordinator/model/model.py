@@ -116,9 +116,10 @@ class Model:
     def positions(self, table: pd.DataFrame) -> Ints:
         """(rows, 2): a table's `lat` and `lon` in millionths of a degree.
 
-        A row that lacks a latitude gets a position outside every area.
+        A row that lacks either gets a position outside every area.
         """
-        return self.tree.area.positions(table["lat"].fillna(999), table["lon"].fillna(0))
+        lat = table["lat"].where(table["lon"].notna())
+        return self.tree.area.positions(lat.fillna(999), table["lon"].fillna(0))
 
     def levels(self, table: pd.DataFrame) -> Ints:
         """The table's `level_matrix`. It refuses a table that lacks a required covariate."""

@@ -14,7 +14,7 @@ from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.geo import METRES_PER_E6, east_scale
 from coordinator.model.area import Area
-from coordinator.model.format.encoding import Frame, pack_exact_field, spread_of, unit_exponent
+from coordinator.model.format.encoding import Assembly, pack_exact_field, spread_of, unit_exponent
 from coordinator.model.interval.calibration import GapErrors, HeldOut, calibrate
 from coordinator.model.model import Model
 from coordinator.model.observations.censoring import with_implied_drawn
@@ -108,9 +108,9 @@ def train_paper(
     held = HeldOut(values, predicted, leaf_of[point_of], nearest[point_of], [], z_error)
     gaps = GapErrors.measure(KDTree(x), (means - centre) / spread)
     calibration = calibrate(held, gaps, np.array(steps) * metric.metres_per_e6.mean())
-    frame = Frame(area.seam_degrees, exponent, exact=True, bounds=calibration.bounds)
+    assembly = Assembly(area.seam_degrees, exponent, exact=True, bounds=calibration.bounds)
     experts = [
-        frame.expert(tree.cell(leaf), [field], calibration.spreads[leaf])
+        assembly.expert(tree.cell(leaf), [field], calibration.spreads[leaf])
         for leaf, field in enumerate(fields)
     ]
     sites = Sites.plain(positions, np.zeros((len(x), 0), int), rows, means)

@@ -12,7 +12,7 @@ from coordinator.arrays import Ints
 from coordinator.errors import InputError
 from coordinator.model.area import Area
 from coordinator.model.covariates.codings import level_matrix
-from coordinator.model.format.encoding import Frame, pack_sections, unit_exponent
+from coordinator.model.format.encoding import Assembly, pack_sections, unit_exponent
 from coordinator.model.interval.assessment import assess
 from coordinator.model.kernels.hyperparameters import fit_prior
 from coordinator.model.leaf import FieldPlan, LeafFit, fit_leaf, is_ready
@@ -111,7 +111,7 @@ def _experts(
     residuals: Residuals, tree: Tree, cells: list[LeafCell], plans: list[FieldPlan], is_large: bool
 ) -> list[bytes]:
     data, unit = residuals.data, plans[0].unit
-    frame = Frame(
+    assembly = Assembly(
         tree.area.seam_degrees,
         unit_exponent(data.raw),
         non_negative=bool(data.raw.min() >= 0),
@@ -119,7 +119,7 @@ def _experts(
     )
     # The size of the fields' section takes a byte or two more once they are in it.
     room = data.max_bytes - 1 - (data.max_bytes > 8192) - roots.SECTION_BYTES * data.are_roots
-    rooms = [room - len(frame.expert(cell, [])) for cell in cells]
+    rooms = [room - len(assembly.expert(cell, [])) for cell in cells]
     further: list[dict[int, bytes]] = [{} for _ in cells]
     if data.time:
         further = data.time.sections(tree.members(residuals.positions), rooms, unit)
@@ -133,11 +133,11 @@ def _experts(
     for sections, fit in zip(further, fits, strict=True):
         sections |= fit.terms.section(assessed.widening)
         if assessed.squaring:
-            sections[SQUARE] = assessed.squaring.pack(unit, 2.0**frame.exponent)
+            sections[SQUARE] = assessed.squaring.pack(unit, 2.0**assembly.exponent)
     covariates = [each.pack(w) for each, w in zip(data.codings, calibration.widths, strict=True)]
-    frame = replace(frame, covariates=covariates, bounds=calibration.bounds)
+    assembly = replace(assembly, covariates=covariates, bounds=calibration.bounds)
     fields = [fit.fields for fit in fits]
-    blobs = list(map(frame.expert, cells, fields, calibration.spreads, further))
+    blobs = list(map(assembly.expert, cells, fields, calibration.spreads, further))
     if (largest := max(map(len, blobs))) > data.max_bytes:
         # Classes, holidays and seasons take their shares of any bytes that are added.
         raise InputError(

@@ -83,7 +83,7 @@ class Layout:
         given: dict[str, Any] = {}
         for name, value in options.items():
             if name == "month_first":
-                name, value = "day_first", not value
+                name, value = "day_first", None if value is None else not value
             elif name not in vars(cls()):
                 raise InputError(
                     f"no option '{name}'; the closest is '{closest(name, vars(cls()))[0]}'"

@@ -164,18 +164,20 @@ def predict(
     from coordinator.model.format import storage
     from coordinator.tables.outputs.writing import check_writable, write_table
 
-    check_writable(target)
+    is_page = target.suffix.lower() == ".html"
+    if not is_page:
+        check_writable(target)
     if source is None:
         from leafcast.pages.page import reserve_beside
 
         reserve_beside(target)
     model = storage.load(model_file)
     # A page has a slider, so it needs no --at.
-    else_at = model.timing.usual_moment if model.timing and target.suffix == ".html" else None
+    else_at = model.timing.usual_moment if model.timing and is_page else None
     queries = model.read_queries(source, layout, at, else_at)
     roads = queries.network
     answers = answer_roads(model, roads) if roads else model.predict(queries.table)
-    written = [] if target.suffix == ".html" else [target]
+    written = [] if is_page else [target]
     page = None
     if source is None or not written:
         from leafcast.pages.predictions import predictions_page

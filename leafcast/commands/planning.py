@@ -136,13 +136,14 @@ def place(
     from leafcast.pages.placement import benefit, gains, placement_page
     from leafcast.pages.wording import place_names
 
-    check_writable(target)
+    if is_table := target.suffix.lower() != ".html":
+        check_writable(target)
     beside = reserve_beside(target)
     model = storage.load(model_file)
     candidates = read_queries(source, layout, model.covariate_kinds)
     chosen = ranking.place(model, candidates.table, count, relative, candidates.network)
     page = placement_page(model, candidates, chosen, unit)
-    if target.suffix != ".html":
+    if is_table:
         write_table(
             candidates.with_answers(chosen),
             target,

@@ -107,3 +107,8 @@ def test_every_public_name_says_what_it_is_for():
     manual = Path(leafcast.__file__).parents[1].joinpath("docs", "python.md").read_text("utf-8")
     for name in leafcast.__all__:
         assert inspect.getdoc(getattr(leafcast, name)) and name in manual
+
+
+def test_none_leaves_the_order_of_dates_open():
+    counts = PLACES.assign(value=[5, 6, 7], date="01/02/2024")
+    assert "day_first=True" in refusal(leafcast.read_counts, counts, month_first=None)

@@ -233,3 +233,15 @@ def test_every_commands_help_has_an_example(leafcast):
     assert len(commands) > 15
     for command in commands:
         assert f"Example: leafcast {command}" in leafcast(f"{command} --help").out
+
+
+def test_a_row_with_no_longitude_is_not_answered_at_greenwich():
+    sites = pd.DataFrame({"lat": [51.5, 51.52], "lon": [-0.02, 0.02], "value": [10, 20]})
+    answers = train(sites).predict(pd.DataFrame({"lat": 51.51, "lon": [0, np.nan]}))
+    assert answers["mean"].notna().tolist() == [True, False]
+
+
+def test_no_table_is_written_under_the_name_of_a_page(leafcast):
+    Path("counts.csv").write_text(GOOD)
+    leafcast("import counts.csv -o out.html", code=2).refused("name it .csv")
+    assert not Path("out.html").exists()

@@ -52,7 +52,7 @@ class Bounds:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Assembly:
     """What all the experts of a model have in common, from which it assembles each."""
 
     seam_degrees: int

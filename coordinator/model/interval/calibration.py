@@ -15,7 +15,7 @@ from coordinator.model.format.encoding import Bounds
 from edge.expert.covariates import WIDTH_BITS
 from edge.expert.interval import SPREAD_KNOTS
 
-TAIL, Z90 = 0.05, 1.645
+TAIL = 0.05
 _PRIOR_ROWS = 25  # pulls a leaf's or a class's width toward the overall one
 _FEW_SITES = 3
 _TOP_WIDTH = 16383

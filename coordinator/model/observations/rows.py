@@ -20,6 +20,7 @@ from coordinator.model.time.sections import TimeModel
 from coordinator.model.time.series import TimeSeries
 from coordinator.progress import log
 from coordinator.tables.columns.times.years import years_of
+from coordinator.tables.counts.parts import site_keys
 from coordinator.tables.roads.attributes import STREET
 
 BYTES, BYTES_WITH_TIME = 1024, 4096
@@ -78,9 +79,8 @@ class Observations:
             are_roots = is_detailed and quantity.is_count and is_proportional(raw)
             values = np.sqrt(raw) if are_roots else raw
             return cls(table, values[:, None], raw, codings, None, max_bytes, quantity, are_roots)
-        by_position = "sensor_id" not in counts
         for name in covariates:
-            by_site = counts.groupby(["lat", "lon"] if by_position else "sensor_id")[name]
+            by_site = counts.groupby(site_keys(counts))[name]
             if (varies := by_site.nunique() > 1).any():
                 raise InputError(
                     f"'{name}' changes over time at site {varies.idxmax()}; with time, a "

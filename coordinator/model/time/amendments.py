@@ -16,13 +16,12 @@ from edge import Expert
 from edge.expert.decoder import HOLIDAYS, LEVEL, WEEK, YEAR
 from edge.expert.time import ONE, PRESENT_DAYS, Day, Timing
 from edge.expert.week import PROFILE_BITS, Week
-from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK
+from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, SIGMAS
 from edge.wire import pack_ints
 
 MOST_BYTES = 600  # with the level, about a day's downlinks at SF9
 _WORTH = 1e-4  # the least that a byte must take off the distance
 _DAYS_JUDGED, _MOST_TIMES = 21, 600
-_INTERVAL_SIGMAS = 3.29
 _FARTHEST = 9  # one wild hour does not decide
 
 
@@ -102,7 +101,7 @@ def amended(
 
 def _distance_from(goal: Expert, queries: inference.Batch) -> Callable[[bytes], float]:
     mean, lower, upper = inference.predict(goal, queries).T
-    variance = ((upper - lower) / _INTERVAL_SIGMAS) ** 2 + goal.unit**2
+    variance = ((upper - lower) / (2 * SIGMAS)) ** 2 + goal.unit**2
 
     def distance(blob: bytes) -> float:
         gap = inference.predict(Expert(blob, trusted=True), queries)[:, 0] - mean

@@ -11,6 +11,7 @@ import numpy as np
 from coordinator.arrays import Floats, Ints
 from coordinator.model.time.days import SHIFTS, common, scatter
 from edge.expert.time.level import DOUBT_DAYS
+from edge.units import SIGMAS
 from edge.wire import pack_ints
 
 SLOW_DAYS = 45  # half-lives
@@ -186,7 +187,7 @@ def _doubts(levels: Floats, states: Floats, fast_days: int, has_year: bool) -> F
             if not has_year:  # the season that is under way counts most
                 errors = errors[:, -30:]
             if (known := errors[np.isfinite(errors)]).size:
-                variances[i] = (np.quantile(known, 0.9) / 1.645) ** 2
+                variances[i] = (np.quantile(known, 0.9) / SIGMAS) ** 2
     seen = np.maximum(variances - variances[0], 0)
     if not has_year:  # the seasons will go on moving it
         seen[2] = max(seen[2], 6 * seen[1])

@@ -13,6 +13,11 @@ _CITY_SPREADS, _SITE_SPREADS = (0.5, 0.07), (0.3, 0.05)
 _LEAST_NOISE = 0.02
 
 
+def weekend(rest_day: int) -> Bools:
+    """For each weekday from Monday, whether it is the day of rest or the day before."""
+    return (rest_day - np.arange(7)) % 7 < 2
+
+
 def weekday_effects(levels: Floats, days: Ints, rest_day: int) -> tuple[Floats, Floats]:
     """What the weekday adds to each site's level: on each past day, and at present.
 
@@ -21,7 +26,7 @@ def weekday_effects(levels: Floats, days: Ints, rest_day: int) -> tuple[Floats, 
     is_counted = np.asarray(np.isfinite(levels).any(1))
     levels, weekday = levels[is_counted], days % 7
     member = (weekday[:, None] == np.arange(7)) * 1.0
-    is_weekend = (rest_day - np.arange(7)) % 7 < 2
+    is_weekend = weekend(rest_day)
 
     def beside(effects: Floats) -> _Departures:
         departure = levels - _running(levels - effects[:, weekday])

@@ -86,7 +86,9 @@ class Opener:
         members = archives.unzip(source, path, folder)
         tables = {name: file for name, file in members.items() if file.suffix.lower() in _TABLES}
         # A .txt file beside other tables is a licence or a read-me.
-        tables = {name: file for name, file in tables.items() if file.suffix != ".txt"} or tables
+        tables = {
+            name: file for name, file in tables.items() if file.suffix.lower() != ".txt"
+        } or tables
         if not tables:
             raise InputError(f"{source} holds no table; it needs a file such as {some(_TABLES, 7)}")
         sheets = [self.read(f"{source}/{name}", file) for name, file in tables.items()]

@@ -38,7 +38,7 @@ def write_bundle(
 
     It refuses to replace a file that has the suffix of a table.
     """
-    if isinstance(path, Path) and path.is_file() and {*path.suffixes} & _TABLES:
+    if isinstance(path, Path) and path.is_file() and {*map(str.lower, path.suffixes)} & _TABLES:
         raise InputError(f"{path} is a table, and would be lost; give the model another name")
     members = {
         _HEADER: json.dumps({"format": kind, "version": version} | header, indent=1).encode()

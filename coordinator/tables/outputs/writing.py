@@ -34,7 +34,7 @@ _FORMATS = {
     ".json": _Format(write_geojson, needs_places=True),
     ".gpkg": _Format(write_geopackage, needs_places=True, check=check_closed),
 }
-_UNWRITABLE = (".xls", ".ods", ".shp", ".zip", ".tsv")
+_UNWRITABLE = (".xls", ".ods", ".shp", ".zip", ".tsv", ".html")
 
 
 def check_writable(path: Path, placeless: str | None = None) -> None:

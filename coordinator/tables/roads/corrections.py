@@ -22,7 +22,7 @@ from coordinator.tables.sheet import Sheet
 
 _FARTHEST_METRES = 200  # between a count and a road that the user names
 _OWN_COLUMN = re.compile(
-    r"sensor_id|lat|lon|name|value|road|chance|(guess|other)(_street|_class|_metres)?"
+    r"sensor_id|lat|lon|name|edge|value|road|chance|(guess|other)(_street|_class|_metres)?"
 )
 _SAME_DEGREES = 1e-4  # a spreadsheet may round a position
 

@@ -160,8 +160,10 @@ def read_roads(path: Path, layout: Layout) -> Roads:
     The layout's options for the counts' file do not apply, but for the encoding and the coordinate
     system, which a Shapefile may lack.
     """
-    encoding = layout.encoding if path.suffix == ".shp" else None
-    with with_options("origin", *["encoding"] * (path.suffix == ".shp"), sheet="roads-layer"):
+    encoding = layout.encoding if path.suffix.lower() == ".shp" else None
+    with with_options(
+        "origin", *["encoding"] * (path.suffix.lower() == ".shp"), sheet="roads-layer"
+    ):
         own = Layout(encoding=encoding, sheet=layout.roads_layer, origin=layout.origin)
         sheet = Opener(own, names.KNOWN + names.ROAD_CLASS).sheet(path)
     column = (
@@ -175,7 +177,7 @@ def read_roads(path: Path, layout: Layout) -> Roads:
             sheet = sheet.without(unused, "no road for motor traffic")
     if not len(sheet):
         raise InputError(f"{path} has no roads; check the file")
-    has_no_system = not sheet.crs and path.suffix in (".shp", ".zip")
+    has_no_system = not sheet.crs and path.suffix.lower() in (".shp", ".zip")
     crs = layout.roads_crs or (layout.crs if has_no_system else None)
     if crs and is_xml(path):
         log.warning(f"{path} is placed by its projection or --origin, so --roads-crs is not used")

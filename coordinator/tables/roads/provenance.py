@@ -20,7 +20,7 @@ def has_osm_columns(columns: Iterable[object]) -> bool:
 def is_osm_file(path: Path) -> bool:
     """Whether a file is an extract of OpenStreetMap, or a SUMO network built from one."""
     if not is_xml(path):
-        return bool({".osm", ".pbf"} & set(path.suffixes))
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        return bool({".osm", ".pbf"} & set(map(str.lower, path.suffixes)))
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         head = file.read(_SUMO_HEAD_BYTES)
     return any(sign in head for sign in _IN_SUMO)

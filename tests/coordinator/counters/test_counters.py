@@ -190,3 +190,14 @@ def test_a_lone_site_is_set_against_its_own_last_year(caplog):
 def test_bad_comparisons_get_one_line(leafcast, options, words):
     samples.history().to_csv("counts.csv", index=False)
     leafcast(f"compare counts.csv {options}", code=2).refused(words)
+
+
+def test_working_days_are_those_of_the_country():
+    times = pd.DataFrame({"time": pd.date_range("2025-06-01", "2025-11-30 23:00", freq="h")})
+    sites = pd.DataFrame({"sensor_id": list("abc"), "lat": [32.06, 32.07, 32.08], "lon": 34.78})
+    counts = sites.merge(times, "cross")  # in Tel Aviv
+    hour, works = counts["time"].dt.hour, ~counts["time"].dt.day_of_week.isin([4, 5])
+    counts["value"] = np.where(works, 40 + 40 * (hour == 8), 20 + 400 * (hour == 13))
+    table = annual(counts)
+    np.testing.assert_allclose(table["weekday_average"], 1000)
+    assert set(table["peak_hour"]) == {"08:00"}

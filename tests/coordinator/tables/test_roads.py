@@ -233,3 +233,7 @@ def test_roads_are_selected_by_their_class_as_it_was_read(leafcast):
     avenues.write_roads(town)
     for column in ("highway", "road_class"):
         assert len(api.read_roads("roads.geojson", where={column: "primary"})) == 2
+
+
+def test_a_list_of_matches_that_nobody_edited_is_written_again(leafcast, doubts):
+    assert "out.matches.csv lists" in leafcast(IMPORT).err

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coordinator.model.format.encoding import Frame, pack_field, sealed, sections_of
+from coordinator.model.format.encoding import Assembly, pack_field, sealed, sections_of
 from coordinator.model.format.support import Support
 from coordinator.model.paper import train_paper
 from coordinator.model.training import train
@@ -71,7 +71,7 @@ def test_every_entry_of_the_kernels_table_is_the_boards():
     shape = np.array([[[1, 0, 0], [0, 1, 0]]])
     support = Support(shape, one, one, np.zeros((1, 2), int), one + 4096)
     field = pack_field((1, 1), 0, 4096, 0, 0, -1, [], [], support)
-    blob = Frame(-180, 0).expert(LeafCell(np.zeros(2, int), [], np.zeros(0)), [field])
+    blob = Assembly(-180, 0).expert(LeafCell(np.zeros(2, int), [], np.zeros(0)), [field])
     found = assert_as_in_python(blob, [(0, east) for east in range(520)])
     assert [mean for mean, *_ in found] == [Expert(blob).predict(0, i)[0] for i in range(520)]
 
