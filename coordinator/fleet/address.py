@@ -9,6 +9,7 @@ LOCAL_BROKER = "mqtt://127.0.0.1:1883"
 
 
 def is_loopback(host: str) -> bool:
+    """Returns whether a host name or an IP address means this computer."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -16,6 +17,11 @@ def is_loopback(host: str) -> bool:
 
 
 class Address:
+    """A broker's URL, checked and split into `host`, `port` and `tls`.
+
+    `is_exposed` is true if messages to it would leave this computer unencrypted.
+    """
+
     def __init__(self, url: str) -> None:
         try:
             parts = urlsplit(url)

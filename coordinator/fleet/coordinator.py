@@ -14,12 +14,17 @@ _BROKEN = (reports.INCOMPLETE, reports.SIGNATURE)
 
 
 class Coordinator:
+    """Moves reports from the transports into the store, and asks and releases back out."""
+
     def __init__(self, store: Store, *transports: Transport) -> None:
         self._store, self._transports = store, transports
         self.intake = Intake(store)
 
     def tick(self, now: int, members: Sequence[Member] | None = None) -> None:
-        """Take these nodes' reports, or those of all, and ask for what either end is missing."""
+        """Takes these nodes' reports, or those of all, and answers with what is due.
+
+        `now` is in UTC seconds. A tick for all nodes also publishes again what the broker has lost.
+        """
         self.listen(now, members)
         for some, transport in product(self._batches(members), self._transports):
             transport.send(some, now)
@@ -27,7 +32,7 @@ class Coordinator:
             self.restore_offers()
 
     def listen(self, now: int, members: Sequence[Member] | None = None) -> None:
-        """Take the reports, and send nothing."""
+        """Stores these nodes' reports, or those of all, and sends nothing."""
         for some, transport in product(self._batches(members), self._transports):
             envelopes = list(transport.receive(some, now))
             with self._store.transaction():
@@ -35,7 +40,7 @@ class Coordinator:
                     self.intake.take(envelope, now)
 
     def want_exact(self, now: int) -> None:
-        """From now on, ask for each reading so far that is only implied, or withheld."""
+        """Starts a backfill: later ticks ask for each reading that was implied or withheld."""
         with self._store.transaction():
             for board in self._store.boards.all():
                 board.exact_until = ((board.rehearsal and board.heard_at) or now) // 60
@@ -43,7 +48,7 @@ class Coordinator:
                 self._store.boards.save(board)
 
     def offered(self) -> dict[str, int]:
-        """The release that each node is offered, as a status would name it."""
+        """Returns by node the release that it is offered, as a status would name it."""
         members = list(self._store.members().values())
         return {
             node: reports.release_field(*offer[:2])
@@ -53,7 +58,7 @@ class Coordinator:
         }
 
     def publish(self, members: Sequence[Member] | None = None) -> None:
-        """Offer each node its target."""
+        """Offers each of these nodes, or all, its target, and marks that as published."""
         store, batches = self._store, list(self._batches(members))
         for some in track(batches, "Publishing", len(batches)):
             active = [each for each in some if not each.retired]
@@ -66,7 +71,7 @@ class Coordinator:
                         store.mark_published(name, number)
 
     def restore_offers(self) -> None:
-        """Publish again what a broker has lost, or holds an earlier state of."""
+        """Publishes again the offers that the broker has lost, or holds an earlier state of."""
         store, offered, lost = self._store, self.offered(), []
         for name, member in store.members().items():
             if (target := store.target(name)) and target.published:
@@ -77,7 +82,7 @@ class Coordinator:
         self.restore_updates()
 
     def restore_updates(self) -> None:
-        """Publish what the broker lacks of each open update, and clear those that are finished."""
+        """Publishes what the broker lacks of each open update, and clears the finished ones."""
         for transport in self._transports:
             transport.restore_updates()
 

@@ -40,18 +40,22 @@ _POLL_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Deployed(Issued):
-    """Without a model, no node's release has changed."""
+    """What `deploy` did. Without a model, no node's release has changed."""
 
     firmware: Offered | None = None
 
 
 def utc_now() -> int:
+    """Returns this computer's time in whole UTC seconds."""
     return int(time.time())
 
 
 @contextmanager
 def connected(fleet: Fleet, url: str | None) -> Iterator[tuple[Coordinator, MqttBroker | None]]:
-    """To the Wi-Fi nodes' broker, if there are any. A network server holds nothing to fetch."""
+    """Yields a coordinator, and the Wi-Fi nodes' broker or None if no node needs one.
+
+    It does not connect to a LoRaWAN server, which holds nothing to fetch.
+    """
     if not radios.needs_broker(fleet):
         yield Coordinator(fleet.store), None
         return
@@ -61,6 +65,10 @@ def connected(fleet: Fleet, url: str | None) -> Iterator[tuple[Coordinator, Mqtt
 
 @contextmanager
 def at_broker(fleet: Fleet, url: str | None) -> Iterator[tuple[Coordinator, MqttBroker]]:
+    """Yields a coordinator at the fleet's broker or at `url`, and that broker.
+
+    At the end it warns of any messages that were ignored.
+    """
     with fleet.connect(url) as broker:
         transport = MailboxTransport(fleet.store, broker, partial(radios.uses_mailbox, fleet))
         coordinator = Coordinator(fleet.store, transport)
@@ -73,7 +81,10 @@ def at_broker(fleet: Fleet, url: str | None) -> Iterator[tuple[Coordinator, Mqtt
 def initialise(
     folder: Path, posts: Sequence[Post], url: str | None, start_from: Path | None = None
 ) -> tuple[int, list[Path]]:
-    """Returns the number of nodes, and the files of their devices."""
+    """Makes a fleet in a folder, or adds nodes to the one there.
+
+    Returns the number of nodes, and the files that their LoRaWAN servers must import.
+    """
     on_disk.initialise(folder, posts, url, start_from)
     with open_fleet(folder) as fleet:
         notes.tell_of_misfits(fleet)
@@ -87,7 +98,10 @@ def deploy(
     only: Sequence[str] | None,
     firmware: bool = False,
 ) -> Deployed:
-    """A model makes a fleet if there is none. Nothing is recorded unless the broker answers."""
+    """Publishes a model's release, new firmware or both, to all nodes or `only` some.
+
+    A model makes a fleet if there is none. Nothing is recorded unless the broker answers.
+    """
     if not (model or firmware):
         raise InputError("there is nothing to deploy; give a model, --firmware, or both")
     if model and not on_disk.exists(folder):
@@ -111,7 +125,7 @@ def deploy(
 
 
 def await_updates(folder: Path, url: str | None, seconds: float) -> None:
-    """Until every node has confirmed its update or given it up, or for so long."""
+    """Waits up to `seconds` until every node has confirmed its update or given it up."""
     deadline = time.monotonic() + seconds
     with open_fleet(folder) as fleet, connected(fleet, url) as (coordinator, _):
         store = fleet.store
@@ -124,6 +138,7 @@ def await_updates(folder: Path, url: str | None, seconds: float) -> None:
 
 
 def rollback(folder: Path, url: str | None, only: Sequence[str] | None) -> Issued:
+    """Undoes the newest release, for all nodes or `only` some, and publishes the result."""
     with open_fleet(folder) as fleet, _publishing(fleet, url) as offered:
         return roll_back(fleet.store, utc_now(), fleet.store.listed(only), offered)
 
@@ -149,7 +164,10 @@ def _publishing(
 
 
 def revoke(folder: Path, url: str | None, node: str, retire: bool) -> None:
-    """What the board has sent until now still counts."""
+    """Voids the key of a node's board, and with `retire` takes the node out of the fleet.
+
+    What the board has sent until now still counts.
+    """
     with open_fleet(folder) as fleet:
         store = fleet.store
         [member] = store.chosen([node])
@@ -176,7 +194,10 @@ def revoke(folder: Path, url: str | None, node: str, retire: bool) -> None:
 
 
 def status(folder: Path, url: str | None, wait_seconds: float = 0) -> list[NodeRow]:
-    """It waits that long for an unfinished deployment."""
+    """Takes the nodes' reports, and returns a row for each node.
+
+    It waits up to `wait_seconds` for a deployment that is unfinished.
+    """
     deadline = time.monotonic() + wait_seconds
     with open_fleet(folder) as fleet:
         with connected(fleet, url) as (coordinator, _), ExitStack() as stack:

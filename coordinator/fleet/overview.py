@@ -17,7 +17,7 @@ _PLACE_FIELDS = 5  # of a row, which the table leaves to the node list
 
 @dataclass(frozen=True, slots=True)
 class NodeRow:
-    """It holds no key and no password."""
+    """One node's place, release, last contact and problems. It holds no key or password."""
 
     node_id: str
     sensor_id: str
@@ -38,6 +38,7 @@ class NodeRow:
     problems: list[Problem]
 
     def as_json(self) -> dict[str, object]:
+        """Returns the row as a JSON object: `problems` are kinds, and `details` explain them."""
         return {name: getattr(self, name) for name in self.__slots__} | {
             "last_contact_utc": iso_time(self.last_contact_utc),
             "problems": [str(each.kind) for each in self.problems],
@@ -46,7 +47,7 @@ class NodeRow:
 
 
 def as_table(rows: list[NodeRow]) -> pd.DataFrame:
-    """As `status` prints it, with `finished`."""
+    """Returns the rows as the table that `status` prints, plus the column `finished`."""
     names = [each.name for each in fields(NodeRow)][_PLACE_FIELDS:-1]
     table = pd.DataFrame([[getattr(row, name) for name in names] for row in rows], columns=names)
     table.insert(0, "node", [row.node_id for row in rows])
@@ -57,10 +58,12 @@ def as_table(rows: list[NodeRow]) -> pd.DataFrame:
 
 
 def iso_time(utc: int | None) -> str | None:
+    """Returns a UTC second in ISO 8601, or None for 0 or None."""
     return f"{datetime.fromtimestamp(utc, UTC):%Y-%m-%dT%H:%M:%SZ}" if utc else None
 
 
 def overview(fleet: Fleet, now: int) -> list[NodeRow]:
+    """Returns a row for each node that is not retired, with its health at the UTC second `now`."""
     store, settings, rows = fleet.store, fleet.settings, []
     members, healths, all_files = (
         store.members(),

@@ -18,18 +18,26 @@ from coordinator.tables.outputs.atomic import replacing
 
 
 def members_on(fleet: Fleet, network: str) -> list[Member]:
+    """Returns the nodes that the settings and the node list put on this LoRaWAN network."""
     members = fleet.store.members().values()
     return [each for each in members if fleet.settings.network_of(each.post) == network]
 
 
 def radio_of(fleet: Fleet, node: str) -> str:
-    """A network's name, WIFI, or nothing. The node may be one that the first model will enrol."""
+    """Returns a node's radio: a LoRaWAN network's name, WIFI, or "" if it has none.
+
+    The node may be one that the first model has yet to enrol.
+    """
     member = fleet.store.members().get(node)
     network = fleet.settings.network_of(member.post if member else Post(node, 0, 0))
     return network or (WIFI if fleet.settings.wifi.ssid else "")
 
 
 def networks_in_use(fleet: Fleet) -> list[str]:
+    """Returns the names of the LoRaWAN networks that some node or board is on.
+
+    In a fleet with no nodes yet, that is `[lorawan]` if it has that section.
+    """
     store, settings = fleet.store, fleet.settings
     used = {board.network for board in store.boards.all() if not board.revoked_at}
     used |= {settings.network_of(each.post) for each in store.members().values()} or {LORAWAN}
@@ -37,7 +45,10 @@ def networks_in_use(fleet: Fleet) -> list[str]:
 
 
 def uses_mailbox(fleet: Fleet, member: Member) -> bool:
-    """A board keeps the radio that it was flashed for, whatever the settings say now."""
+    """Returns whether a node is listed on Wi-Fi, or has a board that may still call by it.
+
+    A board keeps the radio that it was flashed for, whatever the settings say now.
+    """
     if not member.retired and not fleet.settings.network_of(member.post):
         return True
     boards = fleet.store.boards.of(member.post.name)
@@ -49,6 +60,7 @@ def uses_mailbox(fleet: Fleet, member: Member) -> bool:
 
 
 def needs_broker(fleet: Fleet) -> bool:
+    """Returns whether any node of the fleet is reached by Wi-Fi, through the broker."""
     members = fleet.store.members(retired_too=True).values()
     if not (members and fleet.settings.all_networks):
         return not fleet.settings.lorawan
@@ -56,7 +68,10 @@ def needs_broker(fleet: Fleet) -> bool:
 
 
 def server_access(fleet: Fleet, name: str, url: str | None = None) -> Access:
-    """`url` stands in for the fleet's broker, which serves a network that names no other."""
+    """Returns the address and login of the MQTT interface of this network's server.
+
+    A network that names no server of its own uses the fleet's broker, for which `url` stands in.
+    """
     network = fleet.settings.all_networks[name]
     section = name if name == LORAWAN else f"networks.{name}"
     if not (network.url or network.username or network.password):
@@ -70,7 +85,10 @@ def server_access(fleet: Fleet, name: str, url: str | None = None) -> Access:
 
 
 def rehearsal_access(fleet: Fleet, name: str, url: str | None = None) -> Access:
-    """A stand-in uses the fleet's broker, if that is its own or on this computer."""
+    """Returns the broker on which a rehearsal's stand-in for a network server may publish.
+
+    That is the fleet's broker. Raises InputError if it could be a real network server's.
+    """
     network, broker = fleet.settings.all_networks[name], fleet.settings.broker
     access = fleet.access(url)
     if not is_loopback(Address(access.url).host) and (broker.username or not network.url):
@@ -88,6 +106,7 @@ def issue_to_fleet(
     only: Sequence[str] | None,
     offered: dict[str, int] | None = None,
 ) -> Issued:
+    """Records a release of a model under the fleet's settings, but does not publish it."""
     store, settings = fleet.store, fleet.settings
     with store.transaction():
         enrol(fleet, model)
@@ -97,7 +116,10 @@ def issue_to_fleet(
 
 
 def enrol(fleet: Fleet, model: Model) -> None:
-    """The settings may have gained a network since `init`, or the nodes be this model's leaves."""
+    """Gives a fleet without nodes one for each leaf, and renews its files of LoRaWAN devices.
+
+    The settings may have gained a network since `init`. A file that is new gets a warning.
+    """
     had = set(fleet.folder.glob("devices*.json"))
     enrol_at_leaves(fleet.store, model)
     for path in set(write_devices(fleet)) - had:
@@ -105,7 +127,7 @@ def enrol(fleet: Fleet, model: Model) -> None:
 
 
 def write_devices(fleet: Fleet) -> list[Path]:
-    """For each network, the file that its server imports."""
+    """Writes the file that each network's server imports, and returns those with a device."""
     paths = []
     for name, network in fleet.settings.all_networks.items():
         path = fleet.folder / ("devices.json" if name == LORAWAN else f"devices-{name}.json")

@@ -18,6 +18,7 @@ MAX_NAME_BYTES = 64
 
 
 def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
+    """Reads a node list, and returns a post for each row. A faulty row raises InputError."""
     layout = layout or Layout()
     sheet = Opener(layout).sheet(source)
     if not 0 < len(sheet) <= MAX_NODES:

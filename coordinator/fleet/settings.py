@@ -256,6 +256,7 @@ class FleetSettings(Section):
 
     @property
     def all_networks(self) -> dict[str, Network]:
+        """Every LoRaWAN network by name, where that of `[lorawan]` is called `lorawan`."""
         return self.networks | ({LORAWAN: self.lorawan} if self.lorawan else {})
 
     def network_of(self, post: Post) -> str:

@@ -28,6 +28,8 @@ STRANGE = "it runs a release that this store does not know; deploy again"
 
 @dataclass(frozen=True)
 class Standing:
+    """The release that one node should run, and what its board last said of itself."""
+
     node: str
     strategy: str  # of the target
     target: int | None
@@ -41,7 +43,10 @@ class Standing:
 
 
 def present_board(boards: Sequence[Board]) -> Board | None:
-    """The last to be flashed or heard. But no rehearsal speaks for a node that has measured."""
+    """Returns the one of a node's boards that speaks for it, or None if all are revoked.
+
+    It is the last to be flashed or heard. But no rehearsal speaks for a node that has measured.
+    """
     valid = [board for board in boards if not board.revoked_at]
     real = [board for board in valid if not board.rehearsal]
     if any(board.born and not board.is_outdated for board in real):
@@ -50,7 +55,7 @@ def present_board(boards: Sequence[Board]) -> Board | None:
 
 
 def present_boards(store: Store) -> dict[str, Board]:
-    """By node, for those that have one."""
+    """Returns by node the board that speaks for it, for the nodes that have one."""
     boards: dict[str, list[Board]] = {}
     for board in store.boards.all():
         boards.setdefault(board.node, []).append(board)
@@ -58,12 +63,13 @@ def present_boards(store: Store) -> dict[str, Board]:
 
 
 def standings(store: Store) -> list[Standing]:
+    """Returns the standing of each node that is not retired."""
     boards = present_boards(store)
     return [_standing(name, store.aim(name), boards.get(name)) for name in store.members()]
 
 
 def refusal_of(aim: Aim | None, board: Board) -> str:
-    """Why it is not on its target, if it has said so or cannot get there."""
+    """Returns why a board is not on its target, if it has said so or cannot get there."""
     if board.is_outdated:
         return OUTDATED
     if aim and board.release != aim.field:

@@ -21,12 +21,17 @@ _REVOKED = Problem(
 
 @dataclass(frozen=True)
 class Health:
+    """One node's problems, and the days that its battery has left."""
+
     problems: list[Problem]
     battery_days: int | None = None  # at the rate of the last two weeks, if it is falling
 
 
 def diagnose(store: Store, settings: FleetSettings, now: int) -> dict[str, Health]:
-    """By node, for those that have been flashed. A rehearsal is judged on its own clock."""
+    """Returns the health of each node that has been flashed, by name.
+
+    `now` is in UTC seconds. A rehearsal is judged on its own clock.
+    """
     boards, members = present_boards(store), store.members()
     posts = {name: each.post for name, each in members.items() if name in boards}
     symptoms = symptoms_of(store, settings, [(post, boards[name]) for name, post in posts.items()])
@@ -54,7 +59,7 @@ def diagnose(store: Store, settings: FleetSettings, now: int) -> dict[str, Healt
 
 
 def fleet_time(store: Store, now: int) -> int:
-    """`now`, unless all that has been heard is rehearsals."""
+    """Returns `now`, or the rehearsals' time in UTC seconds if only they have been heard."""
     boards = present_boards(store).values()
     is_real = any(board.heard_at and not board.rehearsal for board in boards)
     return now if is_real else calls.rehearsed_time(boards) or now

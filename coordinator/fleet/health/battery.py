@@ -18,9 +18,10 @@ _LONGEST_DAYS = 3650
 def judge(
     samples: Sequence[Sample], empty_volts: float, warning_days: float, before: Collection[str]
 ) -> tuple[int | None, Problem | None]:
-    """The days left, if it is falling, and its problem.
+    """Returns the days that a battery has left, if it is falling, and its problem, if any.
 
-    One that stood `before` needs a clear recovery, so that a noisy converter cannot make it flap.
+    `samples` are in millivolts. A kind of problem that stood `before` ends only with a clear
+    recovery, so that a noisy converter cannot make it flap.
     """
     if not samples:
         return None, None

@@ -15,12 +15,15 @@ _ERROR_HOLDS_SECONDS = 7 * DAY_SECONDS
 
 
 def rehearsed_time(boards: Iterable[Board]) -> int:
-    """The time that half of the rehearsals have reached; 0 if none has called."""
+    """Returns the UTC second that half of the rehearsals have reached; 0 if none has called."""
     return median_low([each.heard_at for each in boards if each.rehearsal and each.heard_at] or [0])
 
 
 def overdue(board: Board, symptoms: Symptoms, now: int) -> Problem | None:
-    """It has missed two checks; a node that streams over Wi-Fi is missed sooner."""
+    """Returns a problem if the board has missed two checks.
+
+    A node that streams over Wi-Fi is missed sooner.
+    """
     patience = 2 * symptoms.check_seconds
     if not (board.network or board.rehearsal):
         patience = min(patience, max(2 * symptoms.report_seconds, _OUTAGE_SECONDS))
@@ -39,6 +42,7 @@ def overdue(board: Board, symptoms: Symptoms, now: int) -> Problem | None:
 
 
 def clock_off(board: Board, now: int) -> Problem | None:
+    """Returns a problem if the board is unsure of the time, or over ten minutes off."""
     error = 0 if board.rehearsal else _clock_error(board) or max(board.heard_at - now, 0)
     if board.clock == 0:
         detail = "it is unsure of the time, or far ahead, so its readings wait in its log"

@@ -18,6 +18,7 @@ _SAME_DAYS_MINUTES = 2 * DAY_MINUTES
 def unlike_neighbours(
     deviations: Mapping[str, Deviation], posts: Mapping[str, Post]
 ) -> dict[str, Problem]:
+    """Returns by node a problem for each sensor that is off while its nearest ones are not."""
     names, found = list(deviations), {}
     off = [i for i, name in enumerate(names) if deviations[name].is_off]
     if not off or len(names) <= _FEWEST:

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 
 class Kind(StrEnum):
-    """Of a node's problem. Alert rules and users' programs rely on these names."""
+    """The kinds of problem that a node can have. Users' alert rules rely on these names."""
 
     OVERDUE = "overdue"
     BATTERY_LOW = "battery_low"
@@ -21,7 +21,7 @@ class Kind(StrEnum):
 
 
 class ServiceKind(StrEnum):
-    """Of a problem that belongs to no one node."""
+    """The kinds of problem that belong to the service, and to no one node."""
 
     BROKER_AWAY = "broker_away"
     RETRAINING_FAILED = "retraining_failed"
@@ -31,7 +31,7 @@ class ServiceKind(StrEnum):
 
 @dataclass(frozen=True)
 class Problem:
-    """`detail` says what is wrong, and `advice` what to do."""
+    """One thing that is wrong. `detail` says what it is, and `advice` what to do."""
 
     kind: str
     detail: str
@@ -39,10 +39,12 @@ class Problem:
 
 
 def when(utc: int) -> str:
+    """Returns a UTC second as text for a message, such as `2025-05-12 08:00 UTC`."""
     return f"{datetime.fromtimestamp(utc, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def how_long(seconds: float) -> str:
+    """Returns a duration as text for a message, such as `3 days` or `90 minutes`."""
     for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{round(seconds / length):,} {unit}"

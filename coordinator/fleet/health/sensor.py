@@ -26,7 +26,10 @@ RELENTING = 0.7  # of the limit, for a sensor that is off already
 
 @dataclass(frozen=True)
 class Deviation:
-    """Of the last days' readings from the expected ones: a log ratio, or a level's difference."""
+    """How far a sensor's last days were from the expected readings.
+
+    For counts it is the logarithm of their ratio, and for levels their difference.
+    """
 
     usual: float  # the days' median
     limit: float
@@ -36,7 +39,10 @@ class Deviation:
 
 
 def stuck(store: Store, board: Board, site: Site, settings: Settings) -> Problem | None:
-    """The node counts its repeats, so this works even where it sends no readings."""
+    """Returns a problem if the sensor has repeated one value for longer than chance allows.
+
+    The node counts its own repeats, so this works even where it sends no readings.
+    """
     step, sample = settings.interval_minutes, store.vitals.last(board.id, reports.REPEATS)
     least = _SHORTEST_MINUTES if site.expert.week else DAY_MINUTES  # a night may be empty
     if not sample or not 2 <= board.repeats <= reports.MOST_REPEATS or board.repeats * step < least:
@@ -61,6 +67,7 @@ def stuck(store: Store, board: Board, site: Site, settings: Settings) -> Problem
 
 
 def unmeasured(store: Store, board: Board, settings: Settings) -> Problem | None:
+    """Returns a problem if the board calls, but has had no reading for 12 hours or more."""
     least = max(2 * _SHORTEST_MINUTES, 3 * settings.interval_minutes)
     if board.born:
         spans = store.ledger.covered(board.id, Cover.UNMEASURED, board.told - 1)
@@ -78,7 +85,11 @@ def unmeasured(store: Store, board: Board, settings: Settings) -> Problem | None
 def deviation(
     store: Store, board: Board, site: Site, settings: Settings, since: int, was_off: bool
 ) -> Deviation | None:
-    """None until there are readings for two days after the minute `since`."""
+    """Returns how far the board's last three days were from what its release expects.
+
+    It is None until there are readings for two days after the UTC minute `since`. A sensor that
+    `was_off` stays so down to a lower limit.
+    """
     until = store.ledger.last_fair(board.id)
     minute, length, form, steps, rank, _ = store.ledger.of(
         board.id, max(since, until - _DAYS * DAY_MINUTES + 1)

@@ -24,6 +24,8 @@ _SAVED_AT_ONCE = 500
 
 @dataclass(frozen=True)
 class Symptoms:
+    """What one board's history shows, before it is compared with the clock and with others."""
+
     mark: str = ""  # of all that they follow from
     problems: list[Problem] = field(default_factory=list)
     battery_days: int | None = None
@@ -41,7 +43,7 @@ _FORMAT = TypeAdapter(Symptoms)
 def symptoms_of(
     store: Store, settings: FleetSettings, nodes: Iterable[tuple[Post, Board]]
 ) -> dict[str, Symptoms]:
-    """By node."""
+    """Returns each node's symptoms by name. Those that are out of date are stored anew."""
     stored = dict(store.db.run("SELECT board, found FROM symptoms").fetchall())
     found, stale = {}, []
     for post, board in nodes:

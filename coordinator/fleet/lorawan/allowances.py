@@ -16,17 +16,19 @@ _LONGEST_WAIT_SECONDS = 2 * DAY_SECONDS  # a dead node must not hold a gateway's
 
 
 def gateway_ms(network: Network) -> float:
-    """That it may send in an hour."""
+    """Returns the milliseconds for which a gateway of this network may send in an hour."""
     duty_cycle = network.gateway_duty_cycle or network.band.duty_cycle
     return 1000 * HOUR_SECONDS * duty_cycle
 
 
 class Allowances:
+    """The store's record of one network's recent downlinks, by board and gateway."""
+
     def __init__(self, database: Database, network: Network) -> None:
         self._db, self._network = database, network
 
     def note_uplink(self, board: int, gateway: str, utc: int) -> None:
-        """What waited for this board has gone out."""
+        """Marks the frames that waited for this board as sent, now that it has called."""
         self._db.run(
             f"UPDATE downlinks SET state = {_SENT}, gateway = ?, utc = ? "
             f"WHERE board = ? AND state = {_WAITING}",
@@ -34,12 +36,17 @@ class Allowances:
         )
 
     def note_networks_own(self, board: int, gateway: str, utc: int, millis: float) -> None:
+        """Counts a downlink that the network sent by itself, such as the answer to a join."""
         self._add(board, gateway, utc, millis, _BY_THE_NETWORK)
 
     def claim(
         self, board: int, gateway: str, utc: int, millis: float, share: float, is_awake: bool
     ) -> bool:
-        """Count a frame that is about to be queued, if there is room for it."""
+        """Counts a frame that is about to be queued, or returns False if it has no room.
+
+        `millis` is its time on the air, and `share` the part of the gateway's hour that such frames
+        may fill. A node that is not awake gets less, as its frame may wait for hours.
+        """
         ours, theirs = self._db.run(
             f"SELECT total(state != {_BY_THE_NETWORK}), total(state = {_BY_THE_NETWORK}) "
             "FROM downlinks WHERE board = ? AND utc >= ?",

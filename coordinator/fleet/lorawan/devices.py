@@ -14,32 +14,40 @@ _LONGEST_NAME = 50
 
 @dataclass(frozen=True)
 class Device:
+    """A node as a network server knows it, by its DevEUI and AppKey in hex."""
+
     node: str
     eui: str
     key: str = field(repr=False)
 
 
 def eui_of(store: Store, node: str, generation: int) -> str:
-    """Marked as locally administered, so that no maker's device has it."""
+    """Returns the DevEUI, in hex, that goes with this generation of a node's key.
+
+    It is marked as locally administered, so that no maker's device has it.
+    """
     first, *rest = store.derived(f"device {generation} {node}")[:8]
     return bytes([first & 0xFC | 2, *rest]).hex()
 
 
 def device_of(store: Store, member: Member) -> Device:
-    """A node gets another with each new key, so a stolen modem speaks for nobody."""
+    """Returns the identity that a node has on its network at present.
+
+    It changes with each new key, so a stolen modem speaks for nobody.
+    """
     name, generation = member.post.name, member.generation
     key = store.derived(f"app key {generation} {name}")[:16]
     return Device(name, eui_of(store, name, generation), key.hex())
 
 
 def import_file(network: Network, devices: Sequence[Device]) -> str:
-    """One JSON object to a line."""
+    """Returns the text of `devices.json` for this network's server, one device to a line."""
     describe = _for_chirpstack if network.server == "chirpstack" else _for_things_stack
     return "".join(json.dumps(describe(network, each)) + "\n" for each in devices)
 
 
 def for_board(network: Network, device: Device) -> dict[str, Any]:
-    """What firmware/links/lorawan reads from node.json."""
+    """Returns the settings that firmware/links/lorawan/ reads from a board's node.json."""
     rates, join_rates, daily_ms = network.for_link()
     return {
         "modem": network.modem,

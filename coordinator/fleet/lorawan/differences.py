@@ -1,4 +1,4 @@
-"""Makes the differences that edge/pieces.py applies."""
+"""Writes a release as edits to an earlier one, which edge/pieces.py applies on the node."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -23,7 +23,11 @@ def difference(
     held: Sequence[Manifest],
     expert: Callable[[bytes], bytes],
 ) -> bytes:
-    """`held` is the release that the node runs and the one before, as far as they may be used."""
+    """Returns the signed edits that make the release `target` from those that a node holds.
+
+    `held` is the release that the node runs and the one before, as far as they may be used.
+    `expert` returns an expert's bytes by its digest.
+    """
     blobs = [expert(name) for each in held for name, _ in each.experts]
     parts = [
         pack_bytes(held[0].name()[: differences.BASE_BYTES] if held else b""),

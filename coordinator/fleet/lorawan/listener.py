@@ -28,13 +28,15 @@ Note = Callable[[str, str | None], None]  # takes a network, and why it is away 
 
 
 class Listener:
+    """Passes the uplinks of one network's server to a coordinator, and its answers back."""
+
     def __init__(self, fleet: Fleet, name: str, stream: Stream) -> None:
         self._network, self._stream = fleet.settings.all_networks[name], stream
         self._transport = LorawanTransport(fleet.store, name, self._network, self._push)
         self.coordinator = Coordinator(fleet.store, self._transport)
 
     def step(self, seconds: float) -> list[str]:
-        """Take and answer the uplinks that come within this time. Returns their topics."""
+        """Takes and answers the uplinks that come within `seconds`, and returns their topics."""
         messages = self._stream.take(seconds)
         for topic, payload in messages:
             try:
@@ -52,6 +54,7 @@ class Listener:
 
 
 def is_listening(folder: Path) -> bool:
+    """Returns whether some process is listening to the LoRaWAN nodes of this fleet's folder."""
     try:
         with FileLock(folder / _LOCK, timeout=0, mode=0o600):
             return False
@@ -63,9 +66,10 @@ def is_listening(folder: Path) -> bool:
 def listening(
     fleet: Fleet, url: str | None, note: Note | None = None
 ) -> Iterator[Callable[[], None]]:
-    """In the background, as a node waits only seconds. Yields a call that raises any failure.
+    """Listens to each network in a thread, and yields a call that raises any failure there.
 
-    With a `note`, a server need not answer at the start.
+    It runs in the background because a node waits only seconds for an answer. With a `note`, which
+    is told when a server is away, a server need not answer at the start.
     """
     names, stop = radios.networks_in_use(fleet), Event()
     with ThreadPoolExecutor(len(names) or 1) as pool, ExitStack() as stack:

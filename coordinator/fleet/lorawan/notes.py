@@ -17,7 +17,10 @@ _USUAL_MINUTES = 60
 
 
 def tell_of_misfits(fleet: Fleet) -> None:
-    """A node is judged at its last data rate, and by its release's interval."""
+    """Warns of settings that do not fit a network's allowance, and names some that do.
+
+    A node is judged at its last data rate, and by its release's interval.
+    """
     store, reporting = fleet.store, fleet.settings.reporting
     tell_of_stale_boards(fleet)
     for name in radios.networks_in_use(fleet):
@@ -55,6 +58,7 @@ def _planned(fleet: Fleet, choice: str) -> str | None:
 
 
 def tell_of_stale_boards(fleet: Fleet) -> None:
+    """Warns of boards that were flashed with other radio settings than fleet.toml has now."""
     settings, stale = fleet.settings, []
     for name, member in fleet.store.members().items() if settings.all_networks else ():
         wanted = settings.network_of(member.post)
@@ -69,6 +73,7 @@ def tell_of_stale_boards(fleet: Fleet) -> None:
 
 
 def tell_of_transfers(fleet: Fleet) -> None:
+    """Says how many downlinks and days the LoRaWAN nodes still need for their releases."""
     store, transfers, names, frames, days = fleet.store, Transfers(fleet.store), [], 0, 0
     for name in radios.networks_in_use(fleet):
         network, sizes = fleet.settings.all_networks[name], []
@@ -88,6 +93,7 @@ def tell_of_transfers(fleet: Fleet) -> None:
 
 
 def tell_if_unheard(fleet: Fleet) -> None:
+    """Warns if the fleet has real LoRaWAN boards, and no process is listening to them."""
     is_needed = any(
         board.network and not (board.rehearsal or board.revoked_at)
         for board in fleet.store.boards.all()

@@ -21,7 +21,7 @@ _REPAIRS = 1.1  # of frames that are lost
 
 @dataclass(frozen=True)
 class Plan:
-    """Its names are those of fleet.toml."""
+    """The settings that decide a node's time on the air, named as in fleet.toml."""
 
     strategy: str
     interval_minutes: int
@@ -29,7 +29,7 @@ class Plan:
     data_rate: int
 
     def seconds(self, network: Network) -> float:
-        """On the air in a day."""
+        """Returns an estimate of the seconds for which the node sends in a day."""
         rate, strategy = network.rate(self.data_rate), strategy_class(self.strategy)
         readings = DAY_MINUTES / self.interval_minutes
         checks = max(DAY_MINUTES / self.check_minutes, self._times())
@@ -45,6 +45,7 @@ class Plan:
         return millis / 1000 * _REPAIRS
 
     def fault(self, network: Network) -> str | None:
+        """Returns why the plan does not fit this network's limits, or None if it does."""
         allowed = network.uplink_seconds_per_day
         if found := obstacle(network, self.data_rate):
             return found
@@ -65,7 +66,7 @@ class Plan:
 
 
 def obstacle(network: Network, number: int | None) -> str | None:
-    """Why no release can reach a node at this data rate."""
+    """Returns why no release can reach a node at the data rate `number`, or None if one can."""
     rate = network.rate(number)
     if rate.down_bytes < LEAST_BYTES:
         return f"can take no release, as a downlink has only {rate.down_bytes} bytes"
@@ -77,7 +78,7 @@ def obstacle(network: Network, number: int | None) -> str | None:
 
 
 def advice(network: Network, plan: Plan) -> str | None:
-    """What is wrong with this plan, and the nearest that fit."""
+    """Returns what is wrong with a plan and the fewest changes that mend it; None if it fits."""
     if not (fault := plan.fault(network)):
         return None
     faster = range(plan.data_rate, len(network.band.rates))
@@ -111,7 +112,7 @@ def advice(network: Network, plan: Plan) -> str | None:
 def transfer_days(
     network: Network, sizes: Sequence[tuple[int, int | None, str]]
 ) -> tuple[int, int]:
-    """The most downlinks that a node needs, and the days for all, if nothing is lost.
+    """Returns the most downlinks that a node needs, and the days for all, if nothing is lost.
 
     `sizes` has each node's bytes, data rate and gateway.
     """

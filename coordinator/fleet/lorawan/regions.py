@@ -7,7 +7,10 @@ from edge.protocol.lorawan import FRAMING_BYTES, air_us
 
 @dataclass(frozen=True)
 class Rate:
-    """A data rate, and that of the first receive window after it."""
+    """A data rate: its spreading factor, and its bandwidth and largest payload each way.
+
+    The figures for downlinks are those of the first receive window.
+    """
 
     factor: int
     khz: int
@@ -16,14 +19,18 @@ class Rate:
     down_khz: int = 125
 
     def up_ms(self, size: int) -> float:
+        """Returns the milliseconds on the air of an uplink with `size` bytes of payload."""
         return air_us(FRAMING_BYTES + size, self.factor, self.khz) / 1000
 
     def down_ms(self, size: int) -> float:
+        """Returns the milliseconds on the air of a downlink with `size` bytes of payload."""
         return air_us(FRAMING_BYTES + size, self.factor, self.down_khz) / 1000
 
 
 @dataclass(frozen=True)
 class Region:
+    """The data rates and limits that LoRaWAN has in one part of the world."""
+
     rates: tuple[Rate, ...]  # by their number
     duty_cycle: float  # of a gateway. Where the law has none, it still hears nothing as it sends
     plan: str  # The Things Stack's name for its frequencies
@@ -32,11 +39,14 @@ class Region:
 
     @property
     def usual(self) -> int:
-        """SF9, which is assumed until the network has chosen."""
+        """The number of the data rate at SF9, which is assumed until the network has chosen."""
         return [rate.factor for rate in self.rates].index(9)
 
     def number_of(self, factor: int, khz: int) -> int:
-        """That of the fastest, for a modulation that the table lacks."""
+        """Returns the number of the data rate with this spreading factor and bandwidth.
+
+        A modulation that the table lacks counts as SF7 at 125 kHz.
+        """
         kinds = [(rate.factor, rate.khz) for rate in self.rates]
         return kinds.index((factor, khz)) if (factor, khz) in kinds else kinds.index((7, 125))
 

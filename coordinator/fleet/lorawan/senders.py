@@ -10,13 +10,18 @@ _RELOAD_SECONDS = 60  # an application may hold other devices than the fleet's
 
 
 class Senders:
+    """Looks up the devices of one network among the fleet's nodes and boards."""
+
     def __init__(self, store: Store, network: str) -> None:
         self._store, self._network = store, network
         self._owners: dict[str, tuple[str, int]] = {}
         self._loaded_at, self._boards_then = 0, -1
 
     def board(self, uplink: Uplink, now: int) -> Board | None:
-        """Within a transaction."""
+        """Returns the board that sent an uplink, or None if it is unknown or revoked.
+
+        Call it within a transaction, as it records any board that the uplink introduces.
+        """
         store = self._store
         if not (owner := self._owner(uplink.eui, now)):
             return None

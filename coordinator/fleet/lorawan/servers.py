@@ -29,6 +29,8 @@ def _at(things_stack: str, chirpstack: str, **options: Any) -> Any:
 
 
 class Reception(BaseModel):
+    """How well one gateway heard an uplink: `snr` in dB, and `rssi` in dBm."""
+
     model_config = ConfigDict(validate_by_name=True)
 
     gateway: _Name = _at("gateway_ids.gateway_id", "gatewayId", default="")
@@ -37,7 +39,10 @@ class Reception(BaseModel):
 
 
 class Uplink(BaseModel):
-    """Both servers leave out whatever is 0 or empty."""
+    """A node's frame with the facts of its reception, read from either server's JSON.
+
+    Most fields have a default, as both servers leave out whatever is 0 or empty.
+    """
 
     model_config = ConfigDict(validate_by_name=True)
 
@@ -62,7 +67,7 @@ class Uplink(BaseModel):
 
     @property
     def card(self) -> tuple[int, int] | None:
-        """The board's number and the flags, if the frame is a card."""
+        """The board's number and flags, if this frame is the card by which it names itself."""
         if len(self.frame) != struct.calcsize(CARD_LAYOUT) or self.frame[0] != WANT_TIME:
             return None
         _, number, flags = struct.unpack(CARD_LAYOUT, self.frame)
@@ -70,13 +75,13 @@ class Uplink(BaseModel):
 
     @property
     def gateway(self) -> str:
-        """The one that heard it best, which the server takes for the answer."""
+        """The gateway that heard the frame best, which the server takes for the answer."""
         best = max(self.receptions, key=lambda each: (each.snr, each.rssi), default=None)
         return best.gateway if best else ""
 
 
 def read_uplink(topic: str, payload: bytes) -> Uplink:
-    """Raises ValueError for anything else."""
+    """Returns the uplink in a server's MQTT message. Raises ValueError if it holds none."""
     if len(payload) > _MAX_EVENT_BYTES:
         raise ValueError("too long")
     uplink = Uplink.model_validate_json(payload, by_name=False)
@@ -85,20 +90,21 @@ def read_uplink(topic: str, payload: bytes) -> Uplink:
 
 
 def application_topics(network: Network) -> str:
-    """The start of all of them."""
+    """Returns the prefix that all MQTT topics of this application's devices share."""
     if network.server == "chirpstack":
         return f"application/{network.application}/device/"
     return f"v3/{network.account}/devices/"
 
 
 def uplink_topics(network: Network) -> str:
+    """Returns the MQTT pattern that matches the uplinks of all the application's devices."""
     return application_topics(network) + (
         "+/event/up" if network.server == "chirpstack" else "+/up"
     )
 
 
 def downlink(network: Network, after: Uplink, frame: bytes) -> tuple[str, bytes]:
-    """The topic and the message that queue a frame for the sender of this uplink."""
+    """Returns the topic and the message that queue a frame for the sender of this uplink."""
     data, device = base64.b64encode(frame).decode(), after.topic.split("/")[3]
     body: dict[str, Any]
     if network.server == "chirpstack":

@@ -112,13 +112,16 @@ class Network(Section):
 
     @property
     def band(self) -> Region:
+        """The data rates and limits of this network's region."""
         return REGIONS[self.region]
 
     @property
     def planned_rate(self) -> int:
+        """The number of the data rate that a node starts at: the fixed one, or that of SF9."""
         return self.band.usual if self.data_rate is None else self.data_rate
 
     def rate(self, number: int | None = None) -> Rate:
+        """Returns the data rate of this number, or without one the planned rate."""
         rates = self.band.rates
         return rates[self.planned_rate if number is None else min(number, len(rates) - 1)]
 
@@ -134,7 +137,11 @@ class Network(Section):
         return [*radio, self.tx_pin, self.rx_pin, self.reset_pin, self.uplink_seconds_per_day]
 
     def for_link(self) -> tuple[list[tuple[int, int, int]], list[int], int]:
-        """The rates, the rates of joins and the daily milliseconds of edge.protocol.lorawan."""
+        """Returns what the link in edge/protocol/lorawan.py must know of this network.
+
+        Those are the data rates, the numbers of the rates at which to try joining, and the
+        milliseconds for which a node may send in a day.
+        """
         band, first = self.band, self.planned_rate
         slower = range(first, band.slowest - 1, -1) if self.data_rate is None else ()
         rates = [(rate.factor, rate.khz, rate.up_bytes) for rate in band.rates]

@@ -18,7 +18,11 @@ _relevelled = lru_cache(256)(relevelled)
 def first_step(
     store: Store, node: str, target: Manifest, blobs: Mapping[bytes, bytes]
 ) -> Manifest | None:
-    """What the node runs, with the level and settings of a target whose experts are in `blobs`."""
+    """Returns a small release that goes ahead of a large `target`, or None if none helps.
+
+    It is what the node runs now, with the target's level and settings. `blobs` has the target's
+    experts by digest. The step's own experts are added to the store.
+    """
     board = present_board(store.boards.of(node))
     running = store.known(node, board.release) if board and board.network else None
     if not running or _meaning(running) != _meaning(target):

@@ -18,6 +18,8 @@ Span = tuple[int, int]  # of bytes
 
 @dataclass
 class Transfer:
+    """A release on its way to one board as a difference, and the bytes still to be sent."""
+
     base: int  # the board's release, as a status names it
     aim: int  # a release's number
     held: list[int]  # the numbers of the releases that the difference draws on
@@ -25,12 +27,14 @@ class Transfer:
 
 
 class Transfers:
+    """Plans the transfers of a fleet's releases, and cuts them into pieces."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._made = lru_cache(256)(self._make)
 
     def due(self, board: Board, going: Transfer | None) -> Transfer | None:
-        """The one that is under way, a new one, or None if the board is current."""
+        """Returns the transfer that a board needs: `going`, a new one, or None if current."""
         target = self._store.target(board.node, published=True)
         if not target or board.release >> 32 >= target.manifest.number:
             return None
@@ -59,7 +63,11 @@ class Transfers:
         return direct
 
     def left(self, board: Board) -> list[Span]:
-        """All that its target takes. A board not yet heard runs what it was flashed with."""
+        """Returns the bytes of a whole transfer to the board's target; none if it is there.
+
+        Pieces that were sent already are not subtracted. A board that has not been heard is taken
+        to run what it was flashed with.
+        """
         target, held = self._store.target(board.node), self._held(board)
         if board.flashed_release and not board.release:
             held = [board.flashed_release]
@@ -68,7 +76,11 @@ class Transfers:
         return self._started(board, target.manifest.number, held).missing
 
     def begin_again(self, board: Board, transfer: Transfer, limit: int) -> Transfer:
-        """All was sent, to no effect. One piece makes the board say what it lacks."""
+        """Returns the transfer to go on with, after all of one was sent to no effect.
+
+        If the board lacks a base, the new difference does without it. Otherwise one piece of up to
+        `limit` bytes is sent again, which makes the board say what it lacks.
+        """
         if board.refusal == reports.NO_BASE and transfer.held:
             return self._started(board, transfer.aim, transfer.held[:-1])
         whole = len(self._bytes(board, transfer)[1])
@@ -78,6 +90,7 @@ class Transfers:
     def take_request(
         self, board: Board, transfer: Transfer, frame: bytes, on_its_way: Span
     ) -> None:
+        """Notes in `transfer` the bytes that a board asks for, but for those `on_its_way`."""
         label, whole = self._bytes(board, transfer)
         if len(frame) == struct.calcsize(differences.WANT_LAYOUT):
             _, short, *edges = struct.unpack(differences.WANT_LAYOUT, frame)
@@ -86,6 +99,7 @@ class Transfers:
                 transfer.missing = without(spans, *on_its_way)
 
     def piece(self, board: Board, transfer: Transfer, limit: int) -> tuple[bytes, Span]:
+        """Returns the next frame, of up to `limit` bytes, and the span that it carries."""
         label, whole = self._bytes(board, transfer)
         start, until = transfer.missing[0]
         head = piece_head(label, len(whole), start)
@@ -93,7 +107,10 @@ class Transfers:
         return head + whole[start:until], (start, until)
 
     def halt(self, board: Board) -> bytes:
-        """A piece of the release that it runs, which ends a transfer that nobody wants."""
+        """Returns a frame that ends a transfer that nobody wants any more.
+
+        It is a piece of the release that the board already runs.
+        """
         return piece_head(board.release.to_bytes(8, "little")[:LABEL_BYTES], 1, 0) + b"\0"
 
     def _held(self, board: Board) -> list[int]:
@@ -126,4 +143,5 @@ class Transfers:
 
 
 def size(spans: list[Span]) -> int:
+    """Returns the number of bytes in these spans together."""
     return sum(until - start for start, until in spans)

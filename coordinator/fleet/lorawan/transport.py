@@ -46,6 +46,7 @@ class Session:
 
     @classmethod
     def of(cls, board: Board) -> "Session":
+        """Returns the session that is stored with a board, or a new one."""
         session = cls(**board.session)
         session.queued, session.delivered = (
             each and (each[0], each[1]) for each in (session.queued, session.delivered)
@@ -56,9 +57,11 @@ class Session:
         return session
 
     def ends_with(self, uplink: Uplink) -> bool:
+        """Returns whether this uplink is the latest that the session has seen."""
         return (uplink.address, uplink.count) == (self.address, self.count)
 
     def is_before(self, uplink: Uplink, received: float) -> bool:
+        """Returns whether an uplink is newer than all so far, and so is no late repeat."""
         if received > self.received + _SAME_MOMENT_SECONDS:
             return True
         if uplink.address == self.address:
@@ -67,6 +70,8 @@ class Session:
 
 
 class LorawanTransport:
+    """The transport of one LoRaWAN network. `hear` feeds it, and `push` queues a downlink."""
+
     def __init__(
         self, store: Store, name: str, network: Network, push: Callable[[Uplink, bytes], None]
     ) -> None:
@@ -77,7 +82,10 @@ class LorawanTransport:
         self._unanswered: dict[str, dict[int, Uplink]] = {}
 
     def hear(self, uplink: Uplink, now: int) -> Member | None:
-        """Returns its node, for `Coordinator.tick`; None if it is not one of the fleet's."""
+        """Keeps an uplink for the next `Coordinator.tick`, and returns its node.
+
+        Returns None for an uplink that is empty or from none of the fleet's boards.
+        """
         received = uplink.received.timestamp() if uplink.received else now
         with self._store.transaction():
             if not uplink.frame or not (board := self._senders.board(uplink, now)):
@@ -94,10 +102,12 @@ class LorawanTransport:
         return self._store.member(board.node)
 
     def receive(self, members: Sequence[Member], now: int) -> Iterator[Envelope]:
+        """Yields, once, what `hear` has kept of these nodes."""
         for member in members:
             yield from self._envelopes.pop(member.post.name, [])
 
     def send(self, members: Sequence[Member], now: int) -> None:
+        """Answers each board's last uplink with an ask or a piece, if one is due and fits."""
         for member in members:
             for number, uplink in self._unanswered.pop(member.post.name, {}).items():
                 with self._store.transaction():
@@ -106,13 +116,14 @@ class LorawanTransport:
                     self._push(uplink, frame)
 
     def offers(self, members: Sequence[Member]) -> dict[str, bytes]:
+        """Returns none, as no offer waits at a network server."""
         return {}
 
     def publish(self, members: Sequence[Member]) -> None:
-        """Nothing waits at the server: a release goes out when its node calls."""
+        """Does nothing, as a release goes out only when its node calls."""
 
     def restore_updates(self) -> None:
-        """Firmware does not travel by LoRaWAN."""
+        """Does nothing, as firmware does not travel by LoRaWAN."""
 
     def _advance(self, board: Board, session: Session, uplink: Uplink, utc: int) -> None:
         session.address, session.count, session.gateway = (

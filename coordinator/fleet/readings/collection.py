@@ -24,7 +24,7 @@ _ALWAYS = 2**40
 
 
 def shown(boards: Sequence[Board], rehearsal: bool = False) -> dict[int, int]:
-    """The boards whose readings belong together, each up to a minute.
+    """Returns the ids of the boards whose readings belong together, each with its end minute.
 
     Those are the real ones, once one has measured or has called since the last rehearsal was
     flashed. Until then they are each node's latest rehearsal. Firmware 1 did not mark its
@@ -46,17 +46,21 @@ def shown(boards: Sequence[Board], rehearsal: bool = False) -> dict[int, int]:
 
 
 def for_whole_interval(steps: Ints, length: Ints, form: Ints) -> Floats:
-    """A count over a longer or shorter time is scaled."""
+    """Returns the ledger's values in their own unit, with counts scaled to one interval.
+
+    `length` is the time over which each was measured, in thousandths of its interval.
+    """
     return in_units(np.where(form & LEVEL, steps, np.rint(steps * 1000 / length)), form)
 
 
 def in_units(steps: Ints | Floats, form: Ints) -> Floats:
+    """Converts whole steps to the quantity's own unit, by the decimals that `form` names."""
     decimals = (form >> 6 & 15) + FEWEST_DECIMALS
     return steps * 10.0 ** np.maximum(-decimals, 0) / 10.0 ** np.maximum(decimals, 0)
 
 
 class Collection:
-    """Asked again, it reads only what has changed."""
+    """Makes counts tables from the ledger. Asked again, it reads only what has changed."""
 
     def __init__(self, store: Store, rehearsal: bool = False) -> None:
         self._store, self._rehearsal = store, rehearsal
@@ -64,13 +68,15 @@ class Collection:
         self._rows: pd.DataFrame | None = None
 
     def has_news(self) -> bool:
+        """Returns whether the ledger has changed since `table` last read it."""
         return self._store.ledger.cursor() != self._cursor
 
     def table(self) -> pd.DataFrame:
+        """Returns all readings as a counts table, in order of node and time."""
         return self._tabled(*self._current())
 
     def since(self, starts: Mapping[str, int]) -> pd.DataFrame:
-        """These nodes' part of the table, each from a UTC minute on."""
+        """Returns these nodes' part of the counts table, each from its own UTC minute on."""
         boards = self._store.boards.all()
         limits = shown(boards, self._rehearsal)
         own = {b.id: starts[b.node] for b in boards if b.node in starts and b.id in limits}
@@ -94,7 +100,7 @@ class Collection:
         return table.reset_index(drop=True)
 
     def check_target(self, path: Path, table: pd.DataFrame) -> None:
-        """`collect` writes its file anew, so that must hold nothing that only it has."""
+        """Raises InputError if writing `table` to `path` would lose what only that file has."""
         if not path.is_file() or not path.stat().st_size:
             return
         with reading_own_output():

@@ -26,6 +26,8 @@ _SAVE_SECONDS = 5
 
 
 class Collector:
+    """Does the work of `collect` for one fleet: it fetches readings, and makes their table."""
+
     def __init__(self, fleet: Fleet, url: str | None, rehearsal: bool = False) -> None:
         self._fleet, self._url, self._rehearsal = fleet, url, rehearsal
         self._saved_at = 0.0
@@ -35,6 +37,11 @@ class Collector:
     def fetch(
         self, backfill: bool = False, port: str | None = None, wait_seconds: float = 0
     ) -> None:
+        """Stores the reports that wait at the broker, or with `port` a board's whole log.
+
+        `port` is a serial port, or a flashed folder. `backfill` also asks the nodes for the
+        readings that they have held back.
+        """
         store = self._fleet.store
         if port and backfill:
             raise InputError("--port reads every exact reading already; leave out --backfill")
@@ -52,7 +59,7 @@ class Collector:
                     device.restart()
 
     def table(self) -> pd.DataFrame:
-        """Every reading that the fleet has made known, with notes on the others."""
+        """Returns every reading that is known, and warns of those that are missing."""
         store, table = self._fleet.store, self.collection.table()
         notes = shortfall(store, utc_now(), self._rehearsal)
         if table.empty:
@@ -78,12 +85,12 @@ class Collector:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        """To the LoRaWAN nodes, for as long as this lasts."""
+        """Hears and answers the LoRaWAN nodes in the background, until the block ends."""
         with listening(self._fleet, self._url) as self._check_listener:
             yield
 
     def follow(self) -> Iterator[pd.DataFrame]:
-        """The table again whenever it has changed, for ever, and across outages of the broker."""
+        """Yields the table whenever it has changed, for ever, even across broker outages."""
         is_connected = True
         while True:
             try:

@@ -18,11 +18,12 @@ def _expert(blob: bytes) -> Expert:
 
 
 def site_of(store: Store, manifest: Manifest) -> Site:
+    """Returns a node's own site under a release, which gives the node's predictions for it."""
     blob = store.expert(manifest.experts[0][0])
     return Site(manifest, _expert(blob), own_place(manifest, blob))
 
 
 def band(site: Site, minutes: Iterable[int]) -> Floats:
-    """The mean, lower and upper bound, as three rows, for intervals that start at UTC minutes."""
+    """Returns the mean and the 90% bounds, as three rows, of intervals from these UTC minutes."""
     found = [site.prediction(60 * minute, site.usual(minute)[0]) for minute in minutes]
     return np.array(found, float).reshape(-1, 3).T

@@ -18,7 +18,7 @@ _SWEEP_SECONDS = 300  # for whatever a notice was lost of
 
 
 def sweep(fleet: Fleet, url: str | None, backfill: bool = False) -> None:
-    """Take every letter, ask for what is missing, and put back what the broker has lost."""
+    """Takes every letter, asks for what is missing, and puts back what the broker has lost."""
     store = fleet.store
     with connected(fleet, url) as (coordinator, broker):
         if broker:
@@ -40,9 +40,9 @@ def sweep(fleet: Fleet, url: str | None, backfill: bool = False) -> None:
 
 
 def follow(fleet: Fleet, url: str | None) -> Iterator[None]:
-    """Yields every few seconds, once all that has come is stored. Raises BrokerAway.
+    """Stores letters as they come, and yields every few seconds in between.
 
-    It ends when no node uses the broker.
+    It raises BrokerAway if the connection is lost, and ends at once if no node uses the broker.
     """
     store, swept = fleet.store, -_SWEEP_SECONDS
     if not radios.needs_broker(fleet):

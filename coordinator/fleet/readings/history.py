@@ -35,7 +35,7 @@ class TooMany(Exception):
 
 
 class Reading(NamedTuple):
-    """As `collect` writes it. `utc` is the start of its interval."""
+    """One reading, with the figures that `collect` writes. Its interval starts at `utc`."""
 
     utc: int
     value: float
@@ -55,7 +55,10 @@ class Expected(NamedTuple):
 
 
 class Release(NamedTuple):
-    """`issued` is on the coordinator's clock, and `taken` is when the node first said so."""
+    """A release that was made for the node.
+
+    `issued` is on the coordinator's clock, and `taken` is when the node first said that it runs it.
+    """
 
     number: int
     strategy: str
@@ -65,7 +68,7 @@ class Release(NamedTuple):
 
 @contextmanager
 def read_only(folder: Path) -> Iterator[Store]:
-    """A fleet's store for one thread. It cannot write, and soon gives up on a lock."""
+    """Opens a fleet's store for one thread. It cannot write, and soon gives up on a lock."""
     if not (path := folder / DATABASE).is_file():
         raise InputError(f"{path} is missing")
     with naming_failures(path), closing(Database(path)) as database:
@@ -75,7 +78,7 @@ def read_only(folder: Path) -> Iterator[Store]:
 
 
 class History:
-    """Of a node's real boards, or of its rehearsal while it has no other."""
+    """Queries on one node's real boards, or on its rehearsal while it has no other."""
 
     def __init__(self, store: Store, node: str) -> None:
         self._store, self._node = store, node
@@ -85,7 +88,7 @@ class History:
         self.is_rehearsal = bool(self._boards) and self._boards[-1].rehearsal
 
     def last_interval(self) -> tuple[int, int] | None:
-        """The start and the end of its last reading."""
+        """Returns the start and the end of the node's last reading, if it has one."""
         query = (
             "SELECT minute, form FROM readings WHERE board = ? AND minute < ? "
             f"AND NOT form & {UNDATED} ORDER BY minute DESC LIMIT 1"
@@ -94,16 +97,19 @@ class History:
         return max(((60 * at, 60 * (at + interval_of(form))) for at, form in rows), default=None)
 
     def latest(self) -> int | None:
-        """The end of its last reading or its last contact, whichever is later."""
+        """Returns the end of the node's last reading or its last contact, whichever is later."""
         _, end = self.last_interval() or (0, 0)
         return max([end, *(board.heard_at for board in self._boards)]) or None
 
     def present(self, now: int) -> int:
-        """`now`, unless it is a rehearsal that has begun."""
+        """Returns `now`, or for a rehearsal that has begun, the time that it has reached."""
         return (self.is_rehearsal and self.latest()) or now
 
     def readings(self, start: int, until: int) -> list[Reading]:
-        """Those that start in the span. Where two boards ran at once, the better one stands."""
+        """Returns the readings that start in the span, in order. Raises TooMany.
+
+        Where two boards ran at once, the reading that is better known stands.
+        """
         first, end = -(-start // 60), -(-until // 60)
         best: dict[int, tuple[int, Reading]] = {}
         for board, limit in self._limits.items():
@@ -115,7 +121,10 @@ class History:
         return [best[utc][1] for utc in sorted(best)]
 
     def expected(self, start: int, until: int) -> list[Expected]:
-        """For each interval that starts in the span, by the release that ran when it ended."""
+        """Returns the prediction for each interval that starts in the span. Raises TooMany.
+
+        Each comes from the release that ran when its interval ended.
+        """
         changes = self._changes(start, until + DAY_SECONDS)
         ends = [since for since, _ in changes[1:]] + [_EVER]
         stretches: list[tuple[Manifest, range]] = []
@@ -137,11 +146,11 @@ class History:
         ]
 
     def manifest_at(self, utc: int) -> Manifest | None:
-        """The release that it ran then. Until it has a board, the one that it is offered."""
+        """Returns the release that the node ran then. Until it has a board, it is the target."""
         return self._changes(utc, utc)[0][1]
 
     def battery(self) -> list[tuple[int, float]]:
-        """Volts, at most once an hour, over the last BATTERY_DAYS in which it told any."""
+        """Returns times and volts, at most hourly, for the BATTERY_DAYS up to the last one."""
         vitals, field = self._store.vitals, reports.BATTERY_MV
         lasts = [last[0] for board in self._limits if (last := vitals.last(board, field))]
         start = max(lasts, default=0) - BATTERY_DAYS * DAY_SECONDS
@@ -149,7 +158,7 @@ class History:
         return [(utc, millivolts / 1000) for utc, millivolts in sorted(samples)]
 
     def releases(self) -> list[Release]:
-        """The last MOST_RELEASES that were made for it, newest first."""
+        """Returns the last MOST_RELEASES that were made for the node, newest first."""
         taken = {field: utc for utc, field in reversed(self._told(0, _EVER))}
         query = (
             "SELECT manifest, utc FROM targets LEFT JOIN releases USING (number) "

@@ -47,7 +47,10 @@ _SURE_CHECK_BYTES = 4  # a shorter one may fit a second release by chance
 
 
 def possible_minutes(board: Board, now: int, by_radio: bool = True) -> Span:
-    """When the board can have measured. A rehearsal has a clock of its own."""
+    """Returns the UTC minutes between which a board can have measured.
+
+    Any time is possible for a rehearsal, which has a clock of its own.
+    """
     if board.rehearsal:
         return 0, 2**31
     latest = (by_radio and board.revoked_at) or now
@@ -55,12 +58,15 @@ def possible_minutes(board: Board, now: int, by_radio: bool = True) -> Span:
 
 
 def tell_of_ignored(ignored: Counter[str]) -> None:
+    """Warns of how many messages were ignored for each cause, and clears the counter."""
     for cause, count in (+ignored).items():
         log.warning(f"ignored {count:,} messages that {cause}")
     ignored.clear()
 
 
 class Intake:
+    """Writes the nodes' reports into the ledger, with the readings that they imply."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._release = lru_cache(4096)(self._load_release)
@@ -69,7 +75,7 @@ class Intake:
         self.ignored: Counter[str] = Counter()  # messages, by cause
 
     def take(self, envelope: Envelope, now: int) -> None:
-        """Within a transaction."""
+        """Stores the readings and the status in one board's frames. Call it in a transaction."""
         board, ledger = self._store.boards.get(envelope.board), self._store.ledger
         self.ignored[DAMAGED] += envelope.damaged
         rows: list[Row] = []

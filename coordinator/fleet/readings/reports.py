@@ -16,12 +16,16 @@ _LONGEST_READING = 16 * MAX_READING  # several may have been joined into one
 
 @dataclass(slots=True)
 class Status:
+    """A board's report on itself, with fields as edge/protocol/reports.py numbers them."""
+
     fields: dict[int, int]
     utc: int  # about when it was sent
 
 
 @dataclass(slots=True)
 class Readings:
+    """A report of consecutive readings, between the UTC minutes `start` and `until`."""
+
     start: int
     until: int
     readings: list[Reading]
@@ -30,6 +34,8 @@ class Readings:
 
 @dataclass(slots=True)
 class Gap:
+    """A report that the readings between two UTC minutes are withheld, or were not measured."""
+
     start: int
     until: int
     is_withheld: bool
@@ -37,6 +43,12 @@ class Gap:
 
 @dataclass(slots=True)
 class Period:
+    """A report that closes `slots` intervals from the UTC minute `start`.
+
+    `sent` and `check` show whether every urgent reading came. `state` is the strategy's at the
+    start, from which the other readings are implied.
+    """
+
     start: int
     slots: int
     sent: int  # modulo 8
@@ -48,7 +60,7 @@ Report = Status | Readings | Gap | Period
 
 
 def parse(frame: bytes, utc: int) -> Report:
-    """`utc` is about when it was sent. Raises ValueError for anything but a report."""
+    """Returns the report in a frame that was sent at about `utc`, or raises ValueError."""
     reader = Reader(frame)
     kind = reader.take(1)[0]
     if kind == reports.STATUS:

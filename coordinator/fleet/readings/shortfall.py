@@ -24,6 +24,7 @@ _LOGGED = (PAGES - 1) * PAGE_BYTES // RECORD_BYTES
 
 
 def shortfall(store: Store, now: int, rehearsal: bool = False) -> list[str]:
+    """Returns a sentence for each cause of missing readings, with their hours and nodes."""
     ledger, zone, everyone = store.ledger, store.timezone(), store.boards.all()
     included = shown(everyone, rehearsal)
     boards = [board for board in everyone if board.id in included]

@@ -27,6 +27,8 @@ _HIGHEST_NUMBER = 2**24  # an offer is not signed, and must not use up the numbe
 
 @dataclass(frozen=True)
 class Issued:
+    """What a release or a rollback changed. `undone` is the release that a rollback undid."""
+
     number: int
     changed: list[str]  # the nodes that got a new target
     new_bytes: int  # of experts that those nodes do not hold
@@ -34,7 +36,7 @@ class Issued:
 
 
 def enrol_at_leaves(store: Store, model: Model) -> None:
-    """A fleet that was given no node list takes a node for each leaf of its first model."""
+    """Enrols a node for each leaf of the model, if the fleet has never had a node."""
     if not store.members(retired_too=True):
         store.enrol(posts_at_leaves(model))
 
@@ -50,7 +52,7 @@ def issue(
     scarce: Collection[str] = (),
     installed: Mapping[str, str] | None = None,
 ) -> Issued:
-    """Record a release for the chosen nodes. Those that it would not change keep their number.
+    """Records a release for the chosen nodes. Those that it would not change keep their number.
 
     `offered` is what the nodes are offered now.
     `leaves` is each node's share, where the store holds only a part of the fleet.
@@ -109,7 +111,7 @@ def roll_back(
     only: Sequence[str] | None = None,
     offered: Mapping[str, int] | None = None,
 ) -> Issued:
-    """Undo the newest release still in force: its nodes get what they had, under a new number."""
+    """Undoes the newest release in force: its nodes get what they had, under a new number."""
     with store.transaction():
         latest = max([store.latest_release()[0], *_strangers(store, offered or {}).values()])
         targets = {each.post.name: store.target(each.post.name) for each in store.chosen(only)}

@@ -18,13 +18,14 @@ SCARCE_ROOM_BYTES = 12 * 1024  # on LoRaWAN, where that takes two weeks to repla
 
 
 def posts_at_leaves(model: Model) -> list[Post]:
-    """One node for each leaf, at its reference point."""
+    """Returns a post for each leaf of the model, at the leaf's reference point."""
     references = model.references()
     places = zip(to_e6(references["lat"]).tolist(), to_e6(references["lon"]).tolist(), strict=True)
     return [Post(f"leaf-{leaf}", lat, lon) for leaf, (lat, lon) in enumerate(places)]
 
 
 def as_table(posts: Sequence[Post]) -> pd.DataFrame:
+    """Returns the posts as a table of queries, with `lat`, `lon` and their covariates."""
     table = pd.DataFrame([post.covariates for post in posts], index=range(len(posts)))
     return table.assign(
         lat=[post.lat_e6 / 1e6 for post in posts], lon=[post.lon_e6 / 1e6 for post in posts]
@@ -34,7 +35,11 @@ def as_table(posts: Sequence[Post]) -> pd.DataFrame:
 def assign(
     model: Model, posts: Sequence[Post], scarce: Collection[str] = ()
 ) -> dict[str, list[int]]:
-    """Each node's leaves, its own first. A leaf with no node goes to the nearest with room."""
+    """Returns by node the leaves whose experts it carries, with its own first.
+
+    A leaf with no node goes to the nearest that has room. The `scarce` nodes, on LoRaWAN, have
+    less.
+    """
     sizes = [len(blob) for blob in model.experts]
     if max(sizes) > MAX_EXPERT_BYTES:
         raise InputError(

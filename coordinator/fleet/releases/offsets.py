@@ -21,11 +21,15 @@ def _changes(zone: str, first_year: int, last_year: int) -> tuple[int, ...]:
 
 
 def coming_offsets(zone: str, utc: int, since_year: int = 9999) -> list[int]:
-    """In whole years, so that releases within one agree. Earlier years serve for rehearsals."""
+    """Returns a zone's offset from UTC, then a wait and a new offset for each change.
+
+    All are in minutes, and the first wait counts from 1970. They span whole years, so that releases
+    within one year agree. Earlier years, back to `since_year`, serve for rehearsals.
+    """
     year = datetime.fromtimestamp(utc, UTC).year
     return list(_changes(zone, min(max(since_year, year - YEARS), year), year + YEARS))
 
 
 def phase_seconds(offsets: list[int], interval_minutes: int) -> int:
-    """Added to UTC, it makes intervals start with the local day (in standard time)."""
+    """Returns the seconds to add to UTC so that intervals start with the local standard day."""
     return min(offsets[::2]) % interval_minutes * 60

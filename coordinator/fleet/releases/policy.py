@@ -13,13 +13,14 @@ _NOISES_TO_A_TOLERANCE = 2  # about as strict as GEH 5 is on real counts
 
 
 def is_level(reporting: Reporting, quantity: Quantity) -> bool:
+    """Returns whether readings are levels, not counts. The settings overrule the model."""
     if reporting.quantity:
         return reporting.quantity == "level"
     return not (quantity.is_count or reporting.value_minutes)
 
 
 def delay_seconds(reporting: Reporting, interval_minutes: int, node: str) -> int:
-    """From the end of an interval to this node's call."""
+    """Returns the seconds from the end of an interval to this node's call, fixed by its name."""
     return crc32(node.encode()) % (min(reporting.spread_seconds, 20 * interval_minutes) + 1)
 
 
@@ -32,6 +33,7 @@ def node_settings(
     node: str,
     strategy: str,
 ) -> Settings:
+    """Returns the reporting settings that one node's manifest carries."""
     decimals, tolerance = 0, round(reporting.tolerance_geh * 10)
     if level := is_level(reporting, quantity):
         step = reporting.resolution

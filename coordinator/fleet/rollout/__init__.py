@@ -38,7 +38,10 @@ _UNFIT = {Kind.STUCK, Kind.UNMEASURED, Kind.CLOCK_OFF}  # whose readings test no
 
 
 def is_due(store: Store, settings: FleetSettings, now: int) -> bool:
-    """Whether a step may have something to do. One that is under way is always seen through."""
+    """Returns whether `Rollout.step` may have something to do at the UTC second `now`.
+
+    A rollout that is under way is seen through, even if retraining has been switched off.
+    """
     last, every = latest(store), (settings.retraining.every_days or 0) * DAY_SECONDS
     if last and last.is_open:
         return abs(now - last.looked) >= LOOK_SECONDS
@@ -50,20 +53,24 @@ def is_due(store: Store, settings: FleetSettings, now: int) -> bool:
 
 
 def model_in_force(store: Store) -> Model | None:
-    """The deployed model that most nodes have their own expert from."""
+    """Returns the stored model that most nodes' targets take their own expert from."""
     targets = filter(None, map(store.target, store.members()))
     name = store.models.behind(Counter(each.manifest.experts[0][0] for each in targets))
     return store.models.get(name) if name else None
 
 
 def timing_of(model: Model) -> Timing:
+    """Returns a model's timing, or raises InputError, as one without time is not retrained."""
     if not model.timing:
         raise InputError("only a model with time is retrained; deploy one, or unset every_days")
     return model.timing
 
 
 class Rollout:
-    """`issue` records a release for some nodes. `earlier` reads the user's own counts."""
+    """Retrains a fleet's model, tries it at a few nodes, and then spreads or withdraws it.
+
+    `issue` records a release for some nodes. `earlier` reads the user's own counts.
+    """
 
     def __init__(
         self,
@@ -76,7 +83,7 @@ class Rollout:
         self._issue, self._earlier = issue, earlier
 
     def step(self, now: int) -> list[str]:
-        """Judge the release on trial, or else retrain. Returns the nodes with a new target."""
+        """Judges the release on trial, or else retrains. Returns the nodes with a new target."""
         last = latest(self._store)
         return self._judge(last, now) if last and last.is_open else self._begin(now)
 

@@ -33,7 +33,10 @@ _POISSON_NOISE = 0.5  # of a count's root
 
 
 def for_training(store: Store, model: Model, now: int) -> pd.DataFrame:
-    """All readings. Past the limit, every node's last weeks, and some nodes' whole history."""
+    """Returns the fleet's readings as counts to train on.
+
+    Beyond MOST_READINGS, those are every node's last weeks, and some nodes' whole history.
+    """
     assert model.timing
     held: dict[str, int] = {}
     for board in store.boards.all():
@@ -55,12 +58,12 @@ def for_training(store: Store, model: Model, now: int) -> pd.DataFrame:
 
 
 def after(store: Store, model: Model, nodes: Names[str], utc: int) -> pd.DataFrame:
-    """These nodes' readings since then."""
+    """Returns these nodes' readings from the UTC second `utc` on, as counts for the model."""
     return _as_counts(Collection(store).since(dict.fromkeys(nodes, utc // 60)), model)
 
 
 def joined(model: Model, earlier: pd.DataFrame, collected: pd.DataFrame) -> pd.DataFrame:
-    """A reading that the user's own counts hold too is taken from those."""
+    """Returns the user's `earlier` counts, and the `collected` readings that they lack."""
     if earlier.empty or "time" not in earlier:
         return collected
     by_position = "sensor_id" not in earlier
@@ -75,7 +78,7 @@ def joined(model: Model, earlier: pd.DataFrame, collected: pd.DataFrame) -> pd.D
 
 
 def error_ratio(new: Model, old: Model, readings: pd.DataFrame) -> float:
-    """Of their squared errors, on roots for counts.
+    """Returns the new model's squared error divided by the old one's, on roots for counts.
 
     An implied value is the running release's own guess, and would favour it. So each model is
     scored by the likelihood of the bounds, under a Student's t around it, whose tails keep a broken

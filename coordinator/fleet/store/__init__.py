@@ -42,17 +42,19 @@ class Post:
 
     @property
     def strategy(self) -> str:
-        """As the node list has it; empty for the fleet's."""
+        """The strategy that the node list gives this node; empty if it uses the fleet's."""
         return self.covariates.get(STRATEGY, "")
 
     @property
     def empty_volts(self) -> float:
-        """As the node list has it; 0 for the fleet's."""
+        """The voltage at which the node list calls this battery empty; 0 for the fleet's."""
         return float(self.covariates.get(EMPTY_VOLTS) or 0)
 
 
 @dataclass(frozen=True)
 class Member:
+    """A node of the fleet: its post, its present key, and its topics on the broker."""
+
     post: Post
     key: bytes = field(repr=False)
     generation: int  # keys revoked so far
@@ -80,7 +82,10 @@ class Aim:
 
 
 class Store:
-    """Without a database, it is a new fleet in memory. A `secret` makes a simulation repeat."""
+    """All that fleet.db holds. Its attributes give the boards, the ledger and other tables.
+
+    Without a database, it is a new fleet in memory. A fixed `secret` makes a simulation repeat.
+    """
 
     def __init__(self, database: Database | None = None, secret: bytes = b"") -> None:
         self.db = db = database or Database()
@@ -98,38 +103,44 @@ class Store:
         self.boards, self.ledger, self.updates = Boards(db), Ledger(db), Updates(db)
 
     def derived(self, purpose: str) -> bytes:
-        """All keys follow from one secret, so a restored backup makes the later ones again."""
+        """Returns the 32 bytes of key that the fleet's secret gives for this purpose.
+
+        All keys follow from that one secret, so a restored backup can make the later ones again.
+        """
         return hmac.digest(self._secret, purpose.encode(), "sha256")
 
     def node_key(self, name: str, generation: int) -> bytes:
+        """Returns the key that a node signs with after `generation` revocations."""
         return self.derived(f"node {generation} {name}")
 
     def members(self, retired_too: bool = False) -> dict[str, Member]:
+        """Returns the fleet's nodes by name, in the order of their enrolment."""
         found = self._members("retired <= ? ORDER BY rowid", retired_too)
         return {member.post.name: member for member in found}
 
     def strategies(self) -> list[str]:
-        """Those that the node list names."""
+        """Returns the distinct strategies that the node list names for nodes not retired."""
         column = f"json_extract(covariates, '$.{STRATEGY}')"
         rows = self.db.run(f"SELECT DISTINCT {column} FROM nodes WHERE NOT retired")
         return [choice for (choice,) in rows if choice]
 
     def member(self, name: str) -> Member:
+        """Returns the node of this name, even if it is retired. The name must exist."""
         return self._members("name = ?", name)[0]
 
     def members_at(self, topics: Iterable[str]) -> list[Member]:
-        """Those that these topics belong to."""
+        """Returns the nodes that these MQTT topics belong to."""
         names = {unquote(topic.removeprefix(self.prefix).partition("/")[0]) for topic in topics}
         return [member for name in sorted(names) for member in self._members("name = ?", name)]
 
     def listed(self, texts: Iterable[str] | None) -> list[str] | None:
-        """As `--only` gives them: each is a node's name, or else several with commas."""
+        """Returns the names in values of `--only`: each is a name, or several with commas."""
         members = self.members()
         parts = ([it] if it in members else map(str.strip, it.split(",")) for it in texts or ())
         return None if texts is None else [name for part in parts for name in part]
 
     def chosen(self, names: Iterable[str] | None) -> list[Member]:
-        """The members of these names, or all."""
+        """Returns the nodes of these names, or all. An unknown name raises InputError."""
         members = self.members()
         for name in names or ():
             if name not in members:
@@ -138,7 +149,7 @@ class Store:
         return [members[name] for name in dict.fromkeys(members if names is None else names)]
 
     def enrol(self, posts: Iterable[Post]) -> None:
-        """Add nodes or move them. A node that is already known keeps its key."""
+        """Adds nodes, or renews their posts. A node that is already known keeps its key."""
         kept = (
             "lat_e6",
             "lon_e6",
@@ -163,7 +174,10 @@ class Store:
         )
 
     def revoke(self, name: str, generation: int, utc: int, retire: bool = False) -> None:
-        """Give the node the key of a later generation. A retired node's readings stay."""
+        """Gives a node the key of a later generation, and marks all its boards as revoked.
+
+        With `retire` it also leaves the fleet, but its readings stay.
+        """
         with self.transaction():
             update = "UPDATE nodes SET key = ?, generation = ?, retired = ? WHERE name = ?"
             self.db.run(update, self.node_key(name, generation), generation, retire, name)
@@ -174,6 +188,7 @@ class Store:
     def new_board(
         self, member: Member, utc: int, rehearsal: bool = False, network: str = ""
     ) -> Board:
+        """Records a flashing of this node at the UTC second `utc`, and returns its board."""
         name = member.post.name
         with self.transaction():
             earlier = self.boards.of(name)
@@ -187,49 +202,60 @@ class Store:
         return board
 
     def add_experts(self, blobs: Iterable[bytes]) -> None:
+        """Stores these experts' bytes, each once, under its digest."""
         rows = [(digest(blob), blob) for blob in blobs]
         self.db.run_each("INSERT OR IGNORE INTO experts VALUES (?, ?)", rows)
 
     def expert(self, name: bytes) -> bytes:
+        """Returns the bytes of the stored expert whose digest is `name`."""
         return bytes(self.db.one("SELECT blob FROM experts WHERE digest = ?", name))
 
     def latest_release(self) -> tuple[int, bytes]:
-        """Its number and fingerprint; 0 before the first."""
+        """Returns the newest release's number and fingerprint; 0 and none before the first."""
         query = "SELECT number, fingerprint FROM releases ORDER BY number DESC LIMIT 1"
         number, fingerprint = self.db.run(query).fetchone() or (0, b"")
         return number, fingerprint
 
     def last_change(self) -> int:
-        """It rises with every new target, even one under a number that other nodes have."""
+        """Returns a counter that rises with every new target, to show that one was issued.
+
+        It rises even for a target under a number that other nodes already have.
+        """
         return int(self.db.one("SELECT max(rowid) FROM targets") or 0)
 
     def add_release(self, number: int, utc: int, fingerprint: bytes, timezone: str) -> None:
+        """Records when a release was issued, unless its number is recorded already."""
         row = number, utc, fingerprint, timezone
         self.db.run("INSERT OR IGNORE INTO releases VALUES (?, ?, ?, ?)", *row)
 
     def timezone(self) -> str:
-        """The latest release's. A backup may have been made before the first."""
+        """Returns the latest release's time zone, or before the first, that of the nodes."""
         if zone := self.db.one("SELECT timezone FROM releases ORDER BY number DESC"):
             return str(zone)
         places = self.db.run("SELECT lat_e6 / 1e6, lon_e6 / 1e6 FROM nodes").fetchall()
         return zone_at([lat for lat, _ in places], [lon for _, lon in places])
 
     def set_target(self, name: str, target: Target) -> None:
+        """Records a new target for a node, as not yet published. Its earlier targets stay."""
         row = name, target.manifest.number, target.manifest.pack(), target.undo, target.origin
         self.db.run("INSERT INTO targets VALUES (?, ?, ?, ?, ?, 0)", *row)
 
     def mark_published(self, name: str, number: int) -> None:
+        """Records that a node's target of this number is on offer, and not only flashed."""
         self.db.run("UPDATE targets SET published = 1 WHERE node = ? AND number = ?", name, number)
 
     def target_numbers(self, name: str, most: int) -> list[int]:
-        """Newest first."""
+        """Returns the numbers of a node's last `most` targets, newest first."""
         query = "SELECT number FROM targets WHERE node = ? ORDER BY number DESC LIMIT ?"
         return [number for (number,) in self.db.run(query, name, most)]
 
     def target(
         self, name: str, number: int | None = None, published: bool = False
     ) -> Target | None:
-        """The one of this number, or else the newest."""
+        """Returns a node's target of this number, or else its newest; None if it has none.
+
+        With `published`, only targets that have been offered count.
+        """
         query = (
             "SELECT manifest, undo, origin, published FROM targets WHERE node = ? "
             "AND number BETWEEN ? AND ? AND published >= ? ORDER BY number DESC LIMIT 1"
@@ -239,6 +265,7 @@ class Store:
         return Target(Manifest.parse(row[0]), row[1], row[2], bool(row[3])) if row else None
 
     def aim(self, name: str) -> Aim | None:
+        """Returns the number, name and strategy of a node's newest target, if it has one."""
         query = "SELECT manifest FROM targets WHERE node = ? ORDER BY number DESC LIMIT 1"
         if not (body := self.db.one(query, name)):
             return None
@@ -247,7 +274,10 @@ class Store:
         return Aim(number, release_field(number, name_of(body)), reader.sized().decode())
 
     def known(self, name: str, release: int) -> Manifest | None:
-        """That of a release as a status names it. After a restore, its number may be another's."""
+        """Returns the manifest of a release as a node's status names it, or None if unknown.
+
+        The content must match too: after a restore, the number may be another release's.
+        """
         target = self.target(name, release >> 32)
         is_it = target and release == release_field(release >> 32, target.manifest.name())
         return target.manifest if target and is_it else None

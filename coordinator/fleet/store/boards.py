@@ -14,6 +14,8 @@ Stay = tuple[int, int, int, str]  # from this minute on: latitude, longitude and
 
 @dataclass
 class Board:
+    """One flashing of a node: what its statuses have said, and what it is being sent."""
+
     id: int
     node: str
     number: int  # the UTC second of its flashing
@@ -59,18 +61,23 @@ class Board:
 
     @property
     def is_outdated(self) -> bool:
+        """Whether its firmware speaks an earlier protocol, and so takes no release."""
         return self.firmware < FIRMWARE
 
     @property
     def uses_mailbox(self) -> bool:
+        """Whether the coordinator still exchanges letters with it through the broker."""
         return not (self.closed or self.is_outdated or self.network)
 
     def lacks(self, strategy: str) -> bool:
-        """As far as is known: a restored store has no record of a later flashing."""
+        """Returns whether the board is known to lack the code of this strategy.
+
+        It is False where the store has no record of the flashing, as after a restore.
+        """
         return bool(self.flashed_release) and strategy not in (*NAMES, *self.flashed_strategies)
 
     def stay(self, minute: int, position: tuple[int, int], site: str) -> None:
-        """A node may be moved. Earlier readings keep their place."""
+        """Records where the board stands from this minute on. Earlier readings stay put."""
         if not self.stays or tuple(self.stays[-1][1:]) != (*position, site):
             since = max(minute, self.stays[-1][0]) if self.stays else 0
             self.stays.append((since, *position, site))
@@ -85,26 +92,31 @@ def _as_text(state: dict[str, Any]) -> str:
 
 
 class Boards:
+    """The store's table of boards. A change to a `Board` lasts only once it is saved."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def add(self, node: str, number: int, rehearsal: bool, key: bytes, network: str = "") -> Board:
-        """Or find it, if it is known."""
+        """Returns the node's board of this number, and records it first if it is new."""
         insert = "INSERT OR IGNORE INTO boards VALUES (NULL, ?, ?, ?, ?, ?)"
         self._db.run(insert, node, number, rehearsal, key, _as_text({"network": network}))
         return self._found("WHERE node = ? AND number = ?", node, number)[0]
 
     def get(self, board: int) -> Board:
+        """Returns the board with this id, which must exist."""
         return self._found("WHERE id = ?", board)[0]
 
     def of(self, node: str) -> list[Board]:
-        """Oldest first."""
+        """Returns all of a node's boards, oldest first."""
         return self._found("WHERE node = ? ORDER BY number", node)
 
     def all(self) -> list[Board]:
+        """Returns every board of the fleet, oldest first, even those that are revoked."""
         return self._found("ORDER BY number, id")
 
     def save(self, board: Board) -> None:
+        """Writes a board's state. Its id, node, number, key and `rehearsal` never change."""
         state = {name: value for name, value in vars(board).items() if name not in _COLUMNS}
         self._db.run("UPDATE boards SET state = ? WHERE id = ?", _as_text(state), board.id)
 

@@ -36,11 +36,16 @@ class Cover(IntEnum):
 
 
 class Ledger:
+    """The store's readings, by board id and UTC minute, and the spans that are accounted for."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def add(self, board: int, rows: Sequence[Row], known_at: int) -> int:
-        """Returns how many were new or better."""
+        """Stores a board's rows, and returns how many were new or of a better rank.
+
+        `known_at` is the UTC second at which they came.
+        """
         if not rows:
             return 0
         revision = self.cursor() + 1
@@ -50,7 +55,7 @@ class Ledger:
         return changed
 
     def confirm(self, board: int, start: int, until: int) -> None:
-        """The surprises of these minutes are all that there were."""
+        """Marks the surprises between these minutes as all that the board had then."""
         self._db.run("UPDATE fleet SET revision = revision + 1")
         update = (
             f"UPDATE readings SET rank = {Rank.CONFIRMED}, revision = (SELECT revision FROM fleet) "
@@ -59,34 +64,42 @@ class Ledger:
         self._db.run(update, board, start, until)
 
     def cursor(self) -> int:
-        """It rises with every change."""
+        """Returns a counter that rises with every change to the readings, for `since`."""
         return int(self._db.one("SELECT revision FROM fleet"))
 
     def since(self, cursor: int = 0) -> pd.DataFrame:
-        """The rows that are new or better since then."""
+        """Returns the rows that are new or better since this cursor, or with 0 all rows."""
         if not cursor:
             boards = self._db.run("SELECT id FROM boards ORDER BY id").fetchall()
             return self.of_boards({board: 0 for (board,) in boards})
         return _frame([self._array(_WHOLE, "INDEXED BY news WHERE revision > ?", cursor)])
 
     def of_boards(self, starts: Mapping[int, int], until: int = _EVER) -> pd.DataFrame:
-        """Each board's rows from a minute on. They are read apart, as a read holds writers up."""
+        """Returns the rows of these boards, each from its own minute on and before `until`.
+
+        Each board is read apart, as a long read would hold writers up.
+        """
         return _frame([self._array(_WHOLE, _OWN, *each, until) for each in starts.items()])
 
     def of(self, board: int, start: int = 0) -> Ints:
-        """A board's minute, length, form, value, rank and known_at, as rows in order of time."""
+        """Returns a board's readings from the minute `start` on, in order of time.
+
+        The array has six rows: minute, length, form, value, rank and known_at.
+        """
         columns = ["minute", "length", "form", "value", "rank", "known_at"]
         return self._array(columns, _OWN, board, start, _EVER).T
 
     def count(self, board: int) -> int:
+        """Returns the number of a board's stored readings, the implied ones included."""
         return int(self._db.one("SELECT count(*) FROM readings WHERE board = ?", board))
 
     def last_fair(self, board: int) -> int:
-        """The minute of its last reading that is no mere surprise; 0 if there is none."""
+        """Returns the minute of the board's last reading but unconfirmed surprises, or 0."""
         query = f"SELECT minute FROM readings WHERE board = ? AND rank != {Rank.UNCONFIRMED}"
         return int(self._db.one(f"{query} ORDER BY minute DESC LIMIT 1", board) or 0)
 
     def surprises(self, board: int, start: int, until: int) -> dict[int, int]:
+        """Returns the values that a board sent as urgent between these minutes, by minute."""
         query = (
             "SELECT minute, value FROM readings WHERE board = ? AND minute >= ? AND minute < ? "
             f"AND rank IN ({Rank.UNCONFIRMED}, {Rank.CONFIRMED}) ORDER BY minute"
@@ -94,6 +107,7 @@ class Ledger:
         return dict(self._db.run(query, board, start, until))
 
     def cover(self, board: int, kind: Cover, spans: Iterable[Span]) -> None:
+        """Records that this much is known of these spans, and joins those that touch."""
         touching = "FROM spans WHERE board = ? AND kind = ? AND until >= ? AND start <= ?"
         for start, until in joined(spans):
             for each in range(kind + 1):
@@ -107,10 +121,12 @@ class Ledger:
                 self._db.run("INSERT INTO spans VALUES (?, ?, ?, ?)", board, each, *whole)
 
     def covered(self, board: int, kind: Cover, start: int = 0) -> list[Span]:
+        """Returns in order the spans of which this much is known, if they end after `start`."""
         query = "SELECT start, until FROM spans WHERE board = ? AND kind = ? AND until > ?"
         return self._db.run(f"{query} ORDER BY until", board, int(kind), start).fetchall()
 
     def holes(self, board: int, kind: Cover, start: int, until: int) -> list[Span]:
+        """Returns the spans between `start` and `until` of which less than `kind` is known."""
         found = []
         for low, high in [*self.covered(board, kind, start), (until, until)]:
             if start < min(low, until):
@@ -129,6 +145,7 @@ def _frame(parts: list[Ints]) -> pd.DataFrame:
 
 
 def joined(spans: Iterable[Span]) -> list[Span]:
+    """Returns the spans in order, with those that overlap or touch made into one."""
     found: list[Span] = []
     for start, until in sorted(spans):
         if found and start <= found[-1][1]:

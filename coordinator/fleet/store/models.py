@@ -12,12 +12,13 @@ _KEPT = 12
 
 
 class Models:
-    """A model's name follows from its experts."""
+    """The store's table of recent models. A model's name is a digest of its experts."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def remember(self, model: Model) -> str:
+        """Stores a model as the newest, drops any beyond the last 12, and returns its name."""
         experts, file = b"".join(map(digest, model.experts)), BytesIO()
         name = digest(experts).hex()
         storage.save(model, file)
@@ -29,14 +30,19 @@ class Models:
         return name
 
     def forget(self, name: str) -> None:
+        """Deletes a model, so that no retraining starts from it."""
         self._db.run("DELETE FROM models WHERE name = ?", name)
 
     def get(self, name: str) -> Model | None:
+        """Returns the model of this name, or None if it is no longer kept."""
         file = self._db.one("SELECT file FROM models WHERE name = ?", name)
         return storage.load(BytesIO(file)) if file else None
 
     def behind(self, experts: Counter[bytes]) -> str | None:
-        """The one that holds most of these; of equals, the last to be deployed."""
+        """Returns the name of the model that holds most of these experts, counted by digest.
+
+        Of equals it is the last to be deployed. It is None if no model holds any.
+        """
         shares = {
             name: sum(
                 experts[held[at : at + DIGEST_BYTES]] for at in range(0, len(held), DIGEST_BYTES)

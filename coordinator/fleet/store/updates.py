@@ -21,7 +21,7 @@ class Contents:
 
 @dataclass(frozen=True)
 class Update:
-    """A node's latest, until it is confirmed."""
+    """The latest update that was offered to a node, kept until the node confirms it."""
 
     node: str
     board: int  # its id
@@ -32,38 +32,43 @@ class Update:
 
     @property
     def owner(self) -> str:
-        """Of the messages for this node alone."""
+        """The name under which the messages for this node alone are stored."""
         return f"{self.board} {self.number}"
 
 
 class Updates:
+    """The store's tables of firmware builds, of updates, and of their MQTT messages."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
     def add_build(
         self, name: str, stamp: int, bytecode: int, listing: bytes, contents: Contents
     ) -> None:
-        """Record what a board is flashed with, or offered."""
+        """Records the set of files that a board is flashed with or offered, under its stamp."""
         row = stamp >> LOGIN_BITS, bytecode, name, listing, json.dumps(asdict(contents))
         self._db.run("INSERT OR IGNORE INTO builds VALUES (?, ?, ?, ?, ?)", *row)
 
     def contents(self, stamp: int) -> Contents | None:
-        """None for files that were sent after this store was backed up."""
+        """Returns what a stamp stands for; None if it was made after this store's backup."""
         text = self._db.one("SELECT contents FROM builds WHERE stamp = ?", stamp >> LOGIN_BITS)
         return Contents(**json.loads(text)) if text else None
 
     def constants(self) -> set[str]:
-        """All that a strategy has ever named. A board may still run that strategy."""
+        """Returns every constant of `edge` that a user's strategy has ever named.
+
+        A board may still run such a strategy.
+        """
         rows = self._db.run("SELECT DISTINCT json_extract(contents, '$.constants') FROM builds")
         return {name for (names,) in rows for name in json.loads(names)}
 
     def listings(self, stamp: int, bytecode: int) -> list[bytes]:
-        """A board with this stamp has one of these."""
+        """Returns the lists of files of which a board with this stamp and bytecode has one."""
         query = "SELECT listing FROM builds WHERE stamp = ? AND bytecode = ?"
         return [listing for (listing,) in self._db.run(query, stamp >> LOGIN_BITS, bytecode)]
 
     def all(self) -> dict[str, Update]:
-        """By node."""
+        """Returns by node the update that it has not confirmed, even if it has given up."""
         rows = self._db.run("SELECT * FROM updates")
         return {
             node: Update(node, board, number, stamp, build, bool(is_open))
@@ -71,13 +76,18 @@ class Updates:
         }
 
     def save(self, update: Update) -> None:
+        """Stores an update in place of its node's earlier one."""
         self._db.run("INSERT OR REPLACE INTO updates VALUES (?, ?, ?, ?, ?, ?)", *astuple(update))
 
     def remove(self, node: str) -> None:
+        """Forgets a node's update. Its messages stay until `remove_messages`."""
         self._db.run("DELETE FROM updates WHERE node = ?", node)
 
     def add_messages(self, owner: str, messages: dict[str, bytes], are_due: bool) -> None:
-        """Those that are not due are kept back, in case a node turns out to lack them."""
+        """Stores payloads by topic for an owner, which is a build or one node's update.
+
+        Those that are not due are kept back, in case a node turns out to lack them.
+        """
         self._db.run_each(
             "INSERT INTO messages VALUES (?, ?, ?, ?) "
             "ON CONFLICT (owner, topic) DO UPDATE SET is_due = is_due OR excluded.is_due",
@@ -85,12 +95,14 @@ class Updates:
         )
 
     def make_due(self, owners: Iterable[str]) -> None:
+        """Marks for publishing the messages of these owners that were kept back."""
         update = "UPDATE messages SET is_due = 1 WHERE owner = ? AND NOT is_due"
         self._db.run_each(update, [(owner,) for owner in owners])
 
     def due_messages(self) -> list[tuple[str, str, bytes]]:
-        """Each with its owner and topic."""
+        """Returns the owner, topic and payload of each message that is not kept back."""
         return self._db.run("SELECT owner, topic, payload FROM messages WHERE is_due").fetchall()
 
     def remove_messages(self, owners: Iterable[str]) -> None:
+        """Deletes these owners' messages from the store, but not from the broker."""
         self._db.run_each("DELETE FROM messages WHERE owner = ?", [(owner,) for owner in owners])

@@ -27,12 +27,14 @@ _ON_A_BOARD = (  # noqa: SIM905
 
 @dataclass(frozen=True)
 class OwnStrategy:
+    """The source of a user's strategy, with a name that ends in a hash of that source."""
+
     name: str
     path: str
     source: str = field(repr=False)
 
     def install(self) -> None:
-        """Let `strategy_class` find it in this process. The file is not read again."""
+        """Runs the source, so that `strategy_class` finds it in this process. No file is read."""
         if _PACKAGE + self.name in sys.modules:
             return
         module = ModuleType(_PACKAGE + self.name)
@@ -63,7 +65,10 @@ class OwnStrategy:
 
 
 def read_strategy(path: Path) -> OwnStrategy:
-    """Read it, install it, and try it on a few readings."""
+    """Reads a user's strategy, installs it, and tries it on invented readings.
+
+    A fault raises InputError, which names the file and the line.
+    """
     source = _text(path)
     stem = "_".join(re.findall("[a-z][a-z0-9]*", path.stem.lower()))[:_STEM_LETTERS].rstrip("_")
     name = f"{stem or 'own'}_{hashlib.sha256(source.encode()).hexdigest()[:6]}"
@@ -87,7 +92,7 @@ def read_strategy(path: Path) -> OwnStrategy:
 
 @contextmanager
 def blaming(strategies: Iterable[OwnStrategy]) -> Iterator[None]:
-    """An exception from within one of these files becomes an InputError with its line.
+    """Turns an exception from within one of these files into an InputError with its line.
 
     A traceback stays in its process, so a worker needs its own `blaming`.
     """
@@ -100,11 +105,15 @@ def blaming(strategies: Iterable[OwnStrategy]) -> Iterator[None]:
 
 
 def is_file(choice: str) -> bool:
+    """Returns whether a choice of strategy is a user's .py file, and not a name."""
     return choice.endswith(".py")
 
 
 def installed_class(name: str) -> type[Strategy] | None:
-    """None if its file has been edited or removed since the name was given."""
+    """Returns the strategy of this name, or None if this process has none.
+
+    That happens if its file has been edited or removed since the name was given.
+    """
     try:
         return strategy_class(name)
     except ValueError:
@@ -112,11 +121,12 @@ def installed_class(name: str) -> type[Strategy] | None:
 
 
 def is_choice(choice: str) -> bool:
-    """Whether it is a built-in name, a .py file or an installed name."""
+    """Returns whether this text names a strategy: built in, installed, or a .py file."""
     return is_file(choice) or installed_class(choice) is not None
 
 
 def nearest_choice(mistyped: str) -> str:
+    """Returns the end of an error message that suggests the nearest built-in strategy."""
     return f"the nearest is '{closest(mistyped, NAMES)[0]}' (of {', '.join(NAMES)}, or a .py file)"
 
 

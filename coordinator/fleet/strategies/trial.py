@@ -34,7 +34,10 @@ class _InventedSite(Site):
 def replayed(
     strategy: Strategy, state: bytes, minutes: range, sent: dict[int, int]
 ) -> list[Implied]:
-    """Raises ValueError unless that gives sound bounds for just the readings that were not sent."""
+    """Returns what a strategy implies for each of these minutes whose reading was not sent.
+
+    Raises ValueError unless it gives sound bounds for just those minutes.
+    """
     rows = list(strategy.replay(state, minutes, dict(sent)) or ())
     if [row[0] for row in rows] != [minute for minute in minutes if minute not in sent]:
         raise ValueError("`replay` must give a row for each minute that is not in `sent`, in order")
@@ -49,7 +52,10 @@ def replayed(
 
 
 def try_out(kind: type[Strategy]) -> None:
-    """On four days of hourly counts. Raises ValueError, or whatever the strategy does."""
+    """Runs both halves of a strategy on four days of hourly counts, to see that they agree.
+
+    Raises ValueError for a breach of the contract, or whatever the strategy itself raises.
+    """
     if not (isinstance(kind.usual_share, int | float) and 0 <= kind.usual_share <= 1):
         raise ValueError("`usual_share` must be a number from 0 to 1")
     kept, state, states, sent = kind(_InventedSite(), _SETTINGS), b"", {}, {}

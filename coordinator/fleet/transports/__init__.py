@@ -9,7 +9,7 @@ from coordinator.fleet.store import Member
 
 
 class BrokerAway(InputError):
-    pass
+    """The broker cannot be reached, or the connection was lost. A later try may work."""
 
 
 class NotKept(InputError):
@@ -29,19 +29,22 @@ class Envelope:
 
 
 class Transport(Protocol):
-    """A lost connection raises BrokerAway."""
+    """How the coordinator reaches the nodes on one kind of link.
+
+    A lost connection raises BrokerAway.
+    """
 
     def receive(self, members: Sequence[Member], now: int) -> Iterable[Envelope]:
-        """What these nodes have sent. It may repeat what has been stored."""
+        """Returns what these nodes have sent. It may repeat what has been stored."""
 
     def offers(self, members: Sequence[Member]) -> dict[str, bytes]:
-        """The offers that stand, by node."""
+        """Returns by node the frame of the offer that waits for it, if one does."""
 
     def send(self, members: Sequence[Member], now: int) -> None:
-        """What these nodes need, now that their reports are stored, such as an ask."""
+        """Sends these nodes what they need now that their reports are stored, such as an ask."""
 
     def publish(self, members: Sequence[Member]) -> None:
-        """Let each node find its target. Raises NotKept if that fails."""
+        """Lets each node find its target. Raises NotKept if that fails."""
 
     def restore_updates(self) -> None:
-        """The same for each open update of firmware, and withdraw the others."""
+        """Lets each node find its open update of firmware, and withdraws the other updates."""

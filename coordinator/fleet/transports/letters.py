@@ -22,15 +22,15 @@ _BOARDS_AWAITED = 2  # real ones, and as many rehearsals; a card brings back any
 
 
 class Broker(Protocol):
-    """Retained messages. A lost connection raises BrokerAway."""
+    """The retained messages of an MQTT broker. A lost connection raises BrokerAway."""
 
     url: str
 
     def retain(self, messages: Mapping[str, bytes]) -> None:
-        """An empty payload clears its topic."""
+        """Leaves each payload at its topic. An empty payload clears its topic."""
 
     def fetch(self, topics: Sequence[str]) -> dict[str, bytes]:
-        """Those that hold a message."""
+        """Returns the payload of each of these topics that holds one."""
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,17 @@ class _Letter:
 
 
 class Letters:
-    """A cursor is (letter, the place of its last frame, CRC up to there, CRC of it all).
+    """Finds the frames in each board's letters that come after the board's cursor.
 
-    The last frame may still grow, so it is read again.
+    A cursor is (letter, the place of its last frame, CRC up to there, CRC of it all). The last
+    frame may still grow, so it is read again.
     """
 
     def __init__(self, store: Store, broker: Broker) -> None:
         self._store, self._broker = store, broker
 
     def receive(self, members: Sequence[Member], now: int) -> Iterator[Envelope]:
+        """Yields an envelope for each of these nodes' boards that has written something new."""
         cards = self._broker.fetch([member.prefix + CARD_TOPIC for member in members])
         awaited = [
             (member.prefix, board)
@@ -72,7 +74,7 @@ class Letters:
                 yield envelope
 
     def make_room(self) -> None:
-        """For a broker at its limit: clear the full letters, which must have been received."""
+        """Clears the full letters off a broker at its limit. They must have been received."""
         for member in self._store.members(retired_too=True).values():
             for board in self._store.boards.of(member.post.name):
                 topic = member.prefix + letter_topic(board.number)

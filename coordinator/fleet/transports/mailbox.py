@@ -18,6 +18,8 @@ _RELEASES_CLEARED = 3
 
 
 class MailboxTransport:
+    """The transport of Wi-Fi nodes, by retained messages. `carries` says which nodes use it."""
+
     def __init__(
         self, store: Store, broker: Broker, carries: Callable[[Member], bool] = lambda _: True
     ) -> None:
@@ -25,16 +27,21 @@ class MailboxTransport:
         self._letters = Letters(store, broker)
 
     def receive(self, members: Sequence[Member], now: int) -> Iterator[Envelope]:
+        """Yields the new frames in these nodes' letters, and leaves those on the broker."""
         return self._letters.receive(list(filter(self._carries, members)), now)
 
     def offers(self, members: Sequence[Member]) -> dict[str, bytes]:
+        """Returns by node the offer that the broker retains for it."""
         names = {
             each.prefix + _OFFER_TOPIC: each.post.name for each in filter(self._carries, members)
         }
         return {names[topic]: offer for topic, offer in self._broker.fetch(list(names)).items()}
 
     def send(self, members: Sequence[Member], now: int) -> None:
-        """A revoked board has now been heard for the last time."""
+        """Leaves an ask for each board that has gaps, and clears the asks that are met.
+
+        A revoked board is closed, as it has now been heard for the last time.
+        """
         asks: dict[str, bytes] = {}
         with self._store.transaction():
             for member in members:
@@ -45,7 +52,7 @@ class MailboxTransport:
             self._post(asks)
 
     def publish(self, members: Sequence[Member]) -> None:
-        """Offer each node its target, and withdraw what is outdated."""
+        """Leaves each node's target at the broker in chunks, and clears the outdated ones."""
         store = self._store
         parts: dict[str, bytes] = {}
         offers: dict[str, bytes] = {}
@@ -66,6 +73,7 @@ class MailboxTransport:
         self._post(offers | dict.fromkeys(outdated, b""))
 
     def restore_updates(self) -> None:
+        """Puts back what the broker lacks of each open update, and clears the finished ones."""
         upkeep.restore_updates(self._store, self._broker, self._post)
 
     def _ask(self, member: Member, board: Board, now: int) -> dict[str, bytes]:

@@ -24,6 +24,8 @@ _IN_FLIGHT, _SUBSCRIPTIONS, _TOPICS_TO_A_PACKET = 100, 40, 8
 
 @dataclass(frozen=True)
 class Access:
+    """All that is needed to connect to a broker: its URL, a login, and whom to trust."""
+
     url: str
     username: str = ""
     password: str = field(default="", repr=False)
@@ -42,7 +44,10 @@ def _remedy_for_absent(access: Access) -> str:
 
 
 class Connection:
-    """Runs paho's loop in the calling thread, so that every call has a plain outcome."""
+    """An MQTT client that connects when it is made, and disconnects at the end of a `with`.
+
+    It runs paho's loop in the calling thread, so that every call has a plain outcome.
+    """
 
     def __init__(self, access: Access) -> None:
         self.url = access.url
@@ -69,18 +74,19 @@ class Connection:
         self._client.disconnect()
 
     def retain(self, messages: Mapping[str, bytes]) -> None:
+        """Publishes each payload as retained, and waits until all are acknowledged."""
         for topic, payload in messages.items():
             self._unanswered.add(self._client.publish(topic, payload, qos=1, retain=True).mid)
             self._wait(lambda: len(self._unanswered) < _IN_FLIGHT)
         self._wait(lambda: not self._unanswered)
 
     def listen(self, pattern: str) -> None:
-        """For what is written from now on."""
+        """Subscribes to a pattern for `overheard`, and ignores what was retained before."""
         self._client.on_message = self._on_news
         self._client.subscribe(pattern)
 
     def overheard(self, seconds: float) -> list[str]:
-        """The topics that were written to since the last call, and in this time."""
+        """Waits `seconds`, and returns the topics that were written to since the last call."""
         deadline = time.monotonic() + seconds
         self._wait(lambda: time.monotonic() > deadline, seconds + _PATIENCE_SECONDS)
         topics, self._received = list(self._received), {}
@@ -175,7 +181,10 @@ class Connection:
 
 
 class Stream(Connection):
-    """Messages as they come, at QoS 0: The Things Stack has no other, and retains nothing."""
+    """A connection that passes on the messages of one pattern as they come.
+
+    It uses QoS 0, as The Things Stack has no other, and retains nothing.
+    """
 
     def __init__(self, access: Access, pattern: str) -> None:
         self._messages: list[tuple[str, bytes]] = []
@@ -185,10 +194,11 @@ class Stream(Connection):
         self._wait(lambda: self._is_subscribed)
 
     def send(self, topic: str, payload: bytes) -> None:
+        """Publishes a message that is neither retained nor acknowledged."""
         self._client.publish(topic, payload)
 
     def take(self, seconds: float) -> list[tuple[str, bytes]]:
-        """It returns as soon as there is one."""
+        """Returns the topics and payloads that have come. It waits up to `seconds` for one."""
         self._came(lambda: bool(self._messages), seconds)
         messages, self._messages = self._messages, []
         return messages
@@ -228,6 +238,7 @@ class MqttBroker(Connection):
             raise
 
     def fetch(self, topics: Sequence[str]) -> dict[str, bytes]:
+        """Returns the retained payloads of these topics, subscribing to a few at a time."""
         self._received = {}
         for at in range(0, len(topics), _SUBSCRIPTIONS):
             batch, self._marked = [*topics[at : at + _SUBSCRIPTIONS], self._marker], False
@@ -246,14 +257,14 @@ class MqttBroker(Connection):
         return {topic: payload for topic, payload in found.items() if payload}
 
     def serves_wildcards(self) -> bool:
-        """Whether a pattern brings retained messages. RabbitMQ's and AWS IoT's do not."""
+        """Tests whether a pattern brings retained messages. RabbitMQ's and AWS IoT's do not."""
         self.retain({f"{self._trial}/new": b"1"})
         found = bool(self.some_of(f"{self._trial}/+"))
         self.retain({f"{self._trial}/new": b""})
         return found
 
     def some_of(self, pattern: str) -> dict[str, bytes]:
-        """Retained messages that match; not all, if there are many.
+        """Returns retained messages that match a pattern, though not all if there are many.
 
         A flooded Mosquitto drops its own replies, so each is asked for until it comes.
         """

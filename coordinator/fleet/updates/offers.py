@@ -38,7 +38,10 @@ class Offered:
 
 
 def offer_updates(fleet: Fleet, only: Sequence[str] | None, utc_ms: int) -> Offered:
-    """An update that is on its way keeps its number. One that has failed gets a new one."""
+    """Records an update for each chosen node that needs one and can take it by radio.
+
+    An update that is on its way keeps its number. One that has failed gets a new one.
+    """
     store, offered, maker = fleet.store, Offered(), _Maker(fleet)
     inventory_of, left_behind = cache(partial(Inventory, fleet)), set()
     with store.transaction():

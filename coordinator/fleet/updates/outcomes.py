@@ -19,7 +19,10 @@ class Failure:
 
 
 def note_failure(board: Board, frame: bytes) -> None:
-    """Raises ValueError for a frame that the board did not seal."""
+    """Notes on a board the failed update that its frame reports.
+
+    Raises ValueError for a frame that the board did not seal.
+    """
     (number, cause, is_final, highest, bytecode), reason = updates.read_failure(
         Signer(board.key), frame
     )
@@ -32,18 +35,21 @@ def note_failure(board: Board, frame: bytes) -> None:
 
 
 def note_files(store: Store, board: Board) -> None:
-    """The board has named other files than before."""
+    """Notes which of the user's strategies a board has, now that it reports another stamp."""
     if contents := store.updates.contents(board.files):
         board.flashed_strategies = contents.strategies
 
 
 def is_awaited(update: Update | None, board: Board | None) -> bool:
-    """Whether the update is for this board, which has not confirmed it."""
+    """Returns whether the update is for this board, which has not yet confirmed it."""
     return bool(update and board and update.board == board.id and board.update < update.number)
 
 
 def failure_of(update: Update, board: Board) -> Failure | None:
-    """An offer that was forged has no number, so that failure counts for any."""
+    """Returns the failure that a board has reported of this update, if any.
+
+    An offer that was forged has no number, so that failure counts for any update.
+    """
     if not board.update_failure or board.update_failure[0] not in (0, update.number):
         return None
     return Failure(*board.update_failure[1:])

@@ -51,7 +51,10 @@ class Files:
 
 
 def file_standings(fleet: Fleet) -> dict[str, Files]:
-    """By node, for all that are not retired. It reads the files anew, and compiles nothing."""
+    """Returns how the files of each node stand, by name, for all that are not retired.
+
+    It reads the fleet's files anew, and compiles nothing.
+    """
     store, judge = fleet.store, _Judge(fleet)
     boards, offered = present_boards(store), store.updates.all()
     return {
@@ -61,7 +64,10 @@ def file_standings(fleet: Fleet) -> dict[str, Files]:
 
 
 def obstacle(board: Board, network: str) -> str:
-    """Why no update can reach it by radio, if so. `network` is where the node should be."""
+    """Returns why no update can reach a board by radio, or "" if one can.
+
+    `network` is the LoRaWAN network that the node is listed on, or empty for Wi-Fi.
+    """
     if board.network:
         return "LoRaWAN carries no files"
     if board.is_outdated or not board.files:

@@ -11,7 +11,11 @@ from edge.protocol import replies, updates
 
 
 def restore_updates(store: Store, broker: Broker, post: Callable[[dict[str, bytes]], None]) -> None:
-    """With no update open or just finished, it asks the broker nothing. `post` reads back."""
+    """Publishes what the broker lacks of each open update, and clears the finished ones.
+
+    `post` publishes messages and checks that they were kept. With no update open or just finished,
+    the broker is asked nothing.
+    """
     with store.transaction():
         owners = _close_finished(store)
         messages = store.updates.due_messages()

@@ -18,7 +18,10 @@ _SLOTS = 4096  # in the mailbox of each flashing
 def drain(
     store: Store, broker: MqttBroker, now: int, nodes: Sequence[str] | None = None
 ) -> Counter[str]:
-    """Store what waits, and only then clear it. Returns what was ignored, by cause."""
+    """Stores the old reports that wait at the broker, and only then clears them there.
+
+    Returns how many messages were ignored, by cause.
+    """
     ignored: Counter[str] = Counter()
     boards = [
         board

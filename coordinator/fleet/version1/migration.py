@@ -25,6 +25,7 @@ REAL, REHEARSED = 0, 1  # the numbers of the two boards that stand for all of a 
 
 
 def migrate(db: Database) -> None:
+    """Converts a database of version 1 in place, unless another command has just done so."""
     with db.transaction():
         if db.version() != 1:  # another command was first
             return
@@ -55,7 +56,7 @@ def migrate(db: Database) -> None:
 
 
 def work_out(store: Store, node: str) -> None:
-    """Put into the ledger what the node's old reports make known."""
+    """Puts into the ledger what the node's old reports make known."""
     db, board = store.db, store.boards.of(node)[0]
     bodies = db.run("SELECT manifest FROM old_targets WHERE node = ?", node)
     manifests = {each.number: each for each in (read_manifest(body) for (body,) in bodies)}

@@ -23,10 +23,12 @@ _LATEST_MINUTE = 2**33 // 60
 
 
 def old_prefix(store: Store, node: str) -> str:
+    """Returns the prefix of a node's topics in version 1, which did not escape dots."""
     return f"{store.prefix}{quote(node, safe='')}/"
 
 
 def read_manifest(body: bytes) -> Manifest:
+    """Parses a manifest of version 1, in which all readings were counts."""
     reader = Reader(body, 1)
     number, strategy, tolerance, interval, value_minutes, phase, check, _ = reader.integers(8)
     settings = Settings(
@@ -37,6 +39,8 @@ def read_manifest(body: bytes) -> Manifest:
 
 @dataclass(frozen=True)
 class Report:
+    """A status, some readings or a period, as firmware 1 sent it."""
+
     kind: int
     counter: int
     release: int
@@ -46,6 +50,7 @@ class Report:
 
     @classmethod
     def parse(cls, body: bytes) -> "Report":
+        """Reads a report from a message without its tag, or raises ValueError."""
         reader = Reader(body, 1)
         counter, release = reader.integers(2)
         numbers = reader.integers({STATUS: 4, READINGS: 2, PERIOD: 5}.get(body[0], 0))
@@ -67,7 +72,10 @@ class Report:
 def replay(
     reports: Iterable[Report], manifests: dict[int, Manifest], site_of: Callable[[Manifest], Site]
 ) -> dict[int, tuple[Row, Manifest]]:
-    """By minute, each reading that one node's reports make known, given in their order."""
+    """Returns by minute the ledger's row and the manifest of each reading that is known.
+
+    `reports` are those of one node, in the order in which they were sent.
+    """
     found: dict[int, tuple[Row, Manifest]] = {}
     pending: dict[int, int] = {}  # the surprises since the last period closed
     for report in reports:
