@@ -18,6 +18,7 @@ _NEARLY_SPENT = 0.7  # of the air time; reports stop short of it, to leave room 
 
 
 def answer(results: Results, budget: Budget) -> str:
+    """Returns a few sentences on the best setting, or the nearest miss, and what hinders it."""
     shown = budget.shown
     sentences = [
         f"no setting keeps the budget; the nearest is {budget.labels[shown]}, "
@@ -34,6 +35,7 @@ def answer(results: Results, budget: Budget) -> str:
 
 
 def life(days: float) -> str:
+    """Returns a battery life in words, with the range of days that the estimate allows."""
     if not math.isfinite(days):
         return "without limit"
     return f"about {days:,.0f} days ({days * LIFE_RANGE[0]:,.0f} to {days * LIFE_RANGE[1]:,.0f})"

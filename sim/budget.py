@@ -29,6 +29,8 @@ _LABELS = {
 
 @dataclass(frozen=True)
 class Budget:
+    """How each setting of a sweep fared against the scenario's budget."""
+
     labels: list[str]  # for each row of the summary
     misses: list[list[str]]
     shown: int  # the best row within the budget, or else the nearest to it
@@ -36,15 +38,20 @@ class Budget:
 
     @property
     def best(self) -> int | None:
+        """The summary's row of the best setting within the budget, or None if all miss it."""
         return None if self.misses[self.shown] else self.shown
 
     def added_to(self, summary: pd.DataFrame) -> pd.DataFrame:
+        """Returns the summary with the columns `within_budget` and `missed`."""
         missed = ["; ".join(each) for each in self.misses]
         return summary.assign(within_budget=[not each for each in missed], missed=missed)
 
 
 def check_budget(results: Results) -> Budget:
-    """A sweep passes if one setting keeps the budget; a plain run if all do."""
+    """Holds each setting to the scenario's budget, explains each miss, and picks the best.
+
+    A sweep passes if one setting keeps the budget. A plain run passes if all do.
+    """
     summary, scenario = results.summary, results.scenario
     misses = [
         [
@@ -60,6 +67,7 @@ def check_budget(results: Results) -> Budget:
 
 
 def has_panels(results: Results) -> bool:
+    """Returns whether any node, under any setting, has a solar panel."""
     return bool(results.nodes["solar_watts"].any())
 
 

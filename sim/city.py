@@ -20,7 +20,10 @@ _HOURLY_MEANS = {"primary": 850, "secondary": 380, "residential": 90}
 
 
 class GeneratedCity:
-    """With `radius_km` the sites fill a disc. Without, they fill a square that grows with them."""
+    """An invented street grid, whose table `sites` has the vehicles in a mean hour at each.
+
+    With `radius_km` the sites fill a disc. Without, they fill a square that grows with them.
+    """
 
     def __init__(
         self,
@@ -61,7 +64,7 @@ class GeneratedCity:
         )
 
     def roads(self) -> tuple[pd.DataFrame, Any]:
-        """Each street, block by block: its name and class, and its line."""
+        """Returns a table with each block's street name and class, and the blocks' lines."""
         count = self._each_way
         street = np.repeat(np.arange(2 * count), count - 1)
         crossing = np.tile(np.arange(count - 1), 2 * count) + count * (street < count)
@@ -74,6 +77,10 @@ class GeneratedCity:
     def counts(
         self, days: int, interval_minutes: int = 60, incidents_per_day: float = 0.02
     ) -> pd.DataFrame:
+        """Draws a counts table for every site over `days` days, starting at FIRST_DAY.
+
+        `incidents_per_day` is for each site. Each call draws other counts.
+        """
         rng, sites, per_day = self._rng, len(self.sites), 1440 // interval_minutes
         minute = np.arange(days * per_day) * interval_minutes
         mean = self.sites["value"].to_numpy()[:, None] * interval_minutes / 60

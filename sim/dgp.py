@@ -1,4 +1,7 @@
-"""The slides' baseline: every query goes to every node, so every node listens all the time."""
+"""The strategy `dgp`: a distributed Gaussian process, the baseline of the published method.
+
+Every query goes to every node, so every node listens all the time. See docs/simulator.md.
+"""
 
 from functools import partial
 
@@ -22,7 +25,10 @@ _ANSWER_BYTES = 1 + 4 + 8 + TAG_BYTES  # kind, counter, mean and variance in flo
 
 
 def simulate(partition: Partition) -> Findings:
-    """Queries of one moment travel together, as many to a message as fit."""
+    """Runs the nodes as one committee that answers each query by radio.
+
+    Queries of one moment travel together, as many to a message as fit.
+    """
     replay, nodes = partition.replay, partition.nodes
     queries, end = replay.queries, replay.start_utc + replay.seconds
     levels = Levels(replay.known)

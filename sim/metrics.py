@@ -27,6 +27,8 @@ _NODE_COLUMNS = (  # noqa: SIM905
 
 @dataclass(frozen=True)
 class Metrics:
+    """The outcome of one run of one setting."""
+
     nodes: pd.DataFrame  # a row for each node
     answers: Floats  # to the replay's queries; NaN where none came
     sample: pd.DataFrame  # one node's readings and predictions over time
@@ -35,6 +37,7 @@ class Metrics:
     events: pd.DataFrame | None
 
     def summary(self) -> dict[str, float]:
+        """Returns the run's figures for summary.csv, each taken over all of its nodes."""
         nodes = self.nodes
         totals = ["readings", "readings_sent", "radio_wakes", "bytes_up", "bytes_down"]
         known = nodes["readings"] - nodes["centre_unknown"]
@@ -68,10 +71,12 @@ class Metrics:
 
 
 def answers_smse(replay: Replay, answers: Floats) -> float:
+    """Returns the SMSE of the answers to the queries. A missing one is the training mean."""
     return smse(_filled(replay, answers), replay.queries["value"])
 
 
 def answers_miss(replay: Replay, answers: Floats) -> float:
+    """Returns the typical miss of the answers. A missing one is the training mean."""
     return typical_miss(_filled(replay, answers), replay.queries["value"], replay.holds_counts)
 
 
@@ -81,10 +86,10 @@ def _filled(replay: Replay, answers: Floats) -> Floats:
 
 
 def knowledge(replay: Replay, readings: Floats, rows: Ints | None = None) -> dict[str, float]:
-    """What the coordinator came to know of one node's readings, how soon, and how well.
+    """Returns how many of a node's readings the coordinator came to know, how soon and well.
 
-    `rows` are the ledger's. An implied value holds as soon as the reports before it are in; the
-    daily check confirms it.
+    `rows` are those of `Ledger.of`. An implied value holds as soon as the reports before it are in,
+    and the daily check confirms it.
     """
     step, count = 60 * replay.interval_minutes, int((~np.isnan(readings)).sum())
     if rows is not None:
@@ -115,7 +120,7 @@ def knowledge(replay: Replay, readings: Floats, rows: Ints | None = None) -> dic
 
 
 def longest_wait(replay: Replay, readings: Floats, rows: Ints, utc: float) -> float:
-    """The minutes for which the oldest reading that is still unknown has waited by then."""
+    """Returns the minutes for which the oldest reading still unknown has waited by `utc`."""
     step = 60 * replay.interval_minutes
     slots = np.setdiff1d(
         np.flatnonzero(~np.isnan(readings)), (60 * rows[0] - replay.start_utc) // step
@@ -126,7 +131,11 @@ def longest_wait(replay: Replay, readings: Floats, rows: Ints, utc: float) -> fl
 def update_days(
     issued: list[tuple[int, int]], switches: list[tuple[int, float]], end: float
 ) -> float:
-    """Within which a node ran 90% of its releases, or a later one. Both have (number, UTC)."""
+    """Returns the days within which a node ran 90% of its releases, or a later one of each.
+
+    `issued` and `switches` are pairs of a release's number and a UTC second. A release that never
+    ran counts until `end`.
+    """
     waits = [
         next((at for running, at in switches if running >= number), end) - utc
         for number, utc in issued
@@ -135,7 +144,10 @@ def update_days(
 
 
 def own_errors(readings: Floats, predicted: Floats, expert_alone: Floats) -> dict[str, float]:
-    """Sums of squares, one interval ahead at the node's own site."""
+    """Returns the summed squared errors of a node's predictions for its own next interval.
+
+    One sum is for the predictions as its readings corrected them, and one for the expert alone.
+    """
     both = ~np.isnan(readings + predicted)
     corrected, uncorrected = (
         ((each - readings)[both] ** 2).sum() for each in (predicted, expert_alone)
@@ -144,6 +156,7 @@ def own_errors(readings: Floats, predicted: Floats, expert_alone: Floats) -> dic
 
 
 def node_table(nodes: list[Installation], rows: list[dict[str, float]]) -> pd.DataFrame:
+    """Returns one run's part of nodes.csv: each node's place, its parts and its `rows` entry."""
     places = places_of(nodes).assign(node_id=[each.post.name for each in nodes])
     parts = pd.DataFrame(each.hardware.names for each in nodes).assign(
         solar_watts=[each.hardware.solar_watts for each in nodes],

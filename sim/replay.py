@@ -40,6 +40,8 @@ _SITES_AT_ONCE = 250
 
 @dataclass(frozen=True)
 class Replay:
+    """A trained model, and the stretch of counts that is played to its nodes."""
+
     model: Model
     known: pd.DataFrame  # the counts that the model was trained on
     posts: list[Post]
@@ -52,15 +54,20 @@ class Replay:
 
     @property
     def holds_counts(self) -> bool:
+        """Whether the readings are counts, which add up over time, and not levels."""
         return self.model.quantity.is_count
 
     @property
     def zone(self) -> str:
+        """The name of the city's time zone: the model's, or that of the sites' positions."""
         timing = self.model.timing
         return timing.timezone if timing else zone_at(self.known["lat"], self.known["lon"])
 
     def at_interval(self, minutes: int | None) -> "Replay":
-        """Longer intervals sum counts, and shorter ones share them out. Levels keep their size."""
+        """Returns the replay with a reading every `minutes`, or as it is for None.
+
+        Longer intervals sum counts, and shorter ones share them out. Levels keep their size.
+        """
         own = self.interval_minutes
         if minutes in (None, own):
             return self
@@ -89,6 +96,7 @@ class Replay:
 
 
 def city_counts(scenario: Scenario, seed: int) -> pd.DataFrame:
+    """Returns the scenario's counts: those of its file, or a city generated from `seed`."""
     city = scenario.city
     if city.counts:
         return read_counts([Path(city.counts)], None, city.covariates)
@@ -104,6 +112,11 @@ def city_counts(scenario: Scenario, seed: int) -> pd.DataFrame:
 def build_replay(
     scenario: Scenario, counts: pd.DataFrame, listed: list[Post], seed: int, max_bytes: int | None
 ) -> Replay:
+    """Holds some sites out, trains a model, and lays out the nodes' readings and the queries.
+
+    With time, the last `city.days` are replayed and the earlier days train. Without, readings are
+    drawn around each site's mean. `listed` is the node list, if there is one.
+    """
     if not (fair := is_fair(counts)).any():
         raise InputError(
             "the counts hold only surprises and implied values; replay measured counts"

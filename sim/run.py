@@ -33,6 +33,8 @@ _PARALLEL_READINGS = 100_000  # fewer are done before worker processes have star
 
 @dataclass(frozen=True)
 class Job:
+    """All that one run needs, so that it can be sent to another process."""
+
     scenario: Scenario
     equipment: Equipment
     weather: Weather
@@ -42,7 +44,10 @@ class Job:
 
 
 def run(job: Job, broker: Broker | None = None) -> Metrics:
-    """`broker` may be a real one; the nodes and the coordinator run the same code on either."""
+    """Simulates one setting on one replay, and returns what was measured.
+
+    `broker` may be a real one; the nodes and the coordinator run the same code on either.
+    """
     scenario, setting, value_minutes = job.scenario, job.setting, job.replay.interval_minutes
     replay = job.replay.at_interval(setting.interval_minutes)
     if scenario.model.retrain_days and not (

@@ -56,6 +56,8 @@ class Partition:
 
 @dataclass(frozen=True)
 class Findings:
+    """What one partition's simulation gave. `nodes` has each node's figures for nodes.csv."""
+
     nodes: list[dict[str, float]]
     answers: "pd.Series"  # by the index of the queries
     predicted: dict[str, Floats]  # at each recorded node
@@ -63,6 +65,10 @@ class Findings:
 
 
 def simulate(partition: Partition, broker: Broker | None = None) -> Findings:
+    """Runs a partition's nodes through the replay, with a store and coordinator of their own.
+
+    Without a `broker`, one in memory is used.
+    """
     own = {each.strategy.own for each in partition.nodes if each.strategy.own}
     for strategy in own:
         strategy.install()

@@ -34,6 +34,8 @@ _SPREAD = ["battery_days", "smse", "readings_sent", "delivered"]
 
 @dataclass(frozen=True)
 class Results:
+    """All that a scenario's runs gave, from which its tables and its report are made."""
+
     scenario: Scenario
     equipment: Equipment
     weather: Weather
@@ -44,13 +46,13 @@ class Results:
     replay: Replay  # of the first setting and repeat
 
     def events(self) -> pd.DataFrame:
-        """Of each setting's first repeat, if they were traced."""
+        """Returns the traced events of each setting's first repeat, with the summary's `row`."""
         tables = {row: each.events for row, each in enumerate(self.runs) if each.events is not None}
         check_size(sum(map(len, tables.values())))
         return _by_row(tables)
 
     def gateways(self) -> pd.DataFrame:
-        """Of each setting's first repeat, with the proposed ones."""
+        """Returns the given and the proposed gateways of each setting's first repeat."""
         return _by_row({row: each.gateways for row, each in enumerate(self.runs)})
 
 
@@ -60,7 +62,10 @@ def run_sweep(
     broker: Broker | None = None,
     is_traced: bool = False,
 ) -> Results:
-    """`counts` stands in for the scenario's city. A real `broker` makes the runs take turns."""
+    """Trains the models, runs every setting and repeat of a scenario, and gathers the results.
+
+    `counts` stands in for the scenario's city. A real `broker` makes the runs take turns.
+    """
     equipment = Equipment(scenario)
     settings = _workable(scenario, equipment)
     seeds = range(scenario.seed, scenario.seed + scenario.repeats)

@@ -14,15 +14,21 @@ Appointment = tuple[float, Callable[[], object]]
 
 
 class Scheduler:
+    """The clock that all nodes of a partition share, and the appointments that are kept on it."""
+
     def __init__(self, start: float) -> None:
         self.env = simpy.Environment(start)
         self.horizon = start  # no node wakes past it before the next appointment is kept
 
     def now(self) -> int:
+        """Returns the shared time in whole UTC seconds. A node's own may be ahead of it."""
         return int(self.env.now)
 
     def run(self, appointments: Iterable[Appointment]) -> None:
-        """Until every task has ended. Each appointment, in order, sees all nodes at its time."""
+        """Runs until every task has ended, and calls each appointment at its time.
+
+        The appointments must be in order. Each sees all nodes as they are at its time.
+        """
         self.env.process(self._keep(appointments))
         self.env.run()
 
@@ -41,16 +47,18 @@ class Timeline:
         self._scheduler = scheduler
 
     def start(self, task: Callable[[], object]) -> None:
+        """Schedules the node's program to begin at its time, in a greenlet of its own."""
         self._task = greenlet(task)
         self._schedule()
 
     def sleep_until(self, time: float) -> None:
+        """Moves the node's time on, and waits for the others if that passes the horizon."""
         self.time = time
         if time >= self._scheduler.horizon:
             self.synchronise()
 
     def synchronise(self) -> None:
-        """Wait until all that is earlier has happened."""
+        """Lets the other nodes run, until all that is earlier than this time has happened."""
         self._schedule()
         self._task.parent.switch()
 

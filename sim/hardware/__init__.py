@@ -39,16 +39,20 @@ _RANGES = {
 
 @dataclass(frozen=True)
 class Figure:
+    """One number of a part, such as a current, and where that number comes from."""
+
     value: float
     source: str
 
 
 @cache
 def catalogue() -> dict[str, Any]:
+    """Returns the contents of catalogue.toml: figures by kind of part, and by its name."""
     return tomllib.loads(files(__name__).joinpath("catalogue.toml").read_text("utf-8"))
 
 
 def check_name(kind: str, name: str) -> str:
+    """Returns `name` if the catalogue has such a part of this kind, or raises ValueError."""
     if name not in (known := catalogue()[kind]):
         raise ValueError(
             f"no {kind} '{name}'; "
@@ -58,6 +62,7 @@ def check_name(kind: str, name: str) -> str:
 
 
 def check_overrides(overrides: Overrides) -> Overrides:
+    """Returns a scenario's own figures, or raises InputError for one unknown or out of range."""
     for kind, figures in overrides.items():
         if kind not in catalogue():
             raise InputError(f"no part '{kind}'; the nearest is '{closest(kind, catalogue())[0]}'")
@@ -74,7 +79,10 @@ def check_overrides(overrides: Overrides) -> Overrides:
 
 
 class Hardware:
-    """One node's parts. `names` has an entry for each of KINDS."""
+    """One node's parts, whose figures are read as in `hardware["board.sleep_ma"]`.
+
+    `names` has the catalogue's name of a part for each of KINDS.
+    """
 
     def __init__(
         self,
@@ -101,15 +109,17 @@ class Hardware:
 
     @property
     def peak_ma(self) -> float:
+        """The milliamperes that the node draws while it sends."""
         return self["board.awake_ma"] + self["radio.transmit_ma"] + self["detector.idle_ma"]
 
     @property
     def duty_cycle(self) -> float:
+        """The share of time for which the radio may send; 1 where the region has no limit."""
         return self["radio.duty_cycle"] if BANDS[self._region].has_duty_cycle else 1
 
     @cached_property
     def network(self) -> Network:
-        """The [lorawan] section of a LoRa radio."""
+        """The `[lorawan]` section of fleet.toml that matches this node's LoRa radio."""
         band = REGIONS[self._region]
         return Network(
             region=self._region,
@@ -119,7 +129,7 @@ class Hardware:
         )
 
     def misfit(self) -> str | None:
-        """Why these parts cannot work together."""
+        """Returns why these parts cannot work together, or None if they can."""
         battery, band = self.names["battery"], REGIONS[self._region]
         if self.peak_ma > self["battery.peak_ma"]:
             return (

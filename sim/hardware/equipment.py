@@ -32,20 +32,25 @@ class Choice:
 
     @property
     def name(self) -> str:
-        """As a manifest carries it."""
+        """The name that a manifest carries. For a user's file it differs from the label."""
         return self.own.name if self.own else self.label
 
     @property
     def has_tolerance(self) -> bool:
+        """Whether the strategy sends only the readings that are beyond a tolerance."""
         return self.name != DGP and strategy_class(self.name).has_tolerance
 
     @property
     def sends_readings(self) -> bool:
+        """Whether the strategy sends any readings unasked."""
         return self.name != DGP and not strategy_class(self.name).withholds
 
 
 class Equipment:
-    """Read before any training, so that a mistake shows at once and workers need no file."""
+    """The node list, the strategies and the gateways that a scenario names.
+
+    They are read before any training, so that a mistake shows at once and workers need no file.
+    """
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, at = scenario, scenario.nodes.at
@@ -67,22 +72,26 @@ class Equipment:
         self._hardware: dict[object, Hardware] = {}
 
     def hardware(self, setting: Setting, node: str = "") -> Hardware:
-        """Nodes that are alike share one."""
+        """Returns a node's parts under a setting. Nodes that are alike share one object."""
         own = self._own.get(node, {})
         if (key := (setting, *own.items())) not in self._hardware:
             self._hardware[key] = self._scenario.hardware(setting, **own)
         return self._hardware[key]
 
     def strategy(self, setting: Setting, node: str = "") -> Choice:
-        """`dgp` needs every node."""
+        """Returns the strategy that the node list gives a node, or else the setting's.
+
+        `dgp` overrules the list, as it needs every node.
+        """
         own = setting.strategy != DGP and self._strategies.get(node)
         return self.choices[own or setting.strategy]
 
     def strategies(self, setting: Setting) -> set[Choice]:
+        """Returns every strategy that some node runs under this setting."""
         return {self.strategy(setting, node) for node in self._own or [""]}
 
     def misfit(self, setting: Setting) -> str | None:
-        """Why some node cannot work under this setting."""
+        """Returns why some node's parts cannot work under this setting, or None if all can."""
         for node in self._own or [""]:
             if problem := self.hardware(setting, node).misfit():
                 return f"node {node}: {problem}" if self._own.get(node) else problem
@@ -90,6 +99,7 @@ class Equipment:
 
 
 def weather_at(scenario: Scenario, places: pd.DataFrame) -> Weather:
+    """Returns the year of weather in the scenario's file, or else a cautious one for the places."""
     tilt = scenario.hardware(scenario.settings()[0])["panel.tilt_degrees"]
     if scenario.weather.file:
         return weather_year(Path(scenario.weather.file), tilt)

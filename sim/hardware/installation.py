@@ -23,6 +23,8 @@ _SETTLING_SECONDS = DAY_SECONDS // 2  # from the last node's start to the replay
 
 @dataclass(frozen=True)
 class Installation:
+    """All that is fixed about one node before a run starts."""
+
     post: Post
     hardware: Hardware
     supply: Supply
@@ -38,13 +40,17 @@ class Installation:
 
 
 def places_of(nodes: list[Installation]) -> pd.DataFrame:
+    """Returns a table with each node's `lat` and `lon`."""
     return as_table([each.post for each in nodes])[["lat", "lon"]]
 
 
 def install(
     scenario: Scenario, equipment: Equipment, weather: Weather, replay: Replay, setting: Setting
 ) -> tuple[list[Installation], pd.DataFrame]:
-    """The nodes, and their gateways. Chance treats a node alike under every setting."""
+    """Returns the nodes of one run, and a table of their gateways.
+
+    Chance treats a node alike under every setting.
+    """
     posts, count, faults = replay.posts, len(replay.posts), scenario.faults
     chance = np.random.default_rng(replay.seed)
     is_failing = chance.permutation(count) < round(faults.failing_nodes * count)

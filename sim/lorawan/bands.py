@@ -11,6 +11,7 @@ _AT_NODES = (-124, -127, -130, -133, -135, -137)
 
 
 def gateway_sensitivity(factor: int, khz: int) -> float:
+    """Returns the weakest signal, in dBm, that a gateway hears at this modulation."""
     return _AT_GATEWAYS[factor - 7] + 10 * math.log10(khz / 125)
 
 
@@ -25,11 +26,14 @@ class Window:
 
     @property
     def most_loss_db(self) -> float:
+        """The greatest path loss, in dB, at which a node still hears the gateway."""
         return self.dbm - _AT_NODES[self.factor - 7] - 10 * math.log10(self.khz / 125)
 
 
 @dataclass(frozen=True)
 class Band:
+    """How the gateways of one region send in a node's two receive windows."""
+
     hertz: int  # of the first channel
     first_dbm: float
     second: Window
@@ -37,6 +41,7 @@ class Band:
     second_duty_cycle: float = 0  # where the second window has a sub-band of its own
 
     def first(self, rate: Rate) -> Window:
+        """Returns the first receive window after an uplink at this rate."""
         return Window(rate.factor, rate.down_khz, rate.down_bytes, self.first_dbm)
 
 

@@ -18,45 +18,51 @@ _TIME_BYTES, _NEW_RATE_BYTES = 6, 5  # MAC commands
 
 
 class Air(Protocol):
-    """Between a device and its server. Sizes are those of payloads."""
+    """What carries frames between a device and its server. Sizes are bytes of payload."""
 
     def uplink(self, rate: Rate, size: int) -> list[Reception]:
-        """Empty if it reaches no server."""
+        """Sends a frame, and returns each gateway's reception; none if it reaches no server."""
 
     def answer(self, size: int, is_join: bool) -> bool:
-        """Whether a gateway will send this downlink after the last uplink."""
+        """Returns whether a gateway will send this downlink after the last uplink."""
 
     def listen(self) -> bool:
-        """Wait out the receive windows. True if the answer came."""
+        """Waits out the receive windows, and returns whether the answer came."""
 
     def best_rate(self, present: int) -> int:
-        """The data rate that the network wants of the device."""
+        """Returns the number of the data rate that the network wants of the device."""
 
 
 @dataclass
 class ClearAir:
-    """One gateway hears every frame, at once."""
+    """An ideal `Air`, in which one gateway hears every frame at once."""
 
     gateway: str = "stand-in"
     _is_answered: bool = False
 
     def uplink(self, rate: Rate, size: int) -> list[Reception]:
+        """Returns one good reception, whatever the frame."""
         self._is_answered = False
         return [Reception(gateway=self.gateway, snr=5.5, rssi=-90)]
 
     def answer(self, size: int, is_join: bool) -> bool:
+        """Accepts every downlink."""
         self._is_answered = True
         return True
 
     def listen(self) -> bool:
+        """Returns at once whether the last uplink was answered."""
         return self._is_answered
 
     def best_rate(self, present: int) -> int:
+        """Leaves the data rate as it is."""
         return present
 
 
 @dataclass
 class Surroundings:
+    """What a device is connected to: a clock in UTC seconds, the application, and the air."""
+
     now: Callable[[], int]
     report: Callable[[Uplink], None]  # to the application, too late for this frame's answer
     air: Air = field(default_factory=ClearAir)
@@ -65,6 +71,8 @@ class Surroundings:
 
 @dataclass
 class Session:
+    """The state of a device's connection, on both the device and its network server."""
+
     address: str = ""  # empty until it has joined
     joins: int = 0
     count: int = 0
@@ -73,7 +81,7 @@ class Session:
 
 
 class Device:
-    """An edge.parts.Modem."""
+    """A `Modem` of edge/parts.py, which also plays the network server's part for itself."""
 
     def __init__(self, eui: str, band: Region, around: Surroundings, duty_cycle: float = 1) -> None:
         self.eui, self.band, self.around = eui, band, around
@@ -82,21 +90,26 @@ class Device:
         self._utc: int | None = None
 
     def wake(self) -> None:
-        pass
+        """Does nothing, as this device never sleeps."""
 
     def pause(self, seconds: int) -> None:
+        """Leaves it to the surroundings to let the seconds pass."""
         self.around.pause(seconds)
 
     def rate(self) -> int:
+        """Returns the data rate that the device joined at, or that the network last set."""
         return self.session.rate
 
     def time(self) -> int | None:
+        """Returns the UTC second that came with the last frame's answer, if it asked for one."""
         return self._utc
 
     def queue(self, port: int, frame: bytes) -> None:
+        """Queues a downlink at the server, which sends one after each uplink."""
         self.session.queue.append((port, frame.hex()))
 
     def join(self, rate: int, port: int = 0) -> None:
+        """Tries once to start a session at this data rate, and raises OSError if that fails."""
         air, size, modulation = self.around.air, JOIN_BYTES - FRAMING_BYTES, self.band.rates[rate]
         self.session.address, self.session.rate = "", rate
         if self._hourly_ms.claim(self.around.now(), modulation.up_ms(size)):
@@ -110,6 +123,11 @@ class Device:
     def send(
         self, port: int, frame: bytes, wants_time: bool
     ) -> tuple[int, list[tuple[int, bytes]]]:
+        """Sends a frame, and returns the outcome and the downlink that came, with its port.
+
+        The outcome is SENT, NOT_JOINED, TOO_LONG, or the seconds to wait for the duty cycle. A
+        frame that no gateway hears is still SENT.
+        """
         session, air = self.session, self.around.air
         rate, self._utc = self.band.rates[session.rate], None
         size = len(frame) + wants_time
@@ -161,14 +179,19 @@ class Device:
 
 
 class DeafDevice(Device):
-    """As other simulators have them: joined, on time and at its best rate with no downlink."""
+    """A device that gets no downlinks, to compare with simulators that model only uplinks.
+
+    It is joined, on time and at its best rate without them.
+    """
 
     def join(self, rate: int, port: int = 0) -> None:
+        """Starts a session at the best data rate, without using the air."""
         self.session.rate = self.around.air.best_rate(rate)
         self._begin_session()
 
     def time(self) -> int | None:
+        """Returns the true time, without asking the network."""
         return self.around.now()
 
     def queue(self, port: int, frame: bytes) -> None:
-        pass
+        """Drops the downlink."""

@@ -13,11 +13,14 @@ from sim.lorawan.bands import BANDS
 
 
 class ThingsStack:
+    """Writes uplinks and reads downlinks as The Things Stack does."""
+
     def __init__(self, network: Network) -> None:
         self._network = network
         self.downlinks = f"v3/{network.account}/devices/+/down/push"
 
     def uplink(self, uplink: Uplink, name: str) -> tuple[str, dict[str, Any]]:
+        """Returns an uplink's topic and JSON, which leaves out what is 0 or empty."""
         network, device, at = self._network, f"eui-{uplink.eui}", _stamp(uplink, "Z")
         rate = network.rate(network.band.number_of(uplink.factor, uplink.hertz // 1000))
         lora = {"bandwidth": uplink.hertz, "spreading_factor": uplink.factor, "coding_rate": "4/5"}
@@ -53,7 +56,7 @@ class ThingsStack:
         }
 
     def queued(self, topic: str, payload: bytes) -> list[tuple[str, int, bytes]]:
-        """The device's EUI, port and frame of each."""
+        """Returns the device's EUI, the port and the frame of each downlink in a message."""
         eui = topic.split("/")[3].removeprefix("eui-")
         return [
             (eui, int(each["f_port"]), base64.b64decode(each["frm_payload"]))
@@ -62,11 +65,14 @@ class ThingsStack:
 
 
 class ChirpStack:
+    """Writes uplinks and reads downlinks as ChirpStack does."""
+
     def __init__(self, network: Network) -> None:
         self._network = network
         self.downlinks = f"application/{network.application}/device/+/command/down"
 
     def uplink(self, uplink: Uplink, name: str) -> tuple[str, dict[str, Any]]:
+        """Returns an uplink's topic and JSON, for the device called `name`."""
         network = self._network
         lora = {"bandwidth": uplink.hertz, "spreadingFactor": uplink.factor, "codeRate": "CR_4_5"}
         return f"application/{network.application}/device/{uplink.eui}/event/up", {
@@ -93,12 +99,14 @@ class ChirpStack:
         }
 
     def queued(self, topic: str, payload: bytes) -> list[tuple[str, int, bytes]]:
+        """Returns a message's EUI, port and frame, unless its topic is another device's."""
         command = json.loads(payload)
         found = command["devEui"], int(command["fPort"]), base64.b64decode(command["data"])
         return [found] * (command["devEui"] == topic.split("/")[3])
 
 
 def interface_of(network: Network) -> ThingsStack | ChirpStack:
+    """Returns the messages' format for the kind of server that this network has."""
     return (ChirpStack if network.server == "chirpstack" else ThingsStack)(network)
 
 

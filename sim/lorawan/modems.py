@@ -14,7 +14,10 @@ Admits = Callable[[str, str, str, int], bool]
 
 
 class EmulatedModem:
-    """It answers at once. `settings` outlast a reset, and the session does not."""
+    """A modem's serial interface in front of a `Device`. A subclass has the commands.
+
+    It answers at once. `settings` outlast a reset, and the session does not.
+    """
 
     def __init__(self, device: Device, admits: Admits) -> None:
         self.device, self._admits = device, admits
@@ -23,11 +26,12 @@ class EmulatedModem:
         self._wants_time = False
 
     def answer(self, data: bytes) -> bytes:
+        """Takes bytes from the board, and returns the replies to the lines they complete."""
         *lines, self._typed = re.split(rb"[\r\n]", self._typed + data)
         return b"".join(self._replies(line) for line in lines if line)
 
     def reset(self) -> bytes:
-        """Returns what it prints as it starts."""
+        """Restarts the modem, which ends its session, and returns what it prints then."""
         self.device.session.address, self._typed, self._wants_time = "", b"", False
         return b""
 
@@ -58,6 +62,8 @@ class EmulatedModem:
 
 
 class Rak3172(EmulatedModem):
+    """RAKwireless's RAK3172, which replies with `OK` or an error, and then `+EVT:` lines."""
+
     _BANDS = ("EU433", "CN470", "RU864", "IN865", "EU868", "US915", "AU915", "KR920", "AS923")
     _VALUES = (
         *[(name, "[01]") for name in ("NJM", "CFM", "ADR", "LPM")],
@@ -66,6 +72,7 @@ class Rak3172(EmulatedModem):
     )
 
     def reset(self) -> bytes:
+        """Restarts the modem, and returns its banner, which names its mode."""
         mode = "LoRaWAN" if self.settings.get("NWM", "1") == "1" else "LoRa P2P"
         banner = f"RAKwireless RAK3172\r\n{'-' * 20}\r\nCurrent Work Mode: {mode}.\r\n"
         return super().reset() + banner.encode()
@@ -121,6 +128,8 @@ class Rak3172(EmulatedModem):
 
 
 class WioE5(EmulatedModem):
+    """Seeed's Wio-E5, which replies with `+NAME:` lines, and must be woken if it dozes."""
+
     _WAKE = b"\xff" * 4
     _VALUES = (
         *[("MODE", "LWOTAA|LWABP"), ("CLASS", "[ABC]"), ("ADR", "ON|OFF"), ("REPT", r"\d+")],

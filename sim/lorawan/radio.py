@@ -21,7 +21,10 @@ _NOISE_DBM = -117  # in 125 kHz, with a noise figure of 6 dB
 
 
 class LoraRadio(Radio):
-    """A sim.lorawan.device.Air. The board stays awake for its modem, as the firmware does."""
+    """The `Air` of one simulated node, on the medium that all LoRa nodes share.
+
+    The board stays awake for its modem, as it does under the firmware.
+    """
 
     def __init__(
         self,
@@ -51,6 +54,7 @@ class LoraRadio(Radio):
         self.lost = 0  # uplinks that reached no server
 
     def usage(self) -> dict[str, float]:
+        """Returns its columns of nodes.csv, with those on signal and time on the air."""
         sent = self._fates.total() or math.nan
         return super().usage() | {
             "spreading_factor": self._rate.factor,
@@ -62,9 +66,11 @@ class LoraRadio(Radio):
         }
 
     def settle(self) -> None:
+        """Forgets the fates and the air time of the uplinks from before the replay."""
         self._fates, self._air_seconds = Counter(), 0
 
     def uplink(self, rate: Rate, size: int) -> list[Reception]:
+        """Sends a frame on a random channel, and returns its receptions, the loudest first."""
         timeline, medium, chance = self.timeline, self._medium, self._random
         dbm = {
             gateway: self._dbm - loss + chance.gauss(0, self._fading)
@@ -92,6 +98,7 @@ class LoraRadio(Radio):
         ]
 
     def answer(self, size: int, is_join: bool) -> bool:
+        """Books a downlink at a gateway that heard the last uplink, if one is free."""
         now, delay = self.timeline.time, _JOIN_DELAY_SECONDS if is_join else self._delay
         self._windows_at, self._booked_bytes = now + delay, size
         if self._has_downlinks and self._gateways:
@@ -101,6 +108,7 @@ class LoraRadio(Radio):
         return bool(self._booked)
 
     def listen(self) -> bool:
+        """Spends the time and charge of the receive windows. Returns whether an answer came."""
         first, second = self._medium.band.first(self._rate), self._medium.band.second
         self._stay_awake(self._windows_at - self.timeline.time)
         is_first = self._booked and self._booked[1] is not second
@@ -114,10 +122,11 @@ class LoraRadio(Radio):
         return False
 
     def pause(self, seconds: int) -> None:
+        """Lets the seconds pass, with the board asleep."""
         self.timeline.time += seconds
 
     def best_rate(self, present: int) -> int:
-        """As a server adapts it: never slower, and as fast as leaves the margin."""
+        """Returns the fastest data rate that leaves the margin, but never a slower one."""
         if self._network.data_rate is not None or not self._paths.loss_db:
             return present
         level = self._dbm - min(self._paths.loss_db.values()) - self._hardware["radio.margin_db"]
@@ -131,7 +140,7 @@ class LoraRadio(Radio):
         return present
 
     def hear_query(self, size: int) -> bool:
-        """In class C."""
+        """Receives a query in class C, in as many downlinks as it takes. All must arrive."""
         losses, most = self._paths.loss_db, self._medium.band.second.most_bytes
         nearest = sorted(losses, key=losses.__getitem__)[:1]
         for at in range(0, size, most):
@@ -145,6 +154,7 @@ class LoraRadio(Radio):
         return True
 
     def give_answer(self, size: int) -> bool:
+        """Sends an answer in as many uplinks as it takes. All must be allowed, and heard."""
         rate = self._network.rate(self.best_rate(self._network.planned_rate))
         for at in range(0, size, rate.up_bytes):
             part, now = min(rate.up_bytes, size - at), self.timeline.time

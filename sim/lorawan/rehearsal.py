@@ -37,7 +37,7 @@ _BROKER_SECONDS = 5
 
 
 class StandIn:
-    """For one network's server."""
+    """Plays one network's server in a rehearsal, and publishes on a real broker as it would."""
 
     def __init__(self, fleet: Fleet, name: str, url: str | None, stack: ExitStack) -> None:
         self._store, self._network = fleet.store, fleet.settings.all_networks[name]
@@ -52,7 +52,10 @@ class StandIn:
         self._ends: dict[Path, int] = {}  # of each rehearsal's readings
 
     def modem(self, folder: Path, config: dict[str, Any], board: Board) -> Callable[[bytes], bytes]:
-        """It keeps its session from one run to the next, as a real one does while it has power."""
+        """Returns a folder's emulated modem, as a call that answers the bytes sent to it.
+
+        It keeps its session from one run to the next, as a real one does while it has power.
+        """
         network, own = self._network, config["lorawan"]
         if board.rehearsal:
             self._ends[folder] = image.readings_end((folder / image.READINGS).read_bytes())
@@ -88,6 +91,7 @@ class StandIn:
         return modem.answer
 
     def keep_alive(self) -> None:
+        """Takes whatever waits on both connections, so that the broker keeps them open."""
         self._listener.step(0)
         self._take_downlinks(0)
 

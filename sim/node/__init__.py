@@ -16,6 +16,8 @@ from sim.replay import Replay
 
 
 class SimulatedNode:
+    """Runs the firmware's `edge.Node` on replayed readings, and keeps what is to be measured."""
+
     def __init__(
         self,
         board: Board,
@@ -38,6 +40,7 @@ class SimulatedNode:
         self._node: Node | None = None
 
     def live(self, end: float) -> None:
+        """Wakes and sleeps the node until the UTC second `end`, rebooting after a power loss."""
         board, hardware = self.board, self.board.installation.hardware
         timeline, battery, radio = board.timeline, board.battery, board.radio
         waking = hardware["board.boot_seconds"] + hardware["board.work_seconds"]
@@ -61,7 +64,7 @@ class SimulatedNode:
                 node = self._boot()
 
     def settle(self) -> None:
-        """The replay begins. Of all that came before, only the first release counts."""
+        """Starts the measuring. Of all use of the radio so far, only the first release counts."""
         radio = self.board.radio
         if self._first_use:
             radio.wakes, radio.bytes_up, radio.bytes_down = self._first_use
@@ -69,6 +72,10 @@ class SimulatedNode:
         self.board.battery.count_as_once()
 
     def answer(self, utc: int, *query: object) -> tuple[float, float, float] | None:
+        """Returns the node's mean and 90% interval for a query at `utc`, at no cost in charge.
+
+        It is None if the node has stopped or cannot answer. `query` is as for `edge.Node.answer`.
+        """
         timeline = self.board.timeline
         if not (self._node and self.board.is_running(utc)):
             return None
@@ -78,7 +85,10 @@ class SimulatedNode:
         return found
 
     def reports(self) -> dict[str, float]:
-        """Its columns of nodes.csv. A reading that never got its try was not delivered."""
+        """Returns its columns of nodes.csv on reports, and on the wait for its first release.
+
+        A reading that never got its try counts as not delivered.
+        """
         own = self.board.installation
         deployed = self.switches[0][1] - own.installed_at if self.switches else math.nan
         return {
@@ -89,7 +99,7 @@ class SimulatedNode:
         }
 
     def uncorrected(self) -> Floats:
-        """For each interval, what the node's latest expert says on its own."""
+        """Returns for each interval what the node's latest expert says without any readings."""
         release = self._node.release if self._node else None
         if release is None:
             return np.full(len(self.predicted), np.nan)

@@ -14,12 +14,15 @@ from sim.timeline import Scheduler, Timeline
 
 
 def medium_for(nodes: list[Installation], conditions: Conditions) -> Medium:
+    """Returns the air that these nodes share, with the scenario's region and channels."""
     network = conditions.scenario.network
     duty_cycle = next((each.hardware.duty_cycle for each in nodes if each.paths), 1)
     return Medium(BANDS[network.region], network.channels, duty_cycle, network.capture)
 
 
 class Board:
+    """One node's timeline, battery and radio, and the times at which it stops."""
+
     def __init__(
         self,
         installation: Installation,
@@ -38,10 +41,14 @@ class Board:
         self._stops: list[tuple[float, float]] = []  # from and until
 
     def is_running(self, utc: float) -> bool:
+        """Returns whether this UTC second is outside the board's latest stop."""
         return not any(start <= utc < end for start, end in self._stops[-1:])
 
     def sleep_until(self, utc: float, end: float) -> bool:
-        """False if it stops on the way. Its time is then that of its restart, or infinite."""
+        """Sleeps until `utc`, and returns False if the board fails or goes dark on the way.
+
+        Its time is then that of its restart, or infinite if none comes before `end`.
+        """
         battery, timeline, fails_at = self.battery, self.timeline, self.installation.fails_at
         empty_at = battery.empty_at(min(utc, fails_at)) if utc >= battery.safe_until else None
         if empty_at is None and utc < fails_at:
@@ -60,7 +67,7 @@ class Board:
         return False
 
     def usage(self, end: float) -> dict[str, float]:
-        """Its columns of nodes.csv, for the replay that ends then."""
+        """Returns its columns of nodes.csv on radio and charge, for a replay up to `end`."""
         stops = [(start, min(until, end)) for start, until in self._stops if start < end]
         running = end - self._start - sum(until - max(start, self._start) for start, until in stops)
         stopped = {"stopped_on_day": (stops[0][0] - self._start) / DAY_SECONDS} if stops else {}

@@ -24,7 +24,7 @@ _RESTART_SHARE = 0.02  # of the cell, so that a dark node does not flicker
 
 
 class Battery:
-    """Steady currents count from `start_utc`."""
+    """The charge in one node's cell, and what it goes to. Idle currents start at `start_utc`."""
 
     def __init__(
         self, hardware: Hardware, supply: Supply, start_utc: int, listening_ma: float = 0
@@ -53,15 +53,19 @@ class Battery:
         self.safe_until = float(start_utc)  # it cannot be empty before, whatever the node does
 
     def spend(self, cause: str, mc: float) -> None:
+        """Takes millicoulombs for the radio. `cause` is `joining`, `messages` or `retries`."""
         self._radio_mc[cause] += mc
 
     def count_as_once(self) -> None:
-        """What was spent so far will not recur, such as the first release."""
+        """Books all wakes and radio use so far as a cost that will not recur.
+
+        The first release is such a cost. It lowers the charge, but is not projected over the life.
+        """
         self._once_mc += self._events_mc()
         self.wakes, self._radio_mc = 0, dict.fromkeys(self._radio_mc, 0.0)
 
     def empty_at(self, until: float) -> float | None:
-        """The moment at which it runs out, if that is before this one."""
+        """Runs the charge on to `until`, and returns the UTC second of its end if that comes."""
         spent = self._once_mc + self._events_mc()
         charge, time = self._charge_mc - (spent - self._counted_mc), self._charge_at
         self._counted_mc, until = spent, max(until, time)
@@ -76,7 +80,7 @@ class Battery:
         return None
 
     def recovered_at(self, until: float) -> float:
-        """When the panel has charged an empty cell enough to start the node; inf if not by then."""
+        """Returns the UTC second at which the panel restarts a dark node; inf if not by then."""
         for seconds, ma in self._supply.flows(self._charge_at, until, 0):
             self._charge_mc += ma * seconds
             self._charge_at += seconds
@@ -85,7 +89,7 @@ class Battery:
         return math.inf
 
     def usage(self, seconds: float) -> dict[str, float]:
-        """Its columns of nodes.csv, if the charge went on being used as in so many seconds."""
+        """Returns its columns of nodes.csv, if use went on as it did in these `seconds`."""
         ma = self._steady_ma | {cause: mc / seconds for cause, mc in self._by_cause().items()}
         life, dark_days = self._supply.outlook(sum(ma.values()), self._once_mc)
         daily = {f"mah_per_day_{cause}": ma[cause] * DAY_SECONDS / MC_PER_MAH for cause in CAUSES}

@@ -20,7 +20,10 @@ _CELSIUS_TO_DOUBLE = 10  # the rate of self-discharge, by the usual rule of thum
 
 
 class Supply:
-    """The cell counts with what it gives on the year's coldest day, whenever it is put up."""
+    """What a cell can give and a panel brings in, hour by hour through a year of weather.
+
+    The cell counts with what it gives on the year's coldest day, whenever it is put up.
+    """
 
     def __init__(self, hardware: Hardware, weather: Weather) -> None:
         frost = max(_RATED_CELSIUS - weather.coldest_celsius, 0) / (_RATED_CELSIUS + 20)
@@ -39,7 +42,7 @@ class Supply:
             self._hours = list(zip(ma.tolist(), is_mild.tolist(), strict=True))
 
     def flows(self, utc: float, until: float, load_ma: float) -> Iterator[tuple[float, float]]:
-        """The seconds of each stretch between those times, and the mA into the cell."""
+        """Yields the seconds of each stretch between two times, and the mA into the cell."""
         if not self.has_panel:
             yield until - utc, -load_ma
             return
@@ -52,9 +55,9 @@ class Supply:
             utc, hour = end, hour + 1
 
     def outlook(self, load_ma: float, spent_mc: float) -> tuple[float, float]:
-        """The days until the node first has no power, and its dark days in the first year.
+        """Returns the days until the node first has no power, and its dark days in year one.
 
-        It starts at midsummer, with a cell that is full but for what was spent.
+        It starts at midsummer, with a cell that is full but for `spent_mc` millicoulombs.
         """
         charge = max(self.usable_mc - spent_mc, 0)
         if not self.has_panel:

@@ -4,13 +4,15 @@ from collections import deque
 
 
 class Allowance:
+    """A limit of `most`, such as seconds on the air, within any `window_seconds`."""
+
     def __init__(self, most: float, window_seconds: float) -> None:
         self._most, self._window = most, window_seconds
         self._uses: deque[tuple[float, float]] = deque()
         self._used = 0.0
 
     def claim(self, now: float, amount: float) -> float:
-        """0 if there is room, and then it is counted. Else the seconds until some is freed."""
+        """Counts `amount` and returns 0 if it fits, or else the seconds until some is freed."""
         uses = self._uses
         # A rehearsal's clock may also be set far back.
         while uses and abs(now - uses[0][0]) >= self._window:

@@ -17,7 +17,7 @@ _FAINTEST_DBM = -155  # less cannot disturb a frame that could be heard
 
 @dataclass(frozen=True)
 class Paths:
-    """From one node."""
+    """The radio paths from one node to the gateways, which are known by their row numbers."""
 
     loss_db: dict[int, float]  # to each gateway that it may disturb
     metres: float  # to the nearest
@@ -25,7 +25,7 @@ class Paths:
 
 
 def centre_of(places: pd.DataFrame) -> pd.DataFrame:
-    """The middle of their extent."""
+    """Returns a table with one row: the `lat` and `lon` in the middle of these places' extent."""
     lat, lon = places["lat"], unwrapped(places["lon"].to_numpy())
     middle = geo.degrees_east((lon.min() + lon.max()) / 2)
     return pd.DataFrame({"lat": [(lat.min() + lat.max()) / 2], "lon": [middle]}).round(6)
@@ -38,7 +38,10 @@ def find_paths(
     seed: int,
     downlinks: bool = True,
 ) -> list[Paths]:
-    """Each path's shadowing stays the same when other gateways are added."""
+    """Returns each node's paths to the gateways, with losses from distance and shadowing.
+
+    The shadowing is random, but each path's stays the same when other gateways are added.
+    """
     radio = hardware[0]  # all LoRa radios share their surroundings' figures
     losses: list[dict[int, float]] = [{} for _ in hardware]
     nearest, least = np.full((2, len(nodes)), np.inf)
@@ -57,7 +60,11 @@ def find_paths(
 
 
 def most_loss_db(hardware: Hardware, slowest: bool, downlinks: bool = True) -> float:
-    """At which frames still get through: at the slowest rate, or at the usual one."""
+    """Returns the greatest path loss, in dB, at which a node's frames still get through.
+
+    That is at the slowest data rate that it may use, or without `slowest` at the planned one. With
+    `downlinks`, the gateway's answers must get through too.
+    """
     network = hardware.network
     is_free = slowest and network.data_rate is None
     rate = network.rate(network.band.slowest if is_free else None)
@@ -66,14 +73,16 @@ def most_loss_db(hardware: Hardware, slowest: bool, downlinks: bool = True) -> f
 
 
 def median_loss(metres: Floats, hardware: Hardware) -> Floats:
+    """Returns the path loss in dB at these distances, before any shadowing."""
     decades = np.log10(np.maximum(metres, _NEAREST_METRES) / 1000)
     return hardware["radio.loss_at_km_db"] + hardware["radio.loss_per_decade_db"] * decades
 
 
 def metres_to(places: pd.DataFrame, lat: float, lon: float) -> Floats:
+    """Returns the distance in metres from each of these places to one point."""
     return geo.metres_from(places["lat"].to_numpy(), places["lon"].to_numpy(), (lat, lon))
 
 
 def unwrapped(lon: Floats) -> Floats:
-    """On the first one's side of the 180th meridian."""
+    """Returns the longitudes on the first one's side of the 180th meridian, even past ±180."""
     return lon[0] + geo.degrees_east(lon, of=lon[0])

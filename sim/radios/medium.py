@@ -32,6 +32,8 @@ _REMEMBERED_SECONDS = 5  # longer than any frame
 
 @dataclass(slots=True, eq=False)
 class Frame:
+    """One uplink on the air, from `start` to `end` in UTC seconds."""
+
     start: float
     end: float
     channel: int
@@ -42,6 +44,8 @@ class Frame:
 
 
 class Gateway:
+    """When one gateway's demodulators and its transmitter are in use."""
+
     def __init__(self, band: Band, duty_cycle: float) -> None:
         self.busy_until: list[float] = []  # a heap, with an entry for each demodulator in use
         self._sending: deque[tuple[float, float]] = deque()
@@ -50,10 +54,15 @@ class Gateway:
         self._second = Allowance(HOUR_SECONDS * own, HOUR_SECONDS) if own else self._first
 
     def sends_within(self, start: float, end: float) -> bool:
+        """Returns whether the gateway sends, and so is deaf, at any time in this span."""
         return any(first < end and start < last for first, last in self._sending)
 
     def book(self, now: float, start: float, seconds: float, is_second: bool) -> bool:
-        """It has one transmitter, and a duty cycle in each sub-band."""
+        """Reserves the transmitter for `seconds` from `start`, or returns False.
+
+        A gateway has one transmitter, and a duty cycle in each sub-band. `is_second` means the
+        second receive window.
+        """
         sending, allowance = self._sending, self._second if is_second else self._first
         while sending and sending[0][1] < now - _REMEMBERED_SECONDS:
             sending.popleft()
@@ -64,7 +73,11 @@ class Gateway:
 
 
 class Medium:
-    """Frames must begin and end in order of time. Without `capture`, any overlap destroys."""
+    """The channels and gateways of one LoRa network.
+
+    Frames must begin and end in order of time. Without `capture`, frames of one channel and
+    spreading factor that overlap are all lost.
+    """
 
     def __init__(self, band: Band, channels: int, duty_cycle: float, capture: bool = True) -> None:
         self.band, self.channels, self._capture = band, channels, capture
@@ -74,6 +87,10 @@ class Medium:
     def begin(
         self, now: float, rate: Rate, size: int, channel: int, dbm: dict[int, float]
     ) -> Frame:
+        """Puts an uplink on the air, and returns it for `end`.
+
+        `dbm` is its power at each gateway. It takes a free demodulator wherever it is loud enough.
+        """
         frame = Frame(now, now + rate.up_ms(size) / 1000, channel, rate.factor, dbm, [])
         recent, least = self._on_air[channel], gateway_sensitivity(rate.factor, rate.khz)
         while recent and recent[0].end < now - _REMEMBERED_SECONDS:
@@ -94,7 +111,7 @@ class Medium:
         return frame
 
     def end(self, frame: Frame) -> list[int]:
-        """The gateways that have heard it, the loudest first."""
+        """Settles a frame's fate, and returns the gateways that heard it, the loudest first."""
         start, end, heard = frame.start, frame.end, []
         rivals = [
             other
@@ -115,9 +132,9 @@ class Medium:
     def answer(
         self, now: float, gateways: list[int], rate: Rate | None, size: int, delay: float
     ) -> tuple[int, Window, float, float] | None:
-        """Book a downlink: its gateway, window, start and seconds. None if no gateway can send.
+        """Books a downlink, and returns its gateway, window, start and seconds, or None.
 
-        `rate` is the uplink's; a node that always listens has none, and only the second window.
+        `rate` is the uplink's. A node that always listens has none, and only the second window.
         """
         windows = [(self.band.first(rate), now + delay)] if rate else []
         for window, start in [*windows, (self.band.second, now + delay + bool(rate))]:

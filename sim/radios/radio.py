@@ -13,19 +13,23 @@ from sim.trace import Trace
 
 @dataclass(frozen=True)
 class Conditions:
-    """The same for all nodes of a run."""
+    """The scenario, the start of the replay and the trace, which all nodes of a run share."""
 
     scenario: Scenario
     start_utc: int
     trace: Trace | None
 
     def is_out(self, utc: float) -> bool:
+        """Returns whether one of the scenario's outages holds at this UTC second."""
         outages, elapsed = self.scenario.faults.outages, utc - self.start_utc
         return bool(outages) and any(each.holds(elapsed) for each in outages)
 
 
 class Radio:
-    """Each step takes time and charge."""
+    """The base of a simulated radio, whose every step takes the node's time and charge.
+
+    `load`, `hear_query` and `give_answer` serve only the strategy `dgp`.
+    """
 
     def __init__(
         self, node: Installation, conditions: Conditions, timeline: Timeline, battery: Battery
@@ -38,20 +42,21 @@ class Radio:
         self.note: Callable[..., None] = self._note if conditions.trace else lambda *cells: None
 
     def usage(self) -> dict[str, float]:
-        """Its columns of nodes.csv."""
+        """Returns its columns of nodes.csv: how often it was switched on, and its bytes."""
         return {"radio_wakes": self.wakes, "bytes_up": self.bytes_up, "bytes_down": self.bytes_down}
 
     def settle(self) -> None:
-        """The replay begins, and what the radio did before tells nothing of it."""
+        """Forgets any statistics from before the replay, which begins now."""
 
     def load(self, size: int) -> None:
-        """Take a model, once."""
+        """Pays for receiving a model of `size` bytes, once. By default that is free."""
 
     def hear_query(self, size: int) -> bool:
-        """While it listens all the time."""
+        """Receives a query of `size` bytes while listening, and returns whether it came."""
         raise NotImplementedError
 
     def give_answer(self, size: int) -> bool:
+        """Sends an answer of `size` bytes to a query, and returns whether it arrived."""
         raise NotImplementedError
 
     def _loses(self) -> bool:

@@ -16,9 +16,10 @@ _MOST_WEIGHED = 5000  # nodes; a sample of more shows the same places
 
 
 def propose(nodes: pd.DataFrame, hardware: Hardware) -> pd.DataFrame:
-    """Sites for more gateways, the best first, with the `nodes` that each is likely to help.
+    """Returns sites for more gateways, the best first, with how many `nodes` each may help.
 
-    `nodes` has lat, lon, margin_db and uplinks_too_weak. No site's own shadowing is known.
+    The table `nodes` has lat, lon, margin_db and uplinks_too_weak. No site's own shadowing is
+    known.
     """
     nodes = nodes.assign(lost=nodes["uplinks_too_weak"].mask(nodes["margin_db"] < 0, 1))
     needy = nodes[nodes["lost"] > NEEDY_SHARE]

@@ -18,6 +18,8 @@ _QUERY_TOPIC = "leafcast/00000000/query"
 
 
 class WifiRadio(Radio):
+    """Charges a node the time, bytes and current of each MQTT packet, and loses some."""
+
     def __init__(
         self, node: Installation, conditions: Conditions, timeline: Timeline, battery: Battery
     ) -> None:
@@ -41,6 +43,7 @@ class WifiRadio(Radio):
         )
 
     def join(self) -> None:
+        """Joins Wi-Fi, asks the time and connects to the broker, or raises OSError."""
         self.wakes += 1
         if self._conditions.is_out(self.timeline.time):
             raise self._in_vain("join", self._trying_seconds, self._trying_ma)
@@ -58,6 +61,10 @@ class WifiRadio(Radio):
             raise self._unanswered("connect")
 
     def publish(self, topic: str, size: int, arrive: Callable[[], object]) -> None:
+        """Sends `size` bytes, and calls `arrive` if they reach the broker.
+
+        Raises OSError if no acknowledgement comes, even if they did arrive.
+        """
         is_lost = self._loses()
         seconds = self._exchange(packet_bytes(len(topic) + 4 + size), 4)
         if not is_lost:
@@ -70,7 +77,11 @@ class WifiRadio(Radio):
         raise self._unanswered("publish")
 
     def fetch(self, topic: str, size: int) -> None:
-        """Subscribes to it and to the node's card, whose topic is about as long; then leaves."""
+        """Pays for fetching a retained message of `size` bytes, or raises OSError.
+
+        The node subscribes to the topic and to its own card, whose topic is about as long, and then
+        unsubscribes.
+        """
         asked = 2 * packet_bytes(len(topic) + 5) + packet_bytes(2 * len(topic) + 6)
         if self._loses():
             self._exchange(asked, 0)
@@ -80,15 +91,18 @@ class WifiRadio(Radio):
         self.note("fetch", "done", self._exchange(asked, 14 + card + found), size)
 
     def load(self, size: int) -> None:
+        """Pays for one join and for downloading `size` bytes. It never fails."""
         self.wakes += 1
         self._battery.spend("joining", self._join_mc)
         self._exchange(0, size, 1 + size // REPLY_BYTES)
 
     def hear_query(self, size: int) -> bool:
+        """Pays for one incoming message on the open connection, which may be lost."""
         self._exchange(0, packet_bytes(len(_QUERY_TOPIC) + 2 + size))
         return not self._loses()
 
     def give_answer(self, size: int) -> bool:
+        """Pays for one outgoing message on the open connection, which may be lost."""
         self._exchange(packet_bytes(len(_QUERY_TOPIC) + 4 + size), 4)
         return not self._loses()
 
@@ -115,5 +129,5 @@ class WifiRadio(Radio):
 
 
 def packet_bytes(body: int) -> int:
-    """Of an MQTT packet: its type, its length, and its body."""
+    """Returns the size of an MQTT packet with `body` bytes after its type and length."""
     return 2 + (body > 127) + body

@@ -65,7 +65,7 @@ MEASURES = (
 
 
 class Setting(Section):
-    """One row of a summary."""
+    """One combination of strategy, parts and sizes to simulate. It gets a row in summary.csv."""
 
     strategy: Strategy
     tolerance_geh: float | None  # None where the strategy has none
@@ -143,12 +143,13 @@ class Scenario(Section):
         return self
 
     def settings(self) -> list[Setting]:
+        """Returns each distinct combination of the values in `choices`."""
         choices = self.choices()
         rows = (dict(zip(choices, values, strict=True)) for values in product(*choices.values()))
         return list(dict.fromkeys(Setting(**row) for row in rows))
 
     def hardware(self, setting: Setting, **own: Any) -> Hardware:
-        """`own` is what the node list says of one node."""
+        """Returns a node's parts under a setting, overruled by its `own` in the node list."""
         parts: dict[str, Any] = {"sensor": self.nodes.sensor} | setting.model_dump() | own
         names, network = {kind: parts[kind] for kind in KINDS}, self.network
         return Hardware(
@@ -156,6 +157,7 @@ class Scenario(Section):
         )
 
     def choices(self) -> dict[str, list[Any]]:
+        """Returns the values to try for each field of a setting: the sweep's, or the usual."""
         sweep, nodes = self.sweep or Sweep(), self.nodes
         return {
             "strategy": sweep.strategy or self.strategies,

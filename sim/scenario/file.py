@@ -18,7 +18,11 @@ _FILES = {
 
 
 def read_scenario(source: Path | dict[str, Any], **keys: Any) -> Scenario:
-    """Files that a file names are relative to it. `keys` take the place of its own, one by one."""
+    """Returns the checked scenario of a TOML file or a dict, or raises InputError.
+
+    Paths in a file are relative to that file. `keys` take the place of the source's own, one by
+    one.
+    """
     if isinstance(source, Path):
         source = _located(read_toml(source, Scenario), source)
     scenario = checked(_merged(_merged({}, source), keys), Scenario, "the scenario")
@@ -27,6 +31,7 @@ def read_scenario(source: Path | dict[str, Any], **keys: Any) -> Scenario:
 
 
 def named_files(scenario: Scenario) -> list[Path]:
+    """Returns the counts, node list, gateways, weather and strategies that it names as files."""
     named = {key: getattr(getattr(scenario, key[0]), key[1]) for key in _FILES}
     names = [name for key, name in named.items() if name not in _FILES[key]]
     names += filter(is_file, scenario.choices()["strategy"])

@@ -12,6 +12,7 @@ from sim.scenario import Scenario, Setting
 def tell_of_oddities(
     scenario: Scenario, equipment: Equipment, settings: list[Setting], replay: Replay
 ) -> None:
+    """Warns of a misspelt column, a late outage, unused LoRa keys or an unlikely region."""
     known = [*COLUMNS, "radio", "strategy"]
     for name in equipment.listed[0].covariates if equipment.listed else ():
         is_used = plain(name) in known or name in scenario.city.covariates

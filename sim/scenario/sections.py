@@ -199,6 +199,7 @@ class Outage(Section):
     """Its length in hours."""
 
     def holds(self, elapsed_seconds: float) -> bool:
+        """Returns whether the outage is on, so many seconds after the start of the replay."""
         return 0 <= elapsed_seconds - 86400 * self.day < 3600 * self.hours
 
 
@@ -228,7 +229,10 @@ class Limit(Section):
     """The highest value allowed. If left out, there is no upper bound."""
 
     def allows(self, value: float) -> bool:
-        """A measure that does not exist, such as the delay of `silent`, meets no limit."""
+        """Returns whether a value is within the bounds.
+
+        A measure that does not exist, such as the delay of `silent`, is NaN and meets no bound.
+        """
         above = self.at_least is None or value >= self.at_least
         return above and (self.at_most is None or value <= self.at_most)
 
