@@ -25,7 +25,7 @@ _SITES_BYTES, _MOST_SITES_WITH_WEEKS = 0.7e6, 20_000
 
 @dataclass(frozen=True)
 class Streets:
-    """The roads that a command was given."""
+    """The roads that a command was given, to draw behind a map's figures."""
 
     lines: Any
     names: list[str]
@@ -34,6 +34,7 @@ class Streets:
 
     @classmethod
     def read(cls, layout: Layout) -> "Streets | None":
+        """Returns the roads of the layout's road file, or None if it names none."""
         if not layout.roads:
             return None
         with quietly():
@@ -41,7 +42,7 @@ class Streets:
 
     @classmethod
     def around(cls, queries: Queries) -> "Streets | None":
-        """Those that the rows lie on or are, or else the rows if they are lines."""
+        """Returns the roads that came with the queries, or else the queries that are lines."""
         if queries.roads:
             return cls._of(queries.roads)
         if not (is_line := shapely.get_dimensions(queries.geometry()) == 1).any():
@@ -56,12 +57,16 @@ class Streets:
         return cls(roads.shapes, titles, kinds, roads.is_osm)
 
     def backdrop(self) -> list[Shapes | StreetNames]:
+        """Returns two layers: the roads in grey, and the names along them."""
         roads = Shapes("roads", self.lines, self.names, self.kinds, noun="Road", is_framed=False)
         return [roads, StreetNames(self.lines, self.names)]
 
 
 def decimals_of(model: Model) -> int:
-    """Sites that are much alike call for no finer figures than were measured."""
+    """Returns how many decimals a page shows of this model's figures.
+
+    Sites that are much alike call for no finer figures than were measured.
+    """
     quantity = model.quantity
     wanted = decimals_for(model.sites.values, quantity.is_count)
     return wanted if quantity.is_count else min(wanted, max(quantity.decimals, 1))
@@ -70,7 +75,11 @@ def decimals_of(model: Model) -> int:
 def counted_sites(
     model: Model, unit: str, times: pd.DatetimeIndex | None = None, start: int = 0
 ) -> Shapes:
-    """With `times`, each has its own week as the model holds it; else its count."""
+    """Returns a layer of dots for the sites that the model was trained on.
+
+    With `times`, each has its own week as the model holds it, and the slider begins at the index
+    `start`. Without, each has its count.
+    """
     sites, in_time = model.sites, None
     lat, lon = degrees(sites.positions)
     figures = np.where(np.isnan(sites.latest), sites.values, sites.latest)
@@ -99,8 +108,10 @@ def counted_sites(
 
 
 def cell_outlines(model: Model) -> Shapes:
+    """Returns a backdrop with the outline of each expert's cell."""
     return Shapes("outlines", model.cells(), legend="Cells, one for each expert", is_framed=False)
 
 
 def points_of(table: pd.DataFrame) -> Any:
+    """Returns a shapely point for each row's `lon` and `lat`."""
     return shapely.points(table[["lon", "lat"]].to_numpy(float))

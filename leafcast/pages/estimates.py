@@ -20,6 +20,8 @@ _DENSE = 0.5  # of all places at all times
 
 @dataclass(frozen=True)
 class Estimates:
+    """Each place's mean and 90% interval, at each time that the map's slider offers."""
+
     rows: Ints  # one of the table's for each place
     figures: Floats  # (places, 3), at the slider's start
     times: pd.DatetimeIndex | None = None  # of the slider, or only its start
@@ -29,6 +31,11 @@ class Estimates:
 
     @classmethod
     def of(cls, model: Model, queries: Queries, answers: pd.DataFrame) -> "Estimates":
+        """Groups the answered rows into places, and chooses the slider's times.
+
+        Those are the rows' own times if the places share them. If all rows have one time, or their
+        times are too scattered, the week around the busiest is predicted.
+        """
         table, figures = queries.table, answers[FIGURES].to_numpy(float)
         rows = np.flatnonzero(~shapely.is_missing(queries.geometry()) & table["lat"].notna())
         if not model.timing:

@@ -30,12 +30,13 @@ _WIDE = 30  # counts that differ by more than this factor get logarithmic axes
 
 
 def check_target(folder: Path) -> None:
+    """Reserves the files of `evaluate`, or raises InputError if one would replace an input."""
     names = ("report.html", "scores.csv", "sites.csv", "bands.csv", "cells.geojson")
     reserve(folder / name for name in names)
 
 
 def answer(result: Evaluation, unit: str | None = None) -> str:
-    """The first case is that of new sites."""
+    """Returns a sentence with the typical miss at new sites, and on later days if tested."""
     is_count, scores = result.model.quantity.is_count, result.scores
     misses = scores["typical_percent" if is_count else "typical_miss"][scores["method"] == LEAFCAST]
     new, *later = (within(each, is_count, unit) for each in misses)
@@ -47,6 +48,7 @@ def answer(result: Evaluation, unit: str | None = None) -> str:
 def write_evaluation(
     result: Evaluation, folder: Path, layout: Layout, unit: str | None = None
 ) -> None:
+    """Writes report.html, its tables and cells.geojson into a folder."""
     model, scores = result.model, result.scores
     first = scores[scores["case"] == scores["case"].iloc[0]].set_index("method")
     rivals = first[~first.index.str.startswith(LEAFCAST)]

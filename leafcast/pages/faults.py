@@ -20,10 +20,12 @@ _ORDER = {STUCK: 0, STEP: 1, OUTAGE: 2}
 
 
 def check_target(folder: Path) -> None:
+    """Reserves the files of `check`, or raises InputError if one would replace an input."""
     reserve([folder / "faults.csv", folder / "report.html"])
 
 
 def write_faults(checked: Checked, folder: Path) -> None:
+    """Writes faults.csv, and a report.html that plots the worst sites beside the others."""
     faults = checked.faults
     worst = faults.assign(order=faults["kind"].map(_ORDER), brevity=-faults["days"])
     names = worst.sort_values(["order", "brevity"])["sensor_id"].unique()
@@ -42,6 +44,7 @@ def write_faults(checked: Checked, folder: Path) -> None:
 
 
 def summary(checked: Checked) -> str:
+    """Returns a sentence that says how many sites have faults, and of which kinds."""
     faults = checked.faults
     if faults.empty:
         return f"No fault was found at {checked.sites:,} sites."

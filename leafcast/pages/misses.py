@@ -24,7 +24,11 @@ def held_out_sites(
     spans: pd.DataFrame | None = None,
     start: int = 0,
 ) -> Shapes:
-    """`sites` has lat, lon, observed and predicted. `spans` are those of an Evaluation."""
+    """Returns a layer of sites that can be coloured by their miss, count or prediction.
+
+    `sites` has `lat`, `lon`, `observed` and `predicted`. The `spans` of an Evaluation give them a
+    slider over the week, which begins at the index `start`.
+    """
     observed, predicted = (sites[name].to_numpy(float) for name in ("observed", "predicted"))
     decimals, miss = decimals_for(observed, is_count), predicted - observed
     missed = Measure("Miss", unit, miss, Scale.signed(miss), decimals, is_signed=True)

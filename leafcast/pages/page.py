@@ -37,7 +37,10 @@ _TEMPLATES.globals |= {
 
 
 def reserve_beside(table: Path) -> Path:
-    """The page that goes with a table. Nobody named it, so it replaces only one of its kind."""
+    """Reserves and returns the path of the page that goes with a table.
+
+    The user did not name that file, so one that is not a page of Leafcast's raises InputError.
+    """
     path = table.with_suffix(".html")
     reserve([path])
     if path != table and path.is_file():
@@ -51,13 +54,17 @@ def reserve_beside(table: Path) -> Path:
 
 @dataclass(frozen=True)
 class Page:
+    """A finished HTML page, with its scripts, styles and pictures inside it."""
+
     html: str
 
     @classmethod
     def render(cls, template: str, **content: object) -> "Page":
+        """Fills the template of this name, from templates/ and without its `.html`."""
         return cls(_TEMPLATES.get_template(f"{template}.html").render(content))
 
     def write(self, path: Path) -> Path:
+        """Writes the page completely or not at all, and returns its path."""
         with replacing(path) as staged:
             staged.write_text(self.html, "utf-8")
         return path

@@ -19,6 +19,7 @@ _CHOSEN = Category("chosen", "New sensors, best first", BLUE, "circle")
 
 
 def benefit(model: Model, candidates: Queries, chosen: pd.DataFrame) -> str:
+    """Returns two sentences: the best place, and how far the chosen sensors cut the error."""
     best = chosen.index[:1]
     where = "at {:.4f}, {:.4f}".format(*candidates.table.loc[best[0], ["lat", "lon"]])
     name = wording.place_names(candidates.original.loc[best]).iloc[0]
@@ -32,6 +33,7 @@ def benefit(model: Model, candidates: Queries, chosen: pd.DataFrame) -> str:
 
 
 def gains(chosen: pd.DataFrame) -> str:
+    """Returns a sentence on what the first and the last sensor bring, or "" for only one."""
     shares = chosen["gain"] / (chosen["total_gain"].iloc[-1] or 1)
     if len(chosen) == 1:
         return ""
@@ -43,6 +45,7 @@ def gains(chosen: pd.DataFrame) -> str:
 def placement_page(
     model: Model, candidates: Queries, chosen: pd.DataFrame, unit: str | None = None
 ) -> Page:
+    """Returns the page with the chosen sites on a map, their gains as a curve, and a list."""
     shown = _estimates(model, candidates, unit)
     shown.drawn.title = f"Where to put {wording.counted(len(chosen), 'new sensor')}"
     figure = f"{{:,.{shown.estimate.decimals}f}}".format

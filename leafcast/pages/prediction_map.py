@@ -23,6 +23,8 @@ _PLACES_FOR_A_SCALE = 5000
 
 @dataclass(frozen=True)
 class PredictionMap:
+    """A map of predictions, with the figures and words that a page's text needs of it."""
+
     drawn: WebMap
     places: pd.DataFrame  # by the queries' rows: their words, and their figures at `when`
     estimate: Measure
@@ -34,6 +36,7 @@ class PredictionMap:
     def of(
         cls, model: Model, queries: Queries, answers: pd.DataFrame, unit: str | None
     ) -> "PredictionMap":
+        """Draws the answers to the queries, with their streets and the counted sites."""
         found, streets = Estimates.of(model, queries, answers), Streets.around(queries)
         places = _places(model, queries, answers, found, streets)
         is_count, unit = model.quantity.is_count, wording.unit_of(model, unit)

@@ -20,6 +20,10 @@ _A_SEASON = pd.Timedelta(days=45)
 def predictions_page(
     model: Model, queries: Queries, answers: pd.DataFrame, unit: str | None = None
 ) -> Page:
+    """Returns the page with the map, how far to trust it, and the busiest places.
+
+    Raises InputError if no row has an answer.
+    """
     if answers["mean"].isna().all():
         raise InputError(
             "no row lies in the model's area, so there is no map to draw; check the positions"

@@ -41,10 +41,12 @@ _SOMETIMES_WRITTEN = (fleet_folder.SETTINGS, _GATEWAYS, _EVENTS)
 
 
 def check_demo_target(folder: Path) -> None:
+    """Reserves the files of `demo`, or raises InputError if one would replace an input."""
     reserve(folder / name for name in _ALWAYS_WRITTEN)
 
 
 def check_target(folder: Path) -> None:
+    """Reserves the files of `simulate`. Raises InputError if an input or a fleet would be hit."""
     reserve(folder / name for name in (*_ALWAYS_WRITTEN, *_SOMETIMES_WRITTEN))
     is_own = (folder / _SUMMARY).is_file() and not (folder / fleet_folder.DATABASE).exists()
     if fleet_folder.exists(folder) and not is_own:
@@ -54,10 +56,12 @@ def check_target(folder: Path) -> None:
 
 
 def main_columns(results: Results) -> list[str]:
+    """Returns the summary's columns that are shown, with `dark_days` only if there are panels."""
     return [*MAIN_COLUMNS[:6], "delivered", *["dark_days"] * has_panels(results), *MAIN_COLUMNS[6:]]
 
 
 def write_results(results: Results, budget: Budget, folder: Path) -> None:
+    """Writes a simulation's report and tables, and the fleet.toml of its best setting."""
     page = Page.render("simulation", **_content(results, budget))
     read = {Path(each).resolve() for each in results.equipment.choices}
     with filling(folder, stale=_SOMETIMES_WRITTEN) as staged:
@@ -74,6 +78,7 @@ def write_results(results: Results, budget: Budget, folder: Path) -> None:
 
 
 def write_demo(demo: Demo, folder: Path, layout: Layout, unit: str | None = None) -> None:
+    """Writes the demo's report.html, summary.csv and nodes.csv into a folder."""
     results, budget = demo.results, check_budget(demo.results)
     drawn = maps.demo_map(results, Streets.read(layout), unit_of(results.replay.model, unit))
     content = _content(results, budget) | {"answer": demo.answer(unit), "map": drawn}

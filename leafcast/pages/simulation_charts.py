@@ -14,7 +14,11 @@ _TRACE_DAYS = 14
 
 
 def charge(results: Results, budget: Budget, shown: int) -> Figure:
-    """Shares, since the totals of two boards can differ a hundredfold."""
+    """Returns a bar for each setting, which shows what its nodes spend their charge on.
+
+    The bars are shares, since the totals of two boards can differ a hundredfold. Of many settings,
+    only the thriftiest and the row `shown` are drawn.
+    """
     daily = (
         results.nodes.groupby("row")[[f"mah_per_day_{cause}" for cause in CAUSES]]
         .mean()
@@ -40,6 +44,7 @@ def charge(results: Results, budget: Budget, shown: int) -> Figure:
 
 
 def sample(trace: pd.DataFrame) -> Figure:
+    """Returns a chart of one node's readings and predictions over the first two weeks."""
     trace = trace[trace["day"] < _TRACE_DAYS]
     figure, axes = new_figure(3.2, 12)
     axes.plot(trace["day"], trace["true"], color=INK, linewidth=1, label="true")
@@ -56,6 +61,10 @@ def sample(trace: pd.DataFrame) -> Figure:
 
 
 def trade_off(summary: pd.DataFrame, budget: Budget) -> Figure:
+    """Returns two charts of each setting's error against its weakest node's battery life.
+
+    Settings that miss the budget are hollow, and the best has a ring.
+    """
     figure = Figure((12, 4), layout="constrained")
     errors = {
         "smse": "SMSE at sites with no sensor",

@@ -26,6 +26,7 @@ _DARK_BREAKS = [1.0, 7.0, 30.0, 90.0, 180.0]
 
 
 def nodes_map(results: Results, budget: Budget, row: int) -> WebMap:
+    """Returns a map of the nodes and gateways under the setting in this row of the summary."""
     nodes, gateways = results.runs[row].nodes, results.runs[row].gateways
     notes = wording.joined(
         nodes.index,
@@ -44,6 +45,7 @@ def nodes_map(results: Results, budget: Budget, row: int) -> WebMap:
 
 
 def demo_map(results: Results, streets: Streets | None, unit: str) -> WebMap:
+    """Returns a map of the nodes, and of how far their answers missed at held-out sites."""
     replay, run = results.replay, results.runs[0]
     asked = replay.queries.assign(predicted=run.answers, observed=replay.queries["value"])
     sites = asked.groupby(["lat", "lon"], as_index=False)[["predicted", "observed"]].mean()
@@ -60,7 +62,10 @@ def demo_map(results: Results, streets: Streets | None, unit: str) -> WebMap:
 
 
 def reach(results: Results, budget: Budget) -> dict[str, object] | None:
-    """Of the setting shown, or else of the first one on LoRa, which then gets a map of its own."""
+    """Returns the report's facts on LoRa coverage, or None if no setting uses LoRa.
+
+    They are of the setting shown, or else of the first on LoRa, which then gets a map of its own.
+    """
     rows = [budget.shown, *range(len(results.runs))]
     if (row := next((i for i in rows if len(results.runs[i].gateways)), None)) is None:
         return None

@@ -14,7 +14,10 @@ _A_MONDAY = pd.Timestamp("2024-01-01")
 
 
 def week_around(moment: pd.Timestamp, timing: Timing) -> pd.DatetimeIndex:
-    """From Monday to Sunday, by the hour or the model's longer interval, through `moment`."""
+    """Returns the times from Monday to Sunday that include `moment`.
+
+    They are an hour apart, or the model's interval if that is longer.
+    """
     minutes = max(timing.interval_minutes, 60)
     step = pd.Timedelta(minutes=minutes)
     monday = moment.normalize() - pd.Timedelta(days=moment.weekday())
@@ -23,12 +26,16 @@ def week_around(moment: pd.Timestamp, timing: Timing) -> pd.DatetimeIndex:
 
 
 def moment_text(moment: pd.Timestamp, timing: Timing) -> str:
+    """Returns a time such as `Mon 5 May 2025, 08:00`, without the clock for daily counts."""
     clock = f", {moment:%H:%M}" if timing.interval_minutes < DAY_MINUTES else ""
     return f"{moment:%a} {moment.day} {moment:%b %Y}{clock}"
 
 
 def timeline_of(times: pd.DatetimeIndex, start: int, timing: Timing) -> Timeline:
-    """Ticks are at the days' first times, or within one day at its hours."""
+    """Returns a slider over these times, which begins at the index `start`.
+
+    Ticks are at the days' first times, or within a single day at its times.
+    """
     firsts = np.flatnonzero(~times.normalize().duplicated())
     form = "%a" if (times[-1] - times[0]).days < 7 else "%d %b"
     if len(firsts) == 1:
@@ -39,7 +46,7 @@ def timeline_of(times: pd.DatetimeIndex, start: int, timing: Timing) -> Timeline
 
 
 def mean_week(minutes: pd.Index, start: int, timing: Timing) -> Timeline:
-    """For minutes of the week, which have no date."""
+    """Returns a slider over minutes of the week, whose labels have a weekday but no date."""
     times = _A_MONDAY + pd.to_timedelta(minutes, "min")
     form = "%As, %H:%M" if timing.interval_minutes < DAY_MINUTES else "%As"
     return replace(timeline_of(times, start, timing), labels=times.strftime(form).tolist())

@@ -19,7 +19,10 @@ _TITLES = (*names.STREET, *names.DESCRIPTION)
 
 
 def unit_of(model: Model, given: str | None = None) -> str:
-    """A model knows its interval, but not what was counted."""
+    """Returns the unit of a model's figures, such as `vehicles an hour`.
+
+    A model knows its interval, but not what was counted. That comes from `given`.
+    """
     given = given and given.strip()
     if not model.quantity.is_count:
         return given or "units"
@@ -35,11 +38,12 @@ def unit_of(model: Model, given: str | None = None) -> str:
 
 
 def day(when: date) -> str:
+    """Returns a date in words, such as `5 May 2025`."""
     return f"{when.day} {when:%B %Y}"
 
 
 def dated(model: Model) -> str:
-    """When its counts were taken, as far as it knows, and when the page was made."""
+    """Returns a line on when a model's counts were taken, if known, and today's date."""
     years = model.sites.years[model.sites.years > 0]
     if model.timing:
         counts = f"Counts until {day(pd.Timestamp(model.timing.last_time))}; made"
@@ -52,15 +56,17 @@ def dated(model: Model) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Returns a number with its noun, such as `1 road` or `1,200 roads`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def text(column: "pd.Series") -> "pd.Series":
+    """Returns a column as stripped text, in which missing cells are empty."""
     return column.astype("str").fillna("").str.strip()
 
 
 def joined(index: pd.Index, *columns: "pd.Series", between: str = " · ") -> "pd.Series":
-    """In each row, the texts that are not empty."""
+    """Returns for each row the columns' texts that are not empty, with `between` in between."""
     whole = pd.Series("", index, "str")
     for column in map(text, columns):
         whole = (whole + between).where((whole != "") & (column != ""), whole) + column
@@ -68,7 +74,7 @@ def joined(index: pd.Index, *columns: "pd.Series", between: str = " · ") -> "pd
 
 
 def place_names(table: pd.DataFrame) -> "pd.Series":
-    """A site's id, and the first column that describes it."""
+    """Returns a label for each row: its site's id, and the first column that describes it."""
     plain = {names.plain(str(name)): name for name in table}
     title = next((plain[name] for name in _TITLES if name in plain), None)
     columns = [table[title]] if title is not None else []

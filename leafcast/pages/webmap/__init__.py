@@ -24,10 +24,10 @@ STYLE = _STATIC / "webmap.css"
 
 
 class Layer(Protocol):
-    """Its other half is a class in `WebMap.layerKinds`, in the browser."""
+    """Something to draw on a map. A class in the browser's `WebMap.layerKinds` paints it."""
 
     def packed(self) -> dict[str, object]:
-        """Its `kind`, its `name`, and what else its other half needs."""
+        """Returns JSON data: its `kind`, its `name`, and what else the browser's class needs."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,10 @@ class Timeline:
 
 @dataclass
 class WebMap:
-    """`date` is that of the data. The basemap loads nothing until it is switched on."""
+    """A map's title, slider and layers. `date` says when its data is from.
+
+    The basemap loads nothing until it is switched on.
+    """
 
     title: str
     date: str = ""
@@ -52,12 +55,15 @@ class WebMap:
     layers: list[Layer] = field(default_factory=list)
 
     def add(self, *layers: Layer) -> "WebMap":
-        """Above those that it has."""
+        """Puts layers on top of those that the map has, and returns the map."""
         self.layers += layers
         return self
 
     def as_json(self) -> str:
-        """For webmap.js, which projects to Web Mercator and frames the layers."""
+        """Returns the map as JSON that is safe inside HTML.
+
+        static/webmap.js reads it, projects the layers to Web Mercator and frames them.
+        """
         content = {
             "plot": json_item(_plot()),
             "layers": [layer.packed() for layer in self.layers],

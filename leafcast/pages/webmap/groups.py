@@ -16,7 +16,7 @@ COLOUR = re.compile("#[0-9a-f]{6}")
 
 @dataclass(frozen=True)
 class Group:
-    """An entry of the legend."""
+    """Lines that share a colour and an entry in the legend, such as one route."""
 
     label: str
     colour: str
@@ -29,7 +29,10 @@ class Group:
 
 @dataclass(frozen=True)
 class Grouped:
-    """Widths keep one scale at all the slider's times, so that those can be compared."""
+    """A way to draw a layer: each line in its group's colour, and as wide as its figure.
+
+    Widths keep one scale at all the slider's times, so that those can be compared.
+    """
 
     title: str
     of: Measure  # of the same layer, and never below zero
@@ -37,6 +40,7 @@ class Grouped:
     members: ArrayLike  # each line's place in `groups`
 
     def packed(self) -> Packed:
+        """Returns the groups, their members and the scale of widths, for static/groups.js."""
         figures = self.of.figures if self.of.in_time is None else self.of.in_time
         is_thin = np.array([each.is_thin for each in self.groups])[np.asarray(self.members, int)]
         wide = figures.reshape(len(figures), -1, *figures.shape[2:])[~is_thin, 0]

@@ -19,7 +19,10 @@ _SMALLEST = 0.5  # of a count that is divided by
 
 @dataclass(frozen=True)
 class Measure:
-    """`title` is on its switch. A unit that starts with % is written close to its figure."""
+    """A figure for each place of a layer, with the scale that colours it.
+
+    `title` is on the map's switch. A unit that starts with % is written close to its figure.
+    """
 
     title: str
     unit: str
@@ -34,12 +37,14 @@ class Measure:
 
     @cached_property
     def series(self) -> Series | None:
+        """The figures at all the slider's times, compressed; None if there is no slider."""
         if self.in_time is None:
             return None
         with threadpool_limits(1):  # threads cost more than they save on its small blocks
             return Series.of(self.in_time, self.decimals, self.most_bytes)
 
     def packed(self) -> Packed:
+        """Returns the rounded figures with their scale and words, for static/measures.js."""
         columns = np.reshape(self.figures, (len(self.figures), -1)).T
         return {
             "title": self.title,
@@ -62,6 +67,7 @@ class Doubt:
     is_relative: bool
 
     def packed(self) -> Packed:
+        """Returns only the scale and the words, as the browser has the intervals already."""
         mean, lower, upper = self.of.figures.T
         reach = (upper - lower) / 2
         if self.is_relative:
@@ -77,7 +83,7 @@ class Doubt:
 
 
 def decimals_for(values: ArrayLike, is_count: bool = False) -> int:
-    """Enough to tell places apart."""
+    """Returns the number of decimals, from 0 to 8, that it takes to tell these values apart."""
     known = np.asarray(values, float)
     known = known[np.isfinite(known)]
     if not len(known):

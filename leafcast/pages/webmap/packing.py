@@ -16,7 +16,10 @@ _LARGE_BYTES = 500_000
 
 
 def integers(values: ArrayLike) -> Packed:
-    """Signs go to the lowest bit and bytes into planes, so that small numbers leave long runs."""
+    """Packs whole numbers of up to 32 bits, as one flat array.
+
+    Signs go to the lowest bit and bytes into planes, so that small numbers leave long runs.
+    """
     signed = np.asarray(values).astype("<i4").ravel()
     is_negative = signed < 0
     signed <<= 1  # in place, as a week of a city's roads is 120 MB
@@ -29,19 +32,25 @@ def integers(values: ArrayLike) -> Packed:
 
 
 def floats(values: ArrayLike) -> Packed:
+    """Packs numbers as 64-bit floats, without loss."""
     return {"$floats": _deflated(np.asarray(values, "<f8").tobytes())}
 
 
 def texts(values: Iterable[str]) -> Packed:
+    """Packs strings as a compressed JSON list."""
     return {"$texts": _deflated(json.dumps(list(values)).encode())}
 
 
 def size(packed: object) -> int:
+    """Returns the bytes that packed data takes as JSON."""
     return len(json.dumps(packed))
 
 
 def geometry(shapes: Any, most_bytes: float) -> Packed:
-    """Every shape, as parts of vertices. Bends are smoothed as far as it takes to fit."""
+    """Packs shapes in degrees as runs of vertices, and polygons by their outlines.
+
+    Bends are smoothed until they fit `most_bytes`, but by no more than about 100 m.
+    """
     dimensions = shapely.get_dimensions(shapes)
     outlines = np.where(dimensions == 2, shapely.boundary(shapes), shapes)
     for tolerance in _STEP_DEGREES * 3.0 ** np.arange(6):

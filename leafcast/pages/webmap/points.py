@@ -11,7 +11,7 @@ INK, WHITE = "#22303c", "#ffffff"
 
 @dataclass(frozen=True)
 class Category:
-    """A line of the legend."""
+    """A kind of point, with its mark and its line in the legend."""
 
     key: str
     label: str
@@ -22,7 +22,10 @@ class Category:
 
 @dataclass(frozen=True)
 class Point:
-    """`label` is what a search finds, and `note` and `facts` are shown with it. All stay text."""
+    """One mark on the map. A search finds its `label`, and `note` and `facts` go with it.
+
+    All three are shown as plain text, never as HTML.
+    """
 
     label: str
     lat: float
@@ -35,11 +38,15 @@ class Point:
 
 @dataclass(frozen=True)
 class Points:
-    """Earlier categories lie on top. A page that lives replaces the points by `show`."""
+    """A layer of marks, in which earlier categories lie on top.
+
+    A page that updates itself replaces the points by the layer's `show` in the browser.
+    """
 
     name: str
     categories: Sequence[Category]
     points: Sequence[Point] = ()
 
     def packed(self) -> dict[str, object]:
+        """Returns the categories and points uncompressed, for static/points.js."""
         return {"kind": "points"} | asdict(self)

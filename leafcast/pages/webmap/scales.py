@@ -25,13 +25,15 @@ _SKEWED = 8  # where the highest are so many times the lowest and most are low, 
 
 @dataclass(frozen=True)
 class Scale:
+    """The breaks that divide values into classes, and each class's colour and width."""
+
     breaks: list[float]  # a value on one belongs to the class above
     colours: list[str]  # one more
     weights: list[float]  # from 0 to 1: how wide a class is drawn, and how far on top
 
     @classmethod
     def of(cls, values: ArrayLike, ramp: Ramp = "amount", decimals: int = 0) -> "Scale":
-        """Round breaks, which outliers do not move."""
+        """Returns a scale for these values, with round breaks that outliers do not move."""
         known = _known(values)
         low, middle, high = np.quantile(known, [0.03, 0.5, 0.99])
         least = max(low, high / 60, 10.0**-decimals)
@@ -45,6 +47,7 @@ class Scale:
 
     @classmethod
     def at(cls, breaks: list[float], ramp: Ramp = "amount") -> "Scale":
+        """Returns a scale with these breaks, and colours spaced evenly along a ramp."""
         name, first, last = _RAMPS[ramp]
         shares = np.linspace(0, 1, len(breaks) + 1)
         colours = [to_hex(colormaps[name](first + (last - first) * each)) for each in shares]
@@ -52,7 +55,7 @@ class Scale:
 
     @classmethod
     def signed(cls, values: ArrayLike) -> "Scale":
-        """Blue below zero, and orange above."""
+        """Returns a scale for values around zero: blue below it, and orange above."""
         sizes = np.abs(_known(values))
         top = _rounded(float(np.quantile(sizes[sizes > 0], 0.9)) if sizes.any() else 1)
         above = [_rounded(top / 6), _rounded(top / 2.2), top]
@@ -60,7 +63,7 @@ class Scale:
 
     @classmethod
     def around(cls, breaks: list[float]) -> "Scale":
-        """Six breaks, with what is unremarkable between the middle two."""
+        """Returns a blue and orange scale of six breaks, and grey between the middle two."""
         return cls(breaks, list(_SIGNED), np.abs(np.linspace(-1, 1, len(_SIGNED))).tolist())
 
 

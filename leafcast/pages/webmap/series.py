@@ -21,12 +21,17 @@ _LARGEST_CODE = 2**24  # leaves the weights room in 32 bits
 
 @dataclass(frozen=True)
 class Series:
+    """The packed figures of all places at all times, and the most that packing changed them."""
+
     packed: Packed
     tolerance: float  # a figure is off by this share at most, and one in its last digit
 
     @classmethod
     def of(cls, figures: Floats, decimals: int, most_bytes: float) -> "Series":
-        """`figures` is (places, kinds, times). The finest tolerance that fits is taken."""
+        """Packs figures of the shape (places, kinds, times), as finely as `most_bytes` allows.
+
+        If no tolerance fits, the coarsest is taken.
+        """
         flat = figures.reshape(len(figures), -1)
         sample = flat[:: len(flat) // _BLOCK_ROWS + 1]
         largest = max(np.nanmax(flat, initial=0), -np.nanmin(flat, initial=0)) * 10.0**decimals

@@ -22,7 +22,10 @@ _STRAIGHT_DEGREES = 1.2e-4  # a street that strays no further carries its name i
 
 @dataclass(frozen=True)
 class Shapes:
-    """It shows while one of its measures is chosen. With none, it is a grey backdrop."""
+    """A layer of lines, points or polygons, which shows while one of its measures is chosen.
+
+    With no measure, it is a grey backdrop.
+    """
 
     name: str
     shapes: Any  # in degrees
@@ -39,6 +42,7 @@ class Shapes:
     barred_legend: str = "Closed"
 
     def packed(self) -> Packed:
+        """Returns the compressed geometry, texts and measures, for static/shapes.js."""
         room = max(len(self.shapes) / _SHAPES, 1)
         return {
             "kind": "shapes",
@@ -66,13 +70,17 @@ class Shapes:
 
 @dataclass(frozen=True)
 class StreetNames:
-    """Where names compete for room, the streets with the greater `weights` get it."""
+    """A layer that writes names along streets.
+
+    Where names compete for room, the streets with the greater `weights` get it.
+    """
 
     lines: Any
     names: Sequence[str]
     weights: ArrayLike = 1.0
 
     def packed(self) -> Packed:
+        """Returns each street's lines, merged and straightened, for static/lettering.js."""
         pieces = pd.DataFrame({"line": self.lines, "name": self.names, "weight": self.weights})
         is_line = np.isin(shapely.get_type_id(self.lines), _LINE_TYPES)
         pieces = pieces[is_line & (pieces["name"] != "")]
