@@ -1,4 +1,4 @@
-"""annual, check and compare."""
+"""The commands for traffic counters that need no model: annual, check and compare."""
 
 from pathlib import Path
 from typing import Annotated
@@ -26,15 +26,22 @@ _SHOWN = 20
 def annual(
     layout: Layout,
     files: CountsFiles,
-    target: Annotated[Path, output("OUT.csv", f"A counts table. Or {FORMATS}.")],
+    target: Annotated[Path, output("OUT.csv", f"The table to write: .csv, {FORMATS}.")],
     year: Annotated[
         int | None,
         typer.Option(
-            min=1900, max=2200, metavar="N", help="Default: the twelve months up to the last count."
+            min=1900,
+            max=2200,
+            metavar="N",
+            help="The calendar year to average. Default: the twelve months up to the last count.",
         ),
     ] = None,
 ) -> None:
-    """Give each site its annual average daily traffic, with a 90% interval."""
+    """Give each site its annual average daily traffic.
+
+    The counts need times. Short counts are scaled to the year by the permanent counters, and each
+    figure has a 90% interval. The output is a counts table, which `train` can read.
+    """
     from coordinator.counters import annual as averaging
     from coordinator.tables.counts.reading import read_counts
     from coordinator.tables.outputs.writing import check_writable, write_table
@@ -56,11 +63,15 @@ def check(
     layout: Layout,
     files: CountsFiles,
     target: Annotated[
-        Path, output("DIR", "Gets faults.csv and report.html. Default: check.")
+        Path, output("DIR", "The folder for faults.csv and report.html. Default: check.")
     ] = Path("check"),
     holidays: Holidays = None,
 ) -> None:
-    """List each counter's outages, stuck runs, and steps that its neighbours do not share."""
+    """Find broken counters: outages, stuck values and steps.
+
+    The counts need times. A step is a sudden change of level that the nearest sites do not share.
+    The report plots each faulty site beside the others.
+    """
     from coordinator.counters import checking
     from coordinator.model.time.region import Calendar
     from coordinator.tables.counts.reading import read_counts
@@ -84,15 +95,30 @@ def check(
 def compare(
     layout: Layout,
     files: CountsFiles,
-    before: Annotated[str, option("Its first and last date.", metavar="DATE:DATE")],
-    after: Annotated[str, option("Likewise.", metavar="DATE:DATE")],
+    before: Annotated[
+        str, option("The first and last date of the earlier period.", metavar="DATE:DATE")
+    ],
+    after: Annotated[
+        str, option("The first and last date of the later period.", metavar="DATE:DATE")
+    ],
     sites: Annotated[
-        str | None, option("Where something was done. Default: each in turn.", metavar="ID,...")
+        str | None,
+        option(
+            "The sites where something was changed. "
+            "Default: compare each site with all the others.",
+            metavar="ID,...",
+        ),
     ] = None,
-    target: Annotated[Path | None, output("OUT.csv", f"Or {FORMATS}.")] = None,
+    target: Annotated[
+        Path | None, output("OUT.csv", f"Also write the table, as .csv, {FORMATS}.")
+    ] = None,
     holidays: Holidays = None,
 ) -> None:
-    """Find the change at some sites, net of the season and of the other sites."""
+    """Measure how traffic changed between two periods.
+
+    The other sites serve as controls, which removes what the season and the weather did everywhere.
+    Each change has a 90% interval, and for counts 0.1 means 10% more.
+    """
     from coordinator.counters import comparison
     from coordinator.model.time.region import Calendar
     from coordinator.tables.counts.reading import read_counts

@@ -13,6 +13,7 @@ OUTPUT = "target"  # the parameter of a command's output; any other path is an i
 
 
 def guard_commands(app: typer.Typer) -> None:
+    """Wraps each of the app's commands, so that it cannot replace a file that it reads."""
     for command in app.registered_commands:
         assert command.callback
         command.callback = _guarded(command.callback)

@@ -1,4 +1,4 @@
-"""import, train, predict, export and info."""
+"""The commands that make and use a model: import, train, predict, totals, export and info."""
 
 import json
 from dataclasses import replace
@@ -42,12 +42,18 @@ def import_files(
     files: Annotated[
         list[Path],
         argument(
-            "FILE...", "CSV, TSV, xlsx, Parquet or GeoJSON, also gzipped or zipped; SUMO's XML."
+            "FILE...",
+            "The files to read: CSV, TSV, Excel, Parquet, GeoJSON, GeoPackage or Shapefile, also "
+            "gzipped or zipped, or SUMO's XML.",
         ),
     ],
-    target: Annotated[Path, output("COUNTS.csv", f"Or {FORMATS}.")],
+    target: Annotated[Path, output("COUNTS.csv", f"The table to write: .csv, {FORMATS}.")],
 ) -> None:
-    """Turn published files into one counts table."""
+    """Turn published count files into one counts table.
+
+    It prints the sites, period and interval that it found, so you can check that a file is
+    understood. The other commands take the same files and options, so this step is optional.
+    """
     from coordinator.tables.counts.reading import read_matched, with_sites_as_text
     from coordinator.tables.counts.summary import describe
     from coordinator.tables.outputs.writing import check_writable, write_table
@@ -72,7 +78,8 @@ def train(
     earlier: Annotated[
         Path | None,
         option(
-            "Keep this model's cells, and the experts that do not improve.",
+            "Update this earlier model. It keeps its cells, and an expert changes only if it "
+            "improves, so that nodes have little to download.",
             "--from",
             metavar="MODEL",
         ),
@@ -81,23 +88,45 @@ def train(
     workers: Workers = None,
     scheduler: Scheduler = None,
     paper: Annotated[
-        bool, option("The published algorithm, with exact GPs of any size.", "--paper")
+        bool,
+        option(
+            "Use the published Gaussian Model Tree, which learns from positions alone and does "
+            "not limit an expert's size.",
+            "--paper",
+        ),
     ] = False,
     children: Annotated[
-        int | None, option("With --paper: of each split. Default: 50.", metavar="C")
+        int | None,
+        option(
+            "With --paper, the number of parts that each split makes. Default: 50.", metavar="C"
+        ),
     ] = None,
     tau: Annotated[
-        int | None, option("With --paper: a leaf has fewer points. Default: 500.", metavar="T")
+        int | None,
+        option(
+            "With --paper, splitting stops below this number of points. Default: 500.", metavar="T"
+        ),
     ] = None,
     kernel: Annotated[
         str | None,
-        option("With --paper: rbf, matern12, matern32 (default) or matern52.", metavar="NAME"),
+        option(
+            "With --paper, the kernel: rbf, matern12, matern32 or matern52. Default: matern32.",
+            metavar="NAME",
+        ),
     ] = None,
     length_scale: Annotated[
-        float | None, option("With --paper. Default: fitted.", metavar="METRES")
+        float | None,
+        option(
+            "With --paper, the kernel's length scale in metres. Default: fitted to the counts.",
+            metavar="METRES",
+        ),
     ] = None,
 ) -> None:
-    """Learn a tree of small experts from counts."""
+    """Learn a model from counts.
+
+    The model divides the map into cells, and gives each an expert: a small predictor that fits on a
+    board. With --roads, it also learns from the kind of road that each count is on.
+    """
     from coordinator.model.covariates.codings import with_road_attributes
     from coordinator.model.format import storage
     from coordinator.model.recipe import Recipe
@@ -152,14 +181,28 @@ def train(
 def predict(
     layout: Layout,
     model_file: ModelFile,
-    target: Annotated[Path, output("OUT.csv", f"Or .html, {FORMATS}. Roads get a page beside it.")],
+    target: Annotated[
+        Path,
+        output(
+            "OUT.csv",
+            f"The table to write: .csv, {FORMATS}; or a map, as .html. "
+            "A table of the --roads also gets a map beside it.",
+        ),
+    ],
     source: Annotated[
-        Path | None, argument("[QUERIES]", "Places; without it, the --roads.")
+        Path | None,
+        argument(
+            "[QUERIES]", "A table of the places to predict for. Default: every road of --roads."
+        ),
     ] = None,
     at: At = None,
     unit: Unit = None,
 ) -> None:
-    """Give each row its mean, its 90% interval and its leaf. A counted road shows its count."""
+    """Predict the traffic at places, or on every road.
+
+    Each row gets its `mean`, the 90% interval from `lower` to `upper`, and the `leaf` whose expert
+    answered. A road that has a count shows that count.
+    """
     from coordinator.mapping.counted import COUNTED, answer_roads
     from coordinator.model.format import storage
     from coordinator.tables.outputs.writing import check_writable, write_table
@@ -200,13 +243,26 @@ def totals(
     layout: Layout,
     model_file: ModelFile,
     target: Annotated[
-        Path | None, output("OUT.csv", f"Or {PLACELESS_FORMATS}; with --zones, .gpkg, .geojson.")
+        Path | None,
+        output(
+            "OUT.csv",
+            f"Also write the sums, as .csv, {PLACELESS_FORMATS}; "
+            "with --zones, also as .gpkg or .geojson.",
+        ),
     ] = None,
-    by: Annotated[str | None, option("A sum for each value of this column.", metavar="COL")] = None,
-    zones: Annotated[Path | None, option("A sum for each polygon.", metavar="FILE")] = None,
+    by: Annotated[
+        str | None, option("Give a sum for each value of this column of the roads.", metavar="COL")
+    ] = None,
+    zones: Annotated[
+        Path | None, option("Give a sum for each polygon in this file.", metavar="FILE")
+    ] = None,
     at: At = None,
 ) -> None:
-    """Sum the vehicle-kilometres on the roads, with a 90% interval."""
+    """Sum the vehicle-kilometres over a road network.
+
+    It multiplies the traffic on each road of --roads by the road's length. Each sum has a 90%
+    interval, and is for the period of one count, such as a day.
+    """
     from coordinator.mapping.totals import totals as summed
     from coordinator.model.format import storage
     from coordinator.tables.outputs.writing import check_writable, write_table
@@ -233,12 +289,22 @@ def totals(
 @app.command(epilog="Example: leafcast export city.leafcast -o experts")
 def export(
     model_file: ModelFile,
-    target: Annotated[Path, output("DIR", "Gets <leaf>.expert for each leaf, and cells.geojson.")],
+    target: Annotated[
+        Path,
+        output(
+            "DIR", "The folder for the experts, as 0.expert and so on, and for their cells.geojson."
+        ),
+    ],
     as_c: Annotated[
-        bool, option("Also a C library, the experts as C arrays, and an example.", "--c")
+        bool,
+        option("Also write a C library, the experts as C arrays, and an example program.", "--c"),
     ] = False,
 ) -> None:
-    """Write each leaf's expert: all the bytes that a node needs to predict."""
+    """Write a model's experts as files, or as C.
+
+    An expert is all the bytes that a device needs to predict within one cell of the map. Use this
+    for firmware of your own.
+    """
     from coordinator.model.format import storage
 
     model = storage.load(model_file)
@@ -251,9 +317,10 @@ def export(
 
 @app.command(epilog="Example: leafcast info city.leafcast --json")
 def info(
-    model_file: ModelFile, as_json: Annotated[bool, option("As JSON.", "--json")] = False
+    model_file: ModelFile,
+    as_json: Annotated[bool, option("Print the facts as JSON.", "--json")] = False,
 ) -> None:
-    """Describe a model."""
+    """Show a model's size, sites and training options."""
     from coordinator.model.format import storage
     from coordinator.model.summary import facts
 

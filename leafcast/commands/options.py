@@ -13,14 +13,17 @@ from coordinator.tables.layout import Layout
 
 
 def option(text: str, *names: str, metavar: str | None = None) -> Any:
+    """Declares an option with this help, which must state any default itself."""
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
 def argument(metavar: str, text: str) -> Any:
+    """Declares a positional argument, shown in the help as `metavar`."""
     return typer.Argument(metavar=metavar, help=text, show_default=False)
 
 
 def output(metavar: str, text: str) -> Any:
+    """Declares the option `-o`. If `metavar` is DIR, a name such as `out.csv` is refused."""
     check = _refuse_table_name if metavar == "DIR" else None
     return typer.Option(
         "-o", "--output", help=text, metavar=metavar, show_default=False, callback=check
@@ -35,108 +38,231 @@ def _refuse_table_name(folder: Path) -> Path:
 
 PLACELESS_FORMATS = ".xlsx, .parquet, .csv.gz"
 FORMATS = f".gpkg, .geojson, {PLACELESS_FORMATS}"
-ModelFile = Annotated[Path, argument("MODEL", "A file from `leafcast train`.")]
+ModelFile = Annotated[Path, argument("MODEL", "The model file that `leafcast train` wrote.")]
 CountsFiles = Annotated[
-    list[Path], argument("COUNTS...", "Counts, in any form that `import` reads.")
+    list[Path], argument("COUNTS...", "The files of counts, in any form that `import` reads.")
 ]
 Experts = Annotated[
     int | None,
-    option("Leaves at most. Default: one for 50 sites, or for 8 with time.", metavar="N"),
+    option(
+        "The largest number of experts, each for one cell of the map. "
+        "Default: one for every 50 sites, or for every 8 if the counts have time.",
+        metavar="N",
+    ),
 ]
 MaxBytes = Annotated[
-    int | None, option("Of each expert. Default: 1,024, or 4,096 with time.", metavar="N")
+    int | None,
+    option(
+        "The largest size of an expert in bytes. Default: 1,024, or 4,096 if the counts have time.",
+        metavar="N",
+    ),
 ]
 Covariates = Annotated[
     list[str] | None,
-    option("A column that describes the site; repeatable.", "--covariate", metavar="COL"),
+    option(
+        "Also learn from this column that describes a site, such as its road class. "
+        "Repeat it for more columns.",
+        "--covariate",
+        metavar="COL",
+    ),
 ]
 Workers = Annotated[
-    int | None, typer.Option(min=1, max=1024, metavar="N", help="Processes. Default: all cores.")
+    int | None,
+    typer.Option(
+        min=1,
+        max=1024,
+        metavar="N",
+        help="The number of processes to use. Default: one for each core.",
+    ),
 ]
-Scheduler = Annotated[str | None, option("Run on this Dask cluster.", metavar="ADDRESS")]
+Scheduler = Annotated[
+    str | None,
+    option("Run on the Dask cluster whose scheduler has this address.", metavar="ADDRESS"),
+]
 Holidays = Annotated[
     str | None,
     option(
-        "Such as CA-QC; a file of dates; or none. Default: where the sites are.", metavar="REGION"
+        "The public holidays: a country or region such as FR or CA-QC, a file of dates, or "
+        "`none`. Default: those of the place where the sites are.",
+        metavar="REGION",
     ),
 ]
 At = Annotated[
-    str | None, option("The local time of all rows, for a model with time.", metavar="TIME")
+    str | None,
+    option(
+        "For a model with time, the local time to predict for, such as '2025-06-02 08:00'.",
+        metavar="TIME",
+    ),
 ]
 Unit = Annotated[
-    str | None, option("What is counted, for the page: such as 'vehicles a day'.", metavar="TEXT")
+    str | None,
+    option(
+        "The unit to label the figures with, such as 'vehicles a day'. It converts nothing.",
+        metavar="TEXT",
+    ),
 ]
 
 _Text = str | None
 _LAYOUT: dict[str, Any] = {
-    "value": Annotated[_Text, option("The column of counts.", metavar="COL")],
+    "value": Annotated[_Text, option("The column that holds the counts.", metavar="COL")],
     "site": Annotated[_Text, option("The column that names the site.", metavar="COL")],
     "time": Annotated[
         _Text,
-        option("The time, or its parts from the year to the second; or `none`.", metavar="COL,..."),
+        option(
+            "The column of the time, or up to six columns from the year to the second. "
+            "`none` reads no time. Default: found by name or by content.",
+            metavar="COL,...",
+        ),
     ],
     "time_marks": Annotated[
-        _Text, option("Which end of its interval a time is. Default: start.", metavar="start|end")
+        _Text,
+        option(
+            "Whether a time marks the start or the end of its interval. "
+            "Default: start, unless the file shows otherwise.",
+            metavar="start|end",
+        ),
     ],
     "position": Annotated[
-        _Text, option("One column, or LAT,LON; with --crs, EAST,NORTH.", metavar="COL[,COL]")
+        _Text,
+        option(
+            "The column of the position, or two columns as LAT,LON. "
+            "With --crs, they are EAST,NORTH.",
+            metavar="COL[,COL]",
+        ),
     ],
     "crs": Annotated[
-        _Text, option("The system of positions that are no WGS84 degrees.", metavar="EPSG:N")
+        _Text,
+        option("The coordinate system of positions that are not WGS84 degrees.", metavar="EPSG:N"),
     ],
     "locations": Annotated[
-        Path | None, option("A second file with each site's position.", metavar="FILE")
+        Path | None, option("Take each site's position from this second file.", metavar="FILE")
     ],
     "location_site": Annotated[
-        _Text, option("The column of that file that names the site.", metavar="COL")
+        _Text, option("The column of --locations that names the site.", metavar="COL")
     ],
-    "location_sheet": Annotated[_Text, option("That file's sheet or layer.", metavar="NAME")],
+    "location_sheet": Annotated[
+        _Text, option("The sheet or layer of --locations to read.", metavar="NAME")
+    ],
     "location_encoding": Annotated[
-        _Text, option("Of that file. Default: as --encoding.", metavar="NAME")
+        _Text,
+        option("The text encoding of --locations. Default: that of --encoding.", metavar="NAME"),
     ],
-    "wide": Annotated[bool, option("The file has a column for each site.", "--wide")],
-    "intervals": Annotated[_Text, option("Columns that divide the day.", metavar="FIRST:LAST")],
+    "wide": Annotated[
+        bool, option("Read a file that has a column for each site. It needs --locations.", "--wide")
+    ],
+    "intervals": Annotated[
+        _Text,
+        option(
+            "The first and last column of a file that has one for each interval of the day.",
+            metavar="FIRST:LAST",
+        ),
+    ],
     "where": Annotated[
-        list[str] | None, option("Keep only such rows; repeatable.", metavar="COL=VALUE")
+        list[str] | None,
+        option(
+            "Keep only the rows that have this value in this column. It may be repeated.",
+            metavar="COL=VALUE",
+        ),
     ],
-    "sum": Annotated[bool, option("Add up the rows of one site and time.", "--sum")],
+    "sum": Annotated[
+        bool, option("Add up the rows of one site and time, such as its two directions.", "--sum")
+    ],
     "mean": Annotated[bool, option("Average the rows of one site and time.", "--mean")],
     "per": Annotated[
-        int | None, option("Sum finer counts into intervals this long.", metavar="MINUTES")
+        int | None,
+        option(
+            "Sum shorter counts into intervals of so many minutes, such as 60.", metavar="MINUTES"
+        ),
     ],
     "missing": Annotated[
-        list[str] | None, option("A mark for no value, or `none`; repeatable.", metavar="MARK")
+        list[str] | None,
+        option(
+            "Read this mark as a missing value. It may be repeated. "
+            "With `none`, numbers such as -1 are real values.",
+            metavar="MARK",
+        ),
     ],
     "day_first": Annotated[
-        bool | None, option("How to read 01/02/2024.", "--day-first/--month-first")
+        bool | None,
+        option(
+            "Read 01/02/2024 as 1 February, or as January 2. "
+            "Default: as the file's other dates show.",
+            "--day-first/--month-first",
+        ),
     ],
     "year_first": Annotated[bool, option("Read 240305 as 5 March 2024.", "--year-first")],
-    "thousands": Annotated[_Text, option("The sign that groups thousands.", metavar="CHAR")],
-    "decimal": Annotated[_Text, option("The decimal sign.", metavar="CHAR")],
-    "timezone": Annotated[
-        _Text, option("Such as Europe/Berlin. Default: from the positions.", metavar="ZONE")
+    "thousands": Annotated[
+        _Text,
+        option("The character that groups thousands, such as the dot in 1.234,5.", metavar="CHAR"),
     ],
-    "encoding": Annotated[_Text, option("Of text files. Default: UTF-8.", metavar="NAME")],
+    "decimal": Annotated[
+        _Text,
+        option("The character before the decimals, such as the comma in 1.234,5.", metavar="CHAR"),
+    ],
+    "timezone": Annotated[
+        _Text,
+        option(
+            "The local time zone, such as Europe/Berlin. Default: found from the positions.",
+            metavar="ZONE",
+        ),
+    ],
+    "encoding": Annotated[
+        _Text,
+        option("The encoding of text files, such as latin-1. Default: UTF-8.", metavar="NAME"),
+    ],
     "sheet": Annotated[
-        _Text, option("A workbook's sheet, a GeoPackage's layer or an edgeData id.", metavar="NAME")
+        _Text,
+        option(
+            "The sheet of a workbook, layer of a GeoPackage or id of a SUMO output to read.",
+            metavar="NAME",
+        ),
     ],
     "roads": Annotated[
-        Path | None, option("Roads, with their class, lanes, speed and name.", metavar="FILE")
+        Path | None,
+        option(
+            "The road network, as lines with a class, and optionally lanes, speed limit and name.",
+            metavar="FILE",
+        ),
     ],
     "roads_crs": Annotated[
-        _Text, option("The system of roads that are not in WGS84 degrees.", metavar="EPSG:N")
+        _Text,
+        option(
+            "The coordinate system of --roads, if that file is in metres and names none.",
+            metavar="EPSG:N",
+        ),
     ],
-    "roads_layer": Annotated[_Text, option("The roads' layer in a GeoPackage.", metavar="NAME")],
+    "roads_layer": Annotated[
+        _Text, option("The layer to read, if --roads is a GeoPackage.", metavar="NAME")
+    ],
     "matches": Annotated[
-        Path | None, option("The list of doubtful roads, with your corrections.", metavar="FILE")
+        Path | None,
+        option(
+            "Correct which road a count is on, by your edited copy of the .matches.csv that "
+            "`import` or `train` wrote.",
+            metavar="FILE",
+        ),
     ],
-    "road_class": Annotated[_Text, option("The column of the roads' class.", metavar="COL")],
+    "road_class": Annotated[
+        _Text,
+        option(
+            "The column of --roads that holds the class. Default: highway, fclass or road_class.",
+            metavar="COL",
+        ),
+    ],
     "on_roads": Annotated[bool, option("Leave out the counts that lie on no road.", "--on-roads")],
     "origin": Annotated[
-        _Text, option("The place of 0,0 in a SUMO network with no projection.", metavar="LAT,LON")
+        _Text,
+        option(
+            "The position of the point 0,0 in a SUMO network that has no projection.",
+            metavar="LAT,LON",
+        ),
     ],
     "start": Annotated[
-        _Text, option("The local time of SUMO's second 0. Default: a Monday.", metavar="DATE")
+        _Text,
+        option(
+            "The local time of a SUMO run's second 0. Default: Monday 2024-01-29, 00:00.",
+            metavar="DATE",
+        ),
     ],
 }
 _COUNTS_ONLY = (
@@ -155,28 +281,72 @@ READS_COUNTS = tuple(_LAYOUT)
 READS_PLACES = tuple(name for name in _LAYOUT if name not in _COUNTS_ONLY)
 READS_ROADS = ("roads", "roads_crs", "roads_layer", "road_class", "origin", "where", "encoding")
 _JOURNEYS: dict[str, Any] = {
-    "origin": Annotated[_Text, option("The column of the first station.", metavar="COL")],
-    "destination": Annotated[_Text, option("The column of the last station.", metavar="COL")],
+    "origin": Annotated[
+        _Text, option("The column of the station where a journey starts.", metavar="COL")
+    ],
+    "destination": Annotated[
+        _Text, option("The column of the station where a journey ends.", metavar="COL")
+    ],
     "entry": Annotated[
-        _Text, option("The tap-in: minutes, a clock time, a timestamp or an hour.", metavar="COL")
+        _Text,
+        option(
+            "The column of the tap-in's time: minutes since midnight, a clock time, a timestamp "
+            "or an hour.",
+            metavar="COL",
+        ),
     ],
-    "exit": Annotated[_Text, option("The tap-out, likewise; or `none`.", metavar="COL")],
-    "day": Annotated[_Text, option("The column of dates or weekday names.", metavar="COL")],
-    "count": Annotated[_Text, option("The riders of each row; or `none`.", metavar="COL")],
+    "exit": Annotated[
+        _Text,
+        option("The column of the tap-out's time, or `none` to read no such times.", metavar="COL"),
+    ],
+    "day": Annotated[
+        _Text,
+        option("The column of dates or weekday names, or `none` to read no days.", metavar="COL"),
+    ],
+    "count": Annotated[
+        _Text,
+        option(
+            "The column with the number of riders that a row stands for, or `none` for one each.",
+            metavar="COL",
+        ),
+    ],
     "times_as": Annotated[
-        _Text, option("How to read 815: clock, minutes, seconds or hours.", metavar="UNIT")
+        _Text,
+        option(
+            "How to read a time such as 815: as clock (08:15), minutes, seconds or hours.",
+            metavar="UNIT",
+        ),
     ],
-    "taps": Annotated[bool, option("Each row is one tap: card, station, time, tap.", "--taps")],
-    "card": Annotated[_Text, option("The column of card ids, which no output has.", metavar="COL")],
+    "taps": Annotated[
+        bool,
+        option(
+            "Read a file with a row for each tap, and the columns card, station, time and tap.",
+            "--taps",
+        ),
+    ],
+    "card": Annotated[
+        _Text, option("The column of card ids. They never reach an output.", metavar="COL")
+    ],
     "station": Annotated[_Text, option("With --taps, the column of stations.", metavar="COL")],
     "time": Annotated[_Text, option("With --taps, the column of times.", metavar="COL")],
-    "tap": Annotated[_Text, option("With --taps, the column of in and out.", metavar="COL")],
-    "tap_values": Annotated[_Text, option("That column's own two marks.", metavar="IN,OUT")],
+    "tap": Annotated[
+        _Text,
+        option("With --taps, the column that says whether a tap is in or out.", metavar="COL"),
+    ],
+    "tap_values": Annotated[
+        _Text,
+        option("With --taps, the two values that mean a tap in and a tap out.", metavar="IN,OUT"),
+    ],
     "header": Annotated[
-        _Text, option("The columns of a file that has no header.", metavar="A,B,...")
+        _Text,
+        option("The names for the columns of a file that has no header row.", metavar="A,B,..."),
     ],
     "aliases": Annotated[
-        Path | None, option("Other spellings of stations: alias, name.", metavar="FILE")
+        Path | None,
+        option(
+            "A table of other spellings of stations, with the columns alias and name.",
+            metavar="FILE",
+        ),
     ],
 }
 READS_JOURNEYS = (
@@ -188,7 +358,7 @@ Command = Callable[..., int | None]
 
 
 def with_layout(names: tuple[str, ...]) -> Callable[[Command], Command]:
-    """Replace a command's `layout` parameter by an option for each of these fields."""
+    """Replaces a command's `layout` parameter by an option for each of these fields."""
 
     # Both have an --origin and a --time.
     options = _LAYOUT | _JOURNEYS if names == READS_JOURNEYS else _JOURNEYS | _LAYOUT

@@ -1,4 +1,4 @@
-"""demo, examples, evaluate, place and simulate."""
+"""The commands to try Leafcast and plan a fleet: demo, examples, evaluate, place and simulate."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -37,18 +37,29 @@ app = typer.Typer()
 def demo(
     layout: Layout,
     source: Annotated[
-        Path | None, option("Default: a generated city.", "--counts", metavar="FILE")
+        Path | None,
+        option(
+            "Run on this file of counts. Default: a generated city.", "--counts", metavar="FILE"
+        ),
     ] = None,
     target: Annotated[
-        Path, output("DIR", "Gets report.html and summary.csv. Default: demo.")
+        Path, output("DIR", "The folder for report.html, summary.csv and nodes.csv. Default: demo.")
     ] = Path("demo"),
     covariates: Covariates = None,
     use_broker: Annotated[
-        bool, option("Without one, the same protocol runs in memory.", "--broker/--no-broker")
+        bool,
+        option(
+            "Start a real MQTT broker, or run the same protocol in memory. Default: --broker.",
+            "--broker/--no-broker",
+        ),
     ] = True,
     unit: Unit = None,
 ) -> None:
-    """Train, deploy through a real broker, simulate, and score on held-out sites."""
+    """Try all of Leafcast on a generated city, or on your counts.
+
+    It trains a model, deploys it to simulated nodes through a real MQTT broker, and scores their
+    answers at sites that were held out of training.
+    """
     from leafcast.pages.simulation import MAIN_COLUMNS, check_demo_target, write_demo
     from sim.demo import run_demo
 
@@ -63,7 +74,9 @@ def demo(
 
 
 @app.command(epilog="Example: leafcast examples -o tour")
-def examples(target: Annotated[Path, output("DIR", "A new folder.")]) -> None:
+def examples(
+    target: Annotated[Path, output("DIR", "The new folder to write the files into.")],
+) -> None:
     """Write small generated files to follow the guides with."""
     from sim.examples import write_examples
 
@@ -76,19 +89,28 @@ def evaluate(
     layout: Layout,
     files: CountsFiles,
     target: Annotated[
-        Path, output("DIR", "Gets report.html, and its tables. Default: evaluation.")
+        Path, output("DIR", "The folder for report.html and its tables. Default: evaluation.")
     ] = Path("evaluation"),
     experts: Experts = None,
     max_bytes: MaxBytes = None,
     covariates: Covariates = None,
     folds: Annotated[
-        int | None, option("Of sites. Default: 5, or 3 from 10,000 sites.", metavar="N")
+        int | None,
+        option(
+            "The number of groups of sites that are held out in turn. "
+            "Default: 5, or 3 for 10,000 sites or more.",
+            metavar="N",
+        ),
     ] = None,
     unit: Unit = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Cross-validate Leafcast and its rivals on your own counts."""
+    """Find how accurate Leafcast is on your own counts.
+
+    It holds sites out of training in turn, predicts them, and compares the errors with those of
+    other methods.
+    """
     from coordinator.evaluation import cross_validation
     from coordinator.parallel import running_on
     from leafcast.pages.evaluation import answer, check_target, write_evaluation
@@ -114,20 +136,32 @@ def evaluate(
 def place(
     layout: Layout,
     model_file: ModelFile,
-    count: Annotated[int, option("Sensors to place.", metavar="K")],
+    count: Annotated[int, option("The number of new sensors to place.", metavar="K")],
     target: Annotated[
-        Path, output("OUT.csv", f"Or {FORMATS}. A map is written beside it, as .html.")
+        Path, output("OUT.csv", f"The table to write: .csv, {FORMATS}. A map goes beside it.")
     ],
     source: Annotated[
         Path | None,
-        option("Sites to choose from; without it, the --roads.", "--candidates", metavar="FILE"),
+        option(
+            "A table of the places to choose from. "
+            "Default: the roads of --roads that have no count.",
+            "--candidates",
+            metavar="FILE",
+        ),
     ] = None,
     relative: Annotated[
-        bool, option("Let a quiet road matter as much as a busy one.", "--relative")
+        bool,
+        option(
+            "Let an error of 10% matter as much on a quiet road as on a busy one.", "--relative"
+        ),
     ] = False,
     unit: Unit = None,
 ) -> None:
-    """Rank candidate sites by how much a sensor there would cut the error."""
+    """Choose where new sensors would help most.
+
+    It picks one candidate at a time, each time the one that would cut the model's expected error
+    most.
+    """
     from coordinator.model.format import storage
     from coordinator.placement import ranking
     from coordinator.tables.outputs.writing import check_writable, write_table
@@ -158,15 +192,31 @@ def place(
 
 @app.command(epilog="Example: leafcast simulate plan.toml -o plan")
 def simulate(
-    source: Annotated[Path, argument("SCENARIO.toml", "See docs/simulator.md.")],
+    source: Annotated[
+        Path,
+        argument(
+            "SCENARIO.toml",
+            "The city, hardware, network and budget to simulate. See docs/simulator.md.",
+        ),
+    ],
     target: Annotated[
-        Path, output("DIR", "Gets report.html, summary.csv, nodes.csv and fleet.toml.")
+        Path,
+        output(
+            "DIR",
+            "The folder for report.html, summary.csv, nodes.csv and the best setting's fleet.toml.",
+        ),
     ],
     workers: Workers = None,
     scheduler: Scheduler = None,
-    events: Annotated[bool, option("Write events.csv: every frame and join.", "--events")] = False,
+    events: Annotated[
+        bool, option("Also write events.csv, which lists every frame and join.", "--events")
+    ] = False,
 ) -> int:
-    """Find the accuracy, bytes and battery life of a fleet. Exits 1 if the budget is missed."""
+    """Simulate a fleet's accuracy, radio traffic and battery life.
+
+    It runs each setting of the scenario, and names the best. It exits with 1 if the scenario's
+    budget is missed.
+    """
     from coordinator.parallel import running_on
     from coordinator.tables.outputs.inputs import remember
     from leafcast.pages.simulation import check_target, main_columns, write_results
