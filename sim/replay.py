@@ -26,9 +26,8 @@ from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.roads.attributes import STREET
 from edge.units import DAY_SECONDS, MAX_READING
 from sim.city import CENTRE, FIRST_DAY, GeneratedCity
-from sim.scenario import MAX_READINGS, Scenario
+from sim.scenario import HISTORY_DAYS, MAX_READINGS, Scenario
 
-HISTORY_DAYS = 21  # of a generated city, to train on
 _SCENARIO_KEYS = {
     "--max-bytes": "model.max_bytes",
     "--experts": "model.experts",

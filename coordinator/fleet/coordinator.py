@@ -5,6 +5,7 @@ from itertools import product
 
 from coordinator.fleet.readings.intake import Intake
 from coordinator.fleet.store import Member, Store
+from coordinator.fleet.store.boards import release_number
 from coordinator.fleet.transports import Transport
 from coordinator.progress import track
 from edge.protocol import replies, reports
@@ -75,7 +76,7 @@ class Coordinator:
         store, offered, lost = self._store, self.offered(), []
         for name, member in store.members().items():
             if (target := store.target(name)) and target.published:
-                number = offered.get(name, 0) >> 32
+                number = release_number(offered.get(name, 0))
                 is_broken = any(board.refusal in _BROKEN for board in store.boards.of(name)[-2:])
                 lost += [member] * (number < target.manifest.number + is_broken)
         self.publish(lost)

@@ -170,16 +170,18 @@ def revoke(folder: Path, url: str | None, node: str, retire: bool) -> None:
     """
     with open_fleet(folder) as fleet:
         store = fleet.store
-        [member] = store.chosen([node])
+        [member], is_revoked = store.chosen([node]), False
         try:
             with connected(fleet, url) as (coordinator, broker):
                 coordinator.listen(utc_now(), [store.member(node)])
                 store.revoke(node, store.member(node).generation + 1, utc_now(), retire)
+                is_revoked = True
                 if broker:
                     tell_of_ignored(drain(store, broker, utc_now(), [node]))
                 coordinator.tick(utc_now(), [store.member(node)])
         except BrokerAway:
-            store.revoke(node, store.member(node).generation + 1, utc_now(), retire)
+            if not is_revoked:
+                store.revoke(node, store.member(node).generation + 1, utc_now(), retire)
             log.warning("the broker is away; the next `collect` takes the readings that wait there")
         if fleet.settings.network_of(member.post):
             paths = some(map(str, radios.write_devices(fleet)))

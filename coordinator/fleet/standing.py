@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coordinator.fleet.store import Aim, Store
-from coordinator.fleet.store.boards import Board
+from coordinator.fleet.store.boards import Board, release_number
 from edge.protocol import reports
 
 REFUSALS = {
@@ -75,7 +75,7 @@ def refusal_of(aim: Aim | None, board: Board) -> str:
     if aim and board.release != aim.field:
         if board.lacks(aim.strategy):
             return LACKING_ON_LORAWAN if board.network else LACKING
-        if board.release >> 32 >= aim.number:
+        if release_number(board.release) >= aim.number:
             return STRANGE
     if board.network and board.refusal == reports.INCOMPLETE:
         return ""  # on LoRaWAN that is how a release comes
@@ -90,7 +90,7 @@ def _standing(name: str, aim: Aim | None, board: Board | None) -> Standing:
         name,
         strategy,
         number,
-        board.release >> 32 or None,
+        release_number(board.release) or None,
         board.heard_at or None,
         board.battery_mv / 1000 or None,
         board.firmware,

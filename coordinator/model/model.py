@@ -36,7 +36,7 @@ _BLOCK_ROWS = 200_000
 
 
 @dataclass(frozen=True)
-class Timing:
+class TimeBase:
     """What a model with time keeps of its counts' interval, time zone and calendar."""
 
     interval_minutes: int
@@ -67,7 +67,7 @@ class Model:
     quantity: Quantity
     options: dict[str, int | float | str] = field(default_factory=dict)
     codings: tuple[Coding, ...] = ()
-    timing: Timing | None = None
+    timing: TimeBase | None = None
     prior: Prior | None = None  # None for the paper's tree
 
     @property
@@ -239,7 +239,7 @@ class Model:
                 )
 
     def _tell_of_times_and_sites(
-        self, timing: Timing, table: pd.DataFrame, queries: inference.Batch, leaves: Ints
+        self, timing: TimeBase, table: pd.DataFrame, queries: inference.Batch, leaves: Ints
     ) -> None:
         if timing.interval_minutes < DAY_MINUTES and not (queries.minutes % DAY_MINUTES).any():
             log.warning(

@@ -10,7 +10,7 @@ from coordinator.advice import reworded
 from coordinator.arrays import Bools, Floats, blocks
 from coordinator.errors import InputError
 from coordinator.model.inference import Batch
-from coordinator.model.model import Model, Timing
+from coordinator.model.model import Model, TimeBase
 from coordinator.model.observations.censoring import with_implied_drawn
 from coordinator.model.observations.grouping import group_rows
 from coordinator.model.sites import Sites
@@ -113,7 +113,7 @@ def _amendments(old: Model, new: Model, max_bytes: int) -> dict[int, tuple[bytes
     return found
 
 
-def _has_outgrown(old: Timing | None, new: Timing | None) -> bool:
+def _has_outgrown(old: TimeBase | None, new: TimeBase | None) -> bool:
     """Whether the new experts know what a trial of some days cannot show."""
     if not (old and new):
         return False

@@ -16,7 +16,7 @@ from coordinator.model.format.encoding import Assembly, pack_sections, unit_expo
 from coordinator.model.interval.assessment import assess
 from coordinator.model.kernels.hyperparameters import fit_prior
 from coordinator.model.leaf import FieldPlan, LeafFit, fit_leaf, is_ready
-from coordinator.model.model import Model, Timing
+from coordinator.model.model import Model, TimeBase
 from coordinator.model.observations import roots
 from coordinator.model.observations.censoring import with_implied_drawn
 from coordinator.model.observations.residuals import Residuals
@@ -81,7 +81,7 @@ def train(
         blobs = _experts(residuals, tree, cells, plans, is_large)
     timing = None
     if time := data.time:
-        timing = Timing(
+        timing = TimeBase(
             time.history.readings.interval_minutes,
             zone_at(data.table["lat"], data.table["lon"], timezone),
             time.history.by_position,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from coordinator.model.model import Timing
+from coordinator.model.model import TimeBase
 from edge.units import DAY_MINUTES, WEEK_MINUTES
 from leafcast.pages.webmap import Timeline
 
@@ -13,7 +13,7 @@ _MOST_TICKS = 7
 _A_MONDAY = pd.Timestamp("2024-01-01")
 
 
-def week_around(moment: pd.Timestamp, timing: Timing) -> pd.DatetimeIndex:
+def week_around(moment: pd.Timestamp, timing: TimeBase) -> pd.DatetimeIndex:
     """Returns the times from Monday to Sunday that include `moment`.
 
     They are an hour apart, or the model's interval if that is longer.
@@ -25,13 +25,13 @@ def week_around(moment: pd.Timestamp, timing: Timing) -> pd.DatetimeIndex:
     return pd.date_range(first, periods=-(-WEEK_MINUTES // minutes), freq=step)
 
 
-def moment_text(moment: pd.Timestamp, timing: Timing) -> str:
+def moment_text(moment: pd.Timestamp, timing: TimeBase) -> str:
     """Returns a time such as `Mon 5 May 2025, 08:00`, without the clock for daily counts."""
     clock = f", {moment:%H:%M}" if timing.interval_minutes < DAY_MINUTES else ""
     return f"{moment:%a} {moment.day} {moment:%b %Y}{clock}"
 
 
-def timeline_of(times: pd.DatetimeIndex, start: int, timing: Timing) -> Timeline:
+def timeline_of(times: pd.DatetimeIndex, start: int, timing: TimeBase) -> Timeline:
     """Returns a slider over these times, which begins at the index `start`.
 
     Ticks are at the days' first times, or within a single day at its times.
@@ -45,7 +45,7 @@ def timeline_of(times: pd.DatetimeIndex, start: int, timing: Timing) -> Timeline
     return Timeline(labels, start, [(at, times[at].strftime(form)) for at in ticks])
 
 
-def mean_week(minutes: pd.Index, start: int, timing: Timing) -> Timeline:
+def mean_week(minutes: pd.Index, start: int, timing: TimeBase) -> Timeline:
     """Returns a slider over minutes of the week, whose labels have a weekday but no date."""
     times = _A_MONDAY + pd.to_timedelta(minutes, "min")
     form = "%As, %H:%M" if timing.interval_minutes < DAY_MINUTES else "%As"

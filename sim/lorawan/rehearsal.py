@@ -22,7 +22,7 @@ from coordinator.fleet.lorawan.devices import device_of
 from coordinator.fleet.lorawan.listener import Listener
 from coordinator.fleet.lorawan.servers import Uplink, uplink_topics
 from coordinator.fleet.readings import gaps
-from coordinator.fleet.store.boards import Board
+from coordinator.fleet.store.boards import Board, release_number
 from coordinator.fleet.transports.mqtt import Stream
 from coordinator.tables.outputs.atomic import replacing
 from coordinator.tables.outputs.inputs import reading_own_output
@@ -116,7 +116,7 @@ class StandIn:
 
     def _is_behind(self, board: Board, end: int) -> bool:
         target = self._store.target(board.node, published=True)
-        is_outdated = target and board.release >> 32 < target.manifest.number
+        is_outdated = target and release_number(board.release) < target.manifest.number
         has_gaps = gaps.wanted(self._store.ledger, board, board.heard_at)
         has_untold = 60 * gaps.extent(self._store.ledger, board, board.heard_at)[1] < end
         return bool(is_outdated or has_gaps or has_untold) and not board.revoked_at

@@ -37,6 +37,7 @@ __all__ = [
     "Setting",
 ]
 
+HISTORY_DAYS = 21  # of a generated city, to train on
 MAX_READINGS = 50_000_000
 MAX_SETTINGS = 2000
 # The columns of summary.csv that a budget may name.
@@ -135,7 +136,8 @@ class Scenario(Section):
         city = self.city
         if (
             not city.counts
-            and city.sites * (city.days + 21) * 1440 // city.interval_minutes > MAX_READINGS
+            and city.sites * (city.days + HISTORY_DAYS) * 1440 // city.interval_minutes
+            > MAX_READINGS
         ):
             raise ValueError(
                 f"the city has over {MAX_READINGS:,} readings, the limit; lower sites or days"

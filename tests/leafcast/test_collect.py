@@ -14,6 +14,8 @@ import pandas as pd
 import pytest
 
 from coordinator.fleet.flashing.unix_port import run_nodes
+from coordinator.fleet.folder import open_fleet
+from coordinator.fleet.transports import BrokerAway
 from coordinator.model.format import storage
 from coordinator.model.training import train
 from tests import brokers, interpreters, nodes, samples
@@ -147,6 +149,17 @@ def test_revoke_discards_no_waiting_reading(leafcast, flashed, is_away):
     leafcast("revoke n1 --retire", *away)
     leafcast("collect -o out.csv")
     assert_exact(truth)
+
+
+def test_a_broker_that_goes_away_within_revoke_costs_one_key(leafcast, flashed, monkeypatch):
+    def go_away(*_):
+        raise BrokerAway("gone")
+
+    flashed("batch")
+    monkeypatch.setattr("coordinator.fleet.operations.drain", go_away)
+    assert "broker is away" in leafcast("revoke n0").err
+    with open_fleet(Path("fleet")) as fleet:
+        assert fleet.store.member("n0").generation == fleet.store.member("n1").generation + 1
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet", "out.geojson"])

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from coordinator.fleet.lorawan.differences import difference
 from coordinator.fleet.store import Store
-from coordinator.fleet.store.boards import Board
+from coordinator.fleet.store.boards import Board, release_number
 from edge.protocol import differences, reports
 from edge.protocol.differences import LABEL_BYTES, NAMED_BYTES, piece_head, without
 from edge.protocol.manifest import Manifest
@@ -36,7 +36,7 @@ class Transfers:
     def due(self, board: Board, going: Transfer | None) -> Transfer | None:
         """Returns the transfer that a board needs: `going`, a new one, or None if current."""
         target = self._store.target(board.node, published=True)
-        if not target or board.release >> 32 >= target.manifest.number:
+        if not target or release_number(board.release) >= target.manifest.number:
             return None
         final = target.manifest.number
         if going and going.base != board.release:
@@ -119,7 +119,7 @@ class Transfers:
         for release in (board.release, board.earlier_release):
             if not self._store.known(board.node, release):
                 break
-            numbers.append(release >> 32)
+            numbers.append(release_number(release))
         return numbers
 
     def _started(self, board: Board, aim: int, held: list[int]) -> Transfer:

@@ -64,9 +64,9 @@ class Collector:
         notes = shortfall(store, utc_now(), self._rehearsal)
         if table.empty:
             targets = filter(None, map(store.target, store.members()))
-            kinds = (installed_class(each.manifest.settings.strategy) for each in targets)
+            kinds = [installed_class(each.manifest.settings.strategy) for each in targets]
             is_asked = any(board.exact_until for board in store.boards.all())
-            if not is_asked and all(kind and kind.withholds for kind in kinds):
+            if kinds and not is_asked and all(kind and kind.withholds for kind in kinds):
                 log.warning(
                     "this fleet is silent: its nodes send no readings unasked; use --backfill, "
                     "or set reporting.strategy in fleet.toml and deploy"

@@ -14,6 +14,7 @@ from coordinator.fleet.folder import DATABASE
 from coordinator.fleet.readings.collection import for_whole_interval, in_units, shown
 from coordinator.fleet.readings.expected import band, site_of
 from coordinator.fleet.store import Store
+from coordinator.fleet.store.boards import release_number
 from coordinator.fleet.store.database import Database, naming_failures
 from coordinator.fleet.store.ledger import Rank
 from coordinator.tables.counts.collected import IMPLIED, REPORTED, UNCONFIRMED
@@ -210,6 +211,6 @@ class History:
     def _first_manifest(self) -> Manifest | None:
         """Before any status: what it was flashed with."""
         ran = [board for board in self._boards if board.born or board.heard_at] or self._boards[-1:]
-        number = ran and (ran[0].flashed_release or ran[0].release >> 32)
+        number = ran and (ran[0].flashed_release or release_number(ran[0].release))
         target = self._store.target(self._node, number or None)
         return target.manifest if target else None

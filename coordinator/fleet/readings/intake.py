@@ -8,7 +8,7 @@ from functools import lru_cache
 from coordinator.fleet.readings.expected import site_of
 from coordinator.fleet.readings.reports import Gap, Period, Readings, Report, Status, parse
 from coordinator.fleet.store import Store
-from coordinator.fleet.store.boards import Board
+from coordinator.fleet.store.boards import Board, release_number
 from coordinator.fleet.store.ledger import Cover, Rank, Row, Span
 from coordinator.fleet.strategies.trial import replayed
 from coordinator.fleet.transports import Envelope
@@ -211,8 +211,8 @@ class Intake:
         newest = store.target_numbers(board.node, _RELEASES_TRIED)
         yield from newest
         for field in {board.release, board.earlier_release}:
-            if field >> 32 not in newest and store.known(board.node, field):
-                yield field >> 32
+            if release_number(field) not in newest and store.known(board.node, field):
+                yield release_number(field)
 
     def _load_release(self, node: str, number: int) -> tuple[Manifest, bytes]:
         target = self._store.target(node, number)

@@ -12,9 +12,10 @@ from coordinator.fleet.releases.offsets import coming_offsets, phase_seconds
 from coordinator.fleet.releases.policy import node_settings
 from coordinator.fleet.settings import Reporting
 from coordinator.fleet.store import Post, Store, Target
+from coordinator.fleet.store.boards import release_number
 from coordinator.fleet.strategies import installed_class
 from coordinator.model.covariates.codings import level_matrix
-from coordinator.model.model import Model, Timing
+from coordinator.model.model import Model, TimeBase
 from coordinator.progress import log
 from coordinator.tables.columns.times.zones import zone_at
 from edge import Expert
@@ -160,12 +161,12 @@ def _strangers(store: Store, offered: Mapping[str, int]) -> dict[str, int]:
     ]
     found = {}
     for node, field in sorted([*offered.items(), *running], key=lambda each: each[1]):
-        if 0 < (number := field >> 32) < _HIGHEST_NUMBER and not store.known(node, field):
+        if 0 < (number := release_number(field)) < _HIGHEST_NUMBER and not store.known(node, field):
             found[node] = number
     return found
 
 
-def _tell_if_holidays_end(timing: Timing | None, utc: int) -> None:
+def _tell_if_holidays_end(timing: TimeBase | None, utc: int) -> None:
     if not (timing and (until := timing.holidays_until)):
         return
     if datetime.fromisoformat(until).timestamp() < utc + _YEAR_SECONDS:

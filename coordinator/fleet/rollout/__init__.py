@@ -21,7 +21,8 @@ from coordinator.fleet.rollout.record import Record, Stage, latest, save
 from coordinator.fleet.settings import FleetSettings
 from coordinator.fleet.standing import present_boards
 from coordinator.fleet.store import Store
-from coordinator.model.model import Model, Timing
+from coordinator.fleet.store.boards import release_number
+from coordinator.model.model import Model, TimeBase
 from coordinator.model.retraining import retrain
 from coordinator.progress import quietly
 from edge.protocol.signing import digest
@@ -59,7 +60,7 @@ def model_in_force(store: Store) -> Model | None:
     return store.models.get(name) if name else None
 
 
-def timing_of(model: Model) -> Timing:
+def timing_of(model: Model) -> TimeBase:
     """Returns a model's timing, or raises InputError, as one without time is not retrained."""
     if not model.timing:
         raise InputError("only a model with time is retrained; deploy one, or unset every_days")
@@ -173,7 +174,7 @@ class Rollout:
             name
             for name in nodes
             if name in boards
-            and boards[name].release >> 32 in record.numbers
+            and release_number(boards[name].release) in record.numbers
             and not problems.get(name, set()) & _UNFIT
         ]
         readings = evidence.after(store, old, running, record.since)

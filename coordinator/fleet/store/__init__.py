@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from coordinator.errors import InputError, closest
-from coordinator.fleet.store.boards import Board, Boards
+from coordinator.fleet.store.boards import Board, Boards, release_number
 from coordinator.fleet.store.database import Database
 from coordinator.fleet.store.ledger import Ledger
 from coordinator.fleet.store.models import Models
@@ -278,8 +278,8 @@ class Store:
 
         The content must match too: after a restore, the number may be another release's.
         """
-        target = self.target(name, release >> 32)
-        is_it = target and release == release_field(release >> 32, target.manifest.name())
+        target = self.target(name, release_number(release))
+        is_it = target and release == release_field(release_number(release), target.manifest.name())
         return target.manifest if target and is_it else None
 
     def _members(self, clause: str, value: object) -> list[Member]:

@@ -12,6 +12,11 @@ from edge.strategies import NAMES
 Stay = tuple[int, int, int, str]  # from this minute on: latitude, longitude and site
 
 
+def release_number(field: int) -> int:
+    """Returns the number in a status's `release_field`, which also holds part of its digest."""
+    return field >> 32
+
+
 @dataclass
 class Board:
     """One flashing of a node: what its statuses have said, and what it is being sent."""

@@ -13,7 +13,7 @@ from coordinator.model.covariates.codings import Coding
 from coordinator.model.format import c
 from coordinator.model.kernels.parts import Constant, Space, StreetGrid
 from coordinator.model.kernels.prior import Prior
-from coordinator.model.model import Model, Timing
+from coordinator.model.model import Model, TimeBase
 from coordinator.model.quantity import Quantity
 from coordinator.model.sites import Sites
 from coordinator.model.tree import Tree
@@ -29,7 +29,7 @@ class _Header(BaseModel):
     area: Area
     options: dict[str, int | float | str]
     codings: tuple[Coding, ...]
-    timing: Timing | None
+    timing: TimeBase | None
     prior: Prior | None
     quantity: Quantity | None = None  # since version 2
 
