@@ -82,7 +82,7 @@ class Port(Board):
     def radio_off(self) -> None:
         from firmware.boards import wifi
 
-        wifi.station().active(False)
+        wifi.interface().active(False)
 
     def start_watchdog(self) -> None:
         self._watchdog = machine.WDT(timeout=_WATCHDOG_MS)

@@ -102,7 +102,7 @@ class Port(Board):
 
         if self._keeper:
             self._keeper.deinit()
-        wlan = wifi.station()
+        wlan = wifi.interface()
         wlan.active(False)
         wlan.deinit()  # without this the radio chip stays powered
 

@@ -10,14 +10,14 @@ if TYPE_CHECKING:
 JOIN_SECONDS = 20
 
 
-def station() -> "Any":
+def interface() -> "Any":
     import network
 
     return network.WLAN(network.STA_IF)
 
 
 def join(settings: "dict[str, Any]", still_alive: "Callable[[], None]") -> None:
-    wlan = station()
+    wlan = interface()
     wlan.active(True)
     wlan.connect(settings["ssid"], settings["password"])
     for _ in range(JOIN_SECONDS * 20):
