@@ -9,7 +9,7 @@ __all__ = ["Expert", "Node"]
 
 
 def __getattr__(name: str) -> object:
-    """Loads each on first use: a wake needs no Expert, and a board that only predicts no Node."""
+    """Load `Expert` or `Node` on first use, as most programs on a board need only one of them."""
     home = "expert.decoder" if name == "Expert" else name.lower()
     try:
         # MicroPython asks here for submodules too, and gives up if that fails.

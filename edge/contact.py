@@ -29,7 +29,10 @@ class _Spent(Exception):
 
 
 def status_fields(node: "Node") -> list[tuple[int, int]]:
-    """The first three are news, which a small frame does not leave to wait for their turn."""
+    """Return the pairs of a field and its value that make up the node's status.
+
+    The first three are news, which a small frame does not leave to wait for their turn.
+    """
     lasting, release, keeper = node.state.lasting, node.release, node.keeper
     now = keeper.now()
     interval = release.settings.interval_seconds if release else DAY_SECONDS
@@ -50,6 +53,8 @@ def status_fields(node: "Node") -> list[tuple[int, int]]:
 
 
 class Contact:
+    """One use of the radio, from switching it on to planning the next."""
+
     def __init__(self, node: "Node", link: "Link") -> None:
         self._node = node
         self._link = link
@@ -62,6 +67,7 @@ class Contact:
         self._file_fields: list[tuple[int, int]] = []
 
     def run(self) -> None:
+        """Take the time, report, and do the check if it is due. A failed link plans a retry."""
         node, link, passing = self._node, self._link, self._passing
         now = node.keeper.now()
         period = node.release.settings.check_seconds if node.release else LONGEST_RETRY_SECONDS
@@ -100,7 +106,7 @@ class Contact:
         node.state.save()
 
     def _spare_seconds(self, checking: bool) -> int:
-        """For which the clock can do without the network's time."""
+        """Return for how long the clock can do without the network's time."""
         node = self._node
         interval = node.release.settings.interval_seconds if node.release else DAY_SECONDS
         spare = 0 if self._lasting.suspect_count else node.keeper.sure_until(interval)
@@ -108,7 +114,7 @@ class Contact:
         return min(spare, _TIME_SPARED_SECONDS) if checking else spare
 
     def _tell(self, closing: bool, timed: bool) -> bool:
-        """False if the allowance has not let it finish."""
+        """Report the readings that are untold. False if the allowance has not let it finish."""
         node, passing, release = self._node, self._passing, self._node.release
         logged, is_told = passing.logged, True
         if release and self._lasting.born:

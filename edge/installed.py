@@ -12,7 +12,7 @@ INSTALLED, LISTING = "installed", "listing"
 
 
 def running(storage: "Storage") -> list[int]:
-    """The number of the last update, or 0, and the stamp of the files."""
+    """Return the number of the installed update, or 0, and the stamp of the board's files."""
     try:
         return Reader(storage.read(INSTALLED) or b"", 1).integers(2)
     except ValueError:
@@ -20,7 +20,10 @@ def running(storage: "Storage") -> list[int]:
 
 
 def look_for_update(node: "Node", link: "Link") -> list[tuple[int, int]] | None:
-    """The status's fields on the node's files; None if those are about to change, or on trial."""
+    """Ask for an update, hand a new one to the node's updater, and return fields for the status.
+
+    Return None if the node's files are about to change, or are on trial.
+    """
     offer = link.exchange(bytes((reports.WANT_UPDATE,))) or b""
     number, stamp = running(node.storage)
     is_new = offer and not offer.startswith(bytes((replies.UPDATE,)) + pack_ints((number,)))

@@ -36,10 +36,12 @@ _NO_ROOM = 28
 
 
 def make_form(interval_minutes: int, decimals: int, is_level: bool) -> int:
+    """Pack a reading's interval, decimals and kind into the 16 bits that are its form."""
     return INTERVALS.index(interval_minutes) | decimals - FEWEST_DECIMALS << 6 | LEVEL * is_level
 
 
 def interval_of(form: int) -> int:
+    """Return the minutes in the interval of a reading with this form."""
     return INTERVALS[form & 63]
 
 
@@ -55,7 +57,7 @@ def _unpack(data: bytes, at: int) -> "Reading | None":
 
 
 def _joined(first: "Reading", second: "Reading") -> "Reading":
-    """A clock that ran fast has put two readings into one interval."""
+    """Merge two readings that a fast clock has put into one interval."""
     minute, shift, length, form, value = first
     if (form ^ second[3]) & UNDATED - 1:
         return first
@@ -67,7 +69,7 @@ def _joined(first: "Reading", second: "Reading") -> "Reading":
 
 
 class Log:
-    """Pages of fixed records. The oldest page goes when a new one needs its room."""
+    """Keeps readings in pages of fixed records. The oldest page goes when a new one needs room."""
 
     def __init__(self, storage: "Storage", state: "State") -> None:
         self._storage = storage
@@ -76,7 +78,7 @@ class Log:
         self._listed: list[str] | None = None
 
     def add(self, reading: "Reading") -> None:
-        """Records wait in memory, so long as a power cut cannot cost more than an hour."""
+        """Log a reading. It waits in memory, so long as a power cut cannot cost over an hour."""
         passing, minutes = self._passing, interval_of(reading[3])
         passing.unwritten = passing.unwritten[-_MOST_UNWRITTEN_BYTES:] + _pack(
             reading, self._lasting.fixes
@@ -90,6 +92,7 @@ class Log:
             self.flush()
 
     def flush(self) -> None:
+        """Write the waiting records to flash. If that fails, they go on waiting."""
         storage, records = self._storage, self._passing.unwritten
         if not records:
             return
@@ -115,7 +118,7 @@ class Log:
             self._passing.unwritten = b""
 
     def oldest(self) -> int:
-        """The minute from which the log is complete."""
+        """Return the UTC minute from which the log is complete."""
         pages = self._pages()
         if pages and int(pages[0][len(PAGE) :]):
             for reading in self.between(0, 2**32):
@@ -123,13 +126,13 @@ class Log:
         return self._lasting.born
 
     def end(self) -> int:
-        """The minute at which the last reading ends; 0 if there is none."""
+        """Return the UTC minute at which the last reading ends, or 0 if there is none."""
         for reading in self._backwards():
             return reading[0] + interval_of(reading[3])
         return 0
 
     def repeats(self, most: int) -> int:
-        """How many of the last readings have one value; 0 if so few that it is usual."""
+        """Count the last readings that have one value, up to `most`; 0 if so few are usual."""
         count = value = 0
         for reading in self._backwards():
             if count == most or (count and reading[4] != value):
@@ -138,7 +141,7 @@ class Log:
         return count if count >= _FEWEST_REPEATS else 0
 
     def between(self, start: int, until: int) -> "Iterator[Reading]":
-        """The readings that start in these minutes, one for each interval."""
+        """Yield the readings that start in these UTC minutes, one for each interval."""
         held = None
         for data in self._blocks_from(start):
             for at in range(0, len(data) - RECORD_BYTES + 1, RECORD_BYTES):
@@ -170,7 +173,7 @@ class Log:
         passing.logged = self.end()
 
     def _lacking(self, page: str, size: int) -> bytes:
-        """A reset just after the last write leaves its records waiting too."""
+        """Return the waiting records that the page lacks; a reset may leave written ones."""
         records = self._passing.unwritten
         written = records.find(self._storage.read(page, size - RECORD_BYTES) or b"?")
         return records[written + RECORD_BYTES :] if written >= 0 else records
@@ -184,7 +187,7 @@ class Log:
         return bytes(page)
 
     def _stored(self, write: "Callable[[str, bytes], None]", name: str, data: bytes) -> bool:
-        """On a full disk, old readings make room for new ones."""
+        """Write a page, and return whether that worked. On a full disk, old pages make room."""
         pages = self._pages()
         while name in pages:
             try:
@@ -198,7 +201,7 @@ class Log:
         return False
 
     def _blocks_from(self, start: int) -> "Iterator[bytes]":
-        """From the block that holds this minute. Most reports want the last few records."""
+        """Yield the log from this minute's block, sought from the end, where reports start."""
         storage, pages = self._storage, self._pages()
         page, at, step = len(pages), 0, 2 * RECORD_BYTES
         while at or page:

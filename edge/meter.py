@@ -15,6 +15,8 @@ _JITTER_SECONDS = 2  # whole seconds and the time to boot
 
 
 class Meter:
+    """Takes a node's readings and calls its hook, by the settings of one release."""
+
     def __init__(
         self,
         release: Release,
@@ -37,6 +39,7 @@ class Meter:
         self._form |= WITHHELD * release.strategy.withholds
 
     def measure(self, now: int) -> None:
+        """Read the sensor at UTC second `now`, log a usable reading, and plan the next one."""
         state, settings = self._state, self._settings
         passing, seconds = state.passing, settings.interval_seconds
         # Reading clears the sensor, so a reset from here on must not pass for a whole interval.
@@ -62,7 +65,7 @@ class Meter:
             self.predict(start, value, abs(now - began - seconds) <= seconds // 10)
 
     def reschedule(self) -> None:
-        """The clock or the interval has changed, while the sensor has counted on."""
+        """Plan the next reading anew after a change of clock or interval; the sensor counts on."""
         passing, settings = self._state.passing, self._settings
         if passing.read_at:
             nearest = settings.start_before(passing.read_at + settings.interval_seconds // 2)
@@ -71,7 +74,11 @@ class Meter:
             passing.read_due = 0
 
     def predict(self, start: int, value: int | None = None, is_whole: bool = False) -> None:
-        """Call the hook for the interval that starts then. `value` is that of the one before."""
+        """Call the hook with a prediction for the interval that starts at UTC second `start`.
+
+        `value` is the reading before it, in steps. It corrects the prediction only if `is_whole`,
+        that is, if it covers a whole interval.
+        """
         site, settings, passing = self._site, self._settings, self._state.passing
         if not self._hook or (site.expert.week and not self._keeper.is_set()):
             return
@@ -103,6 +110,6 @@ class Meter:
             passing.report_due = passing.report_due or now + settings.delay_seconds
 
     def _free_from(self) -> int:
-        """The first interval that neither the log nor a report speaks of."""
+        """Return the start of the first interval that neither the log nor a report speaks of."""
         taken = 60 * max(self._state.passing.logged, self._state.lasting.told)
         return self._settings.start_before(taken + self._settings.interval_seconds - 1)

@@ -16,9 +16,17 @@ if TYPE_CHECKING:
 
 
 class Node:
-    """RAM is only a cache: a node built anew before every wake behaves the same.
+    """The program at one post: it measures, predicts, reports and takes new releases.
 
-    `link` is None on a board with no radio. `flashed` is a UTC time that has surely passed.
+    `key` is the secret that it shares with the coordinator. edge/parts.py describes the clock,
+    storage, link, sensor and hook; `link` is None on a board with no radio. `battery_mv` returns
+    millivolts, and `flashed` is a UTC second that has surely passed.
+
+    RAM is only a cache: a node built anew before every wake behaves the same.
+
+        node = Node(key, clock, storage, link, sensor)
+        while True:
+            time.sleep(node.wake())
     """
 
     # Is given the offer of an update, and says whether the node will restart for it.
@@ -85,7 +93,7 @@ class Node:
         return keeper.board_seconds(due - now) if due > now else 1
 
     def measure(self) -> int:
-        """If a reading is due. Returns the time."""
+        """Take a reading if one is due, and return the time in UTC seconds."""
         now = self.keeper.now()
         if self.meter and now >= self.state.passing.read_due:
             self.meter.measure(now)
@@ -96,12 +104,12 @@ class Node:
         self.state.passing.check_due = self.state.passing.retry_at = 0
 
     def count_reset(self) -> None:
-        """For the status. Only the board knows whether a start was meant."""
+        """Count an unplanned start for the status. Only the board knows if a start was meant."""
         self.state.lasting.resets += 1
         self.state.save()
 
     def take_time(self, utc: int) -> bool:
-        """Correct the clock, and the readings since it was last set. False if that cannot be."""
+        """Correct the clock, and the readings since it was set. False if `utc` cannot be right."""
         from edge.sync import take_time
 
         meter, release, was_set = self.meter, self.release, self.keeper.is_set()
@@ -123,7 +131,11 @@ class Node:
         site: str | None = None,
         street: str | None = None,
     ) -> tuple[float, float, float] | None:
-        """The mean and 90% interval for a place, now; None outside the node's cells."""
+        """Return the mean and 90% interval for a place now, from whichever expert covers it.
+
+        The arguments are those of `Expert.predict`. Return None outside the node's cells, with no
+        release, or if the model has time and the clock is not set.
+        """
         release = self.release
         if release is None or (release.site.expert.week and not self.keeper.is_set()):
             return None

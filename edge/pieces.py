@@ -22,7 +22,7 @@ _POLLS = 3  # the first only tells what is missing, and one may be lost
 
 
 class Pieces:
-    """One difference at a time. Its file is named by its label and size."""
+    """Collects one difference at a time, in a file that is named by its label and size."""
 
     def __init__(self, node: "Node") -> None:
         self._node, self._storage, self._lasting = node, node.storage, node.state.lasting
@@ -35,6 +35,7 @@ class Pieces:
                     self._missing = without(self._missing, offset, offset + len(data))
 
     def take(self, frame: bytes) -> None:
+        """Store the piece in this frame, unless its release is running or was refused for good."""
         if not (piece := differences.read_piece(frame)):
             return
         (label, size, offset, data), lasting, release = piece, self._lasting, self._node.release
@@ -80,7 +81,7 @@ class Pieces:
         self._name = b""
 
     def _rebuilt(self, _: object, running: Manifest | None) -> Manifest:
-        """Stores the release's experts. Raises Refused."""
+        """Store the release's experts, and return its manifest. Raises Refused."""
         signer = self._node.signer
         whole, label = bytearray(self._size), self._name
         for offset, data in self._stored():

@@ -25,15 +25,17 @@ _BLOCK_BYTES = 512
 
 
 def short_name(name: bytes) -> str:
+    """Return the start of a digest in hex, for use in a file's name."""
     return hexlify(name[:NAME_BYTES]).decode()
 
 
 def expert_file(name: bytes) -> str:
+    """Return the name of the file that holds the expert with this digest."""
     return EXPERT + short_name(name)
 
 
 def make_record(signer: Signer, manifest: Manifest, own_expert: bytes) -> bytes:
-    """The stored form of a release. Writing it is the switch."""
+    """Return a release in its signed, stored form. Writing that is what switches to it."""
     place = own_place(manifest, own_expert)
     body = bytes((_RECORD_VERSION,)) + pack_bytes(manifest.pack()) + pack_ints([len(place)] + place)
     return signer.sign(body, TAG_BYTES)
@@ -42,7 +44,10 @@ def make_record(signer: Signer, manifest: Manifest, own_expert: bytes) -> bytes:
 def read_record(
     storage: "Storage", signer: Signer, name: str
 ) -> tuple[Manifest, list[int], bytes] | None:
-    """The manifest, the node's place in its own expert, and the release's name."""
+    """Return a stored release's manifest, the node's place in its expert, and the release's name.
+
+    `name` is CURRENT or PREVIOUS. Return None if the record is missing or damaged.
+    """
     body = signer.verified(storage.read(name) or b"", TAG_BYTES)
     if not body or body[0] != _RECORD_VERSION:
         return None
@@ -52,6 +57,7 @@ def read_record(
 
 
 def stored_expert(storage: "Storage", name: bytes) -> bytes | None:
+    """Return the bytes of the expert with this digest, or None if they are missing or damaged."""
     blob = storage.read(expert_file(name))
     return blob if blob and digest(blob) == name else None
 
@@ -63,6 +69,8 @@ def _opened(blob: bytes) -> "Expert":
 
 
 class Release:
+    """A release as a node runs it: its settings, its strategy, and experts loaded on demand."""
+
     def __init__(
         self, storage: "Storage", manifest: Manifest, own: bytes, place: list[int], name: bytes
     ) -> None:
@@ -79,13 +87,13 @@ class Release:
 
     @classmethod
     def load(cls, storage: "Storage", signer: Signer, name: str) -> "Release | None":
-        """None if the record or the node's own expert is missing or damaged."""
+        """Open the release CURRENT or PREVIOUS; None if it or its own expert is lost or damaged."""
         record = read_record(storage, signer, name)
         own = stored_expert(storage, record[0].experts[0][0]) if record else None
         return cls(storage, record[0], own, record[1], record[2]) if record and own else None
 
     def is_whole(self) -> bool:
-        """In blocks, as this release's own expert already takes the heap."""
+        """Return whether every expert is intact. It reads in blocks, to spare the heap."""
         for name, size in self.manifest.experts:
             found = sha256()
             for at in range(0, size, _BLOCK_BYTES):
@@ -103,6 +111,7 @@ class Release:
         site: str | None,
         street: str | None,
     ) -> tuple[float, float, float] | None:
+        """Return the mean and 90% interval at a place and UTC second; None outside all cells."""
         key = (lat_e6, lon_e6, tuple(covariates), site, street)
         if key not in self._places:
             expert = self._covering(lat_e6, lon_e6)

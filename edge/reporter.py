@@ -18,9 +18,9 @@ _MOST_STRETCH, _MOST_SHIFT = 25, 100  # thousandths: a reading further off is ne
 def exact_frames(
     log: Log, start: int, until: int, limit: int, released_until: int = 0
 ) -> "Iterator[tuple[bytes, int]]":
-    """Frames that account for each of these minutes, each with the minute that it reaches.
+    """Yield frames that account for these UTC minutes, each with the minute that it reaches.
 
-    Withheld readings stay so, except those before `released_until`.
+    No frame is over `limit` bytes. Withheld readings stay so, except those before `released_until`.
     """
     frame, form_sent, reached = b"", 0, max(start, log.oldest())
     withheld_from = 0
@@ -51,7 +51,10 @@ def exact_frames(
 
 
 class Reporter:
-    """`lasting.told` moves on only once the link has taken a frame."""
+    """Hands the log to `send`, in frames of up to `limit` bytes.
+
+    `lasting.told`, the minute up to which all is reported, moves on only once a frame is taken.
+    """
 
     def __init__(
         self, log: Log, lasting: "Lasting", limit: int, send: "Callable[[bytes], object]"

@@ -16,7 +16,7 @@ _CACHED_INTERVALS = 2 if _IS_BOARD else 200
 
 
 def own_place(manifest: Manifest, blob: bytes) -> list[int]:
-    """The kernel sum at the node's position, by the plain path: exact on every board."""
+    """Return `Expert.place` for the node's position, by the plain path: exact on every board."""
     from edge.expert.decoder import Expert
 
     lat_e6, lon_e6 = manifest.position
@@ -24,6 +24,8 @@ def own_place(manifest: Manifest, blob: bytes) -> list[int]:
 
 
 class Site:
+    """The expert's values at the node's own position, fitted to its intervals and local time."""
+
     def __init__(self, manifest: Manifest, expert: "Forecast", place: list[int]) -> None:
         self.expert = expert
         self._settings = manifest.settings
@@ -35,12 +37,15 @@ class Site:
         self._scale: tuple[int, int] | None = None
 
     def local_time(self, utc: int) -> tuple[int, int]:
-        """The minute of the week, and the day since 1970."""
+        """Return the local minute of the week and the local day since 1970, for a UTC second."""
         minute = self._local(utc // 60)
         return (minute + EPOCH_MINUTE_OF_WEEK) % WEEK_MINUTES, minute // DAY_MINUTES
 
     def usual(self, minute: int) -> tuple[int, int]:
-        """The expert's value for the interval that starts then, in steps, and its root."""
+        """Return the expert's value for the interval that starts at this UTC minute.
+
+        It is a pair: the value in steps of the sensor's resolution, and its square root in 16ths.
+        """
         usual = self._usual.get(minute)
         if usual is None:
             if len(self._usual) >= _CACHED_INTERVALS:
@@ -50,7 +55,7 @@ class Site:
         return usual
 
     def prediction(self, utc: int, steps: int) -> tuple[float, float, float]:
-        """A value for the interval that starts then, with the expert's bounds around it."""
+        """Return `steps` as a mean with its 90% bounds, for the interval from this UTC second."""
         settings = self._settings
         mean = settings.units(steps)
         share = 1 if settings.is_level else settings.interval_minutes / settings.value_minutes
@@ -58,7 +63,7 @@ class Site:
         return mean, lower * share, upper * share
 
     def _steps(self, start: int) -> int:
-        """Counts add up over the interval, and levels average."""
+        """Return the value of the interval from this local minute: counts add, levels average."""
         settings, expert = self._settings, self.expert
         per_value, end = settings.value_minutes, start + settings.interval_minutes
         total, minute = 0, start
@@ -74,7 +79,7 @@ class Site:
         return (total * factor + divisor // 2) // divisor
 
     def _find_scale(self) -> tuple[int, int]:
-        """From the expert's units and minutes to the sensor's steps."""
+        """Return the fraction that turns the expert's units and minutes into the sensor's steps."""
         settings, exponent = self._settings, self.expert.exponent
         minutes = settings.interval_minutes if settings.is_level else settings.value_minutes
         self._scale = (

@@ -24,7 +24,7 @@ class _Fields:
         return data
 
     def load(self, reader: Reader) -> None:
-        """Raises ValueError, with nothing changed, if the bytes are cut or of another version."""
+        """Read the fields. Cut bytes or another version raise ValueError, and change nothing."""
         version, *values = struct.unpack(self._layout, reader.take(struct.calcsize(self._layout)))
         values += [reader.sized() for _ in self._blobs]
         if version != _VERSION:
@@ -55,7 +55,7 @@ class Passing(_Fields):
     _layout = "<B8q"
 
     def pack(self) -> bytes:
-        """Spelt out, as it runs twice at each wake."""
+        """Return the fields as bytes. They are spelt out, as this runs twice at each wake."""
         times = self.read_at, self.read_due, self.logged, self.check_due, self.report_due
         numbers = times + (self.retry_at, self.failures, self.carried)
         head = struct.pack(self._layout, _VERSION, *numbers)
@@ -96,6 +96,8 @@ class Lasting(_Fields):
 
 
 class State:
+    """A node's passing and lasting fields. `was_off` tells that the passing ones were lost."""
+
     def __init__(self, storage: "Storage") -> None:
         self._storage = storage
         self.urgent_readings = 0  # for whoever watches the node; it is not stored
@@ -120,6 +122,7 @@ class State:
         self._storage.remember(self.passing.pack() + self._packed)
 
     def save(self) -> None:
+        """Keep both parts through sleep, and write the lasting part to flash if it has changed."""
         before, self._packed = self._packed, self.lasting.pack()
         self.remember()
         if self._packed != before:

@@ -19,7 +19,7 @@ _LEAST_DOUBT_PPM = 2000  # however steady an RC oscillator has been, the weather
 
 
 class Fix:
-    """The node's clock showed `until` when the time was `error` seconds later.
+    """A correction of past times: the clock showed `until` when it was `error` seconds later.
 
     If it ran on from `since`, the error grew evenly. If it started anew at `restarted`, all after
     that has the whole error, and what came before only makes room.
@@ -33,6 +33,7 @@ class Fix:
         ]  # minutes: readings from `first` move, not below `floor`
 
     def true_time(self, utc: int) -> int:
+        """Return the true UTC second at which the node's clock showed this one."""
         if self.restarted and utc >= self.restarted:
             return utc + self.error
         if utc <= self.since:
@@ -43,6 +44,7 @@ class Fix:
         return utc + error * (utc - self.since) // max(end - self.since, 1)
 
     def moved(self, reading: "Reading") -> "Reading":
+        """Return the reading with its interval, shift and length as they truly were."""
         minute, shift, length, form, value = reading
         minutes = interval_of(form)
         seconds = 60 * minutes
@@ -66,7 +68,10 @@ class Fix:
 
 
 def take_time(utc: int, keeper: Timekeeper, state: "State", log: Log, interval: int) -> bool:
-    """False if the time cannot be right. `interval` is the length of one, in seconds."""
+    """Set the clock to `utc` and redate the log, or return False if that time cannot be right.
+
+    `interval` is the seconds between readings.
+    """
     lasting, board = state.lasting, keeper.board
     now = keeper.now()
     error, passed = utc - now, now - lasting.synced
@@ -112,7 +117,7 @@ def take_time(utc: int, keeper: Timekeeper, state: "State", log: Log, interval: 
 
 
 def finish_fix(state: "State", log: Log) -> None:
-    """The fix is saved before it is applied, so that a power cut only delays it."""
+    """Apply the saved correction to the log. As it is saved first, a power cut only delays it."""
     lasting = state.lasting
     if lasting.fix:
         fix = Fix(Reader(lasting.fix).integers(7))

@@ -28,11 +28,14 @@ _TRIES = 3
 
 
 class Refused(Exception):
+    """The node will not run a release. `reason` is a refusal of edge/protocol/reports.py."""
+
     def __init__(self, reason: int) -> None:
         self.reason = reason
 
 
 def write(put: "Callable[[str, bytes], None]", name: str, data: bytes) -> None:
+    """Store data by `put`, a storage's `write` or `append`. A failure refuses the release."""
     try:
         put(name, data)
     except OSError:
@@ -44,7 +47,10 @@ def switch_to(
     exchange: "Callable[[bytes], bytes | None]",
     obtain: "Callable[[Update, Manifest | None], Manifest]",
 ) -> None:
-    """`obtain` is given the running release's manifest. A refusal is noted in the node's state."""
+    """Obtain a release, check it and run it. A refusal is noted in the node's state.
+
+    `obtain` is given the running release's manifest, and returns the new one.
+    """
     running = node.release.manifest if node.release else None
     node.release = node.meter = None  # the heap may not hold both releases
     node.state.lasting.refusal = reports.NONE
@@ -62,6 +68,8 @@ def switch_to(
 
 
 class Update:
+    """The steps of taking a release: fetch its manifest, check it, and switch."""
+
     def __init__(
         self, storage: "Storage", signer: Signer, exchange: "Callable[[bytes], bytes | None]"
     ) -> None:
@@ -70,7 +78,7 @@ class Update:
         self._exchange = exchange
 
     def manifest(self, name: bytes, size: int) -> Manifest:
-        """Of the release on offer. Raises Refused or OSError."""
+        """Fetch and verify the manifest of the release on offer. Raises Refused or OSError."""
         if not 0 < size <= MAX_BYTES:
             raise Refused(reports.INCOMPLETE)
         body = self._signer.verified(self._download(name, size), TAG_BYTES)
@@ -83,7 +91,7 @@ class Update:
             raise Refused(reports.UNKNOWN_FORMAT)
 
     def check(self, manifest: Manifest) -> None:
-        """Fetches the experts that storage lacks. Raises Refused or OSError."""
+        """Fetch missing experts, and see that the release can run. Raises Refused or OSError."""
         try:
             strategy_class(manifest.settings.strategy)
         except ValueError:
@@ -110,6 +118,7 @@ class Update:
                 raise Refused(reports.SELF_CHECK)
 
     def switch(self, manifest: Manifest, running: int) -> None:
+        """Make a checked release the current one, and keep release `running` to fall back on."""
         storage = self._storage
         record = make_record(
             self._signer, manifest, stored_expert(storage, manifest.experts[0][0]) or b""
@@ -131,7 +140,7 @@ class Update:
         return blob
 
     def _download(self, name: bytes, size: int) -> bytes:
-        """Each chunk is stored as it comes, so that a broken transfer resumes."""
+        """Fetch a file. Each chunk is stored as it comes, so that a broken transfer resumes."""
         partial = PARTIAL + short_name(name)
         have, tries = self._storage.size(partial), 0
         while have < size:

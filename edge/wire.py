@@ -10,6 +10,7 @@ _MAX_INT_BITS = 70
 
 
 def pack_ints(values: "Iterable[int]") -> bytes:
+    """Return integers as zigzag varints, in which -64 to 63 take one byte."""
     out = bytearray()
     for value in values:
         rest = value * 2 if value >= 0 else -value * 2 - 1
@@ -21,6 +22,7 @@ def pack_ints(values: "Iterable[int]") -> bytes:
 
 
 def pack_bytes(data: bytes) -> bytes:
+    """Return the data after its length, as `Reader.sized` reads it."""
     if not data:
         return b"\0"
     size = len(data)
@@ -36,9 +38,11 @@ class Reader:
         self.at = start
 
     def more(self) -> bool:
+        """Return whether any bytes are left."""
         return self.at < self._size
 
     def take(self, size: int) -> bytes:
+        """Read the next `size` bytes as they are."""
         end = self.at + size
         if size < 0 or end > self._size:
             raise ValueError("cut short")
@@ -47,6 +51,7 @@ class Reader:
         return chunk
 
     def integer(self) -> int:
+        """Read one zigzag varint."""
         at = self.at
         if at < self._size and (byte := self._data[at]) < 128:
             self.at = at + 1
@@ -54,6 +59,7 @@ class Reader:
         return self.integers(1)[0]
 
     def integers(self, count: int) -> list[int]:
+        """Read so many zigzag varints."""
         data, at, values = self._data, self.at, []
         try:
             while count > 0:
@@ -74,14 +80,17 @@ class Reader:
         return values
 
     def sized(self) -> bytes:
+        """Read a length, and then so many bytes."""
         return self.take(self.integer())
 
     def floats(self, count: int) -> tuple[float, ...]:
+        """Read so many floats of 32 bits."""
         return struct.unpack("<%df" % count, self.take(4 * count))
 
     def shorts(self, count: int) -> tuple[int, ...]:
+        """Read so many unsigned integers of 16 bits."""
         return struct.unpack("<%dH" % count, self.take(2 * count))
 
     def keys(self, count: int) -> dict[int, int]:
-        """The place of each u32."""
+        """Read so many keys of 32 bits, and return the index of each by its key."""
         return dict(zip(struct.unpack("<%dI" % count, self.take(4 * count)), range(count)))

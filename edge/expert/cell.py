@@ -18,9 +18,11 @@ class Cell:
         self.edges = [reader.integers(3) for _ in range(count)]
 
     def east(self, lon_e6: int) -> int:
+        """Return how far east of the reference point a longitude is, in millionths of a degree."""
         return lon_e6 - self.lon_e6 + (FULL_CIRCLE_E6 if lon_e6 < self.seam_e6 else 0)
 
     def holds(self, north: int, east: int) -> bool:
+        """Return whether a point so far from the reference point is in the cell or on its edge."""
         for a, b, c in self.edges:  # noqa: SIM110 (a generator would allocate)
             if a * north + b * east + c < 0:
                 return False

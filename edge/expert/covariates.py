@@ -19,11 +19,12 @@ if TYPE_CHECKING:
 
 
 def name_key(name: str) -> int:
-    """What an expert stores in place of the name of a class or a site."""
+    """Return the 30-bit hash that an expert stores in place of a class's or a site's name."""
     return crc32(name.encode()) & 0x3FFFFFFF
 
 
 def look_up(table: "Sequence[int]", level: int) -> int:
+    """Return the table's value at a level, interpolating if that lies between two entries."""
     index, fraction = level >> FRACTION_BITS, level & FRACTION
     if not fraction:
         return table[index]
@@ -31,7 +32,10 @@ def look_up(table: "Sequence[int]", level: int) -> int:
 
 
 class Covariate:
-    """Tables have an entry for each class or knot, then one for no number or a new class."""
+    """One property of a road, such as its class or its lanes, as an expert knows it.
+
+    Its tables have an entry for each class or knot, then one for no number or a new class.
+    """
 
     def __init__(self, reader: Reader) -> None:
         kind, self.count = reader.integers(2)
@@ -43,6 +47,7 @@ class Covariate:
         self._levels: dict[object, int] = {}
 
     def level(self, value: "str | float | None") -> int:
+        """Return the place of a class or number in the tables, in 16,384ths of an entry."""
         knots = self.knots
         if not knots:
             level = self._levels.get(value)
@@ -62,7 +67,7 @@ class Covariate:
         return (self.count - 1) << FRACTION_BITS
 
     def entries(self) -> dict[int, int]:
-        """By a class's key. Yes and no are understood however the counts spelt them."""
+        """Return each class's entry by its key, with every usual spelling of yes and no."""
         if self._entries is None:
             self._entries = classes = self.classes
             for words in (_YES, _NO) if 0 < len(classes) <= _YES_OR_NO_CLASSES else ():

@@ -48,9 +48,15 @@ _NO_LEVELS: list[int] = []
 
 
 class Expert(Forecast):
-    """One leaf of a model. `backend` is "viper", "ulab" or "plain"; the fastest by default.
+    """Predicts for one cell of the map, from a file that `leafcast export` writes.
 
-    `trusted` skips the self-check, for bytes that have passed it on this board before.
+    `blob` is the file's bytes; damaged ones are a ValueError. `backend` is "viper", "ulab" or
+    "plain", and the fastest by default. `trusted` skips the self-check, for bytes that have passed
+    it on this board before.
+
+        expert = Expert(open("0.expert", "rb").read())
+        if expert.covers(51_507_400, -127_800):
+            mean, lower, upper = expert.predict(51_507_400, -127_800)
     """
 
     def __init__(self, blob: bytes, backend: str | None = None, trusted: bool = False) -> None:
@@ -88,6 +94,7 @@ class Expert(Forecast):
         return True
 
     def covers(self, lat_e6: int, lon_e6: int) -> bool:
+        """Return whether a position, in millionths of a degree, is in this expert's cell."""
         cell = self.cell
         return cell.holds(lat_e6 - cell.lat_e6, cell.east(lon_e6))
 
@@ -101,9 +108,14 @@ class Expert(Forecast):
         day: int | None = None,
         street: str | None = None,
     ) -> tuple[float, float, float]:
-        """Return the mean and the 90% interval. A position outside the cell is a ValueError.
+        """Return the mean and the 90% bounds, in the counts' unit. Outside the cell: ValueError.
 
-        `day` counts local days from 1970. Without it, an ordinary day after the counts is meant.
+        lat_e6, lon_e6: the position, in whole millionths of a degree.
+        minute_of_week: local minutes from Monday 0:00. A model with time needs it.
+        covariates: such as ("primary", 2), in the order of `leafcast info`. None is a missing one.
+        site: a counted site's sensor_id, to use its own week.
+        day: local days since 1970. Without it, an ordinary day just after the counts is meant.
+        street: the road's name.
         """
         if self._may_plan and self.prepare():
             return Expert.predict(
@@ -133,7 +145,10 @@ class Expert(Forecast):
         day: int | None = None,
         street: str | None = None,
     ) -> None:
-        """As `predict`, but into the first three places of `out`, in whole multiples of `unit`."""
+        """Put the answer of `predict` into `out`, in whole multiples of `self.unit`.
+
+        `out` is such as `array("i", [0, 0, 0])`. Where `prepare` gives True, this needs no heap.
+        """
         if self._may_plan and self.prepare():
             query = lat_e6, lon_e6, minute_of_week, covariates, site, day, street
             Expert.predict_into(self, out, *query)
@@ -146,7 +161,7 @@ class Expert(Forecast):
             out[i] = units
 
     def prepare(self) -> bool:
-        """Load the machine code, as the first prediction would. False if there is none for this.
+        """Load the machine code, as the first prediction would, and return whether it is in use.
 
         A board that is short of heap does without, and only its kernel sum is quick.
         """
@@ -164,7 +179,7 @@ class Expert(Forecast):
     def levels(
         self, covariates: "Sequence[str | float | None]", street: str | None = None
     ) -> list[int]:
-        """A level for each covariate, and then the street's key if it has a name."""
+        """Return each covariate's place in its tables, and then the street's key if it has one."""
         own, given = self.covariates, len(covariates)
         if given != len(own) and not (own[given:] and all(c.is_optional for c in own[given:])):
             raise ValueError("this expert needs %d covariates" % len(own))
@@ -176,7 +191,10 @@ class Expert(Forecast):
         return levels
 
     def place(self, lat_e6: int, lon_e6: int, levels: list[int], site: str | None) -> list[int]:
-        """All that does not depend on time: the site's row + 1 or 0, a width, and weights."""
+        """Work out all that does not depend on time, for `predict_at` to use again and again.
+
+        The list holds the site's row + 1 or 0, the interval's width, and the week's weights.
+        """
         week = self.week
         row = week.site_row(site, lat_e6, lon_e6) if week else -1
         if week and row >= 0:

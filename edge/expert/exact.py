@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def correlation(kernel: str, r: "Any", exp: "Callable[[Any], Any]" = math.exp) -> "Any":
-    """The kernel at `r` length scales. With numpy's `exp` it takes arrays."""
+    """Return the kernel's value at `r` length scales. With numpy's `exp` it takes arrays."""
     if kernel == "rbf":
         return exp(-0.5 * r * r)
     if kernel == "matern12":
@@ -30,7 +30,7 @@ def correlation(kernel: str, r: "Any", exp: "Callable[[Any], Any]" = math.exp) -
 
 
 class ExactField:
-    """value = centre + sum of weight * kernel, in floats."""
+    """A Gaussian process in floats: its value is centre + the sum of weight * kernel."""
 
     def __init__(self, reader: Reader) -> None:
         kernel, self.step, count = reader.integers(3)
@@ -51,9 +51,11 @@ class ExactField:
         self.nearest = 0
 
     def passes_check(self) -> bool:
+        """Return whether this machine gets the stored value at the cell's reference point."""
         return abs(self.value(0, 0, []) - self._check) <= self._slack
 
     def value(self, north: int, east: int, levels: list[int], terms: int = 0) -> float:
+        """Return the value at millionths of a degree from the reference point; set `nearest`."""
         total, nearest = 0.0, FAR * self.step
         for at in range(0, len(self.points), POINT_BYTES):
             point_north, point_east, weight = struct.unpack_from(POINT_FORMAT, self.points, at)

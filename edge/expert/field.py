@@ -13,7 +13,7 @@ _CHECK_SLACK = 8  # of 16,384 to a standard deviation; only ulab's float32 needs
 
 
 class Field:
-    """value = centre + gain * (base + offsets + terms + kernel sum), all in integers."""
+    """A field in integers: its value is centre + gain * (base + offsets + terms + kernel sum)."""
 
     def __init__(self, reader: Reader, covariates: list[Covariate], backend: str) -> None:
         self.lat_step, self.lon_step, self.centre, self.gain = reader.integers(4)
@@ -39,10 +39,12 @@ class Field:
         self.nearest = 0
 
     def passes_check(self) -> bool:
+        """Return whether this machine gets the stored kernel sum at a fixed point."""
         total = self._sum.total(CHECK_X, CHECK_Y, CHECK_TAG)
         return abs(total - self._check) >> self.shift <= _CHECK_SLACK
 
     def value(self, north: int, east: int, levels: list[int], terms: int = 0) -> int:
+        """Return the value at millionths of a degree from the reference point; set `nearest`."""
         # Each call costs an RP2040 some 50 microseconds, so this path makes few.
         x, y = east // self.lon_step, north // self.lat_step
         if not (-QUERY_REACH <= x <= QUERY_REACH and -QUERY_REACH <= y <= QUERY_REACH):

@@ -62,7 +62,7 @@ class Forecast:
             raise ValueError("damaged")
 
     def _read_section(self, tag: int, reader: Reader) -> bool:
-        """False if some of it is left. Boards load only the code that their experts use."""
+        """Read a section, and return whether it is all read. Only the code that it uses loads."""
         if tag == COVARIATES:
             self.exponent = reader.integer()
             if abs(self.exponent) > 100:
@@ -96,7 +96,7 @@ class Forecast:
         day: int | None = None,
         usual: dict[int, int] | None = None,
     ) -> int:
-        """The mean in units of 2**exponent. `usual` keeps this place's week between calls."""
+        """Return the mean in multiples of `unit`. `usual` caches this place's week across calls."""
         week, timing = self.week, self.timing
         if not week:
             return place[2]
@@ -118,13 +118,14 @@ class Forecast:
     def predict_at(
         self, place: list[int], minute_of_week: int, day: int | None = None
     ) -> tuple[float, float, float]:
+        """Return the mean and the 90% bounds at a local time, for a result of `Expert.place`."""
         mean = self.units_at(place, minute_of_week, day) * self.unit
         return self.around(mean, place, minute_of_week, day)
 
     def around(
         self, mean: float, place: list[int], minute_of_week: int, day: int | None = None
     ) -> tuple[float, float, float]:
-        """A mean with the interval that it has at this place and time."""
+        """Return a given mean, with the 90% bounds that it has at this place and time."""
         week, timing = self.week, self.timing
         width = place[1] * week.widening(minute_of_week) if week and week.unseen else place[1]
         interval = week.site_interval if week and place[0] else self.interval

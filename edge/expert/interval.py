@@ -19,6 +19,7 @@ class Interval:
         self.is_of_roots = False
 
     def around(self, mean: float, width: float) -> tuple[float, float, float]:
+        """Return the mean and its lower and upper bound, none below 0 if values never are."""
         if self.is_of_roots:
             return self._around_root(mean if mean > 0 else 0.0, width)
         if mean > 0:
@@ -31,7 +32,7 @@ class Interval:
     def doubted(
         self, mean: float, width: float, less: float, more: float
     ) -> tuple[float, float, float]:
-        """With a further reach on each side, in quadrature."""
+        """Do as `around`, but add `less` below and `more` above, in quadrature."""
         if mean > 0:
             width *= 1 + self.slope * mean
         elif self.non_negative:
@@ -53,6 +54,7 @@ class Interval:
 
 
 def spread_at(spread: tuple[int, ...], nearest: int) -> int:
+    """Return the interval's width at `nearest` grid steps from the nearest support point."""
     i = 1
     while nearest > SPREAD_KNOTS[i]:
         i += 1

@@ -14,12 +14,14 @@ _STREET_KEYS = (1 << 24) - FIRST_STREET
 
 
 def street_key(name: "str | None") -> int:
-    """0 for no name. Only ASCII loses its case, as that is all that a board knows."""
+    """Return a street's 24-bit key, or 0 for no name. Only ASCII loses its case, as on a board."""
     plain = name.encode().strip().lower() if isinstance(name, str) else b""
     return FIRST_STREET + crc32(plain) % _STREET_KEYS if plain else 0
 
 
 class Terms:
+    """A weight for each known street, and for pairs of covariates' entries, by their keys."""
+
     street_key = staticmethod(street_key)
 
     def __init__(self, reader: Reader, starts: list[int]) -> None:
@@ -36,11 +38,12 @@ class Terms:
         self._entries = [0] * len(starts)
 
     def widened(self, width: int, levels: list[int]) -> int:
+        """Return the interval's width, widened unless the query's street has a term."""
         is_known = len(levels) > len(self.starts) and levels[-1] in self.weights
         return width if is_known else width * self.widening >> WIDENING_BITS
 
     def total(self, levels: list[int]) -> int:
-        """`levels` may end in a street's key."""
+        """Return the sum of the terms that apply to `levels`, which may end in a street's key."""
         weights, entries = self.weights, self._entries
         count = len(entries)
         total = weights.get(levels[count], 0) if len(levels) > count and levels[count] else 0

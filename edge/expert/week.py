@@ -11,12 +11,12 @@ UNSEEN_WIDENING = 4
 
 
 def position_name(lat_e6: int, lon_e6: int) -> str:
-    """The name of a site in counts that have no sensor_id."""
+    """Return the name that a site has in counts with no sensor_id."""
     return "%d,%d" % (lat_e6, lon_e6)
 
 
 class Week:
-    """value = the sum of weight * profile(time).
+    """The usual week, in which a place's value is the sum of weight * profile(time).
 
     Profiles have a knot for every `stride` intervals, and are straight between knots.
     """
@@ -37,17 +37,19 @@ class Week:
             raise ValueError("damaged")
 
     def site_row(self, site: str | None, lat_e6: int, lon_e6: int) -> int:
-        """The site's row in this expert, or -1."""
+        """Return a counted site's row in this expert, or -1 for any other place."""
         from edge.expert.covariates import name_key  # a wake does without that module
 
         name = position_name(lat_e6, lon_e6) if self.by_position else site
         return -1 if name is None else self.sites.get(name_key(str(name).strip()), -1)
 
     def weights_of(self, row: int) -> list[int]:
+        """Return the weight that the site in this row gives each profile."""
         start = row * self.profile_count
         return [self.site_weights[start + i] << self.site_shift for i in range(self.profile_count)]
 
     def value(self, weights: list[int], minute_of_week: int) -> int:
+        """Return the usual value, in the expert's units, of a place with these weights."""
         span = 2 * self.stride
         # In half intervals, counted from the middle of the first knot.
         place = 2 * (minute_of_week // self.interval_minutes) + 1 - self.stride
@@ -58,6 +60,7 @@ class Week:
         return total
 
     def widening(self, minute_of_week: int) -> int:
+        """Return the factor on the interval's width: above 1 at times that were never counted."""
         knot = minute_of_week // (self.interval_minutes * self.stride) % self.knots
         return UNSEEN_WIDENING if self.unseen and self.unseen[knot >> 3] >> (knot & 7) & 1 else 1
 

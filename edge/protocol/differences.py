@@ -17,16 +17,17 @@ WANT_LAYOUT = "<BH4H"  # kind, the label's end, and the first two stretches that
 
 
 def tag(signer: Signer, body: "bytes | memoryview") -> bytes:
-    """Of the digest, as a board has no heap for a second copy of the body."""
+    """Return a difference's signature. It signs the digest, as a board has no heap for a copy."""
     return signer.tag(b"difference" + digest(body), TAG_BYTES)
 
 
 def piece_head(label: bytes, size: int, offset: int) -> bytes:
+    """Return the bytes before a piece's data, at `offset` in a difference of `size` bytes."""
     return bytes((replies.PIECE,)) + label + pack_ints((size, offset))
 
 
 def read_piece(frame: bytes) -> tuple[bytes, int, int, bytes] | None:
-    """The label, the whole's size, the offset and the data."""
+    """Return a piece's label, the whole's size, its offset and its data; None if malformed."""
     reader = Reader(frame, 1)
     try:
         label, size, offset = reader.take(LABEL_BYTES), reader.integer(), reader.integer()
@@ -41,21 +42,27 @@ def read_piece(frame: bytes) -> tuple[bytes, int, int, bytes] | None:
 
 
 def short_label(label: bytes) -> int:
+    """Return a label's last two bytes as a number, by which a request names its difference."""
     return label[-2] | label[-1] << 8
 
 
 def want_piece(label: bytes, missing: list[tuple[int, int]]) -> bytes:
+    """Return the frame that asks for the first two missing stretches of a difference."""
     first, second = (missing + [(0, 0)])[:2]
     return struct.pack(WANT_LAYOUT, reports.WANT_PIECE, short_label(label), *(first + second))
 
 
 def without(spans: list[tuple[int, int]], start: int, until: int) -> list[tuple[int, int]]:
+    """Return the (start, until) spans with this one cut out of them."""
     parts = [each for a, b in spans for each in ((a, min(b, start)), (max(a, until), b))]
     return [(a, b) for a, b in parts if a < b]
 
 
 def edited(old: bytes, reader: Reader) -> bytearray:
-    """Each edit moves on, and overwrites bytes a `stride` apart, or replaces -`stride` of them."""
+    """Return `old` with the reader's edits applied. One that does not fit is a ValueError.
+
+    Each edit moves on, and overwrites bytes a `stride` apart, or replaces -`stride` of them.
+    """
     data, at = bytearray(old), 0
     for _ in range(reader.integer()):
         at, stride, new = at + reader.integer(), reader.integer(), reader.sized()

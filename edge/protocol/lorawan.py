@@ -32,19 +32,26 @@ _SECONDS_TO_A_JOINING_MS = 12  # LoRaWAN allows 8.7 s of joins a day, once the f
 
 
 def port_of(board: int) -> int:
-    """A frame's port tells which of a node's boards it belongs to, and takes none of its bytes."""
+    """Return a board's LoRaWAN port, which tells a node's boards apart at no cost in bytes."""
     return 1 + board % PORTS
 
 
 def air_us(size: int, factor: int, khz: int = 125, coding: int = 5) -> int:
-    """Semtech AN1200.13, with 8 preamble symbols, a header and a CRC; the rate is 4/`coding`."""
+    """Return the microseconds on the air of `size` bytes, at a spreading factor and bandwidth.
+
+    It follows Semtech AN1200.13, with 8 preamble symbols, a header, a CRC and the rate 4/`coding`.
+    """
     per_block = 4 * (factor - 2 * (factor >= 11 and khz == 125))
     blocks = max(-(-(8 * size - 4 * factor + 44) // per_block), 0)
     return ((81 + 4 * blocks * coding) * 250 << factor) // khz
 
 
 class Lorawan:
-    """`rates` has (spreading factor, kHz, bytes) for each data rate; joins try `join_rates`."""
+    """A link that keeps within `daily_ms` of air time a day.
+
+    `board` is its number and whether it is a rehearsal. `rates` has (spreading factor, kHz, bytes)
+    for each data rate, and joins try those of `join_rates` in turn.
+    """
 
     is_metered = True
 
@@ -69,6 +76,7 @@ class Lorawan:
     def open(
         self, memory: bytes, now: "Callable[[], int]", meanwhile: "Callable[[], object]"
     ) -> None:
+        """Wake the modem, join if there is no session, and learn how long a frame may be."""
         self._now, self._meanwhile = now, meanwhile
         self._is_opened = False
         self._replies: list[bytes] = []
@@ -80,7 +88,7 @@ class Lorawan:
         self._learn_rate()
 
     def time(self, spare_seconds: int) -> int | None:
-        """The answer is a downlink, so it is asked for only as often as the clock needs it."""
+        """Ask the network for UTC seconds, but only if the clock needs it: it costs a downlink."""
         now = self._now()
         least = max(spare_seconds, back_off(min(max(self._misses, self._doubts), 8)))
         if not self._has_joined and abs(now - self._timed_at) < least:
@@ -95,6 +103,7 @@ class Lorawan:
         return utc
 
     def exchange(self, frame: bytes) -> bytes | None:
+        """Send the frame, unless it is a needless request; return the oldest unread downlink."""
         if frame[0] != reports.WANT_ASK and not (
             frame[0] == reports.WANT_OFFER and self._is_opened
         ):
@@ -102,19 +111,21 @@ class Lorawan:
         return self._replies.pop(0) if self._replies else None
 
     def spent(self) -> int:
+        """Return the percentage of the daily air time that the last 26 hours have used."""
         return 100 * sum(self._ledger()) // self._daily_ms
 
     def flush(self) -> None:
-        pass
+        """Do nothing, as every frame leaves at once."""
 
     def memory(self) -> bytes:
+        """Return the state of joining and of asking the time, and the air time by the hour."""
         joining = [self._must_join, self._has_joined, self._failed_joins, self._tried_at]
         return pack_ints(
             joining + [self._timed_at, self._misses, self._doubts, self._hour] + self._air_ms
         )
 
     def close(self) -> None:
-        pass
+        """Do nothing, as the modem goes to sleep by itself."""
 
     def _recall(self, memory: bytes) -> None:
         numbers = Reader(memory).integers(8 + _HOURS)
@@ -123,7 +134,7 @@ class Lorawan:
         self._doubts, self._hour, self._air_ms = numbers[6], numbers[7], numbers[8:]
 
     def _send(self, frame: bytes | None) -> None:
-        """None sends the card, with a request for the time."""
+        """Send a frame, or for None the card with a request for the time."""
         modem, port, waited, refusals = self._modem, port_of(self._board), 0, 0
         while waited < _LONGEST_WAIT_SECONDS and refusals < 3:
             data = frame or self._card()
@@ -153,7 +164,7 @@ class Lorawan:
         return struct.pack(CARD_LAYOUT, reports.WANT_TIME, self._board, flags)
 
     def _join(self) -> None:
-        """One try. The node's back-off spaces the next."""
+        """Try once to join. The node's back-off spaces the next try."""
         self._must_join, now = True, self._now()
         rate = self._join_rates[self._failed_joins % len(self._join_rates)]
         pause = air_us(JOIN_BYTES, *self._rates[rate][:2]) // 1000 * _SECONDS_TO_A_JOINING_MS
@@ -182,7 +193,7 @@ class Lorawan:
         return cost
 
     def _ledger(self) -> list[int]:
-        """Milliseconds on the air, by the hour up to this one."""
+        """Return the milliseconds on the air, by the hour up to this one."""
         hour = self._now() // HOUR_SECONDS
         if passed := max(min(hour - self._hour, _HOURS), 0):
             self._air_ms = self._air_ms[passed:] + [0] * passed

@@ -30,10 +30,12 @@ SHARED = "@files/"  # beside the nodes' topics, for all to read; no node's name 
 
 
 def letter_topic(board: int, place: int | None = None) -> str:
+    """Return the topic of a board's open letter, or of the one at a place in its ring."""
     return "mail/%d/%s" % (board, "open" if place is None else place)
 
 
 def reply_topic(request: bytes, board: int) -> str:
+    """Return the topic on which the reply to a request waits."""
     if request[0] == reports.WANT_OFFER:
         return "down/release"
     if request[0] == reports.WANT_ASK:
@@ -61,16 +63,20 @@ class Mailbox:
         self._frames = self._last = b""  # of the open letter
 
     def publish(self, topic: str, payload: bytes) -> None:
-        """Retained; returns once the broker has acknowledged it."""
+        """Leave a retained message, and return once the broker has acknowledged it."""
         raise NotImplementedError
 
     def retained(self, topic: str, limit: int) -> bytes | None:
-        """None if there is none, or it is too long. The card is on the broker by then."""
+        """Return a topic's retained message; None if there is none, or it is over `limit` bytes.
+
+        The card is on the broker by the time that this is called.
+        """
         raise NotImplementedError
 
     def open(
         self, memory: bytes, now: "Callable[[], int]", meanwhile: "Callable[[], object]"
     ) -> None:
+        """Take up the open letter where the last contact left it."""
         self._now = now
         self._carded, self._unsent = False, True
         if memory:
@@ -82,6 +88,7 @@ class Mailbox:
             )
 
     def exchange(self, frame: bytes) -> bytes | None:
+        """Return the retained reply to a request; add any other frame to the open letter."""
         if frame[0] in reports.REQUESTS:
             if not self._carded:
                 card = struct.pack(CARD_LAYOUT, *((CARD,) + self._board))
@@ -101,14 +108,17 @@ class Mailbox:
         return None
 
     def spent(self) -> int:
+        """Return 0, as a broker has no allowance."""
         return 0
 
     def flush(self) -> None:
+        """Publish the open letter, unless this contact has done so since its last frame."""
         if self._unsent and self._last:
             self._post(None)
             self._unsent = False
 
     def memory(self) -> bytes:
+        """Return the open letter's number and frames."""
         return struct.pack("<H", self._number) + pack_bytes(self._frames) + pack_bytes(self._last)
 
     def _post(self, place: int | None) -> None:

@@ -11,6 +11,12 @@ MAX_EXPERT_BYTES = 16384
 
 
 class Settings:
+    """How a node measures and reports under one release.
+
+    A reading is a whole number of steps, each 10**-decimals of the quantity's unit. It is a count,
+    which adds up over an interval, or with `is_level` a level, such as a speed.
+    """
+
     def __init__(
         self,
         strategy: str,
@@ -35,6 +41,7 @@ class Settings:
         self.interval_seconds = 60 * interval_minutes
 
     def pack(self) -> bytes:
+        """Return the settings as a manifest holds them."""
         return pack_bytes(self.strategy.encode()) + pack_ints(
             (
                 self.tolerance,
@@ -49,20 +56,25 @@ class Settings:
         )
 
     def start_before(self, utc: int) -> int:
-        """The start of the interval that holds this time."""
+        """Return the start of the interval that holds this time, both in UTC seconds."""
         return utc - (utc + self.phase_seconds) % self.interval_seconds
 
     def steps(self, units: float) -> int:
+        """Convert a reading in the quantity's unit to the nearest whole number of steps."""
         decimals = self.decimals
         return int(round(units * 10**decimals if decimals >= 0 else units / 10**-decimals))  # noqa: RUF046
 
     def units(self, steps: int) -> float:
+        """Convert steps to the quantity's unit; the result is an int unless there are decimals."""
         decimals = self.decimals
         return float(steps / 10**decimals) if decimals > 0 else int(steps * 10**-decimals)
 
 
 class Manifest:
-    """The first expert is that of the cell that the node stands in."""
+    """What a release tells one node: its settings, its place, and which experts to hold.
+
+    The first expert is that of the cell that the node stands in.
+    """
 
     def __init__(
         self,
@@ -84,15 +96,16 @@ class Manifest:
         self.experts = experts  # digest and size
 
     def name(self) -> bytes:
-        """Unlike its number, which a restored backup may give out again, this tells its content."""
+        """Return a hash of the content. A restored backup may reuse a number, but not this."""
         return name_of(self.pack())
 
     def pack(self) -> bytes:
+        """Return the manifest's bytes, not yet signed."""
         parts = [self.head(), pack_ints((len(self.experts),))]
         return b"".join(parts + [name + pack_ints((size,)) for name, size in self.experts])
 
     def head(self) -> bytes:
-        """All but the experts."""
+        """Return the manifest's bytes up to its list of experts."""
         parts = [
             bytes((KIND,)),
             pack_ints((self.number,)),
@@ -106,6 +119,7 @@ class Manifest:
 
     @classmethod
     def parse(cls, body: bytes) -> "Manifest":
+        """Read what `pack` wrote. Cut bytes or another version are a ValueError."""
         if body[0] != KIND:
             raise ValueError("unknown manifest version")
         reader = Reader(body, 1)
@@ -114,7 +128,7 @@ class Manifest:
 
     @classmethod
     def read(cls, number: int, settings: Settings, reader: Reader) -> "Manifest":
-        """All that follows the settings."""
+        """Read all that follows the settings, and return the whole manifest."""
         return cls(
             number,
             settings,
@@ -127,4 +141,5 @@ class Manifest:
 
 
 def name_of(body: bytes) -> bytes:
+    """Return a release's name, from the unsigned bytes of its manifest."""
     return digest(body)[:NAME_BYTES]

@@ -44,12 +44,12 @@ def _head(kind: int, minute: int, more: int) -> bytes:
 
 
 def readings_head(minute: int, form: int, kind: int = READINGS) -> bytes:
-    """The values of consecutive intervals follow it."""
+    """Return the start of a frame of readings. The values of consecutive intervals follow it."""
     return _head(kind | form >> 10 & 3, minute, form & 1023)
 
 
 def value(reading: "Reading") -> bytes:
-    """Twice the value; plus 1, and two more bytes, if the interval was not on time."""
+    """Return a reading's bytes: twice its value; plus 1, and two more bytes, if not on time."""
     _, shift, length, _, number = reading
     shift = max(-16, min((shift * SHIFT_STEPS + 500) // 1000, 15))
     if not shift and abs(length - 1000) <= _WHOLE_TO:
@@ -59,7 +59,7 @@ def value(reading: "Reading") -> bytes:
 
 
 def joined(first: bytes, second: bytes, minutes: int) -> bytes | None:
-    """One frame for two, if the second's readings follow the first's. Each lasts `minutes`."""
+    """Join two frames of readings, each of `minutes`; None unless the second follows the first."""
     if first[0] != second[0] or first[0] & ~3 != READINGS:
         return None
     at, count = HEAD_BYTES, 0
@@ -75,20 +75,22 @@ def joined(first: bytes, second: bytes, minutes: int) -> bytes | None:
 
 
 def gap(start: int, until: int, cause: int) -> bytes:
+    """Return the frame that says why no readings come for these UTC minutes."""
     return _head(GAP, start, cause) + pack_ints((until - start,))
 
 
 def first_check(release: bytes) -> int:
-    """A period's check names the release by its content, and covers each surprise."""
+    """Return the checksum with which a period starts: that of its release's name."""
     return crc32(release)
 
 
 def next_check(check: int, minute: int, number: int) -> int:
+    """Return a period's checksum after one more surprise, of this minute and value."""
     return crc32(pack_ints((minute, number)), check)
 
 
 def period(start: int, counts: tuple[int, int, int], state: bytes, limit: int) -> bytes:
-    """Confirms that all but the surprises were within the tolerance.
+    """Return the frame that confirms that all but the surprises were within the tolerance.
 
     `counts` are the intervals, the surprises and the check. `state` is the strategy's at the
     start, so that a lost report spoils one period only.
@@ -99,14 +101,17 @@ def period(start: int, counts: tuple[int, int, int], state: bytes, limit: int) -
 
 
 def release_field(number: int, name: bytes) -> int:
+    """Return a release's number and the start of its name as one integer, for a status."""
     return number << 32 | int.from_bytes(name[:4], "little")
 
 
 def status(fields: list[tuple[int, int]]) -> bytes:
+    """Return one status frame with all these pairs of a field and its value."""
     return bytes((STATUS,)) + b"".join([pack_ints(field) for field in fields])
 
 
 def status_frames(fields: list[tuple[int, int]], limit: int) -> list[bytes]:
+    """Return the fields in as many status frames of up to `limit` bytes as they need."""
     frames = [status([])]
     for field in fields:
         if len(frames[-1] + pack_ints(field)) > limit:
@@ -116,4 +121,5 @@ def status_frames(fields: list[tuple[int, int]], limit: int) -> list[bytes]:
 
 
 def want_chunk(name: bytes, offset: int) -> bytes:
+    """Return the frame that asks for a manifest or an expert from this byte on."""
     return bytes((WANT_CHUNK,)) + name + struct.pack("<H", offset)

@@ -15,7 +15,10 @@ _TAG_BYTES = 16
 
 
 def masked(key: bytes, data: bytes, start: int = 0) -> bytes:
-    """Its own inverse. `start`, a multiple of 32, is the place of the data in the whole text."""
+    """Return the data XOR the key's stream, which both hides it and brings it back.
+
+    `start`, a multiple of 32, is the place of the data in the whole text.
+    """
     pieces = []
     for at in range(0, len(data), _PIECE_BYTES):
         piece, block = data[at : at + _PIECE_BYTES], (start + at) // _BLOCK_BYTES
@@ -29,13 +32,13 @@ def masked(key: bytes, data: bytes, start: int = 0) -> bytes:
 
 
 def seal(signer: Signer, context: bytes, text: bytes) -> bytes:
-    """Signed and unreadable. It opens only under the same key and context."""
+    """Return the text signed and encrypted. It opens only under the same key and context."""
     tag = _tag(signer, context, text)
     return tag + masked(signer.tag(b"mask" + tag, _BLOCK_BYTES), text)
 
 
 def unseal(signer: Signer, context: bytes, sealed: bytes) -> bytes | None:
-    """The text, if the tag is right."""
+    """Return the text that was sealed, or None if its tag is wrong."""
     tag = sealed[:_TAG_BYTES]
     text = masked(signer.tag(b"mask" + tag, _BLOCK_BYTES), sealed[_TAG_BYTES:])
     # Hashed, so that the time of the comparison tells nothing.

@@ -7,7 +7,7 @@ NAME_BYTES = 6  # of a digest, where it only tells apart a node's own files
 
 
 def digest(data: "bytes | bytearray | memoryview") -> bytes:
-    """The name of an expert in a manifest."""
+    """Return the first 16 bytes of the data's SHA-256, by which experts and files are named."""
     return sha256(data).digest()[:DIGEST_BYTES]
 
 
@@ -19,13 +19,15 @@ class Signer:
         self._outer = bytes([byte ^ 0x5C for byte in key]) + b"\x5c" * (64 - len(key))
 
     def tag(self, body: bytes, size: int) -> bytes:
+        """Return the first `size` bytes of the body's HMAC."""
         return sha256(self._outer + sha256(self._inner + body).digest()).digest()[:size]
 
     def sign(self, body: bytes, size: int) -> bytes:
+        """Return the body followed by its tag of `size` bytes."""
         return body + self.tag(body, size)
 
     def verified(self, message: bytes, size: int) -> bytes | None:
-        """The body, if the tag is right."""
+        """Return a signed message's body, or None if its tag of `size` bytes is wrong."""
         if len(message) <= size:
             return None
         body = message[:-size]

@@ -27,10 +27,10 @@ RAISED, HUNG, UNREACHED, CUT_SHORT = 16, 17, 18, 19
 
 
 class Offer:
-    """For one board. `bytecode` is what its sys.implementation._mpy must allow.
+    """An update as it is offered to one board.
 
-    `stamp` names its files to the coordinator, `salt` opens the parts that nodes share, and `mark`
-    changes when the settings do.
+    `bytecode` is what the board's sys.implementation._mpy must allow. `stamp` names its files to
+    the coordinator, `salt` opens the parts that nodes share, and `mark` changes with the settings.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Offer:
         self.salt, self.mark, self.listing, self.settings = salt, mark, listing, settings
 
     def pack(self, signer: Signer, board: int) -> bytes:
-        """Only the number can be read without the node's key."""
+        """Return the offer's frame, of which only the number can be read without the node's key."""
         text = pack_ints((self.stamp, self.bytecode)) + self.salt + self.mark
         text += _pack_file(self.listing) + _pack_file(self.settings)
         head = bytes((UPDATE,)) + pack_ints((self.number,))
@@ -55,7 +55,7 @@ class Offer:
 
 
 def read_offer(signer: Signer, board: int, frame: bytes) -> Offer | None:
-    """None unless it was signed for this board."""
+    """Return the offer in a frame, or None unless it was signed for this board."""
     reader = Reader(frame, 1)
     try:
         number = reader.integer()
@@ -69,7 +69,7 @@ def read_offer(signer: Signer, board: int, frame: bytes) -> Offer | None:
 
 
 def pack_listing(files: "dict[str, File]") -> bytes:
-    """Every file that a board should have, in the order of their paths."""
+    """Return the listing of every file that a board should have, in the order of their paths."""
     return bytes((VERSION,)) + b"".join(
         [
             bytes((len(path),)) + path.encode() + struct.pack(_ENTRY_LAYOUT, *files[path])
@@ -79,7 +79,7 @@ def pack_listing(files: "dict[str, File]") -> bytes:
 
 
 def entries(read: "Callable[[int], bytes]") -> "Iterator[tuple[str, File]]":
-    """Of a listing, from an open file: the heap may have no room for it in one piece."""
+    """Yield a listing's paths and files through `read`, as the heap may not hold it whole."""
     if read(1) not in (b"", bytes((VERSION,))):
         raise ValueError("unknown listing")
     while size := read(1):
@@ -87,7 +87,7 @@ def entries(read: "Callable[[int], bytes]") -> "Iterator[tuple[str, File]]":
 
 
 def pack_installed(number: int, stamp: int, mark: bytes) -> bytes:
-    """What a board keeps of its last offer, or of its flashing."""
+    """Return the record that a board keeps of its last update, or of its flashing."""
     return bytes((VERSION,)) + pack_ints((number, stamp)) + mark
 
 
@@ -103,29 +103,30 @@ class Parcel:
         self._key = secret.tag(b"parcel key" + digest, 32)
 
     def topic(self, at: int) -> str:
-        """Of the part that starts at this byte."""
+        """Return the topic of the part that starts at this byte."""
         return "%s/%d" % (self._topic, at // PART_BYTES)
 
     def part(self, data: bytes, at: int) -> bytes:
-        """The message for `topic(at)`, from the whole file."""
+        """Return the message for `topic(at)`, cut from the whole file and encrypted."""
         return bytes((UPDATE_PART,)) + masked(self._key, data[at : at + PART_BYTES], at)
 
     def opened(self, part: bytes | None, at: int) -> bytes:
-        """Empty if it is no part. Only the whole file's digest shows that it is right."""
+        """Decrypt a part, or return b"" for none. Only the file's digest shows that it is right."""
         return masked(self._key, part[1:], at) if part and part[0] == UPDATE_PART else b""
 
 
 def pack_failure(signer: Signer, numbers: tuple[int, int, int, int, int], reason: str) -> bytes:
-    """The update, the cause, whether that is final, the highest update seen, the board's bytecode.
+    """Return the frame that says why an update is not running.
 
-    It is sealed, since an error's text may quote a secret.
+    `numbers` are the update, the cause, whether that is final, the highest update seen, and the
+    board's bytecode. The frame is sealed, since an error's text may quote a secret.
     """
     text = "".join([each if " " <= each <= "~" else "?" for each in reason[:_REASON_LETTERS]])
     return bytes((FAILURE,)) + seal(signer, b"failure", pack_ints(numbers) + text.encode())
 
 
 def read_failure(signer: Signer, frame: bytes) -> tuple[list[int], str]:
-    """As `pack_failure` took them. Raises ValueError."""
+    """Return the numbers and the reason that `pack_failure` took. Raises ValueError."""
     text = unseal(signer, b"failure", frame[1:]) or b""
     reader = Reader(text)
     return reader.integers(5), text[reader.at :].decode()

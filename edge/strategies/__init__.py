@@ -11,9 +11,15 @@ FAILED = 2  # a board's verdict where a user's `judge` raised: urgent, and beyon
 
 
 class Strategy:
-    """Both halves: what the node does with a reading, and what the coordinator makes of that.
+    """Decides which readings a node reports at once. Subclass it for a rule of your own.
 
-    Its state is up to four bytes that only it reads, empty at first. Values are in steps.
+    It has both halves: `judge` runs on the node, and `replay` at the coordinator. Its only memory
+    is its state: up to four bytes that nothing else reads, empty at first. Values are whole steps
+    of the sensor's resolution. This one reports high readings at once, and the others later:
+
+        class Peak(Strategy):
+            def judge(self, state, minute, value):
+                return value > 900, state
     """
 
     withholds = False  # whether readings stay on the node until a user asks for them
@@ -22,21 +28,28 @@ class Strategy:
     uses_expert = False  # then board and host must compute the expert alike, to the last bit
 
     def __init__(self, site: "Site", settings: "Settings") -> None:
-        pass
+        """Keep what the rule needs: `site.usual(minute)[0]` is the expert's value, in steps."""
 
     def judge(self, state: bytes, minute: int, value: int) -> tuple[int, bytes]:
-        """Whether the reading is urgent, and the next state."""
+        """Return whether a reading is urgent, and the state for the next call.
+
+        `value` is the reading of the interval that starts at `minute`, in UTC since 1970.
+        """
         return False, state
 
     def replay(
         self, state: bytes, minutes: range, sent: dict[int, int]
     ) -> list[tuple[int, int, int, int]]:
-        """(minute, expected, at least, at most) for each interval whose reading was not sent."""
+        """Return (minute, expected, at least, at most) for each of `minutes` that was not sent.
+
+        Only a strategy with `has_tolerance` needs this. `state` is that before the first of
+        `minutes`, and `sent` has the urgent readings by their minute.
+        """
         return []
 
 
 def strategy_class(name: str) -> "type[Strategy]":
-    """Raises ValueError for a name that this firmware lacks. A user's ends in a digest."""
+    """Return the strategy of a name, or raise ValueError. A user's name ends in a digest."""
     if name not in NAMES and name[-7:-6] != "_":
         raise ValueError("unknown strategy")
     try:

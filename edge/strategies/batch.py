@@ -1,3 +1,5 @@
+"""The strategy `batch`, for all the readings at the cost of one contact a day."""
+
 from edge.strategies import Strategy
 
 

@@ -1,3 +1,5 @@
+"""The strategy `silent`, for nodes that predict and keep their readings to themselves."""
+
 from edge.strategies import Strategy
 
 

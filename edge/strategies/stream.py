@@ -1,3 +1,5 @@
+"""The strategy `stream`, for the freshest readings at the cost of a contact for each."""
+
 from edge.strategies import Strategy
 
 
@@ -7,4 +9,5 @@ class Stream(Strategy):
     usual_share = 1.0
 
     def judge(self, state: bytes, minute: int, value: int) -> tuple[bool, bytes]:
+        """Call every reading urgent."""
         return True, state

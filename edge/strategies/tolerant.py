@@ -9,7 +9,11 @@ if TYPE_CHECKING:
 
 
 class Tolerant(Strategy):
-    """A subclass says what is expected, from the readings that were sent alone."""
+    """A strategy that leaves a reading unsent if it is within the tolerance of an expected value.
+
+    A subclass gives `expect` and `advance`. They see only the readings that were sent, so that the
+    coordinator can repeat them. `Delta` is a short example.
+    """
 
     has_tolerance = True
     usual_share = 0.5
@@ -19,18 +23,22 @@ class Tolerant(Strategy):
         self._bounds: dict[int, tuple[int, int]] = {}
 
     def expect(self, state: bytes, minute: int) -> int:
+        """Return the expected reading, in steps, of the interval that starts at this UTC minute."""
         raise NotImplementedError
 
     def advance(self, state: bytes, minute: int, sent: int | None) -> bytes:
+        """Return the state after this interval. `sent` is its reading, or None if it is unsent."""
         raise NotImplementedError
 
     def judge(self, state: bytes, minute: int, value: int) -> tuple[bool, bytes]:
+        """Call a reading urgent if it misses the expected value by the tolerance or more."""
         misses = differs(value, self.expect(state, minute), self._settings)
         return misses, self.advance(state, minute, value if misses else None)
 
     def replay(
         self, state: bytes, minutes: range, sent: dict[int, int]
     ) -> list[tuple[int, int, int, int]]:
+        """Repeat the node's expectations, and bound each unsent reading by the tolerance."""
         found = []
         for minute in minutes:
             if minute not in sent:
@@ -43,7 +51,7 @@ class Tolerant(Strategy):
 
 
 def differs(value: int, expected: int, settings: "Settings") -> bool:
-    """Whether the miss reaches the tolerance: for counts, a GEH of hourly flows."""
+    """Return whether the miss reaches the tolerance, which for counts is a GEH of hourly flows."""
     miss, tolerance = value - expected, settings.tolerance
     if settings.is_level:
         return abs(miss) >= tolerance
@@ -52,7 +60,7 @@ def differs(value: int, expected: int, settings: "Settings") -> bool:
 
 
 def bounds(expected: int, settings: "Settings") -> tuple[int, int]:
-    """The least and the greatest value that do not differ from this one."""
+    """Return the least and the greatest value that are within the tolerance of this one."""
     if settings.is_level:
         return expected - settings.tolerance + 1, expected + settings.tolerance - 1
     if expected < 0:

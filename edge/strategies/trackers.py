@@ -19,7 +19,7 @@ _MOST = 32767
 
 
 def root(count: int) -> int:
-    """The square root in sixteenths, rounded down, whatever the width of floats."""
+    """Return the square root in sixteenths, rounded down, whatever the width of floats."""
     square = max(count, 0) << 2 * _ROOT_BITS
     guess = int(square**0.5)
     while guess * guess > square:
@@ -30,10 +30,12 @@ def root(count: int) -> int:
 
 
 def unpack_memory(state: bytes) -> list[int]:
+    """Return the fading and the lasting correction in a state; both are 0 in an empty one."""
     return list(struct.unpack("<hh", state)) if state else [0, 0]
 
 
 def pack_memory(memory: list[int]) -> bytes:
+    """Return the two corrections as a state of four bytes, each clamped to 16 bits."""
     fading, lasting = memory
     if not (-_MOST <= fading <= _MOST and -_MOST <= lasting <= _MOST):
         fading, lasting = max(-_MOST, min(fading, _MOST)), max(-_MOST, min(lasting, _MOST))
@@ -59,6 +61,7 @@ class Correction:
             self._fade = self._fade * hourly_fade >> 8
 
     def expect(self, memory: list[int], usual: tuple[int, int]) -> int:
+        """Return the expert's value, in steps, as the memory corrects it."""
         shift = memory[0] + memory[1]
         if not shift:
             return usual[0]
@@ -70,6 +73,7 @@ class Correction:
         return corrected * corrected + 128 >> 2 * _ROOT_BITS if corrected > 0 else 0
 
     def advance(self, memory: list[int], usual: tuple[int, int], reading: int | None) -> None:
+        """Move the memory on by one interval, in place, and learn from the reading if any."""
         fading, lasting = memory
         if reading is not None:
             if self._level_tolerance:
@@ -84,10 +88,10 @@ class Correction:
 
 
 def shared_tracker(settings: "Settings") -> Correction:
-    """The tracker that node and coordinator both run, fed by the sent readings alone."""
+    """Return the tracker that node and coordinator both run, fed by the sent readings alone."""
     return Correction(200, 205, 13, settings)
 
 
 def own_tracker(settings: "Settings") -> Correction:
-    """The tracker behind a node's own predictions, fed by every reading."""
+    """Return the tracker behind a node's own predictions, fed by every reading."""
     return Correction(140, 160, 50, settings)

@@ -6,6 +6,8 @@ from edge.expert.kernel.table import BIAS, FAR, GROUP_BYTES, SHAPE_BYTES, SIZE, 
 
 
 class Sum:
+    """A field's support points, summed one by one. It runs on any Python."""
+
     def __init__(self, shapes: bytes, groups: bytes, points: bytes) -> None:
         self._shapes = shapes
         self._groups = groups
@@ -13,6 +15,7 @@ class Sum:
         self.nearest = FAR
 
     def total(self, x: int, y: int, tag: int) -> int:
+        """Sum weight * kernel at a grid position, over the points of this tag or of tag 0."""
         points, groups = self._points, self._groups
         x += BIAS
         y += BIAS

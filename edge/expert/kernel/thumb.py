@@ -162,6 +162,7 @@ def total(
     table: ptr16,
     results: ptr32,
 ) -> int:
+    """Return the kernel sum, and put the grid steps to the nearest point in `results[7]`."""
     work = ptr32(_WORK)
     work[0] = x + 32768
     work[1] = y + 32768

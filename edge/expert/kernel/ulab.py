@@ -12,6 +12,8 @@ _VALUES = np.array(TABLE)
 
 
 class Sum:
+    """A field's support points, unpacked into arrays of floats."""
+
     def __init__(self, shapes: bytes, groups: bytes, points: bytes) -> None:
         count = len(points) // 6
         self.nearest = FAR
@@ -31,6 +33,7 @@ class Sum:
                 row[start:end] = (shapes[at + factor] - 128) / (1 << shapes[at + shift])
 
     def total(self, x: int, y: int, tag: int) -> int:
+        """Return the kernel sum over all points at once. It may round unlike the plain one."""
         if self._empty:
             return 0
         a, b, c, d = self._rows

@@ -22,6 +22,7 @@ def total(
     table: ptr16,
     results: ptr32,
 ) -> int:
+    """Return the kernel sum at (u, v), and put the steps to the nearest point in `results[7]`."""
     x = u + 32768
     y = v + 32768
     nearest = 131072
@@ -84,6 +85,8 @@ if sys.platform == "rp2":
 
 
 class Sum:
+    """A field's support points, which machine code reads straight from their bytes."""
+
     def __init__(self, shapes: bytes, groups: bytes, points: bytes) -> None:
         self._shapes = shapes
         self._groups = groups
@@ -92,6 +95,7 @@ class Sum:
         self.nearest = FAR
 
     def total(self, x: int, y: int, tag: int) -> int:
+        """Return exactly the plain kernel sum, from machine code."""
         groups, out = self._groups, self._out
         summed: int = total(x, y, self._points, tag, self._shapes, groups, len(groups), TABLE, out)
         self.nearest = out[7]

@@ -29,7 +29,10 @@ class Day:
 
 
 class Timing:
-    """A part has `add_to(found, row, day)`. Row 0 is for places with no count; the sites follow."""
+    """Adds up the parts of time: the level, and the year and holidays where there are any.
+
+    A part has `add_to(found, row, day)`. Row 0 is for places with no count; the sites follow.
+    """
 
     def __init__(self, reader: "Reader", rows: int) -> None:
         self._rows = rows
@@ -42,11 +45,13 @@ class Timing:
         self._last: tuple[int, int | None, Day] | None = None
 
     def add_part(self, name: str, reader: "Reader") -> None:
+        """Read a section with the class of this name, from the module of that name."""
         module = __import__("edge.expert.time." + name.lower(), None, None, ("",))
         self._parts.append(getattr(module, name)(reader, self._rows))
         setattr(self, name.lower(), self._parts[-1])
 
     def day(self, row: int, day: int | None) -> Day:
+        """Return what all parts make of a row's local day since 1970. None is an ordinary day."""
         last = self._last
         if last and last[0] == row and last[1] == day:
             return last[2]
@@ -59,12 +64,15 @@ class Timing:
         return found
 
     def shifted(self, value: "Any", shift: "Any") -> "Any":
-        """These two take the host's arrays too."""
+        """Return a value of the usual week after a day's shift. It takes the host's arrays too."""
         span = self.level.span
         return value + (shift * span >> 8) if span else scaled(value, shift)
 
     def doubts(self, mean: "Any", variance: "Any", unit: float) -> "tuple[Any, Any]":
-        """How far below and above the mean a doubt of the shift reaches, for 90%."""
+        """Return how far a shift's variance reaches below and above the mean, for 90%.
+
+        It takes the host's arrays too.
+        """
         reach = variance**0.5 * (SIGMAS / ONE)
         if self.level.span:
             return (reach * self.level.span * unit,) * 2
@@ -73,7 +81,7 @@ class Timing:
 
 
 def scaled(value: "Any", shift: "Any") -> "Any":
-    """value * 2**(shift / ONE), to 0.02%."""
+    """Return value * 2**(shift / ONE) in integers, right to 0.02%."""
     part = shift & ONE - 1
     factor = 65536 + (part * (45600 + (part * (14816 + 20 * part) >> 8)) >> 8)
     return value * factor >> 16 - (shift >> 8)

@@ -11,8 +11,9 @@ _THURSDAY = 3  # 1970 began on one
 
 
 class Holidays:
-    """A kind has its length, its share of the rest day, its shift / 4 + 128, and its doubt / 2.
+    """A calendar of special days, and what each kind of day does to the usual week.
 
+    A kind has its length, its share of the rest day, its shift / 4 + 128, and its doubt / 2.
     `listed` holds pairs: the days since the entry before, and a kind.
     """
 
@@ -29,6 +30,7 @@ class Holidays:
                 raise ValueError("damaged")
 
     def kind_of(self, day: int) -> int:
+        """Return the kind of a local day since 1970: a listed one, or one that neighbours imply."""
         listed, start, kind, before, after = self.listed, self.first_day, ORDINARY, False, False
         for at in range(0, len(listed), 2):
             start += listed[at]
@@ -53,6 +55,7 @@ class Holidays:
         return BEFORE if before else AFTER
 
     def add_to(self, found: Day, row: int, day: int) -> None:
+        """Add the shift and doubt of this day's kind to `found`, and set its share of rest."""
         at = KIND_BYTES * self.kind_of(day)
         _, rest, shift, doubt = self.kinds[at : at + KIND_BYTES]
         found.rest, found.rest_day = rest * ONE // 255, self.rest_day

@@ -9,7 +9,10 @@ DOUBT_DAYS = (7, 30, 90, 365, 3650, 36500)
 
 
 class Level:
-    """Each row has a slow shift, a fast one, and the days from its last count to `last_day`."""
+    """The part of time that follows recent counts.
+
+    Each row has a slow shift, a fast one, and the days from its last count to `last_day`.
+    """
 
     needs_date = False
 
@@ -21,6 +24,7 @@ class Level:
             raise ValueError("damaged")
 
     def add_to(self, found: Day, row: int, day: int) -> None:
+        """Add the row's shifts to `found`, faded by this day, with a doubt that grows with age."""
         slow, fast, age = self.rows[3 * row], self.rows[3 * row + 1], self.rows[3 * row + 2]
         away = abs(day - self.last_day)
         found.shift += _faded(slow, away, self.slow_days) + _faded(fast, away, self.fast_days)

@@ -9,18 +9,18 @@ FOUR_YEARS = 1461
 
 
 def place_in_year(day: int, knots: int) -> tuple[int, int]:
-    """The knot before this day, and the part of FOUR_YEARS that it lies beyond."""
+    """Return the knot before this day, and how far beyond it the day is, in parts of FOUR_YEARS."""
     return divmod(4 * day % FOUR_YEARS * knots, FOUR_YEARS)
 
 
 def _between(knots: bytes, day: int) -> int:
-    """In parts of FOUR_YEARS."""
+    """Return a curve's value on this day, times FOUR_YEARS."""
     knot, part = place_in_year(day, len(knots))
     return knots[knot] * (FOUR_YEARS - part) + knots[(knot + 1) % len(knots)] * part
 
 
 class Year:
-    """Knots and weights are bytes, plus 128."""
+    """The part of time that follows the seasons. Knots and weights are bytes, plus 128."""
 
     needs_date = False
 
@@ -31,6 +31,7 @@ class Year:
         self.widths = reader.take(WIDTH_KNOTS)  # in 32nds
 
     def add_to(self, found: Day, row: int, day: int) -> None:
+        """Add the row's seasonal shift on this day to `found`, and widen it for the season."""
         total, at = 0, row * len(self.curves)
         for step, knots in self.curves:  # a step is in 16ths of a shift
             total += (_between(knots, day) - 128 * FOUR_YEARS) * step * (self.weights[at] - 128)

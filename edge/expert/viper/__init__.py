@@ -34,6 +34,7 @@ def predict(
     day: int | None = None,
     street: str | None = None,
 ) -> tuple[float, float, float]:
+    """Do `Expert.predict` in machine code, or hand it a query that does not fit."""
     plan = self.plan
     try:
         if plan and find(plan, self, lat_e6, lon_e6, minute_of_week, covariates, site, day, street):
@@ -62,6 +63,7 @@ def predict_into(
     day: int | None = None,
     street: str | None = None,
 ) -> None:
+    """Do `Expert.predict_into` with no heap, or hand it a query that does not fit."""
     plan = self.plan
     try:
         if plan and find(plan, self, lat_e6, lon_e6, minute_of_week, covariates, site, day, street):

@@ -5,7 +5,10 @@ import micropython
 
 @micropython.viper
 def product(a: int, b: int, plus: int, shift: int) -> int:
-    """a * b + plus >> shift, for 0 <= plus < 2**29 and shift > 0. OverflowError beyond 2**29."""
+    """Return a * b + plus >> shift, or raise OverflowError beyond 2**29.
+
+    It needs 0 <= plus < 2**29 and shift > 0.
+    """
     low = (a & 32767) * (b & 32767) + plus
     middle = (a >> 15) * (b & 32767) + (a & 32767) * (b >> 15) + (low >> 15)
     a = (a >> 15) * (b >> 15) + (middle >> 15)

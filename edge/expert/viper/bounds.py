@@ -25,8 +25,9 @@ _DOUBLES = const(2)  # what a shift does to the value
 
 
 def add_bounds(words: "Words", expert: "Expert") -> int:
-    """Each side of each interval has the reach of a width of 1, and what a unit of the mean adds.
+    """Add the words that `write_answer` reads, and return where they start.
 
+    Each side of each interval has the reach of a width of 1, and what a unit of the mean adds.
     Those are in 65,536ths, and a square's roots in 4,096ths.
     """
     span = expert.timing.level.span if expert.timing else 0
@@ -42,7 +43,7 @@ def add_bounds(words: "Words", expert: "Expert") -> int:
 
 
 def _add_factor(words: "Words", value: float) -> None:
-    """An integer, and the shift that follows it."""
+    """Add a float as two words: an integer, and the shift that follows it."""
     fraction, exponent = math.frexp(value)
     words.add_signed([int(fraction * 2**29)])
     words.add([28 - exponent])
@@ -50,7 +51,7 @@ def _add_factor(words: "Words", value: float) -> None:
 
 @micropython.viper
 def _root(root: int, rest: int, high: int, low: int) -> int:
-    """Of high * 2**24 + low, digit by digit."""
+    """Return the square root of high * 2**24 + low, found digit by digit."""
     high += low >> 24
     low = (low & 0xFFFFFF) << 6
     for _ in range(27):
@@ -85,6 +86,7 @@ def _doubled(value: int, times: int) -> int:
 
 @micropython.viper
 def write_answer(at: int, mean: int, plan: ptr32, out: object) -> object:
+    """Put the mean and its 90% bounds into `out`, in the expert's units."""
     if plan[at] and mean < 0:
         mean = 0
     middle = positive = mean & (mean >> 31 ^ -1)

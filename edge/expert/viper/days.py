@@ -21,7 +21,10 @@ _VARIANCE = const(4)
 
 
 def add_days(words: "Words", timing: "Timing | None") -> list[int]:
-    """Where level, year and holidays start, or 0; the day meant where none is given; the span."""
+    """Add the words of the level, year and holidays, and return where each starts, or 0.
+
+    The list goes on with the day meant where none is given, and the level's span.
+    """
     if not timing:
         return [0] * 5
     level, year, holidays = timing.level, timing.year, timing.holidays
@@ -41,6 +44,7 @@ def add_days(words: "Words", timing: "Timing | None") -> list[int]:
 
 @micropython.viper
 def scaled(value: int, shift: int) -> int:
+    """Return value * 2**(shift / 256), as `edge.expert.time.scaled` does."""
     part = shift & 255
     factor = 65536 + (part * (45600 + (part * (14816 + 20 * part) >> 8)) >> 8)
     if shift <= 0 and not value >> 14:
@@ -50,7 +54,7 @@ def scaled(value: int, shift: int) -> int:
 
 @micropython.viper
 def level_shift(at: int, away: int, plan: ptr32, rows: ptr16, day: int) -> int:
-    """It writes the variance too."""
+    """Return the shift of `Level.add_to`, and write its variance into the plan."""
     rows = ptr16(int(rows) + 6 * plan[_ROW])
     day -= plan[at]
     total = 0
@@ -82,7 +86,7 @@ def level_shift(at: int, away: int, plan: ptr32, rows: ptr16, day: int) -> int:
 
 @micropython.viper
 def year_shift(at: int, part: int, plan: ptr32, year: object, day: int) -> int:
-    """It writes the widening too."""
+    """Return the shift of `Year.add_to`, and write its widening into the plan."""
     day = 4 * day % 1461
     knots = ptr8(year.widths)
     knot = day * 13 // 1461
@@ -105,7 +109,7 @@ def year_shift(at: int, part: int, plan: ptr32, year: object, day: int) -> int:
 
 @micropython.viper
 def holiday_of(at: int, start: int, plan: ptr32, kinds: ptr8, listed: ptr8, day: int) -> int:
-    """`Holidays.kind_of`, with all days counted from this one."""
+    """Return the day's kind as `Holidays.kind_of` does, counting all days from this one."""
     start = plan[at] - day
     weekends = 0  # a bit for each day from two before to two after
     for i in range(5):

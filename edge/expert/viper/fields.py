@@ -23,7 +23,10 @@ _REACH = const(49151)
 
 
 def add_field(words: "Words", field: "Any") -> int:
-    """Each covariate has the size of its tables, its offsets and its gains."""
+    """Add a field's words, and return where they start.
+
+    Each covariate has the size of its tables, its offsets and its gains.
+    """
     start = words.add([field.lon_step, field.lat_step, field.tagged + 1, field.shift])
     words.add([len(field.groups), len(field.points)], 14)
     words.add([len(field.offsets)], 4)
@@ -40,7 +43,7 @@ def add_field(words: "Words", field: "Any") -> int:
 def value_of(
     at: int, part: int, words: object, field: object, north: int, east: int, terms: int
 ) -> int:
-    """OverflowError beyond 2**23, which is over 250 standard deviations."""
+    """Return `Field.value`, or raise OverflowError beyond 2**23: over 250 standard deviations."""
     plan = ptr32(words)
     east //= plan[at]
     north //= plan[at + 1]
@@ -81,6 +84,7 @@ def value_of(
 
 
 def add_square(words: "Words", square: "Square") -> int:
+    """Add the words that `squared` reads, and return where they start."""
     start = words.add([square.floor, square.factor], 28)
     words.add([square.lift], 28)
     return start
@@ -88,6 +92,7 @@ def add_square(words: "Words", square: "Square") -> int:
 
 @micropython.viper
 def squared(at: int, root: int, plan: ptr32) -> int:
+    """Return the mean count for a field's value, as `Square.of` does."""
     if root < plan[at]:
         root = plan[at]
     carried = product(root * root & 32767, plan[at + 1], 0, 15)
@@ -95,6 +100,7 @@ def squared(at: int, root: int, plan: ptr32) -> int:
 
 
 def add_widths(words: "Words", expert: "Any") -> int:
+    """Add the words that `width_of` reads, and return where they start."""
     start = words.add(SPREAD_KNOTS)
     words.add(expert.spread, 15)
     words.add([len(expert.covariates)])
@@ -105,6 +111,7 @@ def add_widths(words: "Words", expert: "Any") -> int:
 
 @micropython.viper
 def width_of(at: int, end: int, plan: ptr32) -> int:
+    """Return the interval's width, from the plan's nearest point and its levels."""
     end = at + 20
     while plan[_NEAREST] > plan[at + 1]:
         at += 1

@@ -24,9 +24,10 @@ _DOUBLE = array("d", (0,))
 
 
 def add_covariates(words: "Words", covariates: "list[Covariate]") -> int:
-    """Each has its scale or 0, its last entry, and pairs: a knot's halves, or a key and an entry.
+    """Add the words that `read_levels` reads, and return where they start.
 
-    Knots become integers of 56 bits, which hold a double's 53.
+    Each covariate has its scale or 0, its last entry, and pairs: a knot's halves, or a key and an
+    entry. Knots become integers of 56 bits, which hold a double's 53.
     """
     start = words.add([len(covariates)])
     for each in covariates:
@@ -95,7 +96,7 @@ def _level_of_number(plan: ptr32, at: int) -> int:
 def read_levels(
     at: int, end: int, words: object, values: object, given: int, covariates: object
 ) -> object:
-    """Values of odd types go the plain way."""
+    """Write each covariate's level into the plan. Values of odd types go the plain way."""
     plan = ptr32(words)
     end = at + 1
     for i in range(plan[at]):
@@ -125,7 +126,10 @@ def read_levels(
 
 
 def add_terms(words: "Words", terms: "Terms") -> int:
-    """After a word for the widening that applies, and a bit for each entry that a query has."""
+    """Add the words that `total_of` reads, and return where they start.
+
+    First come a word for the widening that applies, and a bit for each entry that a query has.
+    """
     start = words.add([0] * 9 + [terms.widening, len(terms.starts), len(terms.weights)])
     words.add([terms.shift], 4)
     words.add(terms.starts)
@@ -135,6 +139,7 @@ def add_terms(words: "Words", terms: "Terms") -> int:
 
 @micropython.viper
 def total_of(at: int, key: int, plan: ptr32, street: int) -> int:
+    """Return `Terms.total` for the plan's levels and a street's key, and note the widening."""
     own = ptr32(int(plan) + 4 * at)
     for key in range(8):
         own[1 + key] = 0

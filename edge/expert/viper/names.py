@@ -22,7 +22,7 @@ _CRC = array("I", map(_crc_of_nibble, range(16)))
 
 @micropython.viper
 def key_of(name: object, is_street: int) -> int:
-    """The `name_key` of the stripped name, or its `street_key`."""
+    """Return the `name_key` of the stripped name, or its `street_key`."""
     crc = end = start = 0
     text = ptr8(name)
     for _ in range(int(_len(name))):  # that counts letters, not the bytes of UTF-8
@@ -54,7 +54,7 @@ def key_of(name: object, is_street: int) -> int:
 
 @micropython.viper
 def write_position(text: ptr8, at: int, lat_e6: int, lon_e6: int) -> object:
-    """Its `position_name`, after spaces, in these many bytes."""
+    """Fill the first `at` bytes of `text` with spaces and then the `position_name`."""
     number = lon_e6
     for mark in range(44, 31, -12):  # a comma, then a space
         rest = (number ^ number >> 31) - (number >> 31)

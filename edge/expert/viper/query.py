@@ -39,7 +39,7 @@ week: "Any" = None
 
 
 def plan_of(expert: "Expert") -> "array[int]":
-    """Raises OverflowError for an expert whose numbers might not fit."""
+    """Return an expert's plan: its numbers in one array. OverflowError if they might not fit."""
     global levels, week
     words, cell, own = Words(BOUNDS + 1), expert.cell, expert.covariates
     starts = words.all
@@ -79,7 +79,10 @@ def find(
     day: object,
     street: object,
 ) -> bool:
-    """False, or an OverflowError, leaves the query to plain Python."""
+    """Work out a query's mean and width, and leave them in the plan's first words.
+
+    False, or an OverflowError, leaves the query to plain Python.
+    """
     plan = ptr32(words)
     at = plan[_CELL]
     north = lat_e6 + _BIAS - plan[at]

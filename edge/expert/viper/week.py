@@ -25,7 +25,7 @@ _POSITION = bytearray(22)
 
 
 def add_week(words: "Words", week: "Week", timing: "Timing | None") -> int:
-    """Room for a place's weights comes last."""
+    """Add the week's words, with room for a place's weights last, and return where they start."""
     check(week.site_weights, 23 - week.site_shift)
     start = words.add(add_days(words, timing))
     words.add([week.interval_minutes, week.stride, week.knots, week.site_shift])
@@ -39,7 +39,7 @@ def add_week(words: "Words", week: "Week", timing: "Timing | None") -> int:
 def is_counted(
     at: int, row: int, plan: ptr32, week: object, site: object, lat_e6: int, lon_e6: int
 ) -> bool:
-    """If so, with the site's row, width and weights."""
+    """Return whether the site is known. If so, write its row, width and weights into the plan."""
     if plan[at + 10]:
         write_position(_POSITION, 22, lat_e6, lon_e6)
         site = _POSITION
@@ -81,7 +81,7 @@ def _usual(at: int, weight: int, plan: ptr32, profiles: ptr8, count: int, minute
 def units_at(
     at: int, shift: int, words: object, expert: object, count: int, minute: int, day: int
 ) -> int:
-    """From the first weights. A negative day is none."""
+    """Return `Forecast.units_at` for the plan's first `count` weights. A negative day is none."""
     plan = ptr32(words)
     profiles = expert.week.profiles
     units = int(_usual(at, 0, words, profiles, count, minute))

@@ -13,13 +13,13 @@ BIAS = 1 << 29  # a 64-bit machine reads words as unsigned
 
 
 class Words:
-    """A number beyond its `bits` is an OverflowError: that expert is left to plain Python."""
+    """Builds the array. A number beyond its `bits` is an OverflowError: plain Python takes over."""
 
     def __init__(self, reserved: int) -> None:
         self.all = [0] * reserved
 
     def add(self, values: "Sequence[int]", bits: int = 29) -> int:
-        """Returns where they start."""
+        """Append numbers that are not negative, and return where they start."""
         start = len(self.all)
         if values and (min(values) < 0 or max(values) >> bits):
             raise OverflowError
@@ -27,6 +27,7 @@ class Words:
         return start
 
     def add_signed(self, values: "Sequence[int]", bits: int = 29) -> int:
+        """Append numbers of either sign, each plus BIAS, and return where they start."""
         start = len(self.all)
         check(values, bits)
         self.all += [value + BIAS for value in values]
@@ -34,5 +35,6 @@ class Words:
 
 
 def check(values: "Sequence[int]", bits: int) -> None:
+    """Raise OverflowError unless the size of every value fits so many bits."""
     if values and (bits < 0 or max(max(values), -min(values)) >> bits):
         raise OverflowError
