@@ -13,6 +13,7 @@ class Sensor:
         self._uart = UART(1, 9600, tx=Pin(4), rx=Pin(5), timeout=500)
 
     def read(self) -> int | None:
+        """Return the vehicles since the last call, or None if the radar does not answer."""
         self._uart.write(b"C")
         line = self._uart.readline()
         return int(line) if line else None

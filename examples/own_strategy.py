@@ -18,6 +18,7 @@ class JamAlarm(Strategy):
         self._busy = BUSY_PER_HOUR * settings.interval_minutes // 60
 
     def judge(self, state: bytes, minute: int, value: int) -> tuple[bool, bytes]:
+        """Call a reading urgent if it starts or ends a jam: under a third of a busy usual flow."""
         usual = self._site.usual(minute)[0]
         after = JAMMED if usual >= self._busy and 3 * value < usual else b""
         return after != state, after

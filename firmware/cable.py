@@ -15,6 +15,8 @@ _SURE_TO_SECONDS = 900
 
 
 class Cable:
+    """The node on this board, opened with no sensor or link so that a computer can read it."""
+
     def __init__(self) -> None:
         config = read_config()
         self._board = this_board(config)
@@ -22,7 +24,10 @@ class Cable:
         self._is_rehearsal = config["rehearsal"]
 
     def dump(self, utc: int) -> None:
-        """The computer's time dates the readings of a board that reaches no time server."""
+        """Print the node's time, its status and its whole log, with each frame in hex.
+
+        `utc` is the computer's time. It dates the readings of a board that reaches no time server.
+        """
         node = self._node
         is_timed = self._board.has_radio and node.keeper.now() < node.keeper.sure_until(
             _SURE_TO_SECONDS

@@ -8,6 +8,9 @@ watchers: "list[Callable[[str, BaseException], None]]" = []
 
 
 def note(part: str, error: BaseException) -> None:
-    """`part` is "hook", "sensor", "link", "wake", or the module of a user's strategy."""
+    """Tell every watcher of an error that was caught.
+
+    `part` is "hook", "sensor", "link", "wake", or the module of a user's strategy.
+    """
     for watcher in watchers:
         watcher(part, error)

@@ -70,7 +70,7 @@ class _CompiledFirst:
 
 
 def hasten(*packages: "Any") -> None:
-    """The board's working folder must hold these packages."""
+    """Make imports from these packages quick. They must lie in the board's working folder."""
     port: Any = os
     gc.threshold(ROOMY)  # type: ignore[attr-defined]
     path, sys.modules["os"] = sys.path[:], os

@@ -24,7 +24,7 @@ _AFTER_CRASH_SECONDS = 60
 
 
 def run(trial: "Callable[[Node, Board, Sensor, Any], None] | None" = None) -> None:
-    """Returns when an update is ready for its trial, or after that trial's one wake."""
+    """Wake the node and sleep, until an update is ready. With `trial`, call that once instead."""
     config = read_config()
     board = this_board(config)
     sensor = Guarded(make_sensor(config["sensor"], board))
@@ -77,6 +77,7 @@ def _call_for_help(config: "dict[str, Any]", board: "Board", updater: "Any") -> 
 
 
 def read_config() -> "dict[str, Any]":
+    """Return the content of node.json: the node's key, and its radio's and sensor's settings."""
     with open("node.json") as file:
         config: dict[str, Any] = json.load(file)
     return config
@@ -89,6 +90,7 @@ def build(
     link: "Link | None" = None,
     hook: "Hook | None" = None,
 ) -> Node:
+    """Return a node with this board as its clock, and the folder `data` as its storage."""
     key, storage = unhexlify(config["key"]), Files("data", board)
     node = Node(key, board, storage, link, sensor, hook, board.battery_mv, config["board"])
     node.before_contact = _make_room

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class Guarded(Strategy):
-    """The host writes a subclass for each file. Until that loads, every reading is urgent."""
+    """Wraps a user's strategy. The host writes a subclass of this for each file.
+
+    If that file does not load, every reading is urgent.
+    """
 
     home: tuple[str, str]  # the user's module and class
 
@@ -27,6 +30,7 @@ class Guarded(Strategy):
             faults.note(self.home[0], error)
 
     def judge(self, state: bytes, minute: int, value: int) -> tuple[int, bytes]:
+        """Return the verdict of the user's strategy, or FAILED if it raises or has a bad state."""
         try:
             if self._own:
                 urgent, after = self._own.judge(state, minute, value)

@@ -28,7 +28,7 @@ _timers: list[object] = []  # or it would be collected
 
 
 def settle() -> None:
-    """Returns once the board's files are those that it should run."""
+    """Finish or undo an update that is under way; return once the right files are in place."""
     if _exists(_READY):
         _try_half(_READY, "loading", _LOADED)
     if _exists(_LOADED):
@@ -45,7 +45,7 @@ def settle() -> None:
 
 
 def restart() -> None:
-    """With an empty heap. A board keeps its clock; on Unix the process starts anew in its place."""
+    """Start anew with an empty heap. A board keeps its clock; on Unix the process is replaced."""
     if _WATCHDOG_MS:
         machine.soft_reset()
     import struct
@@ -65,13 +65,13 @@ def restart() -> None:
 
 
 def feed_watchdog() -> None:
-    """And start it, if it is not running."""
+    """Put off the watchdog's reset, and start the watchdog if it is not running."""
     if _WATCHDOG_MS:
         machine.WDT(timeout=_WATCHDOG_MS).feed()
 
 
 def describe(error: BaseException) -> str:
-    """In one line, with the place where it was raised."""
+    """Return an error as one line, with the place where it was raised."""
     text = io.StringIO()
     sys.print_exception(error, text)  # type: ignore[attr-defined]
     lines = text.getvalue().strip().split("\n")
@@ -81,14 +81,14 @@ def describe(error: BaseException) -> str:
 
 
 def new_modules() -> "Iterator[str]":
-    """Those that the update on trial has brought."""
+    """Yield the name of each module that the update on trial has brought."""
     for path, new, _ in _moves():
         if new != "-" and path.endswith("py"):
             yield path.rpartition(".")[0].replace("/__init__", "").replace("/", ".")
 
 
 def _try_half(journal: str, module: str, if_passed: str) -> None:
-    """It ends in a restart."""
+    """Run one half of the trial, record how it went, and restart."""
     os.rename(journal, _TRIAL)  # from here on, every start goes back
     try:
         feed_watchdog()
@@ -117,7 +117,7 @@ def _swap_in() -> None:
 
 
 def _go_back() -> None:
-    """From any point of a swap, in or out."""
+    """Put the old files back, from any point of a swap in or out."""
     if _WATCHDOG_MS and machine.reset_cause() == machine.WDT_RESET:
         _note("hang")
     for path, new, old in _moves():
@@ -156,7 +156,7 @@ def _end_hang(timer: object) -> None:
 
 
 def _note(verdict: str) -> None:
-    """For the old firmware to report. Going back does not depend on it."""
+    """Keep the verdict for the old firmware to report. Going back does not depend on it."""
     try:
         if not _exists(_VERDICT):
             with open(_VERDICT, "w") as file:

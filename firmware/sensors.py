@@ -23,6 +23,7 @@ class CounterChip:
         self._address = address
 
     def read(self) -> int | None:
+        """Return the count and clear it; None if the chip has lost power or its digits are bad."""
         bus, address = self._bus, self._address
         control, *pairs = bus.readfrom_mem(address, _CONTROL, 4)
         bus.writeto_mem(address, _CONTROL, bytes((_STOPPED | _EVENT_COUNTER, 0, 0, 0)))
@@ -55,13 +56,17 @@ class PinCounter:
             self._last_ms = now
 
     def read(self) -> int | None:
+        """Return the edges since the last call, or None at the first."""
         # Only the interrupt writes the total, so no edge is lost between reading and clearing.
         before, self._read_at = self._read_at, self._total
         return None if before is None else self._read_at - before
 
 
 class NoSensor:
+    """Stands in for the sensor of a node that only predicts."""
+
     def read(self) -> int | None:
+        """Return None, so that nothing is logged."""
         return None
 
 
@@ -73,6 +78,7 @@ class Guarded:
         self.needs_cpu: bool = getattr(sensor, "needs_cpu", False)
 
     def read(self) -> float | None:
+        """Return the sensor's reading, or None for NaN or an absurd size. Raises only OSError."""
         try:
             reading = self._sensor.read()
             return reading if reading is not None and abs(reading) < 1e20 else None  # nor NaN
@@ -83,6 +89,7 @@ class Guarded:
 
 
 def make_sensor(settings: "dict[str, Any]", board: "Board") -> "Sensor":
+    """Return the sensor that the settings name, or a `NoSensor` if it fails to start."""
     kind = settings["kind"]
     try:
         if kind.endswith(".py"):

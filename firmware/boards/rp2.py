@@ -24,6 +24,8 @@ clock: "Any" = time  # for ticks_ms and its relatives, which type checkers do no
 
 
 class Port(Board):
+    """A Pico, whose program runs on from wake to wake with its state in RAM."""
+
     drift_ppm = 100  # a crystal
 
     def __init__(self, config: "dict[str, Any]") -> None:
@@ -49,6 +51,7 @@ class Port(Board):
         self.was_reset = self._scratch is None
 
     def now(self) -> int:
+        """Return the time as the millisecond timer has carried it on."""
         # The real-time clock may stand still in light sleep; the timer behind ticks_ms runs on.
         seconds: int = clock.ticks_diff(clock.ticks_ms(), self._at_ms) // 1000
         self._at_ms = clock.ticks_add(self._at_ms, 1000 * seconds)
@@ -56,10 +59,12 @@ class Port(Board):
         return self._utc
 
     def set(self, utc: int) -> None:
+        """Set both the timer's count of seconds and the real-time clock."""
         self._utc, self._at_ms = utc, clock.ticks_ms()
         self._wind_rtc()
 
     def hand_over(self) -> None:
+        """Wind the real-time clock, and leave what was remembered in a file for the next start."""
         self._wind_rtc()
         try:
             with open(_HANDED_OVER, "wb") as file:
@@ -68,7 +73,7 @@ class Port(Board):
             pass
 
     def sleep(self, seconds: int) -> None:
-        """In naps, since the watchdog needs feeding and any interrupt ends a light sleep."""
+        """Sleep in short naps, as the watchdog needs feeding and any interrupt ends a nap."""
         until = self.now() + seconds
         while (left := until - self.now()) > 0:
             self.feed_watchdog()
@@ -76,6 +81,7 @@ class Port(Board):
         self._wind_rtc()
 
     def battery_mv(self) -> int:
+        """Measure the battery on its pin now, allowing for the divider."""
         sensor = self._config["sensor"]
         pin = sensor["battery_pin"]
         try:
@@ -85,6 +91,7 @@ class Port(Board):
         return int(adc.read_u16() * 3300 / 65535 * sensor["battery_divider"]) if adc else 0
 
     def radio_on(self) -> None:
+        """Join the Wi-Fi, with a timer that feeds the watchdog through slow network calls."""
         from firmware.boards import wifi
 
         # A name look-up can outlast the watchdog, and a reset would forget the back-off.
@@ -93,11 +100,13 @@ class Port(Board):
         wifi.join(self._config["wifi"], self.feed_watchdog)
 
     def network_time(self) -> int | None:
+        """Ask the time server that the Wi-Fi's settings name."""
         from firmware.boards import wifi
 
         return wifi.network_time(self._config["wifi"])
 
     def radio_off(self) -> None:
+        """Stop the timer that `radio_on` started, and cut the radio chip's power."""
         from firmware.boards import wifi
 
         if self._keeper:
@@ -107,20 +116,23 @@ class Port(Board):
         wlan.deinit()  # without this the radio chip stays powered
 
     def serial(self, settings: "dict[str, Any]", baud: int) -> "Any":
+        """Open the UART that has the pins in the settings, or else pins 0 and 1."""
         from firmware.boards.uart import Line
 
         tx, rx = settings["pins"] or _MODEM_PINS
         return Line(int(tx in _SECOND_UARTS_PINS), baud, tx, rx)
 
     def start_watchdog(self) -> None:
+        """Start the watchdog, with 8.3 seconds' patience."""
         self._watchdog = machine.WDT(timeout=_WATCHDOG_MS)
 
     def feed_watchdog(self) -> None:
+        """Put the reset off, and note when, so that the radio's timer cannot hide a hang."""
         self._fed_ms = clock.ticks_ms()
         self._watchdog.feed()
 
     def stop_watchdog(self) -> None:
-        """MicroPython has no call for this; the register is WATCHDOG_CTRL."""
+        """Stop the watchdog by its register WATCHDOG_CTRL, as MicroPython has no call for it."""
         control = 0x40058000 if "RP2040" in sys.implementation._machine else 0x400D8000
         machine.mem32[control + 0x3000] = _WATCHDOG_ENABLE  # the alias that clears bits
 
@@ -129,5 +141,5 @@ class Port(Board):
             self._watchdog.feed()
 
     def _wind_rtc(self) -> None:
-        """TLS, a user's hook and the next soft reset all read the real-time clock."""
+        """Set the real-time clock, which TLS, a user's hook and the next soft reset all read."""
         rtc.write(self.now(), rtc.YEAR_2021)

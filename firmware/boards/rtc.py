@@ -13,11 +13,13 @@ def _epoch() -> int:
 
 
 def read(at_power_up: int) -> int:
+    """Return UTC seconds, or if the clock is unset those since it showed `at_power_up`."""
     utc = int(time.time()) + _epoch()
     return utc if utc >= _SET_SINCE else max(utc - at_power_up, 0)
 
 
 def write(seconds: int, at_power_up: int) -> None:
+    """Set the clock, so that `read` with the same `at_power_up` goes on from these seconds."""
     utc = seconds if seconds >= at_power_up else seconds + at_power_up
     year, month, day, hour, minute, second, weekday = time.gmtime(utc - _epoch())[:7]
     machine.RTC().datetime((year, month, day, weekday, hour, minute, second, 0))

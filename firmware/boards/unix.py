@@ -44,7 +44,7 @@ class _Line:
 
 
 class Laptop(Board):
-    """Its clock is the computer's, which is right."""
+    """A computer in a board's place. Its clock is right, and it has no sensor."""
 
     login = ""  # for the Wi-Fi
 
@@ -58,34 +58,43 @@ class Laptop(Board):
         self._line: _Line | None = None
 
     def now(self) -> int:
+        """Return the computer's time."""
         return int(time.time())
 
     def network_time(self) -> int | None:
+        """Return the board's own time, with no server asked."""
         return self.now()
 
     def radio_on(self) -> None:
+        """Pretend to join the Wi-Fi, which fails if LEAFCAST_WIFI names another login."""
         if (os.getenv(_WIFI) or self.login) != self.login:
             raise OSError("cannot join the Wi-Fi")
 
     def hand_over(self) -> None:
+        """Leave what was remembered in the environment, which outlasts a restart."""
         os.putenv(_MEMORY, hexlify(self._scratch or b"").decode())
 
     def make_private(self, path: str) -> None:
+        """Give the file the mode 600."""
         os.system("chmod 600 " + path)
 
     def calls_for_check(self) -> bool:
+        """Return True once after each start, so that a run begins with a check."""
         calls, self._calls_for_check = self._calls_for_check, False
         return calls
 
     def sleep(self, seconds: int) -> None:
+        """Wait in real time, or end the program if it was to wake only once."""
         if "--once" in sys.argv:
             sys.exit()
         time.sleep(seconds)
 
     def nap(self, seconds: int) -> None:
+        """Wait in real time, even in a run of one wake."""
         time.sleep(seconds)
 
     def serial(self, settings: "dict[str, Any]", baud: int) -> "Any":
+        """Return the line to the emulated modem of `leafcast run`, or raise OSError."""
         if not os.getenv(_MODEM):
             print("link: this node needs a modem; `leafcast run` gives it an emulated one")
             raise OSError("no modem")
@@ -93,7 +102,7 @@ class Laptop(Board):
         return self._line
 
     def reset_modem(self, settings: "dict[str, Any]") -> None:
-        pass
+        """Do nothing, as an emulated modem has no reset pin."""
 
 
 class Rehearsal(Laptop):
@@ -116,9 +125,11 @@ class Rehearsal(Laptop):
             pass
 
     def now(self) -> int:
+        """Return the replay's time, which moves only in sleep."""
         return self._utc
 
     def read(self) -> float | None:
+        """Act as the sensor: return the file's reading for the last whole interval, or None."""
         line = (self._utc - self._start) // self._seconds
         if not 0 < line <= self._count:
             return None
@@ -128,16 +139,19 @@ class Rehearsal(Laptop):
         return float(text) if text else None
 
     def remember(self, data: bytes) -> None:
+        """Keep the data and the replay's time in a file, for the next run."""
         self._scratch = data
         with open(_PLACE + "-next", "wb") as place:
             place.write(struct.pack("<q", self._utc) + data)
         os.rename(_PLACE + "-next", _PLACE)
 
     def nap(self, seconds: int) -> None:
+        """Move the replay's clock on, with no wait."""
         self._utc += seconds
         self.remember(self._scratch or b"")  # the emulated modem reads the time there
 
     def sleep(self, seconds: int) -> None:
+        """Move the replay's clock on. At full speed, skip the wait, and exit after the readings."""
         if "--rehearse" not in sys.argv or "--once" in sys.argv:
             super().sleep(seconds)
         elif self._over_at:
@@ -156,6 +170,7 @@ class Rehearsal(Laptop):
 
 
 def Port(config: "dict[str, Any]") -> Board:
+    """Return a `Rehearsal` if the folder was flashed with readings, and else a `Laptop`."""
     if "--rehearse" in sys.argv and not config["rehearsal"]:
         print("there is no readings.txt to rehearse with; flash with --readings COUNTS")
         sys.exit(2)

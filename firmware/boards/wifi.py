@@ -11,12 +11,14 @@ JOIN_SECONDS = 20
 
 
 def interface() -> "Any":
+    """Return the board's Wi-Fi interface, as a client of an access point."""
     import network
 
     return network.WLAN(network.STA_IF)
 
 
 def join(settings: "dict[str, Any]", still_alive: "Callable[[], None]") -> None:
+    """Join the Wi-Fi, calling `still_alive` while waiting. Raises OSError after 20 seconds."""
     wlan = interface()
     wlan.active(True)
     wlan.connect(settings["ssid"], settings["password"])
@@ -30,6 +32,7 @@ def join(settings: "dict[str, Any]", still_alive: "Callable[[], None]") -> None:
 
 
 def network_time(settings: "dict[str, Any]") -> int | None:
+    """Return UTC seconds from the settings' time server, or None without a sound reply."""
     from firmware.links import sntp
 
     return sntp.ask(settings["ntp_host"])

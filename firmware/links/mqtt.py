@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class MqttLink(Mailbox):
+    """A mailbox on the broker that node.json names. It connects at its first message."""
+
     def __init__(self, config: "dict[str, Any]", board: "Board") -> None:
         self._broker = broker = config["broker"]
         identity = config["board"], config["generation"], config["rehearsal"]
@@ -27,17 +29,21 @@ class MqttLink(Mailbox):
     def open(
         self, memory: bytes, now: "Callable[[], int]", meanwhile: "Callable[[], object]"
     ) -> None:
+        """Take up the open letter, and join the Wi-Fi."""
         super().open(memory[1:], now, meanwhile)
         self._anonymous = memory[:1] == b"\1"
         _told(self._hardware.radio_on)
 
     def time(self, spare_seconds: int) -> int | None:
+        """Ask the time server at every contact, as that costs little on Wi-Fi."""
         return self._hardware.network_time()
 
     def publish(self, topic: str, payload: bytes) -> None:
+        """Leave a retained message under the node's own prefix."""
         _told(lambda: self._connected().publish(self._broker["prefix"] + topic, payload))
 
     def retained(self, topic: str, limit: int) -> bytes | None:
+        """Fetch a retained message from under the node's prefix, or the fleet's if it is shared."""
         prefix = self._broker["prefix"]
         home = prefix.rsplit("/", 2)[0] + "/" if topic.startswith(SHARED) else prefix
         found: bytes | None = _told(
@@ -46,9 +52,11 @@ class MqttLink(Mailbox):
         return found
 
     def memory(self) -> bytes:
+        """Return whether to connect without a login next time, and then the open letter."""
         return bytes((self._anonymous,)) + super().memory()
 
     def close(self) -> None:
+        """Leave the broker and switch the Wi-Fi off, whatever fails on the way."""
         self._disconnect()
         try:
             self._hardware.radio_off()
@@ -56,7 +64,7 @@ class MqttLink(Mailbox):
             pass
 
     def _connected(self) -> Client:
-        """Not before the first message, since TLS needs the time.
+        """Return the client, which connects only now, since TLS needs the time.
 
         A broker that admits everyone may still refuse a login that it does not know.
         """

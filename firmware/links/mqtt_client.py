@@ -39,11 +39,14 @@ def _packet(kind: int, body: bytes) -> bytes:
 
 
 class LoginRefused(OSError):
-    pass
+    """The broker has answered, but does not accept the username and password, or their lack."""
 
 
 class Client:
-    """`stream` is a connected socket that does not block. All failures are OSError."""
+    """Speaks MQTT on `stream`, a connected socket that does not block. All failures are OSError.
+
+    It calls `still_alive` before each request, to feed a watchdog.
+    """
 
     def __init__(self, stream: "Any", still_alive: "Callable[[], None]") -> None:
         self._stream = stream
@@ -58,6 +61,7 @@ class Client:
         self._payload: bytes | None = None
 
     def connect(self, client_id: str, login: tuple[str, str] | None) -> None:
+        """Start a clean session, with a (username, password) or none. May raise LoginRefused."""
         flags = 0xC2 if login else 0x02  # a clean session, with or without username and password
         body = _string("MQTT") + struct.pack(">BBH", 4, flags, _KEEP_ALIVE_SECONDS)
         self._write(
@@ -69,15 +73,16 @@ class Client:
             raise kind("the broker refuses the login, code %d" % code)
 
     def publish(self, topic: str, payload: bytes) -> None:
-        """Retained, and acknowledged."""
+        """Leave a retained message, and wait for the broker to acknowledge it."""
         number = self._next_id()
         self._write(_packet(_PUBLISH | _RETAINED_QOS_1, _string(topic) + number + payload))
         while self._await(_PUBACK) != number:
             pass
 
     def retained(self, topic: str, limit: int, marker: str) -> bytes | None:
-        """`marker` is a topic that is surely retained. Once it has come, so has the other, if any.
+        """Return a topic's retained message; None if there is none, or it is over `limit` bytes.
 
+        `marker` is a topic that is surely retained. Once it has come, so has the other, if any.
         A broker that retains nothing, or denies these topics, is thereby an error.
         """
         self._topic, self._marker = topic.encode(), marker.encode()
@@ -97,6 +102,7 @@ class Client:
         return payload
 
     def disconnect(self) -> None:
+        """Tell the broker that the session is over. The caller closes the socket."""
         self._stream.write(_packet(_DISCONNECT, b""))
 
     def _next_id(self) -> bytes:
@@ -109,7 +115,7 @@ class Client:
         return answer
 
     def _read_packet(self, wanted: int) -> bytes | None:
-        """Its two bytes, if it is of the wanted kind."""
+        """Read one packet, and return its two bytes if it is of the wanted kind."""
         kind, size = self._take(1)[0], 0
         for shift in (0, 7, 14, 21):
             byte = self._take(1)[0]
@@ -127,7 +133,7 @@ class Client:
         return None
 
     def _take_message(self, size: int) -> int:
-        """Returns the bytes that it used."""
+        """Keep a message that is awaited, and return how many of its bytes were read."""
         topic_size: int = struct.unpack(">H", self._take(2))[0]
         if topic_size not in (len(self._topic), len(self._marker)) or topic_size > size - 2:
             return 2
@@ -156,7 +162,7 @@ class Client:
                 view = view[count:]
 
     def _write(self, data: bytes, timeouts: int = 1) -> None:
-        """Starts the time in which the answer must have come."""
+        """Send the data, and start the time in which the answer must have come."""
         self._still_alive()
         self._deadline = clock.ticks_add(clock.ticks_ms(), timeouts * TIMEOUT_MS)
         view = memoryview(data)

@@ -15,7 +15,7 @@ _MOST_ERROR_SECONDS = 16
 
 
 def ask(host: str, port: int = 123) -> int | None:
-    """UTC seconds, or None without a reply that can be trusted."""
+    """Return UTC seconds from a time server, or None without a reply that can be trusted."""
     token = os.urandom(8)  # in place of our time: the reply must repeat it
     try:
         address = socket.getaddrinfo(host, port, socket.AF_INET, socket.SOCK_DGRAM)[0][-1]
@@ -32,6 +32,7 @@ def ask(host: str, port: int = 123) -> int | None:
 
 
 def read_reply(reply: bytes, token: bytes) -> int | None:
+    """Return the UTC seconds in a reply, or None unless it is sound and repeats the token."""
     if len(reply) < 48 or reply[24:32] != token:
         return None
     flags, stratum, delay, dispersion = struct.unpack_from(">BB2xiI", reply)

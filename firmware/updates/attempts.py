@@ -42,20 +42,23 @@ class Attempt:
         self.cause = self.trials = self.checks_to_skip = 0
 
     def is_final(self) -> bool:
-        """Bad luck gets a few more trials; a fault gets none."""
+        """Return whether the update is given up. Bad luck gets a few more trials; a fault none."""
         if self.cause in (updates.UNREACHED, updates.CUT_SHORT):
             return self.trials >= _MOST_TRIALS
         return self.cause > updates.PARTS_MISSING
 
     def save(self) -> None:
-        """Raises Refused."""
+        """Write the attempt to flash. Raises Refused if that is full."""
         numbers = pack_ints((self.number, self.cause, self.trials, self.checks_to_skip))
         record = bytes((updates.VERSION,)) + numbers + pack_bytes(self.reason.encode())
         writing(self._storage.write, _FILE, record)
 
 
 def consider(node: "Node", link: "Any", frame: bytes, config: "Any", board: "Board") -> bool:
-    """True if the update is ready for its trial. Raises OSError if the link fails."""
+    """Stage the update on offer, and return True if it is ready for its trial.
+
+    If it is not, tell the coordinator why. Raises OSError if the link fails.
+    """
     attempt = Attempt(node.storage)
     offer = updates.read_offer(node.signer, config["board"], frame)
     highest = max(attempt.number, running(node.storage)[0])
@@ -108,7 +111,7 @@ def _advance(attempt: Attempt, bytecode: int, staging: Staging) -> bool:
 
 
 def _check_bytecode(needed: int) -> None:
-    """The low byte is the version. The rest matters only where there is machine code."""
+    """Refuse another bytecode version, the low byte, or machine code for another processor."""
     if needed & 255 != _BYTECODE & 255:
         reason = "it runs bytecode %d, and the update is in %d" % (_BYTECODE & 255, needed & 255)
         raise Refused(updates.OTHER_BYTECODE, reason)

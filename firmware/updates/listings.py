@@ -14,7 +14,10 @@ _BLOCK_BYTES = 256
 
 
 class Listing:
-    """It holds no file open, since a comparison may be left half done. A missing one is empty."""
+    """Iterates over a stored listing's paths and files. A missing one is empty.
+
+    It holds no file open, since a comparison may be left half done.
+    """
 
     def __init__(self, storage: "Storage", name: str) -> None:
         self._storage, self._name = storage, name
@@ -33,7 +36,7 @@ class Listing:
 
 
 def compared(before: Listing, after: Listing) -> "Iterator[tuple[str, File | None, File | None]]":
-    """Each path, with its file in either listing."""
+    """Yield each path of either listing, with its old file and its new, or None for no file."""
     olds, news = iter(before), iter(after)
     old, new = next(olds), next(news)
     while (path := min(old[0], new[0])) != _END[0]:

@@ -16,7 +16,7 @@ _CHOSEN_BY_PORT = ("firmware.boards.", "edge.expert.kernel.", "edge.expert.viper
 
 
 def run() -> str:
-    """The verdict: "pass", or "error" and the reason."""
+    """Import each new module, and return the verdict: "pass", or "error" and the reason."""
     gc.threshold(TIGHT)  # type: ignore[attr-defined]
     for name in recovery.new_modules():
         recovery.feed_watchdog()
@@ -32,7 +32,7 @@ def run() -> str:
 
 
 def _make_room() -> None:
-    """The heap need not hold all files at once."""
+    """Unload modules if the heap is half full, as it need not hold all files at once."""
     gc.collect()
     if gc.mem_free() < gc.mem_alloc():  # type: ignore[attr-defined]
         for name in list(sys.modules):
@@ -42,7 +42,7 @@ def _make_room() -> None:
 
 
 def _is_for_another_build(name: str, error: Exception) -> bool:
-    """Or for a board with more room."""
+    """Return whether the module failed only for being meant for another build, or more room."""
     if not any(name.startswith(each) for each in _CHOSEN_BY_PORT):
         return False
     if isinstance(error, MemoryError):  # an ESP32 frees no machine code; Expert does without it

@@ -29,13 +29,13 @@ class _Blank:
 
 
 def is_own_offer(node: "Node", board: int, frame: bytes) -> bool:
-    """Whether it is the signed offer of the update on trial, or of a later one."""
+    """Return whether the frame is the signed offer of the update on trial, or of a later one."""
     offer = read_offer(node.signer, board, frame)
     return offer is not None and offer.number >= running(node.storage)[0]
 
 
 def try_sensor(node: "Node", sensor: "Sensor", keeps_count: bool) -> None:
-    """What it has counted joins the next reading, if it has counted on through the restart."""
+    """Read the sensor once. Its count joins the next reading, if it kept on through the restart."""
     passing = node.state.passing
     began, passing.read_at = passing.read_at, 0  # as in any reading, in case of a reset
     node.state.remember()
@@ -54,7 +54,7 @@ def try_sensor(node: "Node", sensor: "Sensor", keeps_count: bool) -> None:
 
 
 def try_meter(node: "Node") -> None:
-    """A trial falls between two readings, so an invented one goes into a log that is not kept."""
+    """Take an invented reading into a log that is not kept, as a trial falls between real ones."""
     if node.release:
         now, blank = node.keeper.now(), _Blank()
         state = State(blank)
@@ -64,7 +64,7 @@ def try_meter(node: "Node") -> None:
 
 
 def try_hook(node: "Node") -> None:
-    """For the present interval once more."""
+    """Call the hook once more for the present interval, leaving the node's corrections alone."""
     if not (node.release and node.meter):
         return
     settings, passing = node.release.settings, node.state.passing
@@ -75,7 +75,7 @@ def try_hook(node: "Node") -> None:
 
 
 def try_strategies(node: "Node", board: "Board", new_modules: "Iterable[str]") -> None:
-    """No release names a new one yet, so it judges multiples of the expert's values."""
+    """Have each new strategy judge multiples of the expert's values, as no release names it yet."""
     if not node.release:
         return
     site, settings = node.release.site, node.release.settings

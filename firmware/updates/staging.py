@@ -27,11 +27,14 @@ _SPARE_BLOCKS = 12  # for the journal, the folders' growth, and the log during t
 
 
 class Refused(Exception):
-    """With a cause of edge.protocol.updates, and a reason in words."""
+    """The board will not take an update. It holds a cause of edge.protocol.updates and a reason."""
 
 
 class Staging:
-    """Nothing that runs is touched. A step raises Refused, or OSError if the link fails."""
+    """Gets an update ready, and touches nothing that runs.
+
+    A step raises Refused, or OSError if the link fails.
+    """
 
     def __init__(self, node: "Node", link: "Any", offer: "Offer", key: str, board: "Board") -> None:
         self._node, self._link, self._offer = node, link, offer
@@ -41,7 +44,7 @@ class Staging:
         self._has_settings = not (node.storage.read(INSTALLED) or b"").endswith(offer.mark)
 
     def fetch(self) -> None:
-        """Each part is stored as it comes, so that a broken transfer resumes."""
+        """Download the files that differ. Parts are stored as they come, so a transfer resumes."""
         shared = Signer(self._offer.salt)
         if not _exists(_FOLDER):
             writing(os.mkdir, _FOLDER)
@@ -56,7 +59,7 @@ class Staging:
             self._download(path, file, self._node.signer if path == _CONFIG else shared)
 
     def commit(self) -> None:
-        """After its last write, the next start is the trial."""
+        """Write the settings and the journal, after which the next start is the trial."""
         offer, folder = self._offer, self._folder
         if self._has_settings:
             text = folder.read(_name(_CONFIG, offer.settings)) or b""
@@ -69,7 +72,7 @@ class Staging:
         writing(os.rename, _JOURNAL, _READY)
 
     def verdict(self) -> str:
-        """What firmware/recovery.py noted of the last trial, if it got to."""
+        """Return what firmware/recovery.py noted of the last trial, or "" if it noted nothing."""
         return (self._folder.read(_VERDICT) or b"").decode()
 
     def clear(self, but: str = _VERDICT) -> None:
@@ -80,7 +83,7 @@ class Staging:
                 self._folder.remove(name)
 
     def _write_journal(self) -> None:
-        """As firmware/recovery.py reads it."""
+        """List the swap's moves, as firmware/recovery.py reads them."""
         with open(_JOURNAL, "w") as file:
             file.write("%d\n" % updates.VERSION)
             for place, (path, name) in enumerate(self._moves()):
@@ -104,7 +107,7 @@ class Staging:
             yield _CONFIG, self._offer.settings
 
     def _outdated(self) -> set[str]:
-        """A strategy stays for as long as a release on the board names it."""
+        """Return the paths to remove. A strategy stays while a release on the board names it."""
         paths = {_STRATEGIES + "/" + name for name in os.listdir(_STRATEGIES)}
         for path, _, new in self._compared():
             (paths.discard if new else paths.add)(path)
@@ -148,7 +151,7 @@ class Staging:
 
 
 def writing(step: "Callable[..., None]", *arguments: object) -> None:
-    """Tells a failure of the flash from one of the link."""
+    """Run a step that writes to flash. Its OSError becomes Refused, unlike one of the link."""
     try:
         step(*arguments)
     except OSError:

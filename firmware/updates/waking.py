@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def run() -> str:
-    """The verdict: "pass", or "error" or "link" and the reason."""
+    """Do the trial's wake, and return the verdict: "pass", or "error" or "link" and the reason."""
     trial = _Trial()
     faults.watchers.append(trial.note)
     loop.run(trial.wake)

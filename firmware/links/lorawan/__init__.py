@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 
 def make_link(config: "dict[str, Any]", board: "Board") -> Lorawan:
+    """Return a LoRaWAN link through the kind of modem that node.json names."""
     settings = config["lorawan"]
     module = __import__(__name__ + "." + settings["modem"].replace("-", "_"), None, None, ("",))
     return Lorawan(

@@ -18,7 +18,10 @@ _FIRST_YEAR, _LAST_YEAR = 2021, 2099  # a modem that was never told the time cou
 
 
 class AtModem:
-    """A subclass gives `join`, `rate`, `send` and `_notice`, which sees every line."""
+    """The base of a modem that takes AT commands on a serial line.
+
+    A subclass gives `join`, `rate`, `send` and `_notice`, which sees every line.
+    """
 
     baud = 0
     prefix = b""  # of each command
@@ -33,7 +36,7 @@ class AtModem:
         self.utc: int | None = None
 
     def wake(self) -> None:
-        """A sleeping modem may lose its first command."""
+        """Greet the modem until it answers, as a sleeping one may lose its first command."""
         self._line = self._board.serial(self.settings, self.baud)
         for attempt in range(_TRIES):
             if attempt == _TRIES - 1:
@@ -45,18 +48,21 @@ class AtModem:
         raise failure("the modem does not answer; check its power, its wires and lorawan.modem")
 
     def time(self) -> int | None:
+        """Return the UTC seconds that the last uplink brought, or None."""
         return self.utc
 
     def pause(self, seconds: int) -> None:
+        """Let the board nap for so many seconds."""
         self._board.nap(seconds)
 
     def ask(self, command: str, marks: "tuple[str, ...]", wait_ms: int = REPLY_MS) -> str:
-        """The first line of the reply that has one of the marks; empty if none comes."""
+        """Send a command, and return the first line that has one of the marks, or ""."""
         self.wait_for((), 0)
         self._line.write(self.prefix + command.encode() + b"\r\n")
         return self.wait_for(marks, wait_ms)
 
     def insist(self, command: str, mark: str, refusal: str = "ERROR") -> str:
+        """Repeat a command until a line has the mark, and return that line. Raises OSError."""
         for _ in range(_TRIES):
             line = self.ask(command, (mark, refusal))
             if line and refusal not in line:
@@ -66,7 +72,10 @@ class AtModem:
         raise failure("the modem does not take " + command.split("=")[0])  # the rest may be a key
 
     def wait_for(self, marks: "tuple[str, ...]", wait_ms: int) -> str:
-        """Each byte counts as a millisecond, so that endless noise cannot hold the node."""
+        """Read until a line has one of the marks, and return it; "" once `wait_ms` have passed.
+
+        Each byte counts as a millisecond, so that endless noise cannot hold the node.
+        """
         spare_bytes = 4 * _LONGEST_LINE
         while wait_ms + spare_bytes > 0:
             self._board.feed_watchdog()
@@ -94,10 +103,12 @@ class AtModem:
         return ""
 
     def hear(self, port: str, in_hex: str) -> None:
+        """Keep a downlink that the modem has printed, until `outcome` hands it on."""
         if data := unhexlify(in_hex):
             self.heard.append((int(port), data))
 
     def outcome(self, outcome: int) -> tuple[int, list[tuple[int, bytes]]]:
+        """Return the result of `send`: this outcome, and the downlinks since the last result."""
         heard, self.heard = self.heard, []
         return outcome, heard
 
@@ -106,16 +117,21 @@ class AtModem:
 
 
 def failure(cause: str) -> OSError:
+    """Print why the link failed, and return the error to raise."""
     print("link:", cause)
     return OSError(cause)
 
 
 def numbers_in(line: str) -> list[int]:
+    """Return each run of digits in the line as a number."""
     return [int(each) for each in "".join([c if c.isdigit() else " " for c in line]).split()]
 
 
 def utc_of(*fields: int) -> int | None:
-    """Of year, month, day, hour, minute and second. Ports differ in their epoch, so no mktime."""
+    """Return the UTC seconds of a year, month, day, hour, minute and second; None if never set.
+
+    Ports differ in their epoch, so this does without mktime.
+    """
     if len(fields) != 6 or not _FIRST_YEAR <= fields[0] <= _LAST_YEAR:
         return None
     year, month, day, hour, minute, second = fields

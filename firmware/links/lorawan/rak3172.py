@@ -20,11 +20,14 @@ _BOOT_MS = 5000
 
 
 class Modem(AtModem):
+    """Speaks RUI3's AT commands, in which downlinks and the ends of uplinks come as events."""
+
     baud = 115_200
     greeting = ("AT+NWM=?", "AT+NWM=")
     busy = "AT_BUSY"
 
     def join(self, rate: int, port: int) -> None:
+        """Put the modem in LoRaWAN mode, give it the region and keys, and try once to join."""
         settings = self.settings
         if self._query("NWM") != [1]:
             self.ask("AT+NWM=1", (_BANNER,), _BOOT_MS)  # it restarts
@@ -42,11 +45,13 @@ class Modem(AtModem):
             )
 
     def rate(self) -> int:
+        """Ask the modem for its present data rate."""
         return self._query("DR")[0]
 
     def send(
         self, port: int, frame: bytes, wants_time: bool
     ) -> tuple[int, list[tuple[int, bytes]]]:
+        """Send by AT+SEND and wait for TX_DONE; then read the clock, if the network has set it."""
         self.utc, self._is_timed, self._restricted = None, False, 0
         line = self.ask("AT+TIMEREQ=1", ("OK",) + _FAILURES) if wants_time else "OK"
         if "OK" in line:
@@ -68,7 +73,7 @@ class Modem(AtModem):
         return self.outcome(SENT if _DONE in line else TOO_LONG)
 
     def _query(self, name: str) -> list[int]:
-        """The modem may echo the question, which has the same start as the answer."""
+        """Return a setting's numbers. The modem may echo the question, which starts alike."""
         mark = "AT+%s=" % name
         for _ in range(2):
             line = self.insist(mark + "?", mark)

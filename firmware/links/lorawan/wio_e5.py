@@ -9,12 +9,15 @@ _ENDS = ("Done", "Please join", "busy", "No free channel", "No band", "error", "
 
 
 class Modem(AtModem):
+    """Speaks Seeed's AT commands, in which each reply starts with its command's name."""
+
     baud = 9600
     prefix = b"\xff" * 4  # wakes it
     greeting = ("AT", "+AT: OK")
     busy = "busy"
 
     def join(self, rate: int, port: int) -> None:
+        """Give the modem the region, the keys and the port of all uplinks, and try once to join."""
         settings = self.settings
         # Version 1.0.3 of LoRaWAN is the first to have the network's time.
         commands = ["LOWPOWER=AUTOON", "MODE=LWOTAA", "LW=VER,V103", "DR=" + settings["region"]]
@@ -37,7 +40,7 @@ class Modem(AtModem):
         self.wait_for(("Done",), AIR_MS)
 
     def rate(self) -> int:
-        """With ADR on, the line ends in the rate that the network has chosen."""
+        """Ask for the data rate. With ADR on, the line ends in the one that the network chose."""
         found = numbers_in(self.insist("AT+DR", "+DR: DR"))
         if not found:
             raise failure("the modem garbles its data rate")
@@ -46,6 +49,7 @@ class Modem(AtModem):
     def send(
         self, port: int, frame: bytes, wants_time: bool
     ) -> tuple[int, list[tuple[int, bytes]]]:
+        """Send by AT+MSGHEX, on the port that `join` has set, and wait until it is done."""
         if wants_time:
             self.insist("AT+LW=DTR", "+LW: DTR")
         self.utc, self._was_answered = None, False
