@@ -158,12 +158,14 @@ class Modem(Protocol):
 
 
 class Sensor(Protocol):
-    """What a node measures with. It is read at the end of each interval. For example:
+    """What a node measures with. It is read at the end of each interval.
 
-    class Sensor:
-        def read(self):
-            line = uart.readline()
-            return int(line) if line else None
+    For example, a device that prints its count on a serial line:
+
+        class Sensor:
+            def read(self):
+                line = uart.readline()
+                return int(line) if line else None
     """
 
     def read(self) -> float | None:

@@ -135,7 +135,7 @@ def _is_possible(error: int, now: int, keeper: Timekeeper, lasting: "Lasting") -
 
 
 def _is_insisted_on(error: int, now: int, lasting: "Lasting") -> bool:
-    """If the network says the same for an hour, it is the node that is wrong."""
+    """Return whether the network has said the same for an hour, so that the node is wrong."""
     waited = now - lasting.suspect_since
     if not lasting.suspect_count or (
         abs(error - lasting.suspect_error) > _SLACK_SECONDS + waited // _MOST_DRIFT

@@ -131,7 +131,7 @@ def _go_back() -> None:
 
 
 def _limit_time() -> None:
-    """A board's watchdog would miss a loop that feeds it, and the Unix port has none."""
+    """End the trial if it overruns: a watchdog misses a loop that feeds it, and Unix has none."""
     if _WATCHDOG_MS:
         timer: Any = machine.Timer(0 if sys.platform == "esp32" else -1)
         timer.init(mode=timer.ONE_SHOT, period=_BOARD_TRIAL_MS, callback=_end_hang)
@@ -183,7 +183,7 @@ def _move(source: str, target: str) -> None:
 
 
 def _prune(path: str) -> None:
-    """An empty folder would hide a module of its name."""
+    """Remove the empty folders above a path, as each would hide a module of its name."""
     while path := path.rpartition("/")[0]:
         try:
             os.rmdir(path)

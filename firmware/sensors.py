@@ -71,7 +71,7 @@ class NoSensor:
 
 
 class Guarded:
-    """Whatever goes wrong in a sensor becomes an OSError, which costs readings but not the node."""
+    """Turns any fault of a sensor into an OSError, which costs readings but not the node."""
 
     def __init__(self, sensor: "Sensor") -> None:
         self._sensor = sensor

@@ -8,7 +8,9 @@ SPREAD_KNOTS = (0, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 131072)  # grid ste
 
 
 class Interval:
-    """The bounds lie `below` and `above` times width * (1 + slope * mean) from the mean.
+    """Turns a mean and a width into 90% bounds.
+
+    The bounds lie `below` and `above` times width * (1 + slope * mean) from the mean.
 
     These methods reuse their variables: MicroPython puts a larger frame on the heap.
     """

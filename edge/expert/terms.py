@@ -25,7 +25,7 @@ class Terms:
     street_key = staticmethod(street_key)
 
     def __init__(self, reader: Reader, starts: list[int]) -> None:
-        """`starts` has each covariate's first entry, counting through all their tables."""
+        """Read the section. `starts` has each covariate's first entry, through all their tables."""
         self.widening = reader.take(1)[0]  # of the interval, on a street that has no term
         self.shift, count = reader.integers(2)
         if not 0 <= self.shift < 24:

@@ -4,4 +4,4 @@ from edge.strategies import Strategy
 
 
 class Batch(Strategy):
-    """No reading is urgent, so all go with the daily check."""
+    """Calls no reading urgent, so that all go with the daily check."""

@@ -4,7 +4,7 @@ import sys
 
 
 def unload() -> None:
-    """Give the heap back, for a board that sleeps with its memory on."""
+    """Drop the updater's modules from the heap, for a board that sleeps with its memory on."""
     for name in list(sys.modules):
         if name.startswith(__name__) or name in ("edge.protocol.updates", "edge.protocol.sealing"):
             del sys.modules[name]

@@ -37,7 +37,7 @@ class Attempt:
             pass
 
     def begin(self, number: int) -> None:
-        """Forget all of the update before."""
+        """Start the record of the update with this number, forgetting the one before."""
         self.number, self.reason = number, ""
         self.cause = self.trials = self.checks_to_skip = 0
 

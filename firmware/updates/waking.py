@@ -66,7 +66,7 @@ class _Trial:
 
 
 def _is_outgoing(part: str) -> bool:
-    """A strategy that only the old release names must not block the update that mends it."""
+    """Return whether only the old release has this strategy, whose faults then do not count."""
     if not part.startswith("edge.strategies."):
         return False
     from edge.protocol.updates import entries
