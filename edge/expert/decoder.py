@@ -3,6 +3,10 @@
 import gc
 import sys
 
+# Compiling this file leaves its docstrings as litter, among which the next files would be strewn.
+if sys.implementation.name == "micropython" and __file__.endswith(".py"):
+    gc.collect()
+
 from edge.expert import kernel
 from edge.expert.cell import Cell
 from edge.expert.covariates import WIDTH_BITS, Covariate, look_up
