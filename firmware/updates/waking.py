@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def run() -> str:
-    """The verdict: "pass", or "error" or "link" and the reason."""
+    """Do the trial's wake, and return the verdict: "pass", or "error" or "link" and the reason."""
     trial = _Trial()
     faults.watchers.append(trial.note)
     loop.run(trial.wake)
@@ -66,7 +66,7 @@ class _Trial:
 
 
 def _is_outgoing(part: str) -> bool:
-    """A strategy that only the old release names must not block the update that mends it."""
+    """Return whether only the old release has this strategy, whose faults then do not count."""
     if not part.startswith("edge.strategies."):
         return False
     from edge.protocol.updates import entries
