@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from edge.parts import Link
     from edge.pieces import Pieces
 
-_LONGEST_HOLD_SECONDS = 30 * 86400  # for readings that wait for the time; the log keeps 90 days
+_LONGEST_HOLD_SECONDS = 30 * 86400  # for readings that wait for the time; the log holds that long
 _TIME_SPARED_SECONDS = 20 * 3600  # by a check, at most
 _TURNS = 8
 # Percentages of a metered link's allowance. Reports leave room for the check, and all that can wait

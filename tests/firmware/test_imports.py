@@ -59,3 +59,10 @@ def test_a_users_library_may_still_extend_a_built_in_module(board):
     Path(board, "lib/struct.py").write_text("from ustruct import *\nown = 'extended'")
     code = "import sys; sys.path.append('lib')\nimport firmware, struct\nprint(struct.own)"
     assert said(code, board) == ["extended"]
+
+
+def test_files_that_stay_as_source_leave_their_docstrings_behind():
+    source = b'"""Of the file."""\ndef idle():\n    """Of the function."""\n'
+    assert compiled({"edge/idle.py": source}, 5) == {
+        "edge/idle.py": b"pass\n\ndef idle():\n    pass"
+    }

@@ -140,6 +140,11 @@ class _Folding(ast.NodeTransformer):
         node.body = [each for each, names in bound if not names or self._kept & set(names)]
         return self.generic_visit(node)
 
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        # A file that stays as source would carry its docstrings to the board.
+        is_docstring = isinstance(node.value, ast.Constant)
+        return ast.Pass() if is_docstring else self.generic_visit(node)
+
     def visit_If(self, node: ast.If) -> ast.AST | None:
         return None if ast.unparse(node.test) == "TYPE_CHECKING" else self.generic_visit(node)
 
