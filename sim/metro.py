@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from coordinator import geo
 from coordinator.tables.transit.days import WEEKDAYS
 from coordinator.tables.transit.plan import Plan
 from coordinator.transit.network import Network
@@ -42,9 +43,9 @@ _LINES = {
 
 
 def stations() -> pd.DataFrame:
-    north, east = np.array(list(_STATIONS.values())).T / 111.2
-    lon = CENTRE[1] + east / np.cos(np.radians(CENTRE[0]))
-    return pd.DataFrame({"name": list(_STATIONS), "lat": CENTRE[0] + north, "lon": lon}).round(5)
+    north, east = 1000 * np.array(list(_STATIONS.values())).T
+    lat, lon = geo.from_metres(north, east, CENTRE)
+    return pd.DataFrame({"name": list(_STATIONS), "lat": lat, "lon": lon}).round(5)
 
 
 def links() -> pd.DataFrame:

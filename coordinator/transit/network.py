@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from coordinator import geo
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.tables.transit.plan import WALK, Plan, check_size
 from coordinator.transit.service import Service
@@ -44,7 +45,8 @@ class Network:
             raise ValueError("a link ends at no station")
         self.line, self.lines = pd.factorize(links["line"])
         lat, lon = stations["lat"].to_numpy(float), stations["lon"].to_numpy(float)
-        km = 111.2 * (lon * np.cos(np.radians(lat.mean())) + 1j * lat)
+        north, east = geo.to_metres(lat, lon, (lat.mean(), lon[0]))
+        km = (east + 1j * north) / 1000
         self.heading = km[self.end] - km[self.start]
         self.is_walk: Bools = (links["line"] == WALK).to_numpy()
         guess = np.where(self.is_walk, 1 + 15 * abs(self.heading), 0.8 + 1.2 * abs(self.heading))

@@ -6,15 +6,15 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from coordinator import geo
 from coordinator.arrays import Ints
 from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.layout import Layout
 from coordinator.tables.names import plain
 from coordinator.tables.transit.gtfs.files import File
 
-_ONE_STATION_KM = 0.25  # between stops of one name that the feed gives no parent
-_NAMESAKE_WALK_KM, _WALK_KM = 0.8, 0.25
-_EARTH_KM = 6371
+_ONE_STATION_METRES = 250  # between stops of one name that the feed gives no parent
+_NAMESAKE_WALK_METRES, _WALK_METRES = 800, 250
 
 
 class Stations:
@@ -47,7 +47,7 @@ class Stations:
         )
         places = places.assign(is_stop=~is_parent).iloc[roots].sort_values(["name", "id"])
 
-        one, other = _within(places, _ONE_STATION_KM)
+        one, other = _within(places, _ONE_STATION_METRES)
         name, is_stop = places["name"].to_numpy(), places["is_stop"].to_numpy()
         together = (name[one] == name[other]) & is_stop[one] & is_stop[other]
         group = _groups(len(places), one[together], other[together])
@@ -76,9 +76,9 @@ class Stations:
             self._places["name"].map(plain).str.replace(r"(?<=\D)\d+$", "", regex=True).to_numpy()
         )
         is_stop = self._places["is_stop"].to_numpy()
-        one, other = _within(self._places, _NAMESAKE_WALK_KM)
+        one, other = _within(self._places, _NAMESAKE_WALK_METRES)
         alike = (name[one] == name[other]) & (is_stop[one] | is_stop[other])
-        near, close = _within(self._places, _WALK_KM)
+        near, close = _within(self._places, _WALK_METRES)
         guessed = is_stop[near] | is_stop[close] | (not feed_lists_walks)
         one, other = np.r_[one[alike], near[guessed]], np.r_[other[alike], close[guessed]]
         return pd.DataFrame({"from": np.r_[one, other], "to": np.r_[other, one]}).drop_duplicates()
@@ -99,10 +99,9 @@ class Stations:
         }
 
 
-def _within(places: pd.DataFrame, km: float) -> tuple[Ints, Ints]:
-    lat, lon = np.radians(places[["lat", "lon"]].to_numpy(float)).T
-    on_globe = np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
-    one, other = KDTree(_EARTH_KM * on_globe).query_pairs(km, output_type="ndarray").T
+def _within(places: pd.DataFrame, metres: float) -> tuple[Ints, Ints]:
+    points = geo.on_globe(*places[["lat", "lon"]].to_numpy(float).T)
+    one, other = KDTree(points).query_pairs(metres, output_type="ndarray").T
     return one, other
 
 
