@@ -7,7 +7,7 @@ import pandas as pd
 
 from coordinator import geo
 from coordinator.tables.transit.days import WEEKDAYS
-from coordinator.tables.transit.plan import Plan
+from coordinator.tables.transit.plan import LINK, Plan
 from coordinator.transit.network import Network
 from coordinator.transit.paths.search import find_paths
 from sim.city import CENTRE
@@ -87,4 +87,4 @@ def journeys(count: int, seed: int = 0) -> tuple[pd.DataFrame, "pd.Series"]:
         }
     )
     riders = np.bincount(paths.link[paths.steps_of(path)[0]], minlength=len(network.line))
-    return table, pd.Series(riders, pd.MultiIndex.from_frame(network.links[["line", "from", "to"]]))
+    return table, pd.Series(riders, pd.MultiIndex.from_frame(network.links[LINK]))

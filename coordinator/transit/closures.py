@@ -132,7 +132,7 @@ def _skipped(network: Network, own: Ints, link: int) -> Bools:
     """The shorter links that lie along this one, if they lead from its start to its end."""
     km = np.abs(network.heading)
     way = _way(network, own[km[own] < km[link]], network.start[link], network.end[link])
-    stretches = np.unique(np.sort([network.start[way], network.end[way]], 0), True, axis=1)[1]
+    stretches = np.unique(network.stretch[way], return_index=True)[1]
     return way & (km[way][stretches].sum() <= _WINDING * km[link])
 
 

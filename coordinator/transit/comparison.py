@@ -12,7 +12,8 @@ from coordinator.errors import InputError
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.days import day_label
-from coordinator.transit.loads import LINK, boardings_of, caveats_of, read_sample
+from coordinator.tables.transit.plan import LINK
+from coordinator.transit.loads import boardings_of, caveats_of, read_sample
 from coordinator.transit.model import Transit
 from coordinator.transit.periods import Span
 from coordinator.transit.riders.doubt import bounds

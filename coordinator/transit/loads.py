@@ -11,6 +11,7 @@ from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.days import FIRST_DATE, NAMED_WEEK, day_label
 from coordinator.tables.transit.lines import read_capacities
+from coordinator.tables.transit.plan import LINK
 from coordinator.transit.closures import Closed
 from coordinator.transit.incidents import find_incidents
 from coordinator.transit.model import Transit, basis
@@ -21,7 +22,6 @@ from coordinator.transit.riders.diversion import Diversion
 from coordinator.transit.riders.flows import PLATFORM_COUNTS, STATION_COUNTS, Flows
 from coordinator.transit.riders.tally import Sample, Tally, check_scale
 
-LINK = ["line", "from", "to"]
 _MANY_UNUSED = 0.01
 _PER_DAY = 1440 // QUARTER
 

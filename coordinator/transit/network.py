@@ -11,7 +11,7 @@ from scipy import sparse
 
 from coordinator import geo
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.tables.transit.plan import WALK, Plan, check_size
+from coordinator.tables.transit.plan import LINK, WALK, Plan, check_size
 from coordinator.transit.service import Service
 from coordinator.transit.service.headways import Branches, Headways
 from coordinator.transit.service.runs import Runs
@@ -54,7 +54,7 @@ class Network:
         self.minutes: Floats = np.maximum(
             np.where(np.isnan(given), guess, given), _SHORTEST_MINUTES
         )
-        self.links = links[["line", "from", "to"]].assign(minutes=self.minutes)
+        self.links = links[LINK].assign(minutes=self.minutes)
         self._branches = None if plan.services is None else Branches(links, plan.services)
 
         every = np.arange(len(links))
@@ -87,6 +87,12 @@ class Network:
     def track(self) -> Ints:
         """Links between the same two stations, in the same direction, have the same number."""
         return pd.factorize((self.start * len(self.names) + self.end) * 2 + self.is_walk)[0]
+
+    @cached_property
+    def stretch(self) -> Ints:
+        """Each link's number among those between the same two stations, in either direction."""
+        first, last = np.sort([self.start, self.end], 0)
+        return pd.factorize(first * len(self.names) + last)[0]
 
     @cached_property
     def has_bars(self) -> Bools:

@@ -11,12 +11,12 @@ import pandas as pd
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
 from coordinator.tables.columns.times.clocks import clock_seconds
-from coordinator.tables.transit.days import FIRST_DATE, WEEKDAYS, day_label
+from coordinator.tables.transit.days import DAY_START_MINUTE, FIRST_DATE, WEEKDAYS, day_label
+from coordinator.tables.transit.moments import MAX_MINUTES
 
 QUARTER = 15
-QUARTERS = (2 * 1440 + 300) // QUARTER + 1  # a day's journeys may run far past midnight
+QUARTERS = (2 * 1440 + MAX_MINUTES) // QUARTER + 1  # a day's journeys may run far past midnight
 _MOST_DAYS = 28  # of a range for which paths are listed
-_NIGHT_MINUTES = 180
 _STRAY_SHARE, _THIN_SHARE = 0.05, 0.5  # of a usual day's riders
 
 
@@ -71,7 +71,7 @@ class Days:
 
     def __init__(self, day: Ints, entry: Floats, count: Floats) -> None:
         self.all, which = np.unique(day, return_inverse=True)
-        is_night = np.bincount(which, (entry >= _NIGHT_MINUTES) & (entry < 1440)) == 0
+        is_night = np.bincount(which, (entry >= DAY_START_MINUTE) & (entry < 1440)) == 0
         is_night &= np.isin(self.all - 1, self.all[~is_night]) | np.isin(
             self.all + 1, self.all[~is_night]
         )

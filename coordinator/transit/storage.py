@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.tables.outputs.bundle import Arrays, read_bundle, write_bundle
-from coordinator.tables.transit.plan import Plan, Timetable
+from coordinator.tables.transit.plan import LINK, Plan, Timetable
 from coordinator.transit.laws.delays import Delays
 from coordinator.transit.laws.poisson import Poisson
 from coordinator.transit.model import Transit
@@ -78,7 +78,7 @@ def _from_version_1(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, A
     header["reach"] = {"least_detour_minutes": 0, "avoiding_trials": 0}
     if header["through"]:
         links, runs = pd.DataFrame(header["links"]), pd.DataFrame(header["through"])
-        numbers = pd.MultiIndex.from_frame(links[["line", "from", "to"]])
+        numbers = pd.MultiIndex.from_frame(links[LINK])
         before, after = (
             numbers.get_indexer(pd.MultiIndex.from_frame(runs[["line", *ends]]))
             for ends in (("from", "via"), ("via", "to"))

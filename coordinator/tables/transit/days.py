@@ -19,6 +19,7 @@ WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # Days are numbered from a Monday. Weekday names are the days 0 to 6, which stand for this week.
 NAMED_WEEK = pd.Timestamp("2024-01-01")
 FIRST_DATE = pd.Timestamp("1899-12-25")
+DAY_START_MINUTE = 180  # journeys before 03:00 belong to the day before
 _ISO = r"((19|20)\d\d-\d\d-\d\d[ T][0-2]\d:\d\d(:\d\d(\.\d+)?)?)?"
 
 

@@ -16,7 +16,7 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
 from coordinator.tables.transit import services
 from coordinator.tables.transit.directory import SHARED, Directory
-from coordinator.tables.transit.plan import Plan
+from coordinator.tables.transit.plan import LINK, Plan
 from coordinator.tables.transit.spellings import commonest_spellings, spelling_key
 
 _STATION = ("name", "station", "station_name", "stop_name")
@@ -27,7 +27,6 @@ _TO = ("to", "to_station", "station2", "destination", "to_id", "to_station_id", 
 _MINUTES = ("minutes", "run_time", "time")
 _ALIAS = ("alias", "raw_name")
 _WANTED = (*names.KNOWN, *_STATION, *_LINE, *_FROM, *_TO, *_ALIAS, "capacity")
-_KEYS = ["line", "from", "to"]
 
 
 def read_network(links: Source, stations: Source, layout: Layout) -> Plan:
@@ -39,7 +38,7 @@ def read_network(links: Source, stations: Source, layout: Layout) -> Plan:
     lines = sheet.text(line)
     _refuse(sheet, line, lines == "", "is empty; name the line in each row")
     lines = lines.map(commonest_spellings(lines, sheet.source))
-    table = _ends(sheet, first, last, Directory(plan)).assign(line=lines)[_KEYS]
+    table = _ends(sheet, first, last, Directory(plan)).assign(line=lines)[LINK]
     _refuse(sheet, last, table["from"] == table["to"], "is its own start; remove the row")
     minutes, headways = (_minutes(sheet, each, layout) for each in (_MINUTES, services.HEADWAY))
     _refuse(sheet, sheet.find(_MINUTES), minutes < 0, "is below 0; mend it")
@@ -47,7 +46,7 @@ def read_network(links: Source, stations: Source, layout: Layout) -> Plan:
     one_way = services.read_one_way(sheet)
     return replace(
         plan,
-        links=services.both_ways(table.assign(minutes=minutes), one_way, _KEYS),
+        links=services.both_ways(table.assign(minutes=minutes), one_way, LINK),
         services=services.read_services(sheet, table, headways, one_way),
         colours=services.read_colours(sheet, lines),
     )
@@ -77,7 +76,7 @@ def _read_stations(sheet: Sheet, layout: Layout) -> Plan:
     namesakes = unique[is_shared].groupby(places["name"]).unique()
     return Plan(
         places.assign(name=unique).drop_duplicates("name", ignore_index=True),
-        pd.DataFrame(columns=[*_KEYS, "minutes"]),
+        pd.DataFrame(columns=[*LINK, "minutes"]),
         ids={key: name for key, name in zip(ids, unique, strict=True) if key},
         namesakes={str(name): list(stations) for name, stations in namesakes.items()},
     )
@@ -138,7 +137,7 @@ def read_aliases(source: Source, layout: Layout) -> dict[str, str]:
 
 def read_capacities(source: Source, directory: Directory, layout: Layout) -> "pd.Series":
     """Passengers an hour each way, for each link. A row with from and to overrides its line's."""
-    sheet, links = _open(source, layout), directory.plan.links[_KEYS].reset_index(drop=True)
+    sheet, links = _open(source, layout), directory.plan.links[LINK].reset_index(drop=True)
     line, amount = (
         sheet.need_usual(usual, "it needs line and capacity") for usual in (_LINE, ["capacity"])
     )
@@ -156,10 +155,10 @@ def read_capacities(source: Source, directory: Directory, layout: Layout) -> "pd
         return of_lines.astype(float)
     sheet = sheet.with_frame(sheet.frame[has_first])
     table = table[has_first].join(_ends(sheet, first, last, directory))
-    listed = pd.MultiIndex.from_frame(table[_KEYS]).isin(pd.MultiIndex.from_frame(links))
+    listed = pd.MultiIndex.from_frame(table[LINK]).isin(pd.MultiIndex.from_frame(links))
     _refuse(sheet, line, ~listed, "has no such link; check from and to")
-    table = services.both_ways(table, np.zeros(len(table), bool), _KEYS)
-    return links.merge(table, "left", _KEYS)["capacity"].fillna(of_lines)
+    table = services.both_ways(table, np.zeros(len(table), bool), LINK)
+    return links.merge(table, "left", LINK)["capacity"].fillna(of_lines)
 
 
 def _lines(sheet: Sheet, column: str, links: pd.DataFrame) -> "pd.Series":

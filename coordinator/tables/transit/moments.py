@@ -10,11 +10,10 @@ from coordinator.progress import log
 from coordinator.tables.columns.times.clocks import clock_seconds
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.cells import Cells
-from coordinator.tables.transit.days import read_stamps
+from coordinator.tables.transit.days import DAY_START_MINUTE, read_stamps
 from coordinator.tables.transit.numerals import are_dates, read_numerals
 
 MAX_MINUTES = 300  # of a journey
-_DAY_STARTS_MINUTES = 180  # trips before this belong to the day before
 _NO_DATE = r"^1899-12-3[01][ T]"  # which spreadsheets put before a time alone
 _DASH = re.compile(r"\s*(?:-|–|—|~|to|bis)\s*")
 
@@ -27,7 +26,7 @@ class Moments:
 
     def within_days(self) -> tuple[Ints, Floats]:
         """The day of each timestamp, and the minutes from its midnight."""
-        day = np.nan_to_num((self.minutes - _DAY_STARTS_MINUTES) // 1440).astype(int)
+        day = np.nan_to_num((self.minutes - DAY_START_MINUTE) // 1440).astype(int)
         return day, self.minutes - 1440 * day
 
     def until(self, leaving: "Moments") -> Floats:

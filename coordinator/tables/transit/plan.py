@@ -7,6 +7,7 @@ import pandas as pd
 from coordinator.errors import InputError
 
 MAX_STATIONS, MAX_LINKS = 2000, 20_000
+LINK = ["line", "from", "to"]  # the columns that name a link
 WALK = "walk"  # the line of a transfer between two stations
 
 

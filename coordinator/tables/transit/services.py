@@ -11,12 +11,12 @@ from coordinator.progress import log
 from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
 from coordinator.tables.transit.cells import Cells
-from coordinator.tables.transit.plan import WALK
+from coordinator.tables.transit.plan import LINK, WALK
 from coordinator.tables.transit.spellings import commonest_spellings
 
 HEADWAY = ("headway", "headway_minutes", "headway_min", "headway_mins", "headway_secs")
 _RAREST_MINUTES = 75  # that a network's most frequent line may run at
-_KEYS = ["line", "from", "to", "branch"]
+_KEYS = [*LINK, "branch"]
 _YES = {"1", "true", "yes", "y", "t", "x", "ja", "oui", "si", "sí", "wahr", "vrai", "verdadero"}
 _NO = {"", "0", "false", "no", "n", "f", "nein", "non", "falsch", "faux", "falso"}
 
@@ -44,7 +44,7 @@ def read_services(
     sheet: Sheet, links: pd.DataFrame, headways: Floats, one_way: Bools
 ) -> pd.DataFrame | None:
     """`links` and `headways` have the sheet's rows."""
-    table = links[_KEYS[:3]].assign(branch=_branches(sheet, links["line"]), headway=headways)
+    table = links[LINK].assign(branch=_branches(sheet, links["line"]), headway=headways)
     if np.isnan(headways).all():
         return both_ways(table, one_way, _KEYS) if (table["branch"] != "").any() else None
     if np.nanmin(headways) > _RAREST_MINUTES:

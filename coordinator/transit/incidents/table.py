@@ -13,6 +13,7 @@ from coordinator.transit.incidents.search import LEAST_JOURNEYS, Incident, proof
 from coordinator.transit.journeys import Journeys
 from coordinator.transit.laws import PathLaw
 from coordinator.transit.paths import Paths
+from coordinator.transit.periods import clock
 
 COLUMNS = {
     "station": str, "day": str, "hour": int, "journeys": int, "extra_minutes": float,
@@ -91,8 +92,8 @@ def _row(parts: list[Incident], journeys: Journeys, places: Places) -> dict[str,
         "kind": kind,
         "line": line,
         "to": to,
-        "start": _clock(start),
-        "end": _clock(max(end, start + _ROUND_MINUTES)),
+        "start": clock(start),
+        "end": clock(max(end, start + _ROUND_MINUTES)),
         "or_at": "; ".join(_in_words(each, places) for each in main.rivals),
     }
 
@@ -120,7 +121,3 @@ def _in_words(place: Place, places: Places) -> str:
         return f"{place.kind} {network.names[place.subjects[0]]}"
     start, end, both_ways = _stretch(list(place.subjects), places)
     return f"link {network.names[start]} to {network.names[end]}" + " and back" * both_ways
-
-
-def _clock(minute: int) -> str:
-    return f"{minute // 60:02}:{minute % 60:02}"

@@ -8,6 +8,7 @@ import numpy as np
 from coordinator.arrays import Floats, Ints
 from coordinator.tables.outputs.bundle import Arrays
 from coordinator.transit.journeys import Choices, Journeys, in_chunks
+from coordinator.transit.keys import values_of
 from coordinator.transit.laws.hours import OF_THE_DAY, PAIR, USUAL, Hours, Itineraries
 from coordinator.transit.paths import Paths
 from coordinator.transit.paths.waits import PARTS
@@ -62,8 +63,8 @@ class PathDelays:
         waits, of_trains = paths.legs.usual if paths.network.service else (0, 0)
         assumed = paths.shares(self.utility + of_trains - delays.dislike[0] * waits)
         assumed = delays.rule_journeys[0] * assumed + 1e-300
-        self.riders = self._stored(delays.path_riders)
-        offered = self._stored(delays.path_offered) + assumed
+        self.riders = values_of(paths.key, delays.path_keys, delays.path_riders)
+        offered = values_of(paths.key, delays.path_keys, delays.path_offered) + assumed
         self.shares, self.rule = (
             paths.shares(np.log(each)) for each in (self.riders + assumed, offered)
         )
@@ -137,10 +138,3 @@ class PathDelays:
     @cached_property
     def _ends(self) -> Floats:
         return self._paths.running(self._steps)
-
-    def _stored(self, of_keys: Floats) -> Floats:
-        keys, own = self._delays.path_keys, self._paths.key
-        if not len(of_keys):
-            return np.zeros(len(own))
-        at = np.minimum(np.searchsorted(keys, own), len(keys) - 1)
-        return np.where(keys[at] == own, of_keys[at], 0)

@@ -89,16 +89,13 @@ def _effects(network: Network) -> sparse.csr_array:
     links, before, after = len(network.line), network.before, network.after
     link, entry, leaving = np.arange(links), np.flatnonzero(before < 0), np.flatnonzero(after < 0)
     change = np.flatnonzero(network.is_change)
-    rails = np.minimum(network.start, network.end) * len(network.names) + np.maximum(
-        network.start, network.end
-    )
     line, at = network.line, network.start[after]
     boarding = np.r_[entry, change]
     groups: list[tuple[Ints, Ints, Floats | float]] = [
         (link, link * 0, 0.3 * network.minutes),
         (link, link * 0, 0.5),
         (link, line, 0.2 * network.minutes),
-        (link, rails, 0.3 + 0.25 * network.minutes),
+        (link, network.stretch, 0.3 + 0.25 * network.minutes),
         (link, link, 0.3),
         (links + np.r_[entry, leaving], np.zeros(2 * links), 1.5),
         (links + boarding, line[after[boarding]], 1.0),

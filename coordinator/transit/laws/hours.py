@@ -10,6 +10,7 @@ from scipy import sparse
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.tables.outputs.bundle import Arrays
 from coordinator.transit.journeys import Journeys
+from coordinator.transit.keys import values_of
 from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths
 
@@ -116,8 +117,7 @@ class Hours:
                 continue
             keys, effects = self.tables[f"{name}_keys"], self.tables[f"{name}_effects"]
             for part in _parts(name, journeys, trips, trip):
-                at = np.minimum(np.searchsorted(keys, part.keys), len(keys) - 1)
-                total[part.rows] += np.where(keys[at] == part.keys, effects[at], 0) * part.size
+                total[part.rows] += values_of(part.keys, keys, effects) * part.size
         return total
 
     @classmethod
@@ -175,8 +175,7 @@ class _Term:
         `alone` tells whether there is only one weekday, and only one day of a weekend.
         """
         near = self.keys[:, None] + np.arange(-_LEVEL_HOURS, _LEVEL_HOURS + 1)
-        at = np.minimum(np.searchsorted(self.keys, near), len(self.keys) - 1)
-        around = np.median(np.where(self.keys[at] == near, self.effects[at], 0), 1)
+        around = np.median(values_of(near, self.keys, self.effects), 1)
         lone = alone[self.keys >> _BIN_BITS & 1]
         self._move(np.where(lone, around, self.effects), left)
 

@@ -85,8 +85,7 @@ def _trials(network: Network) -> Iterator[tuple[Floats, Floats, Floats]]:
             waits,
         )
     # Each stretch of track is shunned once, which finds the way round it.
-    ends = np.sort([network.start, network.end], 0)
-    stretch = pd.factorize(ends[0] * len(network.names) + ends[1])[0]
+    stretch = network.stretch
     groups = rng.permutation(stretch.max() + 1)[stretch] % max(network.reach.avoiding_trials, 1)
     for group in np.unique(groups)[: network.reach.avoiding_trials]:
         yield minutes + _SHUNNED_MINUTES * (groups == group), change, waits

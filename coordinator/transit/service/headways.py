@@ -8,6 +8,7 @@ import pandas as pd
 
 from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
+from coordinator.tables.transit.plan import LINK
 
 MAX_TRACED_RIDES = 1_000_000
 _ASSUMED_HEADWAY = 5.0
@@ -17,7 +18,7 @@ class Branches:
     """For each link, the rows of the file: their branches as bits, and their trains a minute."""
 
     def __init__(self, links: pd.DataFrame, services: pd.DataFrame) -> None:
-        rows = links[["line", "from", "to"]].reset_index(names="link").merge(services)
+        rows = links[LINK].reset_index(names="link").merge(services)
         self._rows: dict[int, list[tuple[int, float]]] = defaultdict(list)
         bits: dict[str, int] = {}
         headways = rows["headway"].astype(float).fillna(_ASSUMED_HEADWAY)

@@ -9,7 +9,7 @@ import shapely
 
 from coordinator.arrays import Floats, Ints
 from coordinator.tables.outputs.writing import write_table
-from coordinator.transit.loads import LINK
+from coordinator.tables.transit.plan import LINK
 from coordinator.transit.network import Network
 from leafcast.pages.transit.colours import line_colours
 

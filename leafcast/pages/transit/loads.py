@@ -5,7 +5,8 @@ from pathlib import Path
 from coordinator.errors import InputError
 from coordinator.tables.outputs.atomic import filling
 from coordinator.tables.outputs.writing import write_table
-from coordinator.transit.loads import LINK, Loads
+from coordinator.tables.transit.plan import LINK
+from coordinator.transit.loads import Loads
 from coordinator.transit.network import Network
 from coordinator.transit.periods import Span
 from leafcast.pages.page import Page

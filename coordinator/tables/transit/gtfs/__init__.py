@@ -16,7 +16,7 @@ from coordinator.tables.transit.gtfs.patterns import Patterns, read_departures
 from coordinator.tables.transit.gtfs.routes import of_modes, read_lines
 from coordinator.tables.transit.gtfs.stops import Stations
 from coordinator.tables.transit.gtfs.transfers import barred_by, read_rules, walks_of
-from coordinator.tables.transit.plan import WALK, Plan, Timetable, check_size
+from coordinator.tables.transit.plan import LINK, WALK, Plan, Timetable, check_size
 
 
 def read_gtfs(feed: Path, layout: Layout, modes: Sequence[str] = ()) -> Plan:
@@ -34,7 +34,7 @@ def read_gtfs(feed: Path, layout: Layout, modes: Sequence[str] = ()) -> Plan:
     route = route[hops["trip"]]
     lines, colours = read_lines(routes, np.isin(np.arange(len(routes)), route))
     hops["line"], hops["route"] = lines[route].array, routes.text("route_id")[route].array
-    hops["link"] = hops.groupby(["line", "from", "to"]).ngroup()
+    hops["link"] = hops.groupby(LINK).ngroup()
     check_size(len(stations.table), hops["link"].max() + 1, "choose its rail lines with --modes")
 
     departures = read_departures(hops, trips, files["frequencies"])
@@ -70,5 +70,5 @@ def _links(hops: pd.DataFrame, trains: Ints) -> pd.DataFrame:
     """A run is timed from departure to arrival, so that no layover counts."""
     minutes = (hops["arrives"] - hops["leaves"]).clip(lower=0)
     weighted = hops.assign(minutes=minutes * trains, trains=trains)
-    totals = weighted.groupby(["line", "from", "to"])[["minutes", "trains"]].sum()
+    totals = weighted.groupby(LINK)[["minutes", "trains"]].sum()
     return (totals["minutes"] / totals["trains"]).rename("minutes").reset_index()
