@@ -1,4 +1,4 @@
-"""One day's journeys at each place, and the odds that they were delayed there."""
+"""One day's journeys at each spot, and the odds that they were delayed there."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from coordinator.arrays import Bools, Floats, Ints, spread_out
-from coordinator.transit.incidents.places import Place, Places
 from coordinator.transit.incidents.scatter import Scatter
+from coordinator.transit.incidents.spots import Spot, Spots
 
-DELAYS = np.array([3, 4.5, 6.5, 10, 16, 26, 42, 68])  # minutes, tried at every place
+DELAYS = np.array([3, 4.5, 6.5, 10, 16, 26, 42, 68])  # minutes, tried at every spot
 SHORTEST_MINUTES = 20  # less is one late train
 _TICK = 2  # minutes; a spell begins and ends on one
 _UNEVEN = 0.15  # how far a delay varies among its riders, as a share of it
 _UNEVEN_AFTER = 0.35  # and how far when looking for others, so that its worst are not a second
-_SPARED = 0.03  # of riders, or their time at the place is misjudged
+_SPARED = 0.03  # of riders, or their time at the spot is misjudged
 _ROUGH = np.r_[-6, -3, -1.5, 0, 1.5, DELAYS]
 _AROUND = np.sinh(np.linspace(-2, 2, 17)) / np.sinh(2)  # a grid, finest in its middle
 _WIDTHS = np.gradient(_AROUND)
@@ -23,9 +23,9 @@ _MOST_ODDS = 30  # from one journey, so that a few stragglers prove nothing
 
 @dataclass(frozen=True)
 class Spell:
-    """A span of a day's minutes at a place. `score` is the log odds of a delay against none."""
+    """A span of a day's minutes at a spot. `score` is the log odds of a delay against none."""
 
-    place: Place
+    spot: Spot
     start: float
     end: float
     score: float
@@ -33,12 +33,12 @@ class Spell:
 
 @dataclass(frozen=True)
 class Riders:
-    """The journeys that may have passed a place in a spell, with all their ways."""
+    """The journeys that may have passed a spot in a spell, with all their ways."""
 
     scatter: Scatter
     journeys: Ints  # among all
     weight: Floats
-    minute: Floats  # at the place
+    minute: Floats  # at the spot
     journey: Ints  # of each way, among these
     share: Floats
     late: Floats
@@ -56,7 +56,7 @@ class Riders:
         return total, np.add.reduceat(ways * self.passes, starts, 1) / total
 
     def score(self, delay: float, usual: float) -> float:
-        """The log odds of `delay` against `usual` minutes at the place."""
+        """The log odds of `delay` against `usual` minutes at the spot."""
         slow, ordinary = self.chances(np.array([delay, usual]))[0]
         return float(_log_odds(slow / ordinary - 1) @ self.weight)
 
@@ -75,24 +75,24 @@ class Riders:
 
 
 class Day:
-    def __init__(self, scatter: Scatter, places: Places, journeys: Ints) -> None:
+    def __init__(self, scatter: Scatter, spots: Spots, journeys: Ints) -> None:
         journeys = journeys[np.argsort(scatter.journeys.entry[journeys], kind="stable")]
-        self._scatter, self._places, self._journeys = scatter, places, journeys
+        self._scatter, self._spots, self._journeys = scatter, spots, journeys
         ways = self._ways = scatter.ways(journeys)
         self._weight = scatter.weight[journeys].astype(np.float32)
         self._entry = scatter.journeys.entry[journeys][ways.journey]
         self._due = np.maximum.accumulate(self._entry + ways.usual)  # the last exit so far
         self._count = np.bincount(ways.journey)
         self._first = np.cumsum(self._count) - self._count
-        self._passing = places.passing[ways.path].tocsc()
+        self._passing = spots.passing[ways.path].tocsc()
         self._gains = np.zeros((len(ways.path), len(DELAYS)), np.float32)
         self._weighed = False
 
-    def worst_spell(self, place: Place, start: float = -np.inf, end: float = np.inf) -> Spell:
+    def worst_spell(self, spot: Spot, start: float = -np.inf, end: float = np.inf) -> Spell:
         """The span and delay with the best odds: the largest rise of a running sum."""
-        way, minute = self._at(place, start, end)
+        way, minute = self._at(spot, start, end)
         if not len(way):
-            return Spell(place, 0, 0, 0)
+            return Spell(spot, 0, 0, 0)
         if not self._weighed:
             self._weigh(np.arange(len(self._journeys)))
             self._weighed = True
@@ -111,10 +111,10 @@ class Day:
         rise = sums[1:] - np.minimum.accumulate(sums)[latest]
         last, delay = divmod(int(rise.argmax()), len(DELAYS))
         first = sums[: latest[last] + 1, delay].argmin()
-        return Spell(place, times[first], times[last] + _TICK, float(rise[last, delay]))
+        return Spell(spot, times[first], times[last] + _TICK, float(rise[last, delay]))
 
-    def riders(self, place: Place, start: float, end: float) -> Riders | None:
-        passing, minute = self._at(place, start, end)
+    def riders(self, spot: Spot, start: float, end: float) -> Riders | None:
+        passing, minute = self._at(spot, start, end)
         if not len(passing):
             return None
         ways, starts = self._ways, _starts(self._ways.journey[passing])
@@ -128,27 +128,27 @@ class Day:
         )  # fmt: skip
 
     def on_the_way(self, spell: Spell, least_share: float) -> Ints:
-        """The plain places that this share of the spell's riders also pass."""
-        way = self._at(spell.place, spell.start, spell.end)[0]
-        share, places = self._ways.share[way], self._places
-        passed = places.passing[self._ways.path[way]]
-        riders = np.bincount(places.owner[passed.indices], share.repeat(np.diff(passed.indptr)))
+        """The plain spots that this share of the spell's riders also pass."""
+        way = self._at(spell.spot, spell.start, spell.end)[0]
+        share, spots = self._ways.share[way], self._spots
+        passed = spots.passing[self._ways.path[way]]
+        riders = np.bincount(spots.owner[passed.indices], share.repeat(np.diff(passed.indptr)))
         return np.flatnonzero(riders >= least_share * share.sum())
 
     def explain(self, spell: Spell, delay: float) -> None:
-        """Takes the delay out of its journeys, so that no other place is blamed for it."""
-        ways, way = self._ways, self._at(spell.place, spell.start, spell.end)[0]
+        """Takes the delay out of its journeys, so that no other spot is blamed for it."""
+        ways, way = self._ways, self._at(spell.spot, spell.start, spell.end)[0]
         ways.late[way] -= delay
         ways.scale[way] = np.hypot(ways.scale[way], _UNEVEN_AFTER * delay)
         self._weigh(np.unique(ways.journey[way]))
 
-    def _at(self, place: Place, start: float, end: float) -> tuple[Ints, Floats]:
-        """The ways through a place within a span, in order, and the minute they are due there."""
+    def _at(self, spot: Spot, start: float, end: float) -> tuple[Ints, Floats]:
+        """The ways through a spot within a span, in order, and the minute they are due there."""
         passing = self._passing
         under_way = np.array([self._due.searchsorted(start), self._entry.searchsorted(end)], "i4")
         spans = [
             slice(*first + passing.indices[first:last].searchsorted(under_way))
-            for first, last in (passing.indptr[column : column + 2] for column in place.columns)
+            for first, last in (passing.indptr[column : column + 2] for column in spot.columns)
         ]
         way, gone = (
             np.concatenate([values[span] for span in spans])

@@ -10,8 +10,8 @@ import numpy as np
 from coordinator.arrays import Floats, Ints
 from coordinator.progress import track
 from coordinator.transit.incidents.day import Day, Riders, Spell
-from coordinator.transit.incidents.places import Place, Places
 from coordinator.transit.incidents.scatter import Scatter
+from coordinator.transit.incidents.spots import Spot, Spots
 
 LEAST_MINUTES, LEAST_JOURNEYS = 3, 5
 # Log odds. Suspects need less, as the fit may have taken a part of the delay for usual.
@@ -21,14 +21,14 @@ _EARLY_SHARE = 0.08
 _AS_LIKELY = 2.5
 _RIVAL_SHARE, _RIVAL_MINUTES = 0.4, 60
 _LIKE_DAYS = 8
-_MOST_TURNS = 20  # of one place in a day, so that the search is sure to end
+_MOST_TURNS = 20  # of one spot in a day, so that the search is sure to end
 
 
 @dataclass(frozen=True)
 class Incident:
     day: int
-    place: Place
-    rivals: list[Place]  # that explain the journeys about as well
+    spot: Spot
+    rivals: list[Spot]  # that explain the journeys about as well
     start: float
     end: float
     extra_minutes: float
@@ -41,7 +41,7 @@ class Incident:
 class _Suspect:
     day: int
     spell: Spell
-    rivals: list[Place]
+    rivals: list[Spot]
     riders: Riders
     delay: float
     like_days: list[tuple[float, float]] = field(default_factory=list)  # delays and variances
@@ -56,7 +56,7 @@ def proof(found: list[Incident], journeys: int) -> float:
     return max(_LEAST_PROOF, float(np.log(2 * journeys / max(1, clear / 4))))
 
 
-def search(scatter: Scatter, places: Places) -> list[Incident]:
+def search(scatter: Scatter, spots: Spots) -> list[Incident]:
     """All that may be incidents. One day is laid out at a time, which bounds the memory."""
     journeys = scatter.journeys
     days, first, counts = np.unique(journeys.day, return_index=True, return_counts=True)
@@ -65,68 +65,68 @@ def search(scatter: Scatter, places: Places) -> list[Incident]:
     suspects: list[_Suspect] = []
     asking: list[list[_Suspect]] = [[] for _ in days]
     for index in track(range(len(days)), "Looking for incidents", len(days)):
-        found = list(_suspects(int(days[index]), Day(scatter, places, rows[index]), places))
+        found = list(_suspects(int(days[index]), Day(scatter, spots, rows[index]), spots))
         suspects += found
         like = np.flatnonzero(weekend == weekend[index])
         for other in like[np.argsort(abs(days[like] - days[index]))][1 : 1 + _LIKE_DAYS]:
             asking[other] += found
     for own, asked in zip(rows, asking, strict=True):
         if asked:
-            _compare(Day(scatter, places, own), asked)
+            _compare(Day(scatter, spots, own), asked)
     return [incident for each in suspects if (incident := _judged(each))]
 
 
-def _suspects(number: int, day: Day, places: Places) -> Iterator[_Suspect]:
+def _suspects(number: int, day: Day, spots: Spots) -> Iterator[_Suspect]:
     """Explaining one spell lowers the scores of others, so each is scored again in its turn."""
-    queue = [(-np.inf, index) for index in range(len(places.plain))]
+    queue = [(-np.inf, index) for index in range(len(spots.plain))]
     turns = np.zeros(len(queue), int)
     while queue:
         index = heapq.heappop(queue)[1]
-        spell = day.worst_spell(places.plain[index])
+        spell = day.worst_spell(spots.plain[index])
         if spell.score < _SUSPECT or turns[index] == _MOST_TURNS:
             continue
         if not queue or -spell.score <= queue[0][0]:
             turns[index] += 1
-            best, *others = _explanations(day, places, spell)
-            riders = day.riders(best.place, best.start, best.end)
+            best, *others = _explanations(day, spots, spell)
+            riders = day.riders(best.spot, best.start, best.end)
             if riders is None:
                 continue
             delay = riders.delay()[0]
             day.explain(best, max(delay, 1))
-            rivals = [each.place for each in others if _merit(each) > _merit(best) - _AS_LIKELY]
+            rivals = [each.spot for each in others if _merit(each) > _merit(best) - _AS_LIKELY]
             yield _Suspect(number, best, rivals, riders, delay)
         heapq.heappush(queue, (-spell.score, index))
 
 
-def _explanations(day: Day, places: Places, spell: Spell) -> list[Spell]:
-    """The spell, and those at the other places that its riders pass, the best first."""
+def _explanations(day: Day, spots: Spots, spell: Spell) -> list[Spell]:
+    """The spell, and those at the other spots that its riders pass, the best first."""
     span = spell.start - _RIVAL_MINUTES, spell.end + _RIVAL_MINUTES
-    near = [places.plain[each] for each in day.on_the_way(spell, _RIVAL_SHARE)]
-    near += places.variants(spell.place)
-    spells = [spell, *(day.worst_spell(each, *span) for each in near if each != spell.place)]
-    # Places on the same paths differ only by a journey or two that are mistimed at the edges.
+    near = [spots.plain[each] for each in day.on_the_way(spell, _RIVAL_SHARE)]
+    near += spots.variants(spell.spot)
+    spells = [spell, *(day.worst_spell(each, *span) for each in near if each != spell.spot)]
+    # Spots on the same paths differ only by a journey or two that are mistimed at the edges.
     best = {
-        places.signature(each.place): each.score for each in sorted(spells, key=attrgetter("score"))
+        spots.signature(each.spot): each.score for each in sorted(spells, key=attrgetter("score"))
     }
-    spells = [replace(each, score=best[places.signature(each.place)]) for each in spells]
+    spells = [replace(each, score=best[spots.signature(each.spot)]) for each in spells]
     spells.sort(key=_merit, reverse=True)
     # One track is listed once, in its best variant.
     taken: set[int] = set()
     distinct = []
     for each in spells:
-        if taken.isdisjoint(each.place.columns):
-            taken.update(each.place.columns)
+        if taken.isdisjoint(each.spot.columns):
+            taken.update(each.spot.columns)
             distinct.append(each)
     return distinct
 
 
 def _merit(spell: Spell) -> float:
-    return spell.score - spell.place.doubt
+    return spell.score - spell.spot.doubt
 
 
 def _compare(day: Day, suspects: list[_Suspect]) -> None:
     for each in suspects:
-        if riders := day.riders(each.spell.place, each.spell.start, each.spell.end):
+        if riders := day.riders(each.spell.spot, each.spell.start, each.spell.end):
             each.like_days.append(riders.delay())
 
 
@@ -155,6 +155,6 @@ def _judged(suspect: _Suspect) -> Incident | None:
     least, middle, most = _SPAN_MINUTES
     score += _SPAN_WEIGHT * np.log(np.clip(spell.end - spell.start, least, most) / middle)
     return Incident(
-        suspect.day, spell.place, suspect.rivals, spell.start, spell.end, delay - usual,
-        riders.journeys, passed, score - max(spell.place.doubt - 1, 0),
+        suspect.day, spell.spot, suspect.rivals, spell.start, spell.end, delay - usual,
+        riders.journeys, passed, score - max(spell.spot.doubt - 1, 0),
     )  # fmt: skip

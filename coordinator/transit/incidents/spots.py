@@ -1,4 +1,4 @@
-"""The places that can be slow, and how far into each path they come."""
+"""The spots that can be slow, and how far into each path they come."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -14,20 +14,20 @@ from coordinator.transit.paths import Paths
 _STATION_KINDS = ("entry", "exit", "change")
 _CHUNK = 10_000
 _NOON = 720.0
-# Evidence, as a log of odds, that a place must have over an entry to be preferred to it.
+# Evidence, as a log of odds, that a spot must have over an entry to be preferred to it.
 _DOUBT = {"entry": 0.0, "exit": 0.3, "change": 0.6, "link": 1.0, "line": 2.0}
 _BOTH_WAYS_DOUBT, _ONE_LINE_DOUBT = 2.0, 5.0
 
 
 @dataclass(frozen=True)
-class Place:
+class Spot:
     kind: str
     subjects: tuple[int, ...]  # a station, a line, or links
-    columns: tuple[int, ...]  # of `Places.passing`
+    columns: tuple[int, ...]  # of `Spots.passing`
     doubt: float
 
 
-class Places:
+class Spots:
     """`passing` is (paths, columns): 1 plus the share of the path's time gone there, or else 0.
 
     `plain` has every station's entry, exit and change, every track one way, and every line.
@@ -42,13 +42,13 @@ class Places:
         for link in range(len(network.line)):
             self._tracks[self.ends(link)] += (link,)
         self.plain = [
-            self._place(kind, (each,))
+            self._spot(kind, (each,))
             for kind in (*_STATION_KINDS, "line")
             for each in range(sizes[kind])
-        ] + [self._place("link", links) for links in self._tracks.values()]
-        self.owner = np.zeros(sum(sizes.values()), int)  # each column's place in `plain`
-        for index, place in enumerate(self.plain):
-            self.owner[list(place.columns)] = index
+        ] + [self._spot("link", links) for links in self._tracks.values()]
+        self.owner = np.zeros(sum(sizes.values()), int)  # each column's spot in `plain`
+        for index, spot in enumerate(self.plain):
+            self.owner[list(spot.columns)] = index
         # With a service, a rare path may be the only one at some hour.
         is_likely = (law.shares >= RARE_SHARE) | bool(network.service)
         used = np.flatnonzero(np.isin(paths.pair, pairs) & is_likely)
@@ -61,27 +61,27 @@ class Places:
         codes = np.random.default_rng(0).integers(0, 2**32, len(paths))
         self._codes = np.bincount(column, codes[path], len(self.owner))
 
-    def signature(self, place: Place) -> float:
-        """Equal for places on the very same paths, as a terminus and its first link are."""
-        return float(self._codes[list(place.columns)].sum())
+    def signature(self, spot: Spot) -> float:
+        """Equal for spots on the very same paths, as a terminus and its first link are."""
+        return float(self._codes[list(spot.columns)].sum())
 
     def ends(self, link: int) -> tuple[int, int]:
         return int(self.network.start[link]), int(self.network.end[link])
 
-    def variants(self, place: Place) -> list[Place]:
+    def variants(self, spot: Spot) -> list[Spot]:
         """A track may also be slow both ways, or for only one of its lines."""
-        if place.kind != "link":
+        if spot.kind != "link":
             return []
-        links, (start, end) = place.subjects, self.ends(place.subjects[0])
+        links, (start, end) = spot.subjects, self.ends(spot.subjects[0])
         are_apart = len(links) > 1 and not self.network.service  # else one stands for all
-        found = [self._place("link", (each,), _ONE_LINE_DOUBT) for each in links if are_apart]
+        found = [self._spot("link", (each,), _ONE_LINE_DOUBT) for each in links if are_apart]
         if back := self._tracks.get((end, start)):
-            found.append(self._place("link", tuple(sorted(links + back)), _BOTH_WAYS_DOUBT))
+            found.append(self._spot("link", tuple(sorted(links + back)), _BOTH_WAYS_DOUBT))
         return found
 
-    def _place(self, kind: str, subjects: tuple[int, ...], doubt: float = 0) -> Place:
+    def _spot(self, kind: str, subjects: tuple[int, ...], doubt: float = 0) -> Spot:
         columns = tuple(self._first[kind] + each for each in subjects)
-        return Place(kind, subjects, columns, _DOUBT[kind] + doubt)
+        return Spot(kind, subjects, columns, _DOUBT[kind] + doubt)
 
     def _passed(self, paths: Paths, law: PathLaw, chosen: Ints) -> tuple[Ints, ...]:
         network, first = self.network, self._first
