@@ -65,6 +65,7 @@ def compare_loads(
         )
     span = Span.of(between, "--between")
     check_scale(scale)
+    model = model.with_aliases(layout)
     first = read_sample(model, source, layout, scale)
     samples = first, first if later is None else read_sample(model, later, layout, scale)
     tallies, journeys = [], []

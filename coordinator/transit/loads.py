@@ -74,10 +74,12 @@ def find_loads(
 ) -> Loads:
     network, span = model.network, Span.of(between, "--between")
     check_scale(scale)
-    directory = model.directory(layout)
-    closed = Closed.of(network, directory, close, close_between)
+    model = model.with_aliases(layout)
+    closed = Closed.of(network, model.directory, close, close_between)
     hourly = (
-        None if capacity is None else read_capacities(capacity, directory, layout).to_numpy(float)
+        None
+        if capacity is None
+        else read_capacities(capacity, model.directory, layout).to_numpy(float)
     )
     sample = read_sample(model, source, layout, scale)
     chosen = sample.days.chosen(days)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,7 @@ class Transit:
             raise InputError(
                 "--method belongs to the published algorithm; add --paper, or leave it out"
             )
-        aliases = read_aliases(layout.aliases, layout) if layout.aliases else {}
+        aliases = _aliases(layout)
         records = _records(source, network, Directory(network.plan, aliases), layout, True)
         if not records.has_exits:
             if paper:
@@ -82,16 +83,20 @@ class Transit:
             )
         return cls(network, law, aliases, round(journeys.count.sum()))
 
-    def directory(self, layout: Layout) -> Directory:
-        more = read_aliases(layout.aliases, layout) if layout.aliases else {}
-        return Directory(self.network.plan, self.aliases | more)
+    def with_aliases(self, layout: Layout) -> "Transit":
+        """Return a copy that also knows the aliases in the file that `layout` names, if any."""
+        return replace(self, aliases=self.aliases | _aliases(layout))
+
+    @cached_property
+    def directory(self) -> Directory:
+        return Directory(self.network.plan, self.aliases)
 
     def records(self, source: Source, layout: Layout, timed: bool) -> Records:
-        return _records(source, self.network, self.directory(layout), layout, timed)
+        return _records(source, self.network, self.directory, layout, timed)
 
     def predict(self, source: Source, layout: Layout) -> pd.DataFrame:
         """The file's rows with `minutes`, which is empty where a row cannot be used."""
-        records = self.records(source, layout, False)
+        records = self.with_aliases(layout).records(source, layout, False)
         good, journeys, paths = usable(records, self.network, False)
         minutes = np.full(len(good), np.nan)
         if good.any():
@@ -104,13 +109,17 @@ class Transit:
     def paths(
         self, origin: str, destination: str, days: Sequence[str] = (), between: str | None = None
     ) -> pd.DataFrame:
-        first, last = map(self.directory(Layout()).number, (origin, destination))
+        first, last = map(self.directory.number, (origin, destination))
         span = Span.of(between, "--between") if between else DAYTIME
         return find_ways(self.law, self.network, first, last, named_days(days), span)
 
 
 def basis(network: Network) -> str:
     return "the timetable" if network.plan.timetable else "the run times of the links"
+
+
+def _aliases(layout: Layout) -> dict[str, str]:
+    return read_aliases(layout.aliases, layout) if layout.aliases else {}
 
 
 def _records(

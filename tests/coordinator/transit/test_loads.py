@@ -4,6 +4,7 @@ import pytest
 
 from leafcast import GaussianModelTree, InputError, TransitModel
 from sim import metro
+from tests.feeds import riders
 
 KEYS = ["line", "from", "to"]
 EVERY_DAY = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
@@ -152,3 +153,13 @@ def test_a_station_board_learns_that_its_nights_are_empty(week, model, caplog):
     predicted = GaussianModelTree().fit(stations).predict(asked.drop(columns="value"))
     assert "stuck" not in caplog.text
     assert predicted.max() < 0.5
+
+
+def test_the_aliases_are_read_once_for_journeys_and_closures(feed, tmp_path, caplog):
+    aliases = tmp_path / "aliases.csv"
+    aliases.write_text("alias,name\nHome,A\nWork,\n")
+    model, journeys = feed.line("R", "abc").model(riders("A", "C")), riders("Home", "C")
+    assert model.loads(journeys, close="Home", aliases=aliases).closure.stranded == 240
+    assert caplog.text.count("no alias or no name") == 1
+    assert model.compare(journeys, journeys, aliases=aliases).journeys == (240, 240)
+    assert caplog.text.count("no alias or no name") == 2
