@@ -60,7 +60,7 @@ class PathDelays:
         self.variance = delays.variance[0] + self.traits @ delays.variance[1:]
         self.punctuality = float(np.clip(delays.wait_weights[PARTS - 1], 0, 1))
         self.utility = -self.traits @ delays.dislike - np.log(paths.twins)
-        waits, of_trains = paths.legs.usual if paths.network.service else (0, 0)
+        waits, of_trains = paths.usual
         assumed = paths.shares(self.utility + of_trains - delays.dislike[0] * waits)
         assumed = delays.rule_journeys[0] * assumed + 1e-300
         self.riders = values_of(paths.key, delays.path_keys, delays.path_riders)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from coordinator.arrays import Bools, Floats, Ints, spread_out
+from coordinator.transit.keys import range_sums
 from coordinator.transit.network import Network
 
 LONGEST_WAIT = 30
@@ -105,7 +106,20 @@ class Paths:
     @cached_property
     def cost(self) -> Floats:
         """The same, with the usual waits."""
-        return self.felt + (self.legs.usual[0] if self.network.service else 0)
+        return self.felt + self.usual[0]
+
+    @cached_property
+    def usual(self) -> tuple[Floats, Floats]:
+        """Of each path, over a usual week: its waits, and the log of its share of the trains."""
+        if not (service := self.network.service):
+            return np.zeros(len(self)), np.zeros(len(self))
+        legs = self.legs
+        path = legs.path[legs.is_ride]
+        own, every = (each + 1e-4 for each in service.usual(legs.corridor[legs.is_ride]))
+        waits = np.minimum(0.5 / every, _LONGEST_USUAL_WAIT)
+        return np.bincount(path, waits, len(self)), np.bincount(
+            path, np.log(own / every), len(self)
+        )
 
     @cached_property
     def legs(self) -> "Legs":
@@ -116,12 +130,18 @@ class Paths:
 
     def sums(self, of_steps: Ints) -> Ints:
         """As `total`, but exact."""
-        return np.diff(np.r_[0, np.cumsum(of_steps)][self.starts])
+        return range_sums(of_steps, self.starts[:-1], self.starts[1:])
 
     def running(self, of_steps: Floats) -> Floats:
         """For each step, the sum over its path up to and with it."""
         sums = np.cumsum(of_steps)
         return sums - np.r_[0, sums][self.starts[:-1]][self.owner]
+
+    def corridors(self, first: Ints, end: Ints) -> Ints:
+        """Return the corridor of each run of steps, from `first` to just before `end`."""
+        service = self.network.service
+        assert service
+        return service.corridors(range_sums(service.codes[self.link], first, end))
 
     def of_pairs(self, pairs: Ints) -> tuple[Ints, Ints]:
         """Each pair's first path, and how many it has."""
@@ -150,13 +170,14 @@ class Legs:
 
     @cached_property
     def corridor(self) -> Ints:
-        return self._corridors(self.step + self.size)
+        return self._paths.corridors(self.step, self.step + self.size)
 
     @cached_property
     def beyond(self) -> Ints:
         """The corridor of each leg together with its next. Its trains would spare the change."""
         has_next = np.diff(self.path, append=-1) == 0
-        return self._corridors(np.where(has_next, np.roll(self.step + self.size, -1), self.step))
+        end = np.where(has_next, np.roll(self.step + self.size, -1), self.step)
+        return self._paths.corridors(self.step, end)
 
     @cached_property
     def reached(self) -> Floats:
@@ -164,25 +185,6 @@ class Legs:
         paths, network = self._paths, self._paths.network
         minutes = network.minutes[paths.link] + network.stay[paths.move]
         return (paths.running(minutes) - minutes)[self.step]
-
-    @cached_property
-    def usual(self) -> tuple[Floats, Floats]:
-        """Of each path, over a usual week: its waits, and the log of its share of the trains."""
-        size, service = len(self._paths), self._paths.network.service
-        if not service:
-            return np.zeros(size), np.zeros(size)
-        rides = np.flatnonzero(self.is_ride)
-        own, every = (each + 1e-4 for each in service.usual(self.corridor[rides]))
-        waits = np.minimum(0.5 / every, _LONGEST_USUAL_WAIT)
-        return np.bincount(self.path[rides], waits, size), np.bincount(
-            self.path[rides], np.log(own / every), size
-        )
-
-    def _corridors(self, ends: Ints) -> Ints:
-        service = self._paths.network.service
-        assert service
-        sums = np.r_[0, np.cumsum(service.codes[self._paths.link])]
-        return service.corridors(sums[ends] - sums[self.step])
 
     def of(self, paths: Ints) -> tuple[Ints, Ints]:
         """The legs of these paths, and for each its place in `paths`."""

@@ -12,9 +12,8 @@ from coordinator.arrays import Bools, Floats, Ints, spread_out
 from coordinator.progress import track
 from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths, change_minutes, codes_of
+from coordinator.transit.paths.pruning import pruned
 
-MOST_PATHS = 6
-_DETOUR_SHARE, _DETOUR_MINUTES = 0.3, 6  # how much longer than the best a path may be
 _LINE_TRIALS, _RANDOM_TRIALS = 12, 12
 _SHUNNED_MINUTES = 12
 _MOST_SPLITS = 3
@@ -47,7 +46,7 @@ def _of_trials(network: Network, pairs: Ints, trials: list[tuple[Floats, Floats,
     every = Paths.joined(found)
     if network.service:
         every = _ridable(every, network.service.exists)
-    return _feasible(every)
+    return pruned(every)
 
 
 def quickest(network: Network, pairs: Ints, waits: Floats, runs: Callable[[Ints], Bools]) -> Paths:
@@ -69,7 +68,7 @@ def _trials(network: Network) -> Iterator[tuple[Floats, Floats, Floats]]:
         single = Paths(
             network, every, every, every < 0, np.arange(len(every) + 1), every, every < 0
         )
-        waits = single.legs.usual[0]
+        waits = single.usual[0]
     yield from ((minutes, change * factor, waits) for factor in (1, 0.3, 3))
     if network.has_bars.any():  # the search sees no bar that spans a walk
         yield np.where(network.is_walk, np.inf, minutes), change, waits
@@ -131,70 +130,19 @@ def _traced(network: Network, pairs: Ints, links: Ints) -> Paths:
 
 def _ridable(paths: Paths, runs: Callable[[Ints], Bools]) -> Paths:
     """Where no one train makes a ride, riders go as far as one does, and change there."""
-    service, network = paths.network.service, paths.network
-    assert service
     for turn in range(_MOST_SPLITS + 1):
         legs = paths.legs
         broken = np.flatnonzero(legs.is_ride & ~runs(legs.corridor))
         if turn == _MOST_SPLITS or not len(broken):
             break
         steps, which = spread_out(legs.step[broken], legs.size[broken])
-        sums = np.r_[0, np.cumsum(service.codes[paths.link])]
-        reached = runs(service.corridors(sums[steps + 1] - sums[legs.step[broken]][which]))
+        reached = runs(paths.corridors(legs.step[broken][which], steps + 1))
         farthest = pd.Series(steps[reached]).groupby(which[reached]).max().to_numpy(int)
         is_split = paths.is_split.copy()
         is_split[farthest + 1] = True
         paths = replace(paths, is_split=is_split)
     rides = np.flatnonzero(legs.is_ride)
     first, last = paths.link[legs.step[rides]], paths.link[legs.step[rides] + legs.size[rides] - 1]
-    barred = network.is_barred(last[:-1], first[1:]) & (np.diff(legs.path[rides]) == 0)
+    barred = paths.network.is_barred(last[:-1], first[1:]) & (np.diff(legs.path[rides]) == 0)
     lost = np.r_[legs.path[broken], legs.path[rides[1:][barred]]]
     return paths[np.setdiff1d(np.arange(len(paths)), lost)]
-
-
-def _feasible(paths: Paths) -> Paths:
-    network, cost = paths.network, paths.cost
-    best = pd.Series(cost).groupby(paths.pair).transform("min").to_numpy()
-    detour = np.maximum(best * _DETOUR_SHARE + _DETOUR_MINUTES, network.reach.least_detour_minutes)
-    near = np.flatnonzero(cost <= best + detour)
-    paths, is_best = paths[near], (cost == best)[near]
-    table = pd.DataFrame({"pair": paths.pair, "key": paths.key, "changes": paths.changes})
-    table["cost"] = cost[near]
-    table["stations"] = paths.total(codes_of(network)[1][network.end[paths.link]])
-    boards = paths.is_change.copy()
-    boards[paths.starts[:-1]] = True
-    table["lines"] = paths.total(boards * (network.line[paths.link] + 1.0) ** 3)
-    visits = np.sort(
-        np.r_[paths.owner, np.arange(len(paths))] * len(network.names)
-        + np.r_[network.end[paths.link], paths.pair // len(network.names)]
-    )
-    looping = np.isin(table.index, visits[1:][np.diff(visits) == 0] // len(network.names))
-    table = table[~looping | is_best].drop_duplicates("key")
-    table = table.sort_values(["pair", "cost"], kind="stable")
-    # Where lines share track, no one changes without need, and where they change hardly matters.
-    alike = table.groupby(["pair", "stations"])
-    is_needed = table["changes"] == alike["changes"].transform("min")
-    if network.service:  # a change may save a wait
-        is_needed |= table["cost"] < alike["cost"].transform("min") + change_minutes(network)
-    table = table[is_needed]
-    is_kept = ~table.duplicated(["pair", "stations", "lines"])
-    if network.service:  # but it decides which line is full, so the first and last place are kept
-        place = paths.total(
-            paths.is_change * (np.arange(len(paths.link)) - paths.starts[paths.owner])
-        )
-        places = table.assign(place=place[table.index]).groupby(["pair", "stations", "changes"])[
-            "place"
-        ]
-        is_kept |= table.index.isin(np.r_[places.idxmin(), places.idxmax()])
-    table = table[is_kept]
-    variant = table.groupby(["pair", "stations"]).cumcount()
-    # Other ways come before other lines along the same way.
-    rank = (
-        table.assign(variant=variant > 0)
-        .sort_values(["pair", "variant"], kind="stable")
-        .groupby("pair")
-        .cumcount()
-    )
-    table = table[rank.reindex(table.index) < MOST_PATHS + 2 * (variant > 0)]
-    twins = table.groupby(["pair", "stations", "changes"])["cost"].transform("size")
-    return replace(paths[table.index.to_numpy()], twins=twins.to_numpy())

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from coordinator.arrays import Bools, Floats, Ints, spread_out
+from coordinator.transit.keys import range_sums
 from coordinator.transit.service.runs import Runs
 
 _RIVAL_MINUTES, _MOST_RIVALS = 3, 12
@@ -147,8 +148,7 @@ class Service:
     def _along(self, of_links: Floats) -> Floats:
         """The sum over each ride."""
         runs = self.runs
-        sums = np.r_[0, np.cumsum(of_links[runs.link])]
-        return sums[runs.first + runs.size] - sums[runs.first]
+        return range_sums(of_links[runs.link], runs.first, runs.first + runs.size)
 
     def _summed(self, sources: sparse.csr_array, rows: Ints, day: Ints, minute: Floats) -> Floats:
         total = np.zeros(len(rows))
