@@ -49,10 +49,9 @@ class Choices:
         self.path, self.journey = spread_out(*paths.of_pairs(journeys.pair))
         self.waits: Waits | None = None
         self.are_ill_served = np.bincount(self.journey, minlength=len(journeys)) == 0
-        if paths.network.service:
-            waits = Waits(
-                paths, self.path, journeys.day[self.journey], journeys.entry[self.journey]
-            )
+        if waits := Waits.of(
+            paths, self.path, journeys.day[self.journey], journeys.entry[self.journey]
+        ):
             runs, is_spare = waits.share > 0, paths.is_spare[self.path]
             usual = paths.cost[paths.of_pairs(journeys.pair)[0][self.journey]]
             serves = (

@@ -51,9 +51,8 @@ def find_ways(
     chance, took = on_paths.prior(choices), on_paths.durations(choices)
     drawn = chance[:, None] * tastes_for(on_paths, paths)[choices.path]
     drawn /= np.add.reduceat(drawn, choices.starts)[choices.journey]
-    course = Course(
-        on_paths, paths, choices.path, replace(choices.journeys[choices.journey], minutes=took)
-    )
+    trips = replace(choices.journeys[choices.journey], minutes=took)
+    course = Course(on_paths, paths, choices.path, trips, choices.waits)
     ways = pd.DataFrame(_by_line(course), columns=["row", "words", "links", "share"])
     row = ways["row"].to_numpy()
     ways = ways.assign(path=choices.path[row], share=ways["share"] * chance[row] / runs.sum())

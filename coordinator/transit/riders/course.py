@@ -22,7 +22,13 @@ class Course:
     """
 
     def __init__(
-        self, law: PathLaw, paths: Paths, path: Ints, trips: Journeys, held: Floats | float = 0
+        self,
+        law: PathLaw,
+        paths: Paths,
+        path: Ints,
+        trips: Journeys,
+        waits: Waits | None,
+        held: Floats | float = 0,
     ) -> None:
         self.paths, self.path, legs = paths, path, paths.legs
         self.steps, self.row = paths.steps_of(path)
@@ -30,18 +36,14 @@ class Course:
         size = legs.size[self.legs]
         self.leg_start = np.cumsum(size) - size  # among the steps
         self.leg_end = self.leg_start + size - 1
-        gone, self.waits, self.is_timed = law.schedule(path, trips.entry), None, trips.are_timed
-        waits = np.zeros(len(self.legs))
-        if paths.network.service:
-            self.waits = Waits(paths, path, trips.day, trips.entry + held)
-            waits = self.waits.wait if self.is_timed else self.waits.on_time
+        self.waits, self.is_timed = waits, trips.are_timed
         if not self.is_timed:
-            trips = replace(
-                trips, minutes=law.minutes[path] + np.bincount(self.leg_row, waits, len(path))
-            )
-        self.trips = trips
-        if self.waits:
-            gone = self._with_waits(gone, law.minutes[path], waits)
+            waited = np.bincount(self.leg_row, waits.on_time, len(path)) if waits else 0
+            trips = replace(trips, minutes=law.minutes[path] + waited)
+        self.trips, gone = trips, law.schedule(path, trips.entry)
+        if waits:
+            of_legs = waits.wait if self.is_timed else waits.on_time
+            gone = self._with_waits(gone, law.minutes[path], of_legs)
         start = trips.entry + held
         self.leaves, self.arrives = (
             start[self.row] + share * trips.minutes[self.row] for share in gone
@@ -74,9 +76,10 @@ class Course:
 
     def _rides(self) -> tuple[Ints, Ints, Floats, Ints]:
         """Each ride's leg, its first place in some links, its two shares; and those links."""
-        paths, service, every = self.paths, self.paths.network.service, np.arange(len(self.legs))
-        if not service or not self.waits:
+        paths, every = self.paths, np.arange(len(self.legs))
+        if not self.waits:
             return every, self.leg_start, np.ones((2, len(every))), paths.link[self.steps]
+        service = self.waits.service
         ridden, walked = every[paths.legs.is_ride[self.legs]], every[~paths.legs.is_ride[self.legs]]
         variant, which, *shares = service.lines(
             paths.legs.corridor[self.legs[ridden]],

@@ -123,17 +123,17 @@ class Diversion:
         lost[who] = np.maximum(np.bincount(who, share * longer), 0)[who]  # nobody gains by it
         until = self._closed.span.left(when) + 1e-6  # so that rounding leaves none within it
         is_held = (until < lost) & (until <= LONGEST_WAIT)
-        if course.waits:
-            start = (trips.entry + until)[is_held]
-            is_held[is_held] = Waits(
-                course.paths, path[is_held], trips.day[is_held], start
-            ).are_listed
+        waits = Waits.of(
+            course.paths, path[is_held], trips.day[is_held], (trips.entry + until)[is_held]
+        )
+        if waits:
+            is_held[is_held], waits = waits.are_listed, waits[waits.are_listed]
         lost[is_held] = until[is_held]
 
         outside = np.where(self._is_shut_out(trips), until, 0)
         waiting = replace(trips[is_held], entry=trips.entry[is_held] + outside[is_held])
         held = Course(
-            self._usual, course.paths, path[is_held], waiting, until[is_held] - outside[is_held]
+            self._usual, course.paths, path[is_held], waiting, waits, (until - outside)[is_held]
         )
         flows.add(held, people[is_held], None if drawn is None else drawn[is_held])
         who, way, share, longer = (each[~is_held[who]] for each in (who, way, share, longer))
@@ -143,7 +143,10 @@ class Diversion:
             if drawn is None
             else flows.draws.share_out(drawn, who, share[:, None], self._tastes, way)
         )
-        flows.add(Course(self._instead, self._detours, way, later), people[who] * share, drawn)
+        waits = again.waits and again.waits[ways & ~is_held[again.journey]]
+        flows.add(
+            Course(self._instead, self._detours, way, later, waits), people[who] * share, drawn
+        )
 
         counted = people * flows.counts(trips.day) * flows.span.holds(when)
         goes = np.isfinite(lost)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats
 from coordinator.progress import track
 from coordinator.transit.journeys import Choices, Journeys, in_chunks
 from coordinator.transit.laws import PathLaw
@@ -38,11 +38,12 @@ def follow(
                 drawn = flows.draws.share_out(
                     count[:, None], journey, chance[:, None], tastes, path
                 )
-            yield Course(law, paths, path, trips), trips.count * chance, drawn
+            waits = choices.waits and choices.waits[rows]
+            yield Course(law, paths, path, trips, waits), trips.count * chance, drawn
 
 
-def likely(choices: Choices, chance: Floats) -> tuple[Ints, Floats]:
+def likely(choices: Choices, chance: Floats) -> tuple[Bools, Floats]:
     """The rows that matter, with chances that again add up to one passenger."""
-    rows = np.flatnonzero(chance > _NEGLIGIBLE)
+    rows = chance > _NEGLIGIBLE
     journey = choices.journey[rows]
     return rows, chance[rows] / np.bincount(journey, chance[rows])[journey]
