@@ -31,6 +31,7 @@ def save(model: Transit, path: Path) -> None:
     }
     rest = {name: getattr(plan, name) for name in _NAMES} | {
         "paper": isinstance(model.law, Poisson),
+        "unserved": plan.unserved,
         "aliases": model.aliases,
         "journeys": model.journeys,
         "reach": vars(model.network.reach),
@@ -57,6 +58,7 @@ def load(path: Path) -> Transit:
             **tables,
             **{name: dict(header[name]) for name in _NAMES},
             timetable=Timetable(**parts) if parts else None,
+            unserved=list(header.get("unserved", ())),
         )
         arrays = {name: array for name, array in arrays.items() if name not in _TIMETABLE}
         law = Poisson(**arrays) if header["paper"] else Delays.from_arrays(arrays)

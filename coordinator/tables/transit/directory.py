@@ -12,7 +12,9 @@ from coordinator.errors import InputError, closest, some
 from coordinator.tables import names
 from coordinator.tables.transit.plan import Plan
 
-MISSING, UNKNOWN, SHARED = -1, -2, -3  # the last is a name that several stations have
+# In place of a station's number: an empty cell, a name that no station has, a name that several
+# have, and a stop of the feed that none of the chosen modes serves.
+MISSING, UNKNOWN, SHARED, UNSERVED = -1, -2, -3, -4
 _UNFINISHED = ("", "unfinished", "unstarted", "unknown", "null", "na", "nan")
 _WITH_LINES = re.compile(r"([^()]+)\(([^()]+)\)(?:[/,].+)?")  # 23 St (C,E); more of a complex
 
@@ -40,7 +42,8 @@ class Directory:
         )
         self._aliases: dict[str, list[int]] = {}
         self._loose_aliases: dict[str, list[int]] = {}
-        self._learn(aliases or {})
+        self._targets = aliases or {}
+        self._learn(self._targets)
 
     def _learn(self, aliases: Mapping[str, str]) -> None:
         targets = list(aliases.values())
@@ -64,7 +67,13 @@ class Directory:
             return found[0]
         if len(found) > 1:
             raise InputError(f"several stations are called '{text}'; write {self.choices(text)}")
-        raise InputError(f"no station '{text}'; the closest are {', '.join(self.closest(text, 3))}")
+        nearest = f"the closest are {', '.join(self.closest(text, 3))}"
+        if self._is_unserved(text.strip()):
+            raise InputError(
+                f"none of the chosen modes serves '{text}'; fit the model with its mode too, "
+                f"or name another station: {nearest}"
+            )
+        raise InputError(f"no station '{text}'; {nearest}")
 
     def numbers(self, column: Sequence[str], beside: Sequence[str] = ()) -> Ints:
         """Of a column's distinct cells; MISSING, UNKNOWN or SHARED where there is none.
@@ -75,9 +84,12 @@ class Directory:
         by_id = (self._lean(column) or self._lean(beside)) > 0
         unpadded = not any(map(_is_padded, column))  # a spreadsheet drops all zeros or none
         meant = (self._meant(text, by_id, unpadded) for text in column)
-        return np.array(
+        numbers = np.array(
             [each[0] if len(each) == 1 else SHARED if each else UNKNOWN for each in meant], int
         )
+        unknown = np.flatnonzero(numbers == UNKNOWN)
+        numbers[[i for i in unknown if self._is_unserved(column[i])]] = UNSERVED
+        return numbers
 
     def is_alias(self, text: str) -> bool:
         return text in self._aliases
@@ -121,6 +133,13 @@ class Directory:
             or self._on_lines(text)
             or [MISSING] * (key in _UNFINISHED)
         )
+
+    def _is_unserved(self, text: str) -> bool:
+        return loosely(self._targets.get(text, text)) in self._unserved
+
+    @cached_property
+    def _unserved(self) -> set[str]:
+        return set(map(loosely, self.plan.unserved)) - {""}
 
     def _on_lines(self, text: str) -> list[int]:
         """Agencies tell namesakes apart by their lines, in brackets."""

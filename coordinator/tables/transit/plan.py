@@ -39,6 +39,8 @@ class Plan:
     colours: dict[str, str] = field(default_factory=dict)  # of the lines that have one: #rrggbb
     barred: pd.DataFrame | None = None  # before, after: links between which nobody may change
     timetable: Timetable | None = None
+    # The names and ids of a feed's other stops, where only some of its modes were read.
+    unserved: list[str] = field(default_factory=list)
 
 
 def check_size(stations: int, links: int, remedy: str) -> None:

@@ -12,7 +12,7 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.sheet import Sheet
 from coordinator.tables.transit import headings
 from coordinator.tables.transit.cards import Discreet
-from coordinator.tables.transit.directory import SHARED, UNKNOWN, Directory, loosely
+from coordinator.tables.transit.directory import SHARED, UNKNOWN, UNSERVED, Directory, loosely
 
 _LISTED = 8
 _SAMPLE_ROWS = 20_000
@@ -49,22 +49,32 @@ def read_stations(sheet: Sheet, columns: Sequence[str], directory: Directory) ->
         found.append(np.where(numbers == SHARED, UNKNOWN, numbers)[codes])
         tallies.append(pd.DataFrame({"text": text, "number": numbers, "rows": np.bincount(codes)}))
     tally = pd.concat(tallies)
-    unknown, shared = (
-        tally[tally["number"] == kind].groupby("text", sort=False)["rows"].sum()
-        for kind in (UNKNOWN, SHARED)
+    unknown, unserved, shared = (
+        tally[tally["number"] == kind]
+        .groupby("text", sort=False)["rows"]
+        .sum()
+        .sort_values(ascending=False, kind="stable")
+        .index
+        for kind in (UNKNOWN, UNSERVED, SHARED)
     )
+    # Where a header is mistaken, what passes for stations may be cards.
+    is_doubtful = isinstance(sheet, Discreet) and any(
+        each["rows"][each["number"].isin([UNKNOWN, UNSERVED])].sum() > len(sheet) / 2
+        for each in tallies
+    )
+
+    def listed(names: pd.Index) -> str:
+        if is_doubtful:
+            return f"in {' or '.join(columns)} (the network has {directory.names[0]})"
+        return _hints(names, directory)
+
     if len(unknown):
-        # Where a header is mistaken, what passes for stations may be cards.
-        is_doubtful = isinstance(sheet, Discreet) and any(
-            (each["rows"] * (each["number"] == UNKNOWN)).sum() > len(sheet) / 2 for each in tallies
+        log.warning(
+            f"{sheet.source}: unknown stations {listed(unknown)}; --aliases FILE settles them"
         )
-        hints = (
-            f"in most rows of {' or '.join(columns)} (the network has {directory.names[0]})"
-            if is_doubtful
-            else _hints(unknown.sort_values(ascending=False, kind="stable").index, directory)
-        )
-        log.warning(f"{sheet.source}: unknown stations {hints}; --aliases FILE settles them")
-    for name in shared.sort_values(ascending=False, kind="stable").index[:_LISTED]:
+    if len(unserved):
+        log.warning(f"{sheet.source}: none of the chosen modes serves the stops {listed(unserved)}")
+    for name in shared[:_LISTED]:
         log.warning(
             f"{sheet.source}: several stations are called '{name}', so its rows are left out; "
             f"write {directory.choices(name)}"

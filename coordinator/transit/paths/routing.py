@@ -9,6 +9,7 @@ import pandas as pd
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.progress import log, track
+from coordinator.tables.transit.directory import MISSING, UNSERVED
 from coordinator.tables.transit.moments import MAX_MINUTES
 from coordinator.tables.transit.records import Records
 from coordinator.transit.journeys import Journeys, in_chunks
@@ -44,11 +45,13 @@ def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Jour
     `timed` is for fitting and loads, where an hour's riders become several journeys.
     """
     origin, destination, minutes = records.origin, records.destination, records.minutes
+    lowest = np.minimum(origin, destination)
     causes = {
-        "an unfinished journey": (np.minimum(origin, destination) == -1)
+        "an unfinished journey": (lowest == MISSING)
         | np.isnan(records.entry)
         | (np.isnan(minutes) & records.has_exits),
-        "an unknown station": np.minimum(origin, destination) < 0,
+        "a stop that none of the chosen modes serves": lowest == UNSERVED,
+        "an unknown station": lowest < 0,
         "the same station at both ends": origin == destination,
         f"an impossible time, under 1 or over {MAX_MINUTES} minutes": (minutes < 1)
         | (minutes > MAX_MINUTES),

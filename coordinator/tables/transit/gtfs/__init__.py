@@ -63,6 +63,7 @@ def read_gtfs(feed: Path, layout: Layout, modes: Sequence[str] = ()) -> Plan:
         colours=colours,
         barred=barred_by(rules, stations, hops),
         timetable=Timetable(patterns.hops, departures.drop(columns="trip"), weeks, exceptions),
+        unserved=[] if wanted.all() else stations.unserved,
     )
 
 

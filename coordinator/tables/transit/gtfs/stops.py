@@ -64,6 +64,7 @@ class Stations:
         self.table = self._places[["name", "lat", "lon"]].assign(name=unique).reset_index(drop=True)
         known = self.of_stop >= 0
         self.ids = dict(zip(ids[known], unique.to_numpy()[self.of_stop[known]], strict=True))
+        self.unserved: list[str] = sorted({*ids[~known], *names[~known]} - {""})
 
     def rows(self, ids: "pd.Series") -> Ints:
         """-1 for an id that the file lacks."""

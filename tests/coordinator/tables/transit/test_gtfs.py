@@ -2,11 +2,12 @@
 
 import zipfile
 
+import pandas as pd
 import pytest
 
 from coordinator.tables.layout import Layout
 from coordinator.transit.model import load_network
-from leafcast import InputError
+from leafcast import InputError, TransitModel
 from tests.feeds import boarded, hms, riders
 
 
@@ -111,6 +112,48 @@ def test_modes_select_plain_and_extended_route_types(feed, modes, lines):
         feed.route(route, route_type=kind).trip(route, ["a", route.lower()], 600)
     network = feed.network(*modes)
     assert ("".join(network.lines), len(network.names)) == (lines, len(lines) + 1)
+
+
+@pytest.fixture
+def with_a_bus(feed):
+    feed.stop("77", "Depot").route("Bus", route_type=3)
+    return feed.line("R", "ab").line("Bus", ["b", "77"])
+
+
+@pytest.mark.parametrize("written", ["Depot", "DEPOT", "77", "Garage"])
+def test_a_stop_of_another_mode_is_not_called_unknown(with_a_bus, tmp_path, caplog, written):
+    (tmp_path / "aliases.csv").write_text("alias,name\nGarage,Depot\n")
+    journeys = pd.concat([riders("A", "B"), riders("A", written, 7), riders("Moon", "B", 3)])
+    fitted = with_a_bus.model(journeys, modes="subway", aliases=tmp_path / "aliases.csv")
+    fitted.save(tmp_path / "model")
+    model = TransitModel.load(tmp_path / "model")
+    assert model.predict(journeys)["minutes"].count() == 240
+    for note in (
+        f"none of the chosen modes serves the stops '{written}' (closest",
+        "7 rows with a stop that none of the chosen modes serves",
+        "unknown stations 'Moon'",
+        "3 rows with an unknown station",
+    ):
+        assert caplog.text.count(note) == 2
+    with pytest.raises(InputError, match=f"modes serves '{written}'; fit the model with its mode"):
+        model.paths("A", written)
+    assert len(with_a_bus.model(journeys, modes="subway,bus").paths("A", "Depot")) == 1
+
+
+def test_no_mode_is_blamed_where_all_were_read(with_a_bus):
+    model = with_a_bus.stop("z", "Disused").model(riders("A", "B"))
+    with pytest.raises(InputError, match="no station 'Disused'"):
+        model.paths("A", "Disused")
+
+
+def test_cards_that_pass_for_stops_of_another_mode_are_not_shown(with_a_bus, caplog):
+    model = with_a_bus.model(riders("A", "B"), modes="subway")
+    taps = pd.DataFrame(
+        {"card": "A", "station": "77", "time": ["08:01", "08:09"], "tap": ["in", "out"]}
+    )
+    with pytest.raises(InputError, match="no journey between known stations"):
+        model.predict(taps, taps=True)
+    assert "serves the stops in station" in caplog.text and "'77'" not in caplog.text
 
 
 @pytest.mark.parametrize(
