@@ -43,18 +43,20 @@ _LINES = {
 
 
 def stations() -> pd.DataFrame:
+    """Return the metro's 12 stations, as name, lat and lon."""
     north, east = 1000 * np.array(list(_STATIONS.values())).T
     lat, lon = geo.from_metres(north, east, CENTRE)
     return pd.DataFrame({"name": list(_STATIONS), "lat": lat, "lon": lon}).round(5)
 
 
 def links() -> pd.DataFrame:
+    """Return the links of its three lines, one way each, as line, from, to and minutes."""
     rows = [(line, *pair, 3) for line, stops in _LINES.items() for pair in pairwise(stops)]
     return pd.DataFrame(rows, columns=["line", "from", "to", "minutes"])
 
 
 def journeys(count: int, seed: int = 0) -> tuple[pd.DataFrame, "pd.Series"]:
-    """Fare records, and how many of them really used each (line, from, to)."""
+    """Draw a week's fare records, and count how many really used each (line, from, to)."""
     rng, one_way = np.random.default_rng(seed), links()
     network = Network(
         Plan(stations(), pd.concat([one_way, one_way.rename(columns={"from": "to", "to": "from"})]))

@@ -22,6 +22,8 @@ _WINDING = 1.25  # how much longer than a straight line the track may be
 
 @dataclass(frozen=True)
 class Closed:
+    """Marks the links and stations that are closed, with the hours and a description."""
+
     links: Bools
     stations: Bools
     span: Span
@@ -31,6 +33,7 @@ class Closed:
     def of(
         cls, network: Network, directory: Directory, closures: Sequence[str], between: str | None
     ) -> "Closed | None":
+        """Read the values of `--close` and `--close-between`; None if nothing is closed."""
         if not closures:
             if between:
                 raise InputError("--close-between gives the hours of a closure; add --close")

@@ -25,7 +25,7 @@ _ENOUGH_DAYS = 4
 
 @dataclass(frozen=True)
 class Comparison:
-    """Figures are for each period's mean day, within `between`."""
+    """Holds the loads of two periods. Figures are for each one's mean day, within `between`."""
 
     days: tuple[list[str], list[str]]
     journeys: tuple[float, float]  # that begin in those hours
@@ -37,6 +37,7 @@ class Comparison:
     caveats: list[str]
 
     def sentence(self) -> str:
+        """Say how the journeys changed, and how many links clearly gained or lost."""
         before, after = self.journeys
         hours = "" if self.between.is_all_day else f" ({self.between})"
         change = f" ({after / before - 1:+.1%})" if before else ""
@@ -58,7 +59,10 @@ def compare_loads(
     scale: float = 1,
     between: str | None = None,
 ) -> Comparison:
-    """`later` holds the second period's journeys, if `source` does not."""
+    """Find how each link's load changed between two periods, with 90% intervals.
+
+    `later` holds the second period's journeys, if `source` does not.
+    """
     if later is None and not (before and after):
         raise InputError(
             "name two periods with --before and --after, or give a second file of journeys"

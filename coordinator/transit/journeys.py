@@ -15,6 +15,8 @@ _WORSE_MINUTES = 5  # than its pair's best path usually takes, for a journey tha
 
 @dataclass(frozen=True)
 class Journeys:
+    """Holds journeys as arrays of one length. `entry` is in minutes from the day's midnight."""
+
     pair: Ints
     day: Ints
     entry: Floats
@@ -29,20 +31,28 @@ class Journeys:
 
     @property
     def are_timed(self) -> bool:
+        """Tell whether the journeys have exit times. Either all have or none."""
         return not np.isnan(self.minutes[:1]).any()
 
     @property
     def evidence(self) -> Floats:
-        """A count may be a weight or an average's, so a row tells no more than one journey does."""
+        """Return each row's weight in a fit, which is 1 on average.
+
+        A count may be a weight or an average's, so a row tells no more than one journey does.
+        """
         return self.count / self.count.mean()
 
     @property
     def weekend(self) -> Bools:
+        """Tell whether each journey is on a Saturday or a Sunday."""
         return self.day % 7 >= 5
 
 
 class Choices:
-    """A row for each path of each journey. With a service, only for those whose trains run."""
+    """Holds a row for each path that each journey may have taken.
+
+    With a service, only paths whose trains run have one, and `waits` has the same rows.
+    """
 
     def __init__(self, journeys: Journeys, paths: Paths) -> None:
         self.journeys, self.paths = journeys, paths
@@ -63,22 +73,25 @@ class Choices:
         self.starts = np.flatnonzero(np.diff(self.journey, prepend=-1))  # of those that have any
 
     def weigh(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Return each row's chance by a softmax of scores, and each journey's log-sum-exp."""
         return softmax_by(self.starts, scores)
 
     def offer(self, dislike: float, punctuality: float = 0) -> Floats | float:
-        """What each row's trains add to its utility, given the dislike of a minute."""
+        """Return what each row's trains add to its utility, given the dislike of a minute."""
         if not (waits := self.waits):
             return 0
         minutes = waits.minutes + punctuality * waits.parts[:, -1] if punctuality else waits.minutes
         return np.log(waits.share) - dislike * minutes
 
     def by_journey(self, of_rows: Floats | Bools) -> Floats:
+        """Sum a figure of the rows over each journey."""
         return np.bincount(self.journey, of_rows, len(self.journeys))
 
 
 def in_chunks(
     journeys: Journeys, paths: Paths, size: int = CHUNK
 ) -> Iterator[tuple[slice, Choices]]:
+    """Yield `size` journeys at a time, as their slice and their choices."""
     for start in range(0, len(journeys), size):
         rows = slice(start, start + size)
         yield rows, Choices(journeys[rows], paths)

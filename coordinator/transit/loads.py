@@ -28,7 +28,7 @@ _PER_DAY = 1440 // QUARTER
 
 @dataclass(frozen=True)
 class Closure:
-    """Figures are for the mean day, within `between`."""
+    """Holds what a closure does to riders. Figures are for the mean day, within `between`."""
 
     links: pd.DataFrame  # line, from, to, before, after, change, closed
     diverted: float
@@ -41,6 +41,7 @@ class Closure:
     between: Span
 
     def sentence(self) -> str:
+        """Say how many journeys are diverted or cut off, and the minutes that they lose."""
         hours = "" if self.between.is_all_day else f" ({self.between})"
         return (
             f"The closure diverts {self.diverted:,.0f} journeys a day{hours}, "
@@ -51,6 +52,8 @@ class Closure:
 
 @dataclass(frozen=True)
 class Loads:
+    """Holds the tables of `transit loads`: passengers on links and at stations, and incidents."""
+
     days: list[str]  # that the mean day is the mean of
     links: pd.DataFrame  # line, from, to, start_minute, load, lower, upper
     stations: pd.DataFrame  # a counts table
@@ -72,6 +75,10 @@ def find_loads(
     between: str | None = None,
     close_between: str | None = None,
 ) -> Loads:
+    """Follow a file's journeys through the network, round any closure, and count them.
+
+    The arguments after `layout` are the options of `transit loads`.
+    """
     network, span = model.network, Span.of(between, "--between")
     check_scale(scale)
     model = model.with_aliases(layout)
@@ -97,6 +104,7 @@ def find_loads(
 
 
 def read_sample(model: Transit, source: Source, layout: Layout, scale: float) -> Sample:
+    """Read a file's usable journeys and find their paths. Each stands for `scale` riders."""
     records = model.records(source, layout, True)
     good, journeys, paths = usable(records, model.network, True)
     days, is_whole = (
@@ -118,6 +126,7 @@ def read_sample(model: Transit, source: Source, layout: Layout, scale: float) ->
 
 
 def caveats_of(sample: Sample, chosen: Ints) -> list[str]:
+    """Return sentences on what limits the loads of the chosen days."""
     caveats, network = sample.days.caveats(chosen), sample.paths.network
     if sample.unused_share >= _MANY_UNUSED:
         caveats.append(
@@ -139,6 +148,7 @@ def caveats_of(sample: Sample, chosen: Ints) -> list[str]:
 
 
 def boardings_of(network: Network, tally: Tally) -> pd.DataFrame:
+    """Count the mean day's boardings, alightings and changes, by line and station."""
     counts = dict(zip(PLATFORM_COUNTS, tally.flows.platforms * tally.per_day, strict=True))
     links = network.links.assign(**counts)[~network.is_walk]
     on = links.rename(columns={"from": "station"})[["line", "station", "boardings", "changes"]]

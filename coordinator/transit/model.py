@@ -35,6 +35,7 @@ def load_network(
     layout: Layout,
     modes: Sequence[str] = (),
 ) -> Network:
+    """Read a network from a GTFS feed, or from tables of links and stations."""
     if gtfs and links is None and stations is None:
         return Network(read_gtfs(gtfs, layout, modes))
     if gtfs or links is None or stations is None:
@@ -52,6 +53,8 @@ def load_network(
 
 @dataclass(frozen=True)
 class Transit:
+    """Holds a network, and the law that was fitted to journeys on it."""
+
     network: Network
     law: Law
     aliases: dict[str, str]
@@ -61,6 +64,7 @@ class Transit:
     def fit(
         cls, source: Source, network: Network, layout: Layout, paper: bool, method: str | None
     ) -> "Transit":
+        """Fit the default law to a file of journeys, or the paper's by `method` ml or vi."""
         if method and not paper:
             raise InputError(
                 "--method belongs to the published algorithm; add --paper, or leave it out"
@@ -89,13 +93,15 @@ class Transit:
 
     @cached_property
     def directory(self) -> Directory:
+        """Return what finds a station by its name, its id or one of the model's aliases."""
         return Directory(self.network.plan, self.aliases)
 
     def records(self, source: Source, layout: Layout, timed: bool) -> Records:
+        """Read journeys in the network's time zone. `timed` asks for exit times and counts."""
         return _records(source, self.network, self.directory, layout, timed)
 
     def predict(self, source: Source, layout: Layout) -> pd.DataFrame:
-        """The file's rows with `minutes`, which is empty where a row cannot be used."""
+        """Return the file's rows with their expected `minutes`, empty for an unusable row."""
         records = self.with_aliases(layout).records(source, layout, False)
         good, journeys, paths = usable(records, self.network, False)
         minutes = np.full(len(good), np.nan)
@@ -109,12 +115,14 @@ class Transit:
     def paths(
         self, origin: str, destination: str, days: Sequence[str] = (), between: str | None = None
     ) -> pd.DataFrame:
+        """List the ways between two stations, by default on weekdays from 07:00 to 19:00."""
         first, last = map(self.directory.number, (origin, destination))
         span = Span.of(between, "--between") if between else DAYTIME
         return find_ways(self.law, self.network, first, last, named_days(days), span)
 
 
 def basis(network: Network) -> str:
+    """Say what the minutes rest on where no journey has an exit time."""
     return "the timetable" if network.plan.timetable else "the run times of the links"
 
 

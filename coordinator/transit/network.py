@@ -23,15 +23,23 @@ _TURNING_BACK = -0.35  # the cosine of a bend that no train takes at a junction
 
 @dataclass(frozen=True)
 class Reach:
-    """How widely paths are looked for. A model keeps its own, as its shares are of those paths."""
+    """Says how widely paths are looked for.
+
+    A model keeps its own, as its shares are of those paths.
+    """
 
     least_detour_minutes: float = 12
     avoiding_trials: int = 12
 
 
 class Network:
-    """`links` has a row for each direction. Move k leads from link `before[k]` to link `after[k]`;
-    -1 is the street. Unless the plan says which links one train runs, a junction's angle does.
+    """Numbers a plan's stations and links, and finds the moves from one link to the next.
+
+    `links` has a row for each direction. Move k leads from link `before[k]` to link `after[k]`; -1
+    is the street. Unless the plan says which links one train runs, a junction's angle does.
+
+    `service` tells when trains run. It is None if the plan has no timetable, headways or branches,
+    and then every line counts as running at all hours.
     """
 
     def __init__(self, plan: Plan, reach: Reach | None = None) -> None:
@@ -85,31 +93,36 @@ class Network:
 
     @cached_property
     def track(self) -> Ints:
-        """Links between the same two stations, in the same direction, have the same number."""
+        """Number the links alike where they join the same two stations in the same direction."""
         return pd.factorize((self.start * len(self.names) + self.end) * 2 + self.is_walk)[0]
 
     @cached_property
     def stretch(self) -> Ints:
-        """Each link's number among those between the same two stations, in either direction."""
+        """Number the links alike where they join the same two stations, in either direction."""
         first, last = np.sort([self.start, self.end], 0)
         return pd.factorize(first * len(self.names) + last)[0]
 
     @cached_property
     def has_bars(self) -> Bools:
+        """Tell whether each link has a barred change at one of its ends."""
         barred = self.plan.barred
         return np.isin(np.arange(len(self.line)), [] if barred is None else barred.to_numpy())
 
     def moves(self, before: Ints, after: Ints) -> Ints:
+        """Return the number of the move from each link `before` to each link `after`."""
         return np.asarray(self._move_numbers[before + 1, after + 1]) if len(before) else before
 
     def is_barred(self, before: Ints, after: Ints) -> Bools:
-        """Whether nobody may leave a train after the one link for a train on the other."""
+        """Tell whether nobody may leave a train after the one link for a train on the other."""
         barred, size = self.plan.barred, len(self.line) + 1
         keys = [] if barred is None else barred["before"] * size + barred["after"]
         return np.isin(before * size + after, keys)
 
     def without(self, links: Bools, stations: Bools) -> Self:
-        """With these closed. Trains run through a closed station, but nobody gets on or off."""
+        """Return a copy with these links and stations closed.
+
+        Trains run through a closed station, but nobody gets on or off.
+        """
         closed = copy(self)
         at = np.where(self.after < 0, self.end[self.before], self.start[self.after])
         closed.is_open = self.is_open & ~np.append(links, False)[self.after]
@@ -118,7 +131,7 @@ class Network:
         return closed
 
     def guessed_junctions(self) -> list[str]:
-        """Where a line crosses itself, and only the angles say which way its trains go on."""
+        """Name where a line crosses itself, and only the angles say how its trains go on."""
         if self.plan.through is not None:
             return []
         ways = self.links[~self.is_walk].groupby(["line", "from"]).size()

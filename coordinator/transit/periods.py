@@ -22,13 +22,14 @@ _STRAY_SHARE, _THIN_SHARE = 0.05, 0.5  # of a usual day's riders
 
 @dataclass(frozen=True)
 class Span:
-    """Minutes of every day. It may run over midnight."""
+    """A span is the same minutes of every day. It may run over midnight."""
 
     start: float = 0
     length: float = 1440
 
     @classmethod
     def of(cls, text: str | None, option: str) -> "Span":
+        """Read a text such as 07:00-10:00; with none, all day. An error names `option`."""
         if not text:
             return cls()
         start, end = (
@@ -45,28 +46,30 @@ class Span:
 
     @property
     def is_all_day(self) -> bool:
+        """Tell whether the span leaves out no hour."""
         return self.length >= 1440
 
     @cached_property
     def quarters(self) -> Bools:
-        """Those that start within it."""
+        """Tell which of a day's QUARTERS start within the span."""
         return self.holds(np.arange(QUARTERS) * QUARTER)
 
     def holds(self, minute: Floats) -> Bools:
+        """Tell whether each minute, counted from midnight, lies within the span."""
         return self.left(minute) > 0
 
     def left(self, minute: Floats) -> Floats:
-        """Minutes until its end, for those within it."""
+        """Return the minutes until the span ends, which are above 0 only within it."""
         if self.is_all_day:
             return np.full(len(minute), np.inf)
         return self.length - (minute - self.start) % 1440
 
 
 class Days:
-    """The days of some journeys, and which of them make a mean day.
+    """Tells which days some journeys are on, and which of them make a mean day.
 
-    A file that begins or ends at another hour than its days do has a night's hours of one day
-    more. They stand in for those that its last day lacks. A day with hardly any riders is a stray.
+    A file that begins or ends at another hour than its days do has a night's hours of one day more.
+    They stand in for those that its last day lacks. A day with hardly any riders is a stray.
     """
 
     def __init__(self, day: Ints, entry: Floats, count: Floats) -> None:
@@ -86,12 +89,16 @@ class Days:
         self._counted_as = np.where(is_night, last, self.all)
 
     def counted_as(self, day: Ints) -> Ints:
+        """Return the day that each counts toward: itself, unless it is only a night's hours."""
         return self._counted_as[np.searchsorted(self.all, day)]
 
     def chosen(
         self, wanted: Sequence[str], option: str = "--days", among: Ints | None = None
     ) -> Ints:
-        """Weekday names, dates, and ranges of dates. By default the weekdays, if there are any."""
+        """Return the days that weekday names, dates or ranges of dates stand for.
+
+        With none, they are the weekdays, if there are any. `among` limits the choice.
+        """
         whole = self.whole if among is None else among
         if not wanted:
             return whole[whole % 7 < 5] if (whole % 7 < 5).any() else whole
@@ -105,6 +112,7 @@ class Days:
         return np.unique(np.concatenate(found))
 
     def caveats(self, chosen: Ints) -> list[str]:
+        """Return sentences on the strays that were left out, and the thin days that were not."""
         riders = self.riders[np.searchsorted(self.all, chosen)]
         thin = chosen[
             (riders < _THIN_SHARE * riders.max()) & ((chosen % 7 < 5) | (chosen % 7 >= 5).all())
@@ -130,11 +138,15 @@ def _called(name: str, days: Ints) -> Ints:
 
 
 def clock(minute: float) -> str:
+    """Write minutes from midnight as 07:30. The hours go on past 24."""
     return "{:02}:{:02}".format(*divmod(int(minute), 60))
 
 
 def named_days(wanted: Sequence[str]) -> Ints:
-    """The same, with no journeys to choose among. By default Monday to Friday."""
+    """Return the days that names, dates or ranges stand for; by default Monday to Friday.
+
+    Unlike `Days.chosen`, it needs no journeys to choose among.
+    """
     found = []
     for name in (each.strip() for each in wanted or WEEKDAYS[:5]):
         start = pd.to_datetime(name[:10], format="%Y-%m-%d", errors="coerce")

@@ -14,7 +14,10 @@ _GOLDEN = 0.6180339887
 
 
 def spread(rows: Journeys, span: float) -> tuple[Ints, Journeys, Floats]:
-    """Each journey's row, the journeys, and their weights within their row."""
+    """Spread each row's riders over `span` minutes from its entry.
+
+    Returns each new journey's row, the journeys, and their weights within their row.
+    """
     points = _POINTS[np.digitize(rows.count, _RIDERS) - 1] * int(np.ceil(span / 60))
     place, row = spread_out(np.zeros(len(rows), int), points)
     start = rows.day * 1440 + rows.entry

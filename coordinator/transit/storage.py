@@ -21,6 +21,7 @@ _TIMETABLE = {f"timetable_{each.name}": each.name for each in fields(Timetable)}
 
 
 def save(model: Transit, path: Path) -> None:
+    """Write a model to one file, with its network, timetable and aliases."""
     plan = model.network.plan
     tables = {name: getattr(plan, name) for name in _TABLES} | {"links": model.network.links}
     header = {
@@ -43,6 +44,7 @@ def save(model: Transit, path: Path) -> None:
 
 
 def load(path: Path) -> Transit:
+    """Read a model that this or an earlier version saved."""
     with read_bundle(path, KIND, VERSION, "leafcast transit fit") as (header, arrays):
         if header["version"] == 1:
             header, arrays = _from_version_1(header, arrays)

@@ -30,7 +30,10 @@ _LEAST_SHARE = 5e-4  # of a choice of lines that is listed
 def find_ways(
     law: Law, network: Network, origin: int, destination: int, days: Ints, span: Span
 ) -> pd.DataFrame:
-    """For riders who set out evenly over these days and hours."""
+    """List the ways between two stations, for riders who set out evenly over these times.
+
+    The columns are share, minutes, changes, path in words, and the share's lower and upper bounds.
+    """
     minutes = (
         span.start + np.arange(0, span.length, _EVERY_MINUTES)
         if network.service
@@ -87,6 +90,7 @@ def find_ways(
 
 
 def caveat(ways: pd.DataFrame) -> str:
+    """Explain the intervals of `find_ways`, and warn if they are wide."""
     is_open = float((ways["upper"] - ways["lower"]).max()) > _WIDE
     return "lower and upper are each share's 90% interval" + is_open * (
         "; the journeys say little about which way people went, so these shares are mostly assumed"

@@ -1,4 +1,4 @@
-"""transit fit, predict, loads, compare and paths."""
+"""The commands `transit fit`, `predict`, `loads`, `compare` and `paths`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +19,10 @@ from leafcast.terminal import note, print_table, printable
 
 ModelFile = Annotated[Path, argument("MODEL", "A file from `leafcast transit fit`.")]
 JourneysFile = Annotated[
-    Path, argument("JOURNEYS", "origin, destination and entry; optionally exit, day and count.")
+    Path,
+    argument(
+        "JOURNEYS", "A table with origin, destination and entry; optionally exit, day and count."
+    ),
 ]
 Scale = Annotated[
     float, option("Passengers for each journey, such as 20 for a 5% sample.", metavar="X")
@@ -40,17 +43,30 @@ def fit(
     target: Annotated[Path, output("MODEL", "The model file to write.")],
     links: Annotated[
         Path | None,
-        option("line, from, to; optionally minutes, headway and branch.", metavar="FILE"),
+        option(
+            "The network's links: line, from, to; optionally minutes, headway and branch.",
+            metavar="FILE",
+        ),
     ] = None,
-    stations: Annotated[Path | None, option("name, lat, lon.", metavar="FILE")] = None,
+    stations: Annotated[
+        Path | None, option("The network's stations: name, lat, lon.", metavar="FILE")
+    ] = None,
     gtfs: Annotated[
-        Path | None, option("The network as a GTFS feed instead.", metavar="FEED")
+        Path | None, option("The network as a GTFS feed: a zip file or a folder.", metavar="FEED")
     ] = None,
     modes: Annotated[
-        str | None, option("Only the feed's routes of these kinds.", metavar="subway,rail,...")
+        str | None, option("Keep only the feed's routes of these kinds.", metavar="subway,rail,...")
     ] = None,
-    paper: Annotated[bool, option("The published algorithm.", "--paper")] = False,
-    method: Annotated[str | None, option("With --paper. Default: ml.", metavar="ml|vi")] = None,
+    paper: Annotated[
+        bool, option("Fit the published algorithm, in place of the default.", "--paper")
+    ] = False,
+    method: Annotated[
+        str | None,
+        option(
+            "With --paper: maximum likelihood, or variational inference. Default: ml.",
+            metavar="ml|vi",
+        ),
+    ] = None,
 ) -> None:
     """Learn the delays and the choice of paths from journeys."""
     from coordinator.transit import storage
@@ -72,7 +88,7 @@ def predict(
     model_file: ModelFile,
     source: JourneysFile,
     target: Annotated[
-        Path, output("OUT.csv", f"The rows in order, plus minutes. Or {PLACELESS_FORMATS}.")
+        Path, output("OUT.csv", f"Gets the rows in order, plus minutes. Or {PLACELESS_FORMATS}.")
     ],
 ) -> None:
     """Give each journey the minutes that it is expected to take."""
@@ -97,19 +113,22 @@ def loads(
     source: JourneysFile,
     target: Annotated[Path, output("DIR", "Gets report.html, links.csv, stations.csv and more.")],
     days: Annotated[
-        str | None, option("The days of the mean day. Default: weekdays.", metavar="Mon,...")
+        str | None, option("The days to average over. Default: weekdays.", metavar="Mon,...")
     ] = None,
     between: Annotated[
         str | None,
         option(
-            "The hours of the ranking, the boardings and a closure's figures.",
+            "The hours that the ranking, boardings and a closure's figures cover. Default: all.",
             metavar="07:00-10:00",
         ),
     ] = None,
     scale: Scale = 1,
     capacity: Annotated[
         Path | None,
-        option("line and capacity (an hour, each way); optionally from and to.", metavar="FILE"),
+        option(
+            "A table with line and capacity (passengers an hour, each way); optionally from, to.",
+            metavar="FILE",
+        ),
     ] = None,
     close: Annotated[
         list[str] | None,
@@ -166,11 +185,16 @@ def compare(
     before: Annotated[
         str | None, option("The first period: a range of dates, or days.", metavar="DATE:DATE")
     ] = None,
-    after: Annotated[str | None, option("The second, likewise.", metavar="DATE:DATE")] = None,
-    days: Annotated[
-        str | None, option("The days of each that count. Default: weekdays.", metavar="Mon,...")
+    after: Annotated[
+        str | None, option("The second period: a range of dates, or days.", metavar="DATE:DATE")
     ] = None,
-    between: Annotated[str | None, option("Only these hours.", metavar="07:00-10:00")] = None,
+    days: Annotated[
+        str | None,
+        option("The days of each period to average over. Default: weekdays.", metavar="Mon,..."),
+    ] = None,
+    between: Annotated[
+        str | None, option("Compare only these hours.", metavar="07:00-10:00")
+    ] = None,
     scale: Scale = 1,
 ) -> None:
     """Compare the loads of two periods."""
@@ -191,13 +215,17 @@ def compare(
 @app.command(epilog="Example: leafcast transit paths tube.transit Bank Waterloo")
 def paths(
     model_file: ModelFile,
-    origin: Annotated[str, argument("ORIGIN", "A station's name or id.")],
-    destination: Annotated[str, argument("DESTINATION", "Another.")],
+    origin: Annotated[str, argument("ORIGIN", "The name or id of the station to start from.")],
+    destination: Annotated[str, argument("DESTINATION", "The name or id of the station to go to.")],
     days: Annotated[
-        str | None, option("With a timetable: on these days. Default: weekdays.", metavar="Sat,...")
+        str | None,
+        option("With a timetable, the days of travel. Default: weekdays.", metavar="Sat,..."),
     ] = None,
     between: Annotated[
-        str | None, option("And in these hours. Default: 07:00-19:00.", metavar="22:00-24:00")
+        str | None,
+        option(
+            "With a timetable, the hours of travel. Default: 07:00-19:00.", metavar="22:00-24:00"
+        ),
     ] = None,
 ) -> None:
     """Show the paths between two stations, with their shares and minutes."""

@@ -1,1 +1,1 @@
-"""Networks and fare records."""
+"""Reads transit networks and fare records from users' files."""

@@ -19,15 +19,19 @@ _CARD = re.compile(
 
 
 class Discreet(Sheet):
-    """Its errors quote no cell. Under a mistaken header, any column may be the cards'."""
+    """A discreet sheet's errors quote no cell.
+
+    Under a mistaken header, any column may be the cards'.
+    """
 
     def error(self, rows: Bools, column: str, problem: str) -> InputError:
+        """Make an error that names the first of these rows and the column, but not the cell."""
         row = self.frame.index[int(rows.argmax())]
         return InputError(f"{self.source}, row {row}: {column} {problem}")
 
 
 def card_columns(sheet: Sheet, layout: Layout) -> list[str]:
-    """The one that the user named, then those whose name says so."""
+    """List the columns of card ids: the one that the user named, then those named like one."""
     given = [sheet.need(layout.card, "--card")] if layout.card else []
     usual = [name for name in sheet.columns if _CARD.fullmatch(names.without_units(name))]
     # A person may hold several cards, and a card several tickets.

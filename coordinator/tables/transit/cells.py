@@ -16,6 +16,8 @@ from coordinator.tables.sheet import Sheet
 
 @dataclass(frozen=True)
 class Cells:
+    """Holds a column's distinct cells, and which of them each row has."""
+
     sheet: Sheet
     column: str
     codes: Ints  # each row's place in `text`
@@ -23,6 +25,7 @@ class Cells:
 
     @classmethod
     def of(cls, sheet: Sheet, column: str, layout: Layout) -> "Cells":
+        """Gather a column's distinct cells, with the marks for no value made empty."""
         codes, text = sheet.distinct(column)
         if not text.str.isascii().all():
             text = text.str.normalize("NFKC")
@@ -31,10 +34,12 @@ class Cells:
 
     @cached_property
     def known(self) -> Bools:
+        """Tell whether each distinct cell has a value."""
         return np.asarray(self.text != "")
 
     @cached_property
     def numbers(self) -> Floats:
+        """Read each distinct cell as a number; NaN where it is none."""
         # Among whole numbers, 1,041 and 1.041 are minutes too, and no fractions.
         grouped = self.text.str.fullmatch(r"[12][,.'’ ]\d{3}")
         if not grouped.any() or self.text[~grouped].str.contains("[.,]").any():
@@ -43,14 +48,15 @@ class Cells:
 
     @cached_property
     def are_numbers(self) -> bool:
-        """Whether most rows' are."""
+        """Tell whether most of the rows that have a value have a number."""
         rows = np.bincount(self.codes)
         return bool(rows[~np.isnan(self.numbers)].sum() > rows[self.known].sum() / 2)
 
     @property
     def words(self) -> set[str]:
-        """Of the column's name."""
+        """Return the words of the column's name."""
         return set(names.words(self.column))
 
     def error(self, wrong: Bools, problem: str) -> InputError:
+        """Make an error about the first row that has one of the `wrong` distinct cells."""
         return self.sheet.error(wrong[self.codes], self.column, problem)

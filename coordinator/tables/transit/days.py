@@ -24,11 +24,12 @@ _ISO = r"((19|20)\d\d-\d\d-\d\d[ T][0-2]\d:\d\d(:\d\d(\.\d+)?)?)?"
 
 
 def day_label(day: int) -> str:
+    """Write a day's number as Mon to Sun if it is under 7, and else as its date."""
     return WEEKDAYS[day] if day < 7 else f"{FIRST_DATE + pd.Timedelta(days=day):%Y-%m-%d}"
 
 
 def day_columns(sheet: Sheet, layout: Layout) -> list[str]:
-    """One, or those of the year, the month and the day; or none."""
+    """Find the columns that give the day: one, those of year, month and day, or none."""
     if not (column := headings.find(sheet, layout, "day")):
         return []
     if not _are_counted(sheet, column):
@@ -46,7 +47,7 @@ def _are_counted(sheet: Sheet, column: str) -> bool:
 
 
 def read_days(sheet: Sheet, columns: list[str], layout: Layout) -> Ints:
-    """-1 where a row has none."""
+    """Return each row's day as a number: -1 where it is empty, and 0 with no such column."""
     if not columns:
         return np.zeros(len(sheet), int)
     if len(columns) > 1:
@@ -71,7 +72,7 @@ def _whole_days(minutes: Floats) -> Ints:
 
 
 def read_stamps(cells: Cells, layout: Layout) -> Floats:
-    """Each row's local minutes since FIRST_DATE."""
+    """Read timestamps, as each row's local minutes since FIRST_DATE."""
     sheet, column, text = cells.sheet, cells.column, cells.text
     if sheet.frame[column].dtype.kind != "M":
         if text.str.fullmatch(_ISO).all():  # a month of seconds is too many to parse one by one

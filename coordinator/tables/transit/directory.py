@@ -20,7 +20,7 @@ _WITH_LINES = re.compile(r"([^()]+)\(([^()]+)\)(?:[/,].+)?")  # 23 St (C,E); mor
 
 
 class Directory:
-    """Knows each station's name, its ids and its aliases, however they are typed."""
+    """Finds a station by its name, its ids or its aliases, however they are typed."""
 
     def __init__(self, plan: Plan, aliases: Mapping[str, str] | None = None) -> None:
         self.plan = plan
@@ -61,7 +61,7 @@ class Directory:
         )
 
     def number(self, text: str) -> int:
-        """Of one station that a user typed."""
+        """Return the number of one station that a user typed, or refuse with the closest."""
         found = self._meant(text.strip())
         if len(found) == 1 and found[0] >= 0:
             return found[0]
@@ -76,10 +76,10 @@ class Directory:
         raise InputError(f"no station '{text}'; {nearest}")
 
     def numbers(self, column: Sequence[str], beside: Sequence[str] = ()) -> Ints:
-        """Of a column's distinct cells; MISSING, UNKNOWN or SHARED where there is none.
+        """Return the station of each of a column's distinct cells, or a code below 0.
 
-        One station's id may be another's name. The other cells tell which the column holds, or
-        else those `beside` it.
+        One station's id may be another's name. The other cells tell which the column holds, or else
+        those `beside` it.
         """
         by_id = (self._lean(column) or self._lean(beside)) > 0
         unpadded = not any(map(_is_padded, column))  # a spreadsheet drops all zeros or none
@@ -92,17 +92,18 @@ class Directory:
         return numbers
 
     def is_alias(self, text: str) -> bool:
+        """Tell whether the text is an alias, to the letter."""
         return text in self._aliases
 
     def closest(self, text: str, count: int = 1) -> list[str]:
-        """Names, and ids with their names."""
+        """Suggest the names, or ids with their names, that look most like the text."""
         shown = {key: f"{key} for {self.names[i]}" for key, i in self._ids.items()}
         shown = {key: each for key, each in shown.items() if abs(len(key) - len(text)) < 3}
         shown |= {name: name for name in self.names}
         return [shown[each] for each in closest(text, shown, count)]
 
     def choices(self, text: str) -> str:
-        """What to write for each of the stations that share a name."""
+        """Say what to write for each of the stations that share this name."""
         ids = {i: key for key, i in reversed(self._ids.items())}
         found = self._meant(text.strip())
         listed = some((f"'{self.names[i]}'" for i in found), 8)
@@ -158,7 +159,7 @@ class Directory:
 
 
 def loosely(name: str) -> str:
-    """Without case, accents, spaces, punctuation or full-width forms."""
+    """Return a name without case, accents, spaces, punctuation or full-width forms."""
     return names.plain(unicodedata.normalize("NFKC", name).replace("&", "and"))
 
 

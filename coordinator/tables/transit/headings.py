@@ -70,7 +70,7 @@ _LIKE_DATA = re.compile(r"[\d.,]+|.*\d[:/.-]\d.*")
 
 
 def open_journeys(source: Source, layout: Layout) -> Sheet:
-    """The rows that the user selects."""
+    """Open a file of journeys or taps, and keep the rows that the user selects."""
     if (layout.station or layout.tap or layout.tap_values) and not layout.taps:
         raise InputError("--station, --tap and --tap-values describe single taps; add --taps")
     given = [each for role in (*USUAL, "card", "count") if (each := getattr(layout, role))]
@@ -105,17 +105,19 @@ def _need_header(sheet: Sheet, known: set[str], layout: Layout) -> None:
 
 
 def find(sheet: Sheet, layout: Layout, role: str) -> str | None:
-    """The column that the role's option names, or else one with a usual name."""
+    """Return the column that the role's option names, or else one with a usual name, or None."""
     if given := getattr(layout, role):
         return None if is_declined(sheet, given) else sheet.need(given, f"--{role}")
     return sheet.find((*USUAL[role], *IDS.get(role, ())))
 
 
 def is_declined(sheet: Sheet, given: str | None) -> bool:
+    """Tell whether an option says `none`, and no column has that name."""
     return (given or "").lower() == "none" and not sheet.find(["none"])
 
 
 def need(sheet: Sheet, layout: Layout, role: str) -> str:
+    """Return the role's column as `find` does, or refuse with the likeliest remedy."""
     if found := find(sheet, layout, role):
         return found
     has_taps = sheet.find(USUAL["tap"]) or card_columns(sheet, layout)
@@ -127,6 +129,7 @@ def need(sheet: Sheet, layout: Layout, role: str) -> str:
 
 
 def lacking(sheet: Sheet, role: str) -> InputError:
+    """Make the error for a file that has no column for this role."""
     or_taps = ", or --taps if each row is one tap" if role == "origin" else ""
     return InputError(
         f"{sheet.source}: the header has no '{role}' column (it has {some(sheet.columns, 8)}); "

@@ -19,7 +19,10 @@ from coordinator.tables.transit.taps import read_taps
 
 
 def read_records(source: Source, layout: Layout, directory: Directory, timed: bool) -> Records:
-    """`timed` asks for exit times and counts, if the file has them. Else every row is kept."""
+    """Read a file of journeys, of taps, or of riders by the hour.
+
+    `timed` asks for exit times and counts, if the file has them. Else every row is kept.
+    """
     when = layout.entry or layout.time
     layout = replace(layout, entry=when, time=when)
     sheet = headings.open_journeys(source, layout)

@@ -30,6 +30,7 @@ _WANTED = (*names.KNOWN, *_STATION, *_LINE, *_FROM, *_TO, *_ALIAS, "capacity")
 
 
 def read_network(links: Source, stations: Source, layout: Layout) -> Plan:
+    """Read a table of links and one of stations into a plan."""
     plan = _read_stations(_open(stations, layout), layout)
     sheet = _open(links, layout)
     line, first, last = (
@@ -120,7 +121,7 @@ def _large_numbers(sheet: Sheet, column: str, layout: Layout) -> Floats:
 
 
 def read_aliases(source: Source, layout: Layout) -> dict[str, str]:
-    """Each leads to a station's name or id."""
+    """Read a table of aliases into a mapping from each to a station's name or id."""
     sheet = _open(source, layout)
     alias, name = (
         sheet.need_usual(usual, "it needs the columns alias and name")
@@ -136,7 +137,10 @@ def read_aliases(source: Source, layout: Layout) -> dict[str, str]:
 
 
 def read_capacities(source: Source, directory: Directory, layout: Layout) -> "pd.Series":
-    """Passengers an hour each way, for each link. A row with from and to overrides its line's."""
+    """Read each link's capacity in passengers an hour, each way; NaN where none is given.
+
+    A row with from and to overrides its line's.
+    """
     sheet, links = _open(source, layout), directory.plan.links[LINK].reset_index(drop=True)
     line, amount = (
         sheet.need_usual(usual, "it needs line and capacity") for usual in (_LINE, ["capacity"])

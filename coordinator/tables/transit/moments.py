@@ -20,16 +20,19 @@ _DASH = re.compile(r"\s*(?:-|–|—|~|to|bis)\s*")
 
 @dataclass(frozen=True)
 class Moments:
+    """Holds a column's times, as minutes."""
+
     minutes: Floats  # of each row, from midnight; or from FIRST_DATE if dated
     is_dated: bool = False
     span: float = 0  # where the cells themselves are intervals
 
     def within_days(self) -> tuple[Ints, Floats]:
-        """The day of each timestamp, and the minutes from its midnight."""
+        """Return the day of each timestamp, and the minutes from that day's midnight."""
         day = np.nan_to_num((self.minutes - DAY_START_MINUTE) // 1440).astype(int)
         return day, self.minutes - 1440 * day
 
     def until(self, leaving: "Moments") -> Floats:
+        """Return the minutes from each time to its row's time of leaving, over midnight too."""
         minutes = leaving.minutes - self.minutes
         if self.is_dated and leaving.is_dated:
             return minutes
@@ -41,7 +44,7 @@ class Moments:
 
 
 def read_moments(cells: Cells, layout: Layout, partner: Cells | None = None) -> Moments:
-    """`partner` is the journeys' other time."""
+    """Read a column of times in whichever form it has. `partner` is the journeys' other time."""
     text, span = cells.text, 0.0
     if not cells.known.any():
         return Moments(np.full(len(cells.codes), np.nan))

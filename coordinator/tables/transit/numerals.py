@@ -22,7 +22,10 @@ _BEYOND_CHANCE = 14  # so many numbers all end below 60 once in a thousand times
 
 
 def are_dates(cells: Cells, layout: Layout) -> bool:
-    """Seconds since 1970, 202403050815, or a spreadsheet's days such as 45356.34."""
+    """Tell whether a column's numbers hold dates.
+
+    Such are seconds since 1970, 202403050815, and a spreadsheet's days such as 45356.34.
+    """
     values = _values(cells)
     if not len(values) or np.median(values) >= 1e6:
         return bool(len(values))
@@ -31,7 +34,7 @@ def are_dates(cells: Cells, layout: Layout) -> bool:
 
 
 def read_numerals(cells: Cells, partner: Cells | None, layout: Layout) -> tuple[Floats, bool]:
-    """The minutes of each distinct cell, and whether they are hours of the day.
+    """Return the minutes of each distinct cell, and whether the cells are hours of the day.
 
     `partner` is the journeys' other time, which is written alike and adds to the evidence.
     """

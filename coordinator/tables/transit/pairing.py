@@ -13,18 +13,20 @@ _BOUNCE_MINUTES = 0.5  # within which it does so even with another tap between
 
 @dataclass(frozen=True)
 class Taps:
+    """Holds single taps, as arrays of one length."""
+
     card: Ints
     station: Ints
     minute: Floats  # on one scale for all days
     is_in: Bools
 
     def in_order(self, rows: Ints) -> Ints:
-        """By card and time. The order of the file never decides."""
+        """Sort these rows by card and time. The order of the file never decides."""
         keys = (self.station, self.is_in, self.minute, self.card)
         return rows[np.lexsort([key[rows] for key in keys])]
 
     def gaps(self, rows: Ints, back: int = 1) -> Floats:
-        """The minutes since an earlier tap, if that is the same card's."""
+        """Return the minutes since the tap `back` rows before; infinite if another card's."""
         card, minute, gaps = self.card[rows], self.minute[rows], np.full(len(rows), np.inf)
         gaps[back:] = np.where(card[back:] == card[:-back], minute[back:] - minute[:-back], np.inf)
         return gaps
@@ -32,7 +34,7 @@ class Taps:
 
 @dataclass(frozen=True)
 class Pairs:
-    """Rows of the taps."""
+    """Says what became of the taps, as their rows. `ins[k]` and `outs[k]` make a journey."""
 
     ins: Ints
     outs: Ints
@@ -41,6 +43,7 @@ class Pairs:
 
 
 def pair(taps: Taps, rows: Ints) -> Pairs:
+    """Match tap-ins to tap-outs among these rows, after setting double taps aside."""
     rows = taps.in_order(rows)
     is_double = np.any([_repeats(taps, rows, _BOUNCE_MINUTES, back) for back in (1, 2, 3)], axis=0)
     doubles, rows = rows[is_double], _with_ties_settled(taps, rows[~is_double])

@@ -13,7 +13,10 @@ WALK = "walk"  # the line of a transfer between two stations
 
 @dataclass(frozen=True)
 class Timetable:
-    """Trains that call alike share a pattern. Days are numbered as those of journeys."""
+    """Holds a feed's trains, and the days on which they run.
+
+    Trains that call alike share a pattern. Days are numbered as those of journeys.
+    """
 
     # pattern, link, minute (from the pattern's start), boards (before the link), alights (after it)
     hops: pd.DataFrame
@@ -25,7 +28,10 @@ class Timetable:
 
 @dataclass(frozen=True)
 class Plan:
-    """Stations and lines go by their names, each of which is unique, and links by their row."""
+    """Describes a network as tables, before any path through it is looked for.
+
+    Stations and lines go by their names, each of which is unique, and links by their row.
+    """
 
     stations: pd.DataFrame  # name, lat, lon
     links: pd.DataFrame  # line, from, to, minutes: a row for each direction
@@ -44,6 +50,7 @@ class Plan:
 
 
 def check_size(stations: int, links: int, remedy: str) -> None:
+    """Refuse a network that has too many stations or links, and suggest `remedy`."""
     if stations > MAX_STATIONS or links > MAX_LINKS:
         raise InputError(
             f"the network has over {MAX_STATIONS:,} stations or {MAX_LINKS:,} links, "

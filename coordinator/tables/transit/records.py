@@ -8,7 +8,10 @@ from coordinator.tables.sheet import Sheet
 
 @dataclass(frozen=True)
 class Records:
-    """The rows of a file. A station that is missing is -1, and one that is unknown -2."""
+    """Holds the rows of a file of journeys, as arrays.
+
+    Stations are numbers, or below 0 the directory's MISSING, UNKNOWN or UNSERVED.
+    """
 
     sheet: Sheet  # with no card ids
     origin: Ints
@@ -21,7 +24,7 @@ class Records:
     has_exits: bool = True
 
     def without(self, rows: Bools, cause: str) -> "Records":
-        """Leave rows out, and say so."""
+        """Leave the marked rows out, with a note that gives the cause."""
         if not rows.any():
             return self
         arrays = ("origin", "destination", "day", "entry", "minutes", "count")

@@ -31,6 +31,7 @@ _SAMPLE_ROWS = 5000
 
 
 def count_column(sheet: Sheet, layout: Layout, unused: list[str]) -> str | None:
+    """Find the column that counts riders: the one named, or an unused one with a usual name."""
     if layout.count:
         is_declined = headings.is_declined(sheet, layout.count)
         return None if is_declined else sheet.need(layout.count, "--count")
@@ -45,7 +46,7 @@ def _has_words(sheet: Sheet, column: str) -> bool:
 
 
 def read_riders(sheet: Sheet, column: str | None, layout: Layout) -> Floats:
-    """NaN where a cell is empty."""
+    """Return each row's riders: 1 if there is no such column, and NaN for an empty cell."""
     if not column:
         return np.ones(len(sheet))
     # Only where semicolons part the cells is the comma of 1,041 likely to be a decimal sign.
@@ -63,7 +64,10 @@ def read_riders(sheet: Sheet, column: str | None, layout: Layout) -> Floats:
 def mention_counts(
     sheet: Sheet, unused: list[str], chosen: str | None, is_table: bool, layout: Layout
 ) -> None:
-    """Of the other columns, one that may be the count. A table by the hour must have one."""
+    """Warn of an unused column that may count riders.
+
+    For a table by the hour with no count chosen, it refuses instead.
+    """
     if layout.count:
         return
     sample = sheet.with_frame(sheet.frame.head(_SAMPLE_ROWS))

@@ -22,6 +22,7 @@ _NO = {"", "0", "false", "no", "n", "f", "nein", "non", "falsch", "faux", "falso
 
 
 def read_one_way(sheet: Sheet) -> Bools:
+    """Tell whether each row's link runs in one direction only."""
     if not (column := sheet.find(["one_way"])):
         return np.zeros(len(sheet), bool)
     cells = Cells.of(sheet, column, Layout())
@@ -32,7 +33,10 @@ def read_one_way(sheet: Sheet) -> Bools:
 
 
 def both_ways(table: pd.DataFrame, one_way: Bools, keys: list[str]) -> pd.DataFrame:
-    """A row that the file has wins over the mirror of another."""
+    """Add the opposite direction of each link that is not one-way.
+
+    A row that the file has wins over the mirror of another.
+    """
     mirrored = table[~one_way].rename(columns={"from": "to", "to": "from"})
     given, implied = (
         each.groupby(keys, sort=False, as_index=False).first() for each in (table, mirrored)
@@ -43,7 +47,10 @@ def both_ways(table: pd.DataFrame, one_way: Bools, keys: list[str]) -> pd.DataFr
 def read_services(
     sheet: Sheet, links: pd.DataFrame, headways: Floats, one_way: Bools
 ) -> pd.DataFrame | None:
-    """`links` and `headways` have the sheet's rows."""
+    """Return `Plan.services`, or None if the file has neither headways nor branches.
+
+    `links` and `headways` have the sheet's rows.
+    """
     table = links[LINK].assign(branch=_branches(sheet, links["line"]), headway=headways)
     if np.isnan(headways).all():
         return both_ways(table, one_way, _KEYS) if (table["branch"] != "").any() else None
@@ -92,7 +99,7 @@ def _branches(sheet: Sheet, lines: "pd.Series") -> list[str]:
 
 
 def read_colours(sheet: Sheet, lines: "pd.Series") -> dict[str, str]:
-    """One row of a line is enough."""
+    """Return the colours by line, as #rrggbb. One row of a line is enough to give it one."""
     if not (column := sheet.find(["colour", "color", "line_colour", "line_color", "route_color"])):
         return {}
     cells = Cells.of(sheet, column, Layout())

@@ -14,12 +14,13 @@ _GAPS = re.compile(r"(?<!\d)[\s_.\-–]+|[\s_.\-–]+(?!\d)")
 
 
 def spelling_key(name: str) -> str:
+    """Return what spellings of one line's name share, whatever their case and spacing."""
     folded = unicodedata.normalize("NFKC", name).casefold().replace("&", "and").replace("’", "'")
     return _GAPS.sub("", folded) or folded
 
 
 def commonest_spellings(written: "pd.Series", source: str) -> dict[str, str]:
-    """For each name, the way in which it is most often written; of equals, the first."""
+    """Map each name to the way in which it is most often written; of equals, the first."""
     best = {WALK: WALK} if (written == WALK).any() else {}
     ranked = written.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
     found = {name: best.setdefault(spelling_key(name), name) for name in ranked}

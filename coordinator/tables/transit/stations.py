@@ -19,7 +19,10 @@ _SAMPLE_ROWS = 20_000
 
 
 def station_column(sheet: Sheet, layout: Layout, role: str, directory: Directory) -> str:
-    """Where a file has both, ids are surer than names, unless they are another system's."""
+    """Choose the column that gives the role's station.
+
+    Where a file has both, ids are surer than names, unless they are another system's.
+    """
     column, ids = headings.need(sheet, layout, role), sheet.find(headings.IDS[role])
     if getattr(layout, role) or not ids or ids == column:
         return column
@@ -40,7 +43,7 @@ def _alike(ours: str, theirs: str) -> bool:
 
 
 def read_stations(sheet: Sheet, columns: Sequence[str], directory: Directory) -> list[Ints]:
-    """Each row's numbers. Notes name the stations that are unknown, or share their name."""
+    """Return each row's station in each column. Notes name those that cannot be placed."""
     cells = [sheet.distinct(column) for column in columns]
     every = [each for _, text in cells for each in text.tolist()]
     found, tallies = [], []

@@ -31,7 +31,10 @@ _OUTS |= {"checkuit", "sortie", "salida", "出", "出場", "出站"}
 
 
 def read_taps(sheet: Sheet, layout: Layout, directory: Directory, timed: bool) -> Records:
-    """In the order of their entries, which shows nothing of who made them."""
+    """Pair a file's taps into journeys.
+
+    They come in the order of their entries, which shows nothing of who made them.
+    """
     place = station_column(sheet, layout, "station", directory)
     if not (cards := card_columns(sheet, layout)):
         raise headings.lacking(sheet, "card")

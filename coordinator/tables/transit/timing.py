@@ -22,6 +22,8 @@ _SAMPLE_ROWS = 2000
 
 @dataclass(frozen=True)
 class Starts:
+    """Holds the day and the minute at which each row begins, and the cells that gave them."""
+
     moments: Moments
     day: Ints
     entry: Floats  # minutes from that day's midnight; NaN without a day or a time
@@ -30,7 +32,10 @@ class Starts:
 
 
 def read_starts(sheet: Sheet, layout: Layout, role: str, partner: Cells | None = None) -> Starts:
-    """From a timestamp, or from a time of day and perhaps a day. `role` is entry or time."""
+    """Read when rows begin, from a timestamp, or from a time of day and perhaps a day.
+
+    `role` is entry or time.
+    """
     days = day_columns(sheet, layout)
     column = headings.find(sheet, layout, role) or (days[0] if len(days) == 1 else None)
     if not column:
@@ -79,13 +84,14 @@ def _time_cells(sheet: Sheet, column: str, layout: Layout) -> Cells:
 
 
 def exit_cells(sheet: Sheet, layout: Layout) -> Cells | None:
+    """Return the cells of the exit times, or None if the file has none."""
     column = headings.find(sheet, layout, "exit")
     cells = _time_cells(sheet, column, layout) if column else None
     return cells if cells and cells.known.any() else None
 
 
 def read_durations(starts: Starts, exits: Cells, is_counted: bool, layout: Layout) -> Floats | None:
-    """None if the times are too coarse to show them."""
+    """Return the minutes that each journey took, or None if the times are too coarse."""
     leaving = read_moments(exits, layout, starts.cells)
     minutes = starts.moments.until(leaving)
     if starts.moments.span or leaving.span:
@@ -108,7 +114,7 @@ def _are_ends(starts: Starts, minutes: Floats, is_counted: bool) -> bool:
 
 
 def grid(entry: Floats, is_counted: bool) -> float:
-    """The interval that all entries are the start of, or 0 if they are exact times."""
+    """Return the minutes of the interval that all entries start, or 0 for exact times."""
     times = np.unique(entry[~np.isnan(entry)])
     for span in _SPANS:
         # A few single journeys may start at round times by chance.
@@ -119,7 +125,10 @@ def grid(entry: Floats, is_counted: bool) -> float:
 
 
 def ask_about_exits(starts: Starts, unused: list[str], layout: Layout) -> None:
-    """Loads would rest on the timetable, though the file can do better."""
+    """Refuse a file in which an unused column looks like exit times.
+
+    Loads would rest on the timetable, though the file can do better.
+    """
     sheet = starts.cells.sheet
     rows = slice(None, None, len(sheet) // _SAMPLE_ROWS + 1)
     sample = sheet.with_frame(sheet.frame.iloc[rows])

@@ -23,7 +23,10 @@ _MOST_ODDS = 30  # from one journey, so that a few stragglers prove nothing
 
 @dataclass(frozen=True)
 class Spell:
-    """A span of a day's minutes at a spot. `score` is the log odds of a delay against none."""
+    """A spell is a span of a day's minutes at a spot.
+
+    `score` is the log odds that its riders were delayed.
+    """
 
     spot: Spot
     start: float
@@ -33,7 +36,7 @@ class Spell:
 
 @dataclass(frozen=True)
 class Riders:
-    """The journeys that may have passed a spot in a spell, with all their ways."""
+    """Holds the journeys that may have passed a spot in a spell, with all their ways."""
 
     scatter: Scatter
     journeys: Ints  # among all
@@ -46,7 +49,10 @@ class Riders:
     passes: Floats  # 1 or 0
 
     def chances(self, delays: Floats) -> tuple[Floats, Floats]:
-        """(delays, journeys): the likelihood, and the chance of having passed."""
+        """Return each journey's likelihood under each delay, and its chance of having passed.
+
+        Both are (delays, journeys), and delays are in minutes.
+        """
         shift = delays[:, None] * self.passes
         ways = self.share * self.scatter.density(
             self.late - shift, np.sqrt(self.scale**2 + (_UNEVEN * shift) ** 2)
@@ -56,12 +62,15 @@ class Riders:
         return total, np.add.reduceat(ways * self.passes, starts, 1) / total
 
     def score(self, delay: float, usual: float) -> float:
-        """The log odds of `delay` against `usual` minutes at the spot."""
+        """Return the log odds that the spot cost `delay` minutes, against `usual` ones."""
         slow, ordinary = self.chances(np.array([delay, usual]))[0]
         return float(_log_odds(slow / ordinary - 1) @ self.weight)
 
     def delay(self) -> tuple[float, float]:
-        """The delay's mean and variance under a flat prior; it may be negative."""
+        """Estimate the delay in minutes, as a mean and a variance; it may be negative.
+
+        The prior is flat.
+        """
         middle = _ROUGH[self._log_likelihood(_ROUGH).argmax()]
         delays = middle + (1.5 * self.scale.mean() + abs(middle) / 2) * _AROUND
         logs = self._log_likelihood(delays)
@@ -75,6 +84,8 @@ class Riders:
 
 
 class Day:
+    """Lays one day's journeys along their ways, to test any spot and span for a delay."""
+
     def __init__(self, scatter: Scatter, spots: Spots, journeys: Ints) -> None:
         journeys = journeys[np.argsort(scatter.journeys.entry[journeys], kind="stable")]
         self._scatter, self._spots, self._journeys = scatter, spots, journeys
@@ -89,7 +100,10 @@ class Day:
         self._weighed = False
 
     def worst_spell(self, spot: Spot, start: float = -np.inf, end: float = np.inf) -> Spell:
-        """The span and delay with the best odds: the largest rise of a running sum."""
+        """Find the span between two minutes in which a delay at the spot is likeliest.
+
+        It is the largest rise of a running sum of log odds, over all of DELAYS.
+        """
         way, minute = self._at(spot, start, end)
         if not len(way):
             return Spell(spot, 0, 0, 0)
@@ -114,6 +128,7 @@ class Day:
         return Spell(spot, times[first], times[last] + _TICK, float(rise[last, delay]))
 
     def riders(self, spot: Spot, start: float, end: float) -> Riders | None:
+        """Gather the journeys due at the spot between two minutes; None if there are none."""
         passing, minute = self._at(spot, start, end)
         if not len(passing):
             return None
@@ -128,7 +143,7 @@ class Day:
         )  # fmt: skip
 
     def on_the_way(self, spell: Spell, least_share: float) -> Ints:
-        """The plain spots that this share of the spell's riders also pass."""
+        """Return the items of `Spots.plain` that this share of the spell's riders also pass."""
         way = self._at(spell.spot, spell.start, spell.end)[0]
         share, spots = self._ways.share[way], self._spots
         passed = spots.passing[self._ways.path[way]]
@@ -136,7 +151,7 @@ class Day:
         return np.flatnonzero(riders >= least_share * share.sum())
 
     def explain(self, spell: Spell, delay: float) -> None:
-        """Takes the delay out of its journeys, so that no other spot is blamed for it."""
+        """Take the delay out of its journeys, so that no other spot is blamed for it."""
         ways, way = self._ways, self._at(spell.spot, spell.start, spell.end)[0]
         ways.late[way] -= delay
         ways.scale[way] = np.hypot(ways.scale[way], _UNEVEN_AFTER * delay)

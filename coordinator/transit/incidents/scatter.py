@@ -24,7 +24,7 @@ _WIDE = (1 + _GRID**2 / 3) ** -2 * 2 / (np.pi * np.sqrt(3))  # Student's t with 
 
 @dataclass(frozen=True)
 class Ways:
-    """A row for each likely path of some journeys."""
+    """Holds a row for each likely path of some journeys, and how late each would make it."""
 
     journey: Ints  # sorted
     path: Ints
@@ -35,7 +35,10 @@ class Ways:
 
 
 class Scatter:
-    """Learnt from the journeys themselves, since a law's own spread may be far too wide."""
+    """Learns how journeys' durations scatter about their usual minutes.
+
+    It is learnt from the journeys themselves, since a law's own spread may be far too wide.
+    """
 
     def __init__(self, journeys: Journeys, paths: Paths, law: PathLaw) -> None:
         self.journeys, self._paths, self._law = journeys, paths, law
@@ -54,9 +57,11 @@ class Scatter:
             self._refine(last=turn == _ROUNDS - 1)
 
     def density(self, late: Floats, scale: Floats) -> Floats:
+        """Return the probability density of being `late` minutes late, at each scale."""
         return self._shape[_cell(late / scale)] / scale
 
     def ways(self, rows: Ints | slice) -> Ways:
+        """List the likely paths of these journeys, with their shares and lateness."""
         choices, law = Choices(self.journeys[rows], self._paths), self._law
         share, took = law.prior(choices), law.durations(choices)
         mean = choices.by_journey(share * took)

@@ -26,6 +26,8 @@ _MOST_TURNS = 20  # of one spot in a day, so that the search is sure to end
 
 @dataclass(frozen=True)
 class Incident:
+    """An incident is a span of one day's minutes in which a spot delayed its riders."""
+
     day: int
     spot: Spot
     rivals: list[Spot]  # that explain the journeys about as well
@@ -48,7 +50,7 @@ class _Suspect:
 
 
 def proof(found: list[Incident], journeys: int) -> float:
-    """The score that an incident needs: the odds against one, before its own journeys are seen.
+    """Return the score that an incident needs: the log odds against one, before it is seen.
 
     More journeys give chance more tries. Where clear incidents are common, another is likelier.
     """
@@ -57,7 +59,10 @@ def proof(found: list[Incident], journeys: int) -> float:
 
 
 def search(scatter: Scatter, spots: Spots) -> list[Incident]:
-    """All that may be incidents. One day is laid out at a time, which bounds the memory."""
+    """Find all that may be incidents; `proof` says which of them count.
+
+    One day is laid out at a time, which bounds the memory.
+    """
     journeys = scatter.journeys
     days, first, counts = np.unique(journeys.day, return_index=True, return_counts=True)
     rows = np.split(np.argsort(journeys.day, kind="stable"), np.cumsum(counts)[:-1])

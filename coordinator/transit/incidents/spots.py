@@ -21,6 +21,8 @@ _BOTH_WAYS_DOUBT, _ONE_LINE_DOUBT = 2.0, 5.0
 
 @dataclass(frozen=True)
 class Spot:
+    """A spot is somewhere that can be slow: an entry, an exit, a change, a link or a line."""
+
     kind: str
     subjects: tuple[int, ...]  # a station, a line, or links
     columns: tuple[int, ...]  # of `Spots.passing`
@@ -28,7 +30,9 @@ class Spot:
 
 
 class Spots:
-    """`passing` is (paths, columns): 1 plus the share of the path's time gone there, or else 0.
+    """Lists a network's spots, and tells which paths pass each of them and when.
+
+    `passing` is (paths, columns): 1 plus the share of the path's time gone there, or else 0.
 
     `plain` has every station's entry, exit and change, every track one way, and every line.
     """
@@ -62,14 +66,18 @@ class Spots:
         self._codes = np.bincount(column, codes[path], len(self.owner))
 
     def signature(self, spot: Spot) -> float:
-        """Equal for spots on the very same paths, as a terminus and its first link are."""
+        """Return a number that is equal for spots on the very same paths.
+
+        A terminus and its first link are such a pair.
+        """
         return float(self._codes[list(spot.columns)].sum())
 
     def ends(self, link: int) -> tuple[int, int]:
+        """Return the stations at which a link starts and ends."""
         return int(self.network.start[link]), int(self.network.end[link])
 
     def variants(self, spot: Spot) -> list[Spot]:
-        """A track may also be slow both ways, or for only one of its lines."""
+        """List the other ways that a track may be slow: both ways, or for one line only."""
         if spot.kind != "link":
             return []
         links, (start, end) = spot.subjects, self.ends(spot.subjects[0])

@@ -24,7 +24,7 @@ _ROUND_MINUTES = 5
 
 
 def find_incidents(journeys: Journeys, paths: Paths, law: PathLaw) -> pd.DataFrame:
-    """A row for each incident, those that cost their riders the most minutes first."""
+    """Return a row of COLUMNS for each incident, the costliest in riders' minutes first."""
     timed = np.isfinite(journeys.minutes) & (journeys.count > 0)
     journeys = journeys if timed.all() else journeys[timed]
     rows = []

@@ -1,4 +1,4 @@
-"""What a model of travel times must tell. The paper's and the default both do."""
+"""A law is a model of travel times and of the choice of paths: the default, or the paper's."""
 
 from typing import Protocol
 
@@ -9,14 +9,17 @@ from coordinator.transit.paths import Paths
 
 
 class Law(Protocol):
-    def on(self, paths: Paths) -> "PathLaw": ...
+    """A law holds what a fit has learnt, apart from any set of paths."""
+
+    def on(self, paths: Paths) -> "PathLaw":
+        """Work out the shares and minutes of these paths."""
 
     def arrays(self) -> Arrays:
-        """All that its constructor needs, besides the network."""
+        """Return the arrays that a model file needs to rebuild the law, by name."""
 
 
 class PathLaw(Protocol):
-    """A law, applied to one set of paths."""
+    """A path law is a law applied to one set of paths. Its arrays have an item for each."""
 
     shares: Floats  # of each path within its pair
     minutes: Floats  # that each path usually takes, without a service's waits
@@ -26,16 +29,16 @@ class PathLaw(Protocol):
     rule: Floats  # the shares that one would expect without those journeys
 
     def prior(self, choices: Choices) -> Floats:
-        """Each row's chance, given when its journey began."""
+        """Return each row's chance, given when its journey began."""
 
     def durations(self, choices: Choices) -> Floats:
-        """The minutes that each row usually takes, with its waits."""
+        """Return the minutes that each row usually takes, with its waits."""
 
     def expected(self, journeys: Journeys, usual: bool = False) -> Floats:
-        """Minutes. `usual` leaves out what was particular to the journey's day."""
+        """Predict each journey's minutes. `usual` leaves out what was particular to its day."""
 
     def posterior(self, choices: Choices) -> Floats:
-        """Each row's chance, given how long its journey took."""
+        """Return each row's chance, given how long its journey took."""
 
     def schedule(self, path: Ints, entry: Floats) -> tuple[Floats, Floats]:
-        """For every step of these paths, the share of the time gone at its start and its end."""
+        """Return the share of its path's time that is gone at each step's start and end."""

@@ -19,6 +19,8 @@ SPLIT_MINUTES = 2  # to change from one train to the next of its line
 
 @dataclass(frozen=True)
 class Delays:
+    """Holds the fitted figures of the default law."""
+
     link_minutes: Floats
     move_minutes: Floats
     variance: Floats  # constant, for each minute, and for each change
@@ -32,20 +34,25 @@ class Delays:
     hours: Hours
 
     def on(self, paths: Paths) -> "PathDelays":
+        """Work out the shares and minutes of these paths."""
         return PathDelays(self, paths)
 
     def arrays(self) -> Arrays:
+        """Return the fields, and the tables of the hours, as named arrays."""
         own = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "hours"}
         return own | dict(self.hours.tables)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Delays":
+        """Rebuild the law from what `arrays` returned."""
         names = [each.name for each in fields(cls) if each.name != "hours"]
         tables = {name: array for name, array in arrays.items() if name not in names}
         return cls(**{name: arrays[name] for name in names}, hours=Hours(tables))
 
 
 class PathDelays:
+    """Applies the default law to one set of paths, as a `PathLaw`."""
+
     def __init__(self, delays: Delays, paths: Paths) -> None:
         self._delays, self._paths = delays, paths
         self._riding = delays.link_minutes[paths.link]
@@ -73,24 +80,27 @@ class PathDelays:
 
     @cached_property
     def trips(self) -> Itineraries:
+        """Return each pair's likeliest path, on which the terms for the hour act."""
         return Itineraries(self._paths, self.shares, self._steps, self.minutes)
 
     def prior(self, choices: Choices) -> Floats:
+        """Return each row's chance, given when its journey began."""
         if not choices.waits:
             return self.shares[choices.path]
         return self.chosen_by(self._liking, choices)
 
     def chosen_by(self, utility: Floats, choices: Choices) -> Floats:
-        """Each row's chance, given each path's utility before its waits."""
+        """Return each row's chance, given each path's utility before its waits."""
         offer = choices.offer(self._delays.dislike[0], self.punctuality)
         return choices.weigh(utility[choices.path] + offer)[0]
 
     def durations(self, choices: Choices) -> Floats:
+        """Return the minutes that each row usually takes, with its waits."""
         waits = choices.waits.parts @ self._delays.wait_weights[:PARTS] if choices.waits else 0
         return self.minutes[choices.path] + waits
 
     def base(self, journeys: Journeys) -> Floats:
-        """Minutes, before the terms for the hour."""
+        """Predict each journey's minutes, before the terms for the hour."""
         if not self._paths.network.service:
             return self.trips.minutes[np.searchsorted(self.trips.pairs, journeys.pair)]
         minutes = np.zeros(len(journeys))
@@ -99,15 +109,20 @@ class PathDelays:
         return minutes
 
     def expected(self, journeys: Journeys, usual: bool = False) -> Floats:
+        """Predict each journey's minutes. `usual` leaves out what was particular to its day."""
         terms, base = (*USUAL, PAIR, *(() if usual else OF_THE_DAY)), self.base(journeys)
         return np.maximum(base + self._delays.hours.extra(journeys, self.trips, terms), base / 2)
 
     def posterior(self, choices: Choices) -> Floats:
+        """Return each row's chance, given how long its journey took."""
         extra = self._delays.hours.extra(choices.journeys, self.trips, (*USUAL, *OF_THE_DAY))
         return self.explain(choices, extra)[0]
 
     def explain(self, choices: Choices, extra: Floats) -> tuple[Floats, Floats, Floats]:
-        """For each row: its chance, its chance without being a straggler, and its error."""
+        """Return each row's chance, the part of that which is no straggler, and its error.
+
+        Errors are in minutes. `extra` has the minutes that the hour adds to each journey.
+        """
         path, tail_share = choices.path, self._delays.stragglers[0]
         took = choices.journeys.minutes[choices.journey]
         mean, variance = self.durations(choices), self.variance[path]
@@ -131,6 +146,7 @@ class PathDelays:
         return chance, chance * core / (core + tail), took - mean
 
     def schedule(self, path: Ints, entry: Floats) -> tuple[Floats, Floats]:
+        """Return the share of its path's time that is gone at each step's start and end."""
         steps, which = self._paths.steps_of(path)
         whole = self.minutes[path][which]
         return (self._ends[steps] - self._riding[steps]) / whole, self._ends[steps] / whole

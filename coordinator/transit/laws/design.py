@@ -23,14 +23,17 @@ _NEGLIGIBLE_WEIGHT = 1e-3
 
 
 def assumed_minutes(network: Network) -> tuple[Floats, Floats, Floats]:
-    """As `Design.minutes`, before any journey is seen."""
+    """Return what `Design.minutes` would before any journey is seen."""
     kinds = [network.before < 0, network.after < 0, network.is_change]
     moves = np.select(kinds, _WITHOUT_WAITS if network.service else _WITH_WAITS, network.stay)
     return network.minutes, moves, _ON_WAITS
 
 
 class Design:
-    """The last terms are the weights on the scheduled waits."""
+    """Fits the minutes of links and moves to those of paths, by ridge regression.
+
+    The last terms are the weights on the scheduled waits.
+    """
 
     def __init__(self, paths: Paths) -> None:
         network = paths.network
@@ -52,13 +55,13 @@ class Design:
         self._links = links
 
     def minutes(self) -> tuple[Floats, Floats, Floats]:
-        """Of the links and of the moves, and the weights on the waits."""
+        """Return the minutes of each link and of each move, and the weights on the waits."""
         total = self._start + self._effects @ self._values
         total = np.maximum(total, np.minimum(_LEAST_MINUTES, self._start))
         return total[: self._links], total[self._links : -PARTS], total[-PARTS:]
 
     def update(self, weight: Floats, means: Floats, scatter: Floats, is_settled: bool) -> None:
-        """A Newton step of ridge regression; the effects are scaled to a prior variance of 1.
+        """Take a Newton step. The effects are scaled to a prior variance of 1.
 
         `means` has, for each path, the parts of the waits and the minutes taken. `scatter` has
         their weighted products within the paths, which tell the weights on the waits. Once the

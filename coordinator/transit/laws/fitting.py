@@ -31,7 +31,10 @@ _WAIT_VARIANCE = 1 / 3  # of a uniform wait, over its mean squared
 
 
 def fit_delays(journeys: Journeys, paths: Paths) -> Delays:
-    """Without exit times there is nothing to learn, and the network's own minutes stand."""
+    """Fit the default law to journeys on these paths.
+
+    Without exit times there is nothing to learn, and the network's own minutes stand.
+    """
     (link_minutes, move_minutes, on_waits), none = assumed_minutes(paths.network), np.zeros(0)
     delays = Delays(
         link_minutes,

@@ -26,7 +26,7 @@ _BIN_BITS, _DAY_BITS = 9, 17
 
 
 class Itineraries:
-    """The likeliest path of each pair, as up to three rides."""
+    """Holds the likeliest path of each pair, as up to three rides."""
 
     def __init__(self, paths: Paths, shares: Floats, step_minutes: Floats, minutes: Floats) -> None:
         network = paths.network
@@ -104,12 +104,13 @@ def _parts(name: str, journeys: Journeys, trips: Itineraries, trip: Ints) -> Ite
 
 
 class Hours:
-    """For each term, sorted keys and their effects in minutes."""
+    """Holds what the hour and the day add to a journey: each term's keys and their minutes."""
 
     def __init__(self, tables: Arrays) -> None:
         self.tables = tables
 
     def extra(self, journeys: Journeys, trips: Itineraries, terms: tuple[str, ...]) -> Floats:
+        """Return the minutes that these terms add to each journey."""
         total = np.zeros(len(journeys))
         trip = np.searchsorted(trips.pairs, journeys.pair)
         for name in terms:
@@ -124,7 +125,10 @@ class Hours:
     def fit(
         cls, journeys: Journeys, trips: Itineraries, excess: Floats, terms: tuple[str, ...]
     ) -> "Hours":
-        """Backfitting. Each term's shrinkage comes from how far its groups differ beyond chance."""
+        """Fit these terms to each journey's `excess` minutes, by backfitting.
+
+        Each term's shrinkage comes from how far its groups differ beyond chance.
+        """
         evidence = journeys.evidence
         left = np.clip(excess, -_OUTLIER_MINUTES, _OUTLIER_MINUTES)
         left += np.average(excess - left, weights=evidence)

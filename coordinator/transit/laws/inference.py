@@ -32,7 +32,7 @@ _LEAST_DELAY = 0.1
 
 
 def by_moments(journeys: Journeys, paths: Paths, frequencies: int = FREQUENCIES) -> Poisson:
-    """(19), with every path of a pair as likely as any other."""
+    """Fit the stations' delays to mean durations (19), with a pair's paths equally likely."""
     stations = len(paths.network.names)
     pairs, which = np.unique(journeys.pair, return_inverse=True)
     means = np.bincount(which, journeys.count * journeys.minutes) / np.bincount(
@@ -53,7 +53,10 @@ def by_moments(journeys: Journeys, paths: Paths, frequencies: int = FREQUENCIES)
 
 
 def likelihood(law: Poisson, choices: Choices) -> tuple[Floats, Poisson]:
-    """Each journey's log likelihood (12) under the approximate model, and the sum's gradient."""
+    """Return each journey's log likelihood (12), and the gradient of their sum.
+
+    This is the paper's approximate model.
+    """
     times, took, features, prior = _setting(law, choices)
     posterior, logs = choices.weigh(np.log(prior) + log_poisson(took, times.total))
     gradient = times.gradient((posterior * (took / times.total - 1))[times.row])
@@ -61,7 +64,7 @@ def likelihood(law: Poisson, choices: Choices) -> tuple[Floats, Poisson]:
 
 
 def bound(law: Poisson, choices: Choices) -> tuple[Floats, Poisson]:
-    """Each journey's lower bound (15) under the exact model, and the sum's gradient.
+    """Return each journey's lower bound (15) under the exact model, and the sum's gradient.
 
     A step's delay depends on the minutes gone, k, which are binomial under q. Given k, the step's
     own minutes enter (17) only through their mean, so one sum over k does for the paper's two.
@@ -119,7 +122,10 @@ def fit_poisson(
     frequencies: int = FREQUENCIES,
     path_delays: bool = True,
 ) -> Poisson:
-    """Stochastic gradient ascent with Adam, from (19). `path_delays` is W in (23)."""
+    """Fit the paper's law by stochastic gradient ascent with Adam, starting from (19).
+
+    `method` is ml for the likelihood, or vi for the bound. `path_delays` is W in (23).
+    """
     if method not in METHODS:
         raise InputError(f"no method '{method}'; use ml or vi")
     rng = np.random.default_rng(0)

@@ -19,12 +19,16 @@ WAIT_DISLIKE = 0.4  # of a minute; the paper has no timetable
 
 
 def softplus(x: Floats) -> Floats:
+    """Return log(1 + exp(x)), which keeps a delay above 0."""
     return np.logaddexp(0, x)
 
 
 @dataclass(frozen=True)
 class Poisson:
-    """The delay at station x is softplus(alpha + V(x, time) + W(x, path)) (23). Also a gradient."""
+    """Holds the parameters of the paper's law, or a gradient with respect to them.
+
+    The delay at station x is softplus(alpha + V(x, time) + W(x, path)) (23).
+    """
 
     alpha: Floats  # (stations,)
     rho: Floats  # for a change there
@@ -34,35 +38,46 @@ class Poisson:
 
     @classmethod
     def zeros(cls, stations: int, frequencies: int = FREQUENCIES) -> "Poisson":
+        """Make a law for this many stations whose parameters are all 0."""
         alpha, rho, eta = np.zeros((3, stations))
         return cls(alpha, rho, eta, np.zeros((stations, frequencies, PHASES)), np.zeros(2))
 
     def on(self, paths: Paths) -> "PathPoisson":
+        """Work out the shares and minutes of these paths."""
         return PathPoisson(self, paths)
 
     def arrays(self) -> Arrays:
+        """Return the parameters by name, as the constructor takes them."""
         return asdict(self)
 
     @property
     def omega(self) -> Floats:
+        """Return the frequencies of the day's waves, in radians a minute."""
         return 2 * np.pi * np.arange(1, self.sigma.shape[1] + 1) / 1440
 
     @property
     def turns(self) -> Floats:
+        """Return the waves' phases, as complex numbers of size 1."""
         return np.exp(1j * np.pi * np.arange(PHASES) / PHASES)
 
     def waves(self, minute: Floats) -> Floats:
-        """V(x, s) is the real part of (sigma[x] @ turns) @ waves(s)."""
+        """Return the complex waves at each minute, with a last axis of frequencies.
+
+        V(x, s) is the real part of (sigma[x] @ turns) @ waves(s).
+        """
         return np.exp(1j * minute[..., None] * self.omega)
 
 
 def traits(paths: Paths, path: Ints) -> Floats:
-    """(rows, 2): stations and changes."""
+    """Count the stations and the changes of these paths, as (rows, 2)."""
     return np.column_stack([paths.starts[path + 1] - paths.starts[path] + 1, paths.changes[path]])
 
 
 class Recursion:
-    """The mean times (4) along some paths. Flat arrays have an entry for each step of each row."""
+    """Works out the mean times (4) along some paths, each entered at its own minute.
+
+    `total` has the minutes of each row. The other flat arrays have an item for each step.
+    """
 
     def __init__(self, law: Poisson, paths: Paths, path: Ints, entry: Floats) -> None:
         network, self.law = paths.network, law
@@ -94,7 +109,7 @@ class Recursion:
         self.delay = softplus(self._drive)
 
     def gradient(self, by_delay: Floats) -> Poisson:
-        """The total derivative (20), given the partial ones. It runs (21) backwards."""
+        """Return the total derivative (20), given the partial ones, by running (21) back."""
         by_drive, by_time = np.zeros(len(by_delay)), np.zeros(len(self.total))
         for at in reversed(self.levels):
             rows = self.row[at]
@@ -105,6 +120,8 @@ class Recursion:
         return self.to_parameters(by_drive, by_waves)
 
     def to_parameters(self, by_fixed: Floats, by_waves: Floats) -> Poisson:
+        """Turn slopes by each step's fixed part and each station's waves into a gradient."""
+
         def at(stations: Ints, weights: Floats) -> Floats:
             return np.bincount(stations, weights, len(self.law.alpha))
 
@@ -117,10 +134,13 @@ class Recursion:
 
 
 def log_poisson(count: Floats, mean: Floats) -> Floats:
+    """Return the log of the Poisson probability of each count, given its mean."""
     return count * np.log(mean) - mean - gammaln(count + 1)
 
 
 class PathPoisson:
+    """Applies the paper's law to one set of paths, as a `PathLaw`."""
+
     punctuality = 0.0
 
     def __init__(self, law: Poisson, paths: Paths) -> None:
@@ -134,19 +154,23 @@ class PathPoisson:
         self.variance, self.rule, self.riders = self.minutes, self.shares, np.zeros(len(paths))
 
     def prior(self, choices: Choices) -> Floats:
+        """Return each row's chance, given when its journey began."""
         return choices.weigh(self._utility(choices))[0]
 
     def expected(self, journeys: Journeys, usual: bool = False) -> Floats:
+        """Predict each journey's minutes. All days are alike, so `usual` changes nothing."""
         minutes = np.zeros(len(journeys))
         for rows, choices in in_chunks(journeys, self._paths, _CHUNK):
             minutes[rows] = choices.by_journey(self.prior(choices) * self.durations(choices))
         return minutes
 
     def posterior(self, choices: Choices) -> Floats:
+        """Return each row's chance, given how long its journey took."""
         fit = log_poisson(choices.journeys.minutes[choices.journey], self.durations(choices))
         return choices.weigh(self._utility(choices) + fit)[0]
 
     def schedule(self, path: Ints, entry: Floats) -> tuple[Floats, Floats]:
+        """Return the share of its path's time that is gone at each step's start and end."""
         times = Recursion(self._law, self._paths, path, entry)
         whole = times.total[times.row]
         return times.before / whole, (times.before + times.delay) / whole
@@ -155,6 +179,7 @@ class PathPoisson:
         return np.log(self.shares[choices.path] + 1e-300) + choices.offer(WAIT_DISLIKE)
 
     def durations(self, choices: Choices) -> Floats:
+        """Return the mean minutes of each row, from its time of entry."""
         return Recursion(
             self._law, self._paths, choices.path, choices.journeys.entry[choices.journey]
         ).total

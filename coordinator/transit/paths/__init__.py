@@ -19,10 +19,11 @@ _LONGEST_USUAL_WAIT = 15  # a line that runs at some hours only is not so rare i
 
 @dataclass(frozen=True)
 class Paths:
-    """Sorted by pair, the best first and the spare ones last.
+    """Holds the paths of many pairs of stations, sorted by pair, best first and spare last.
 
-    Path p has the steps `starts[p]` to `starts[p + 1]`. A leg is a ride on one train, or a walk.
-    On a network with a service, a leg's links stand for every line of their corridor.
+    Path p has the steps `starts[p]` to `starts[p + 1]`, each along one link. A leg is a ride on one
+    train, or a walk. On a network with a service, a leg's links stand for every line of their
+    corridor.
     """
 
     network: Network
@@ -54,6 +55,7 @@ class Paths:
 
     @classmethod
     def joined(cls, parts: Sequence["Paths"]) -> "Paths":
+        """Put sets of paths on one network end to end, without sorting them."""
         pair, twins, is_spare, link, is_split = (
             np.concatenate([getattr(each, name) for each in parts])
             for name in ("pair", "twins", "is_spare", "link", "is_split")
@@ -63,7 +65,7 @@ class Paths:
 
     @cached_property
     def key(self) -> Ints:
-        """Names each path, whatever else was found. Models store it."""
+        """Return a number that names each path, whatever else was found. Models store it."""
         network = self.network
         link_codes, station_codes = codes_of(network)
         if not network.service:
@@ -73,44 +75,49 @@ class Paths:
 
     @cached_property
     def owner(self) -> Ints:
-        """The path of each step."""
+        """Return the path of each step."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     @cached_property
     def move(self) -> Ints:
-        """The entry or turn that comes before each step."""
+        """Return the entry or turn that comes before each step."""
         before = np.r_[-1, self.link[:-1]][: len(self.link)]
         before[self.starts[:-1]] = -1
         return self.network.moves(before, self.link)
 
     @cached_property
     def last_link(self) -> Ints:
+        """Return the link on which each path ends."""
         return self.link[self.starts[1:] - 1]
 
     @cached_property
     def is_change(self) -> Bools:
-        """Whether each step boards a train after another, or after a walk."""
+        """Tell whether each step boards a train after another, or after a walk."""
         return self.network.is_change[self.move] | self.is_split
 
     @cached_property
     def changes(self) -> Floats:
+        """Count each path's changes of train."""
         return self.total(self.is_change)
 
     @cached_property
     def felt(self) -> Floats:
-        """Minutes by the network's own figures, with the bother of changes but without waits."""
+        """Return each path's minutes in the plan, with the bother of changes but no waits."""
         network = self.network
         riding = self.total(network.minutes[self.link] + network.stay[self.move])
         return riding + change_minutes(network) * self.changes
 
     @cached_property
     def cost(self) -> Floats:
-        """The same, with the usual waits."""
+        """Return each path's felt minutes plus its usual waits, by which paths are ranked."""
         return self.felt + self.usual[0]
 
     @cached_property
     def usual(self) -> tuple[Floats, Floats]:
-        """Of each path, over a usual week: its waits, and the log of its share of the trains."""
+        """Return each path's minutes of waiting, and the log of its share of the trains.
+
+        Both are over a usual week, and 0 without a service.
+        """
         if not (service := self.network.service):
             return np.zeros(len(self)), np.zeros(len(self))
         legs = self.legs
@@ -123,17 +130,19 @@ class Paths:
 
     @cached_property
     def legs(self) -> "Legs":
+        """Return the paths cut into rides and walks."""
         return Legs(self)
 
     def total(self, of_steps: Floats | Bools) -> Floats:
+        """Sum a figure of the steps over each path."""
         return np.bincount(self.owner, of_steps, len(self))
 
     def sums(self, of_steps: Ints) -> Ints:
-        """As `total`, but exact."""
+        """Sum integers of the steps over each path, exactly."""
         return range_sums(of_steps, self.starts[:-1], self.starts[1:])
 
     def running(self, of_steps: Floats) -> Floats:
-        """For each step, the sum over its path up to and with it."""
+        """Return for each step the sum over its path up to and with it."""
         sums = np.cumsum(of_steps)
         return sums - np.r_[0, sums][self.starts[:-1]][self.owner]
 
@@ -144,20 +153,24 @@ class Paths:
         return service.corridors(range_sums(service.codes[self.link], first, end))
 
     def of_pairs(self, pairs: Ints) -> tuple[Ints, Ints]:
-        """Each pair's first path, and how many it has."""
+        """Return each pair's first path, and how many it has."""
         first = np.searchsorted(self.pair, pairs)
         return first, np.searchsorted(self.pair, pairs, "right") - first
 
     def steps_of(self, paths: Ints) -> tuple[Ints, Ints]:
-        """The steps of these paths, and for each its place in `paths`."""
+        """Return the steps of these paths, and for each its place in `paths`."""
         return spread_out(self.starts[paths], self.starts[paths + 1] - self.starts[paths])
 
     def shares(self, utility: Floats) -> Floats:
+        """Share each pair's riders among its paths, in proportion to exp(utility)."""
         return softmax_by(np.flatnonzero(np.diff(self.pair, prepend=-1)), utility)[0]
 
 
 class Legs:
-    """Leg k has `size[k]` steps from `step[k]` on, and path p the legs from `starts[p]` on."""
+    """Cuts paths into legs, each a ride on one train or a walk.
+
+    Leg k has `size[k]` steps from `step[k]` on, and path p the legs from `starts[p]` on.
+    """
 
     def __init__(self, paths: Paths) -> None:
         self._paths, network = paths, paths.network
@@ -170,39 +183,41 @@ class Legs:
 
     @cached_property
     def corridor(self) -> Ints:
+        """Return the service's corridor that each leg runs along."""
         return self._paths.corridors(self.step, self.step + self.size)
 
     @cached_property
     def beyond(self) -> Ints:
-        """The corridor of each leg together with its next. Its trains would spare the change."""
+        """Return the corridor of each leg with its next, whose trains would spare the change."""
         has_next = np.diff(self.path, append=-1) == 0
         end = np.where(has_next, np.roll(self.step + self.size, -1), self.step)
         return self._paths.corridors(self.step, end)
 
     @cached_property
     def reached(self) -> Floats:
-        """Minutes on trains and on foot before each leg."""
+        """Return the minutes spent on trains and on foot before each leg."""
         paths, network = self._paths, self._paths.network
         minutes = network.minutes[paths.link] + network.stay[paths.move]
         return (paths.running(minutes) - minutes)[self.step]
 
     def of(self, paths: Ints) -> tuple[Ints, Ints]:
-        """The legs of these paths, and for each its place in `paths`."""
+        """Return the legs of these paths, and for each its place in `paths`."""
         return spread_out(self.starts[paths], self.starts[paths + 1] - self.starts[paths])
 
 
 def change_minutes(network: Network) -> float:
+    """Return the minutes that a change is felt to cost, apart from any wait that is known."""
     return _CHANGE_WITHOUT_WAIT if network.service else _CHANGE_MINUTES
 
 
 def codes_of(network: Network) -> tuple[Ints, Ints]:
-    """A random number for each link and station. Sums of them tell sets apart."""
+    """Return a fixed random number for each link and station. Their sums tell sets apart."""
     rng = np.random.default_rng(0)
     return rng.integers(0, 2**40, len(network.line)), rng.integers(0, 2**40, len(network.names))
 
 
 def softmax_by(starts: Ints, scores: Floats) -> tuple[Floats, Floats]:
-    """Shares within each run of scores, and each run's log of the sum of exponentials."""
+    """Return shares within each run of scores, and each run's log of summed exponentials."""
     if not len(scores):
         return scores, scores
     sizes = np.diff(starts, append=len(scores))

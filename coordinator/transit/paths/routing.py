@@ -25,7 +25,10 @@ _RUNNING = 1 / 200  # trains a minute
 
 
 def route(network: Network, journeys: Journeys) -> tuple[Paths, Bools]:
-    """Their paths, and whether each has one that runs. At odd hours the usual ones may not."""
+    """Find the journeys' paths, and whether each journey has one that runs at its time.
+
+    At odd hours the usual paths may not run, so spare ones are looked for.
+    """
     paths = find_paths(network, journeys.pair)
     runs, in_need = _served(journeys, paths)
     for slot, searches in _ROUNDS if network.service else ():
@@ -40,9 +43,10 @@ def route(network: Network, journeys: Journeys) -> tuple[Paths, Bools]:
 
 
 def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Journeys, Paths]:
-    """Which rows can be used, their journeys, and those paths. The others are counted by cause.
+    """Return which records can be used, their journeys, and the paths of those.
 
-    `timed` is for fitting and loads, where an hour's riders become several journeys.
+    Notes count the other rows by cause. `timed` is for fitting and loads, where an hour's riders
+    become several journeys.
     """
     origin, destination, minutes = records.origin, records.destination, records.minutes
     lowest = np.minimum(origin, destination)

@@ -22,7 +22,7 @@ _PAIRS_AT_ONCE = 8000  # bounds the memory
 
 
 def find_paths(network: Network, pairs: Ints) -> Paths:
-    """The best path, and the best ones when lines or changes are made dearer or cheaper.
+    """Find each pair's best path, and its best when lines or changes cost more or less.
 
     A pair's paths depend on the network alone, so they are found again instead of stored.
     """
@@ -50,7 +50,7 @@ def _of_trials(network: Network, pairs: Ints, trials: list[tuple[Floats, Floats,
 
 
 def quickest(network: Network, pairs: Ints, waits: Floats, runs: Callable[[Ints], Bools]) -> Paths:
-    """One path for each pair, given the wait for each link, and which corridors have trains."""
+    """Find one path for each pair, given each link's wait and which corridors have trains."""
     link_cost = np.where(np.isfinite(waits), network.minutes, np.inf)
     change = np.full(len(network.names), change_minutes(network))
     links = _shortest(network, pairs, link_cost, change, np.nan_to_num(waits, posinf=0))

@@ -42,7 +42,7 @@ class _Legs(NamedTuple):
 
 @dataclass(frozen=True)
 class Waits:
-    """The waits on some paths, each taken at its own time. Each such path is a row."""
+    """Holds the waits on some paths, each taken at its own time. Each such path is a row."""
 
     service: Service
     legs: _Legs  # the other arrays have an item for each of these
@@ -79,20 +79,20 @@ class Waits:
 
     @cached_property
     def share(self) -> Floats:
-        """Each row's part of the trains that would do as well; 0 where a leg has none."""
+        """Return each row's part of the trains that would do as well; 0 if a leg has none."""
         return np.multiply.reduceat(self.leg_share, np.flatnonzero(self.legs.place == 0))
 
     @cached_property
     def minutes(self) -> Floats:
-        """The minutes that each row waits, over all its legs."""
+        """Return the minutes that each row waits, over all its legs."""
         return self._total(self.wait)
 
     @cached_property
     def parts(self) -> Floats:
-        """Each row's waits in three parts, as (rows, PARTS) of minutes.
+        """Split each row's waits in three, as (rows, PARTS) of minutes.
 
-        They are the minutes that nobody avoids, those that can be spent at home, and how many more
-        the very next trains take if they keep to the timetable.
+        The parts are the minutes that nobody avoids, those that can be spent at home, and how many
+        more the very next trains take if they keep to the timetable.
         """
         avoidable = np.maximum(self.wait[self.legs.place == 0] - _UNPLANNED_MINUTES, 0)
         listed = [self.listed, *(self.legs.at_pace(self.service, pace)[1] for pace in PACES[1:])]
@@ -101,13 +101,13 @@ class Waits:
 
     @property
     def on_time(self) -> Floats:
-        """Each leg's wait for the next listed train, or half a headway if no times are listed."""
+        """Return each leg's wait for the next listed train; without times, half a headway."""
         unlisted = 0 if self.service.runs.has_times else self.wait
         return np.where(np.isnan(self.listed), unlisted, self.listed)
 
     @property
     def are_listed(self) -> Bools:
-        """Whether each row can be ridden without counting on a last train's being late."""
+        """Tell whether each row can be ridden without counting on a last train's being late."""
         is_gone = np.isnan(self.listed) & self.legs.is_ride & self.service.runs.has_times
         return self._total(is_gone) == 0
 

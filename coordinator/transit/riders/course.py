@@ -14,8 +14,10 @@ _LONGEST_STRETCH = 3  # of a usual wait
 
 
 class Course:
-    """A row for each of `trips`, on its `path`. The usual schedule is stretched to its minutes;
-    without any, riders are on the listed trains.
+    """Lays journeys along their paths, with the minute and the line of every step.
+
+    It has a row for each of `trips`, on its `path`, and `waits` has the same rows. The usual
+    schedule is stretched to the trip's minutes; without any, riders are on the listed trains.
 
     Each row has steps and legs. Each leg has *rides*, one for each line that may carry it, and a
     ride has *hops*: the steps of its leg, on its own links. `held` minutes pass before the start.

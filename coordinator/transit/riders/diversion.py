@@ -43,11 +43,12 @@ class Diversion:
         self._outcomes = np.zeros((len(OUTCOMES), len(network.names) ** 2))
 
     def outcomes(self) -> pd.DataFrame:
-        """OUTCOMES for each pair that has any, over the chosen days and within the hours asked."""
+        """Return OUTCOMES for each pair that has any, summed over the chosen days and hours."""
         pairs = np.flatnonzero(self._outcomes.any(0))
         return pd.DataFrame(self._outcomes[:, pairs].T, pairs, list(OUTCOMES))
 
     def add(self, course: Course, people: Floats, drawn: Floats | None) -> None:
+        """Count a course's riders as `Flows.add` does, but divert those who meet the closure."""
         met = self._meetings(course)
         open_share = course.ride_share * np.isinf(met)
         of_leg = np.bincount(course.ride_leg, open_share, len(course.legs))

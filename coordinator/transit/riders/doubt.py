@@ -28,8 +28,10 @@ _PAIRS_AT_ONCE = 4000
 
 
 class Normals:
-    """Rows of draws from a pool, which is faster than new ones. It holds each row's negative too,
-    so that a sum of many rows still has the right variance."""
+    """Gives rows of standard normal draws from a pool, which is faster than making new ones.
+
+    The pool holds each row's negative too, so that a sum of many rows has the right variance.
+    """
 
     def __init__(self, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
@@ -37,15 +39,16 @@ class Normals:
         self._pool = np.r_[half, -half]
 
     def new(self, *shape: int) -> Floats:
+        """Return rows picked at random, as (*shape, DRAWS)."""
         return self._pool[self.rng.integers(0, len(self._pool), shape)]
 
     def of(self, keys: Ints, salt: int = 0) -> Floats:
-        """The same for a key, whatever the others are."""
+        """Return a row of DRAWS for each key, which is the same whatever the other keys are."""
         return self._pool[(keys >> 12 * salt) % len(self._pool)]
 
 
 def drawn_shares(law: PathLaw, paths: Paths) -> Floats:
-    """(paths, DRAWS)."""
+    """Draw what each path's share of its pair may really be, as (paths, DRAWS)."""
     normals = Normals(0)
     tastes, times = _Tastes(law, paths), _Times(law, paths)
     shares = np.ones((len(paths), DRAWS), np.float32)
@@ -67,7 +70,7 @@ def drawn_shares(law: PathLaw, paths: Paths) -> Floats:
 
 
 def bounds(draws: Floats) -> Floats:
-    """(2, rows): the middle 90%."""
+    """Return the ends of the middle 90% of each row's draws, as (2, rows)."""
     return np.quantile(draws, [0.05, 0.95], axis=1, method="weibull")
 
 

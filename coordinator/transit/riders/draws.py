@@ -14,7 +14,10 @@ _TASTE_OF_LINE = 0.5  # on shared track, people do not quite take the first trai
 
 
 class Draws:
-    """`links` is (links, quarters, DRAWS). Only chance differs with `seed`: the tastes do not."""
+    """Counts the riders on links under each draw. `links` is (links, quarters, DRAWS).
+
+    Only chance differs with `seed`: the tastes do not.
+    """
 
     def __init__(self, network: Network, quarters: int, seed: int) -> None:
         self.links = np.zeros((len(network.line), quarters, DRAWS), np.float32)
@@ -25,10 +28,11 @@ class Draws:
     def share_out(
         self, people: Floats, group: Ints, chance: Floats, tastes: Floats, kind: Ints
     ) -> Floats:
-        """(rows, DRAWS). Each group's people, (groups, DRAWS or 1), choose among its rows.
+        """Let each group's people choose among its rows, and return them as (rows, DRAWS).
 
-        A row's chance, (rows, DRAWS or 1), is multiplied by the taste for its kind.
-        The choices are multinomial, which a normal of the same covariance stands for.
+        `people` is (groups, DRAWS or 1). A row's chance, (rows, DRAWS or 1), is multiplied by the
+        taste for its kind. The choices are multinomial, which a normal of the same covariance
+        stands for.
         """
         riders = np.broadcast_to(people.astype(np.float32, copy=False), (len(people), DRAWS))[group]
         rows = np.flatnonzero(np.bincount(group)[group] > 1)
@@ -47,7 +51,7 @@ class Draws:
         return riders
 
     def add(self, course: Course, ride_share: Floats, quarter: Ints, riders: Floats) -> None:
-        """`riders` is (rows, DRAWS), and `quarter` that of each hop."""
+        """Add a course's `riders`, (rows, DRAWS), to its links in the `quarter` of each hop."""
         of_rides, column = riders, course.ride_row
         if course.waits:
             line = course.hop_link[course.first_hop]
@@ -73,13 +77,13 @@ class Draws:
 
 
 def tastes_for(law: PathLaw, paths: Paths) -> Floats:
-    """(paths, DRAWS): by what factor each path may be liked more than the fit says."""
+    """Draw by what factor each path may be liked more than the fit says, as (paths, DRAWS)."""
     tastes = drawn_shares(law, paths)
     tastes /= np.maximum(law.shares, 1e-9)[:, None]
     return np.maximum(tastes, 1e-9, out=tastes)
 
 
 def line_tastes(network: Network) -> Floats:
-    """(links, DRAWS): the same, of each link's line against the others of a corridor."""
+    """Draw by what factor each link's line may be preferred to others, as (links, DRAWS)."""
     lines = np.random.default_rng(3).standard_normal((len(network.lines), DRAWS), np.float32)
     return np.exp(_TASTE_OF_LINE * lines)[network.line]

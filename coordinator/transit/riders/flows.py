@@ -13,7 +13,10 @@ PLATFORM_COUNTS = ("boardings", "alightings", "changes")
 
 
 class Flows:
-    """Sums over the `chosen` days, but for `stations`, which is of all `days`."""
+    """Counts the riders on links and at stations, by quarter hour.
+
+    The counts are sums over the `chosen` days, but for `stations`, which has each of `days`.
+    """
 
     def __init__(
         self, network: Network, days: Days, chosen: Ints, span: Span, seed: int = 0
@@ -31,12 +34,13 @@ class Flows:
 
     @property
     def stations(self) -> Floats:
-        """(STATION_COUNTS, days, stations, quarters)."""
+        """Return the riders at stations, as (STATION_COUNTS, days, stations, quarters)."""
         counts = self._stations[..., :QUARTERS].copy()
         counts[-1] = counts[-1].cumsum(-1).round(9).clip(0)
         return counts
 
     def counts(self, day: Ints) -> Bools:
+        """Tell whether each day counts toward the chosen ones."""
         return np.isin(self.days.counted_as(day), self.chosen)
 
     def add(
@@ -46,7 +50,10 @@ class Flows:
         drawn: Floats | None = None,
         ride_share: Floats | None = None,
     ) -> None:
-        """`people` are on each row, and `drawn` may be. `ride_share` replaces the course's own."""
+        """Count the `people` on each row of a course, and their draws if there are any.
+
+        `ride_share` replaces the course's own.
+        """
         ride_share = course.ride_share if ride_share is None else ride_share
         self._add_to_stations(course, np.searchsorted(self.days.all, course.trips.day), people)
         riders = (people * self.counts(course.trips.day))[course.ride_row] * ride_share

@@ -20,7 +20,10 @@ _CHUNK = 10_000
 def follow(
     law: PathLaw, journeys: Journeys, paths: Paths, flows: Flows
 ) -> Iterator[tuple[Course, Floats, Floats | None]]:
-    """Some journeys at a time: their course, its people, and on a chosen day the draws of those."""
+    """Share journeys among their paths, and yield them some at a time.
+
+    Each item is a course, the people on each of its rows, and on a chosen day the draws of those.
+    """
     tastes = tastes_for(law, paths)
     # In one order, so that the draws do not depend on the file's.
     journeys = journeys[np.lexsort((journeys.minutes, journeys.entry, journeys.day, journeys.pair))]
@@ -43,7 +46,7 @@ def follow(
 
 
 def likely(choices: Choices, chance: Floats) -> tuple[Bools, Floats]:
-    """The rows that matter, with chances that again add up to one passenger."""
+    """Mark the rows that matter, and return their chances scaled to one rider a journey."""
     rows = chance > _NEGLIGIBLE
     journey = choices.journey[rows]
     return rows, chance[rows] / np.bincount(journey, chance[rows])[journey]

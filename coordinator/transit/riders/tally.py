@@ -31,7 +31,7 @@ _UNEVEN_HOUR = 0.06  # of a quarter's load
 
 @dataclass(frozen=True)
 class Sample:
-    """Journeys that each stand for `scale` passengers."""
+    """Holds a file's journeys with their paths. Each stands for `scale` passengers."""
 
     law: Law
     journeys: Journeys
@@ -45,12 +45,16 @@ class Sample:
 
 
 def check_scale(scale: float) -> None:
+    """Refuse a number of passengers for each journey that is not above 0, or is absurd."""
     if not 0 < scale <= MAX_SCALE:
         raise InputError(f"--scale is {scale}; give a number above 0, such as 20 for a 5% sample")
 
 
 class Tally:
-    """With a closure, `flows` are those of the closed network, and `before` those of the open."""
+    """Follows a sample's journeys through the network, and gives intervals for their loads.
+
+    With a closure, `flows` are those of the closed network, and `before` those of the open.
+    """
 
     def __init__(
         self, sample: Sample, chosen: Ints, span: Span, closed: Closed | None = None, seed: int = 0
@@ -77,7 +81,7 @@ class Tally:
                 (self.diversion or self.flows).add(course, people, drawn)
 
     def of_quarters(self, link: Ints, quarter: Ints) -> Floats:
-        """(2, cells): the interval of these loads on the mean day."""
+        """Return the mean day's 90% interval for each link and quarter given, as (2, cells)."""
         load = self.flows.links[link, quarter]
         variance = load * (_WITH_EXITS if self._sample.journeys.are_timed else _WITH_ENTRIES)
         if self._sample.is_by_the_hour:
@@ -97,11 +101,12 @@ class Tally:
         return self._interval(load, drawn, (load > 1e-9) | (self.diversion is None))
 
     def of_span(self) -> Floats:
-        """(2, links): the same, of all the hours asked for."""
+        """Return each link's 90% interval over all the hours asked for, as (2, links)."""
         load = self.flows.daily.sum(0)
         return self._interval(load, self.drawn_in_span(), load > 1e-9)
 
     def drawn_in_span(self) -> Floats:
+        """Sum the drawn riders over the chosen days and hours, as (links, DRAWS)."""
         used = self.flows.span.quarters & self.flows.links.any(0)
         return sum(
             (self.flows.draws.links[:, quarter] for quarter in np.flatnonzero(used)),

@@ -22,7 +22,10 @@ _BATCH = 100_000  # look-ups at once
 
 
 class Service:
-    """Links with the same `track` are one to a rider. The last corridor is one with no trains."""
+    """Tells how often trains run along each corridor, from a timetable or from headways.
+
+    Links with the same `track` are one to a rider. The last corridor is one with no trains.
+    """
 
     def __init__(self, runs: Runs, start: Ints, end: Ints, minutes: Floats, track: Ints) -> None:
         self.runs, self._start, self._end = runs, start, end
@@ -60,7 +63,7 @@ class Service:
         self._add_up()
 
     def without(self, links: Bools, stations: Bools) -> Self:
-        """No ride uses these links, or starts or ends at these stations."""
+        """Return a copy where no ride uses these links, or starts or ends at these stations."""
         link, closed = self.runs.link, copy(self)
         lost = self._along(links.astype(int))[self._example] > 0
         lost |= stations[self._start[link[self.first]]]
@@ -70,35 +73,39 @@ class Service:
         return closed
 
     def corridors(self, keys: Ints) -> Ints:
+        """Return the corridor that each sum of `codes` names, or else the one with no trains."""
         at = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
         return np.where(self._keys[at] == keys, at, len(self._keys))
 
     def exists(self, corridor: Ints) -> Bools:
+        """Tell whether any one train ever runs the whole of each corridor."""
         return np.diff(self._own.indptr)[corridor] > 0
 
     def usual(self, corridor: Ints) -> tuple[Floats, Floats]:
-        """Trains a minute over a usual week: its own, and with its rivals'."""
+        """Return each corridor's trains a minute in a usual week: its own, and with rivals'."""
         own, rivals = ((each @ self.runs.usual)[corridor] for each in (self._own, self._rivals))
         return own, own + rivals
 
     def own(self, corridor: Ints, day: Ints, minute: Floats) -> Floats:
-        """Trains a minute at that time."""
+        """Return each corridor's trains a minute, at that day and minute."""
         return self._summed(self._own, corridor, day, minute)
 
     def rivals(self, corridor: Ints, day: Ints, minute: Floats) -> Floats:
+        """Return the trains a minute of each corridor's rivals, at that day and minute."""
         return self._summed(self._rivals, corridor, day, minute)
 
     def next_train(self, corridor: Ints, day: Ints, minute: Floats) -> Floats:
-        """Minutes until one is listed to leave; NaN if none is soon."""
+        """Return the minutes until each corridor's next listed train; NaN if none is soon."""
         return self._soonest(self._own, corridor, day, minute)
 
     def lines(
         self, corridor: Ints, beyond: Ints, day: Ints, minute: Floats, later: Floats
     ) -> tuple[Ints, Ints, Floats, Floats]:
-        """The variants that run then, whose each is, its share of that corridor's trains, and its
-        share of the next listed ones for riders who come these minutes `later`.
+        """Share each corridor's riders among the variants that run at that time.
 
-        Trains that go on along the corridor `beyond` do not count, as nobody would leave them.
+        Returns those variants, whose each is, its share of that corridor's trains, and its share of
+        the next listed ones for riders who come these minutes `later`. Trains that go on along the
+        corridor `beyond` do not count, as nobody would leave them.
         """
         variant, which, trains = self._running(corridor, day, minute)
         longer, whose, onward = self._running(beyond, day, minute)
@@ -119,7 +126,7 @@ class Service:
         return variant, which, share, np.mean(firsts, 0)
 
     def headways(self) -> Floats:
-        """Of each link, over a usual week; 0 for one that no ride begins on."""
+        """Return each link's minutes between trains in a usual week; 0 if none is boarded."""
         single = np.flatnonzero(self.size == 1)
         trains = np.bincount(
             self.runs.link[self.first[single]],
@@ -129,7 +136,7 @@ class Service:
         return 1 / np.where(trains > 0, trains, np.inf)
 
     def like_days(self, day: Ints, minute: Floats) -> tuple[Ints, Ints]:
-        """Each time as a day that stands for its own, and a minute of that day."""
+        """Return each time as a day with the same trains as its own, and a minute of that day."""
         later, minute = np.divmod(minute.astype(int), 1440)
         which, days = pd.factorize(day + later)
         return np.array([self.runs.like_day(int(each)) for each in days], int)[which], minute

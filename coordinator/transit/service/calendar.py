@@ -12,7 +12,10 @@ _FULL_DAY = 0.5  # of the most trips that its weekday has
 
 
 class Calendar:
-    """A weekday's name, or a date beyond the feed's, gets the usual services of that weekday."""
+    """Tells which of a timetable's services run on a day.
+
+    A weekday's name, or a date beyond the feed's, gets the usual services of that weekday.
+    """
 
     def __init__(self, timetable: Timetable) -> None:
         self._weeks, self._exceptions = weeks, exceptions = timetable.weeks, timetable.exceptions
@@ -27,10 +30,11 @@ class Calendar:
         self.week = [self._commonest(days[days % 7 == weekday], trips) for weekday in range(7)]
 
     def covers(self, days: Ints) -> Bools:
+        """Tell whether each day lies within the feed's dates."""
         return (days >= self.first) & (days <= self.last)
 
     def running(self, day: int) -> Bools:
-        """Of each service."""
+        """Tell whether each service runs on this day."""
         return self._stated(day) if self.first <= day <= self.last else self.week[day % 7]
 
     def _stated(self, day: int) -> Bools:

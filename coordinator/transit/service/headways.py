@@ -15,7 +15,7 @@ _ASSUMED_HEADWAY = 5.0
 
 
 class Branches:
-    """For each link, the rows of the file: their branches as bits, and their trains a minute."""
+    """Holds each link's rows of a links file: branches as bits, and trains a minute."""
 
     def __init__(self, links: pd.DataFrame, services: pd.DataFrame) -> None:
         rows = links[LINK].reset_index(names="link").merge(services)
@@ -27,17 +27,21 @@ class Branches:
             self._rows[link].append((own or -1, 1 / headway))
 
     def on(self, link: int) -> int:
+        """Return the bits of the branches that run on a link. All are set if none is named."""
         return int(np.bitwise_or.reduce([bits for bits, _ in self._rows[link]], dtype=object))
 
     def frequency(self, links: list[int], branches: int) -> float:
-        """That of the link where these branches run least often."""
+        """Return these branches' trains a minute, on the link where they run least often."""
         return min(
             sum(trains for bits, trains in self._rows[link] if bits & branches) for link in links
         )
 
 
 class Headways:
-    """A train goes on wherever the track runs through and one of its branches does."""
+    """Lists the rides that a table of headways offers, as `Runs`.
+
+    A train goes on wherever the track runs through and one of its branches does.
+    """
 
     has_times = False
 
@@ -69,15 +73,19 @@ class Headways:
         self.usual, self.source = np.unique(table[:, 2], return_inverse=True)
 
     def like_day(self, day: int) -> int:
+        """Return day 0, since all days have the same trains."""
         return 0
 
     def frequency(self, source: Ints, day: int, minute: Ints) -> Floats:
+        """Return each source's trains a minute, which are the same at all times."""
         return self.usual[source]
 
     def next_train(self, source: Ints, day: int, minute: Ints) -> Floats:
+        """Return NaN for each source, since headways list no times."""
         return np.full(len(source), np.nan)
 
     def note(self, days: Ints) -> str:
+        """Return no note, since headways hold on any day."""
         return ""
 
     def _rides(self, link: int) -> Iterator[tuple[list[int], float]]:

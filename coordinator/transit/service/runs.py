@@ -8,9 +8,10 @@ MAX_RIDES = 10_000_000
 
 
 class Runs(Protocol):
-    """Every ride that one train offers. Ride r is `size[r]` items of `link`, from `first[r]` on.
+    """Lists every ride that one train offers, and tells when its trains leave.
 
-    Rides that are boarded at the same times have the same `source`.
+    Ride r is `size[r]` items of `link`, from `first[r]` on. Rides that are boarded at the same
+    times have the same `source`.
     """
 
     has_times: bool
@@ -21,13 +22,13 @@ class Runs(Protocol):
     usual: Floats  # each source's trains a minute, over the waking hours of a usual week
 
     def like_day(self, day: int) -> int:
-        """A day that stands for all with the same trains."""
+        """Return one day that stands for all with the same trains as this."""
 
     def frequency(self, source: Ints, day: int, minute: Ints) -> Floats:
-        """Trains a minute, for someone who comes to the platform then."""
+        """Return each source's trains a minute, for someone who comes to the platform then."""
 
     def next_train(self, source: Ints, day: int, minute: Ints) -> Floats:
-        """Minutes until it is listed to leave; NaN if none is soon."""
+        """Return the minutes until each source's next listed train; NaN if none is soon."""
 
     def note(self, days: Ints) -> str:
-        """What a user should know about journeys on these days, if anything."""
+        """Say what a user should know about journeys on these days; empty if nothing."""

@@ -19,6 +19,8 @@ _WAKING_MINUTES = 18 * 60
 
 
 class Timetabled:
+    """Lists the rides that a timetable offers, as `Runs`."""
+
     has_times = True
 
     def __init__(self, timetable: Timetable) -> None:
@@ -61,18 +63,22 @@ class Timetabled:
         self.usual = trains[self._pattern] / _WAKING_MINUTES
 
     def like_day(self, day: int) -> int:
+        """Return the first day asked about that has the same trains as this, and around it."""
         if day not in self._like:
             running = b"".join(self._calendar.running(day + i).tobytes() for i in self._days_around)
             self._like[day] = self._example.setdefault(running, day)
         return self._like[day]
 
     def frequency(self, source: Ints, day: int, minute: Ints) -> Floats:
+        """Return each source's trains a minute, for someone who comes to the platform then."""
         return self._tables(day)[0].take(self._origin[source] + minute)
 
     def next_train(self, source: Ints, day: int, minute: Ints) -> Floats:
+        """Return the minutes until each source's next listed train; NaN if none is soon."""
         return self._tables(day)[1].take(self._origin[source] + minute)
 
     def note(self, days: Ints) -> str:
+        """Warn if any of these days lies beyond the feed's dates; else return an empty text."""
         calendar = self._calendar
         beyond = days[(days >= 7) & ~calendar.covers(days)]
         if not len(beyond):

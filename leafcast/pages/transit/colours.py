@@ -22,7 +22,7 @@ _ALIKE = 0.2  # in the cube of red, green and blue
 
 
 def line_colours(network: Network) -> dict[str, str]:
-    """The network's own. The other lines get colours unlike those, while there are any."""
+    """Give each line a colour: the network's own, or else one unlike those, while any is left."""
     given = {line: colour.lower() for line, colour in network.plan.colours.items()}
     own = {line: colour for line, colour in given.items() if COLOUR.fullmatch(colour)}
     taken = np.array([to_rgb(each) for each in own.values()]).reshape(-1, 3)

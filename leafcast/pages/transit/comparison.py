@@ -14,6 +14,7 @@ from leafcast.pages.transit.folders import COMPARISON, REPORT
 
 
 def check_comparison_target(folder: Path) -> None:
+    """Refuse a folder in which `transit compare` would replace a file that it did not write."""
     if stranger := COMPARISON.stranger_in(folder):
         raise InputError(
             f"{stranger} is not from `transit compare`, and would be lost; give -o another folder"
@@ -21,6 +22,7 @@ def check_comparison_target(folder: Path) -> None:
 
 
 def write_comparison(network: Network, comparison: Comparison, folder: Path) -> None:
+    """Fill a folder with a comparison's report, tables and GeoJSON."""
     totals = features.station_totals(network, comparison.boardings)
     before, after = totals["boardings_before"], totals["boardings_after"]
     stations = totals[["station", "lines"]].assign(

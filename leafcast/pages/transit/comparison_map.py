@@ -17,6 +17,7 @@ from leafcast.pages.webmap.scales import Scale
 
 
 def comparison_map(network: Network, comparison: Comparison) -> WebMap:
+    """Build the map of each link's change, with its loads before and after."""
     loads = features.by_link(network, comparison.links, "before", "after")
     figures = features.by_link(network, comparison.links, "change", "lower", "upper")
     within, decimals = words.within(comparison.between), int(loads.max() < 100)

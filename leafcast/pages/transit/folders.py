@@ -18,11 +18,13 @@ _HEAD_BYTES = 4096
 
 @dataclass(frozen=True)
 class Outputs:
+    """Lists the files that one command writes, to tell them from a user's."""
+
     command: str
     tables: Mapping[str, str]  # each file, and the columns that it is known by
 
     def stranger_in(self, folder: Path) -> Path | None:
-        """A file that this command would replace or remove, and did not write."""
+        """Return a file that this command would replace or remove and did not write, if any."""
         paths = [folder / name for name in (*self.tables, REPORT)]
         reserve(paths)
         if not self.has_filled(folder):
@@ -31,6 +33,7 @@ class Outputs:
         return next((each for each in paths if each.exists() and not self._wrote(each)), None)
 
     def has_filled(self, folder: Path) -> bool:
+        """Tell whether the folder holds any file that this command wrote."""
         telling = [REPORT, *(name for name, columns in self.tables.items() if columns)]
         return any(self._wrote(folder / name) for name in telling)
 

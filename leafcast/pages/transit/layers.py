@@ -21,6 +21,7 @@ _CLOSED = Category("closed", "Closed stations", "#d7191c", "barred", shows_names
 
 
 def by_line(network: Network, width: Measure) -> Grouped:
+    """Make the view that colours links by their line, and draws them as wide as `width`."""
     colours = line_colours(network)
     lines = sorted(colours, key=_legend_order)
     groups = [
@@ -36,6 +37,7 @@ def link_layer(
     closed: Bools | None = None,
     blank: str = Shapes.blank,
 ) -> Shapes:
+    """Make the layer of links, which offers these measures and bars the closed ones."""
     links, barred = network.links, [] if closed is None else np.flatnonzero(closed).tolist()
     notes = [words.line_name(line) for line in links["line"]]
     for link in barred:
@@ -59,7 +61,10 @@ def station_layer(
     facts: Callable[["pd.Series"], list[str]],
     closed: Sequence[str] = (),
 ) -> Points:
-    """Those with the most of `weight` come first, so that theirs are the names that get room."""
+    """Make the layer of stations, each of which shows its `facts` when it is tapped.
+
+    Those with the most of `weight` come first, so that theirs are the names that get room.
+    """
     points = []
     for _, row in totals.sort_values(weight, ascending=False, kind="stable").iterrows():
         name, is_closed = row["station"], row["station"] in closed

@@ -18,6 +18,7 @@ _TABLES = ("links", "stations", "busiest", "slow", "boardings")
 
 
 def check_target(folder: Path) -> None:
+    """Refuse a folder in which `transit loads` would replace a file that it did not write."""
     if stranger := LOADS.stranger_in(folder):
         raise InputError(
             f"{stranger} is not from `transit loads`, and would be lost; give -o another folder"
@@ -25,6 +26,7 @@ def check_target(folder: Path) -> None:
 
 
 def write_loads(network: Network, loads: Loads, between: str | None, folder: Path) -> None:
+    """Fill a folder with the loads' report, tables and GeoJSON."""
     span, links = Span.of(between, "--between"), loads.busiest
     stations = features.station_totals(network, loads.boardings)
     page = Page.render(

@@ -23,6 +23,7 @@ _FAINTEST, _FELT = 0.02, 0.2
 
 
 def loads_map(network: Network, loads: Loads, span: Span) -> WebMap:
+    """Build the map of each link's load by quarter hour, with any occupancy and closure."""
     quarters = loads.links["start_minute"] // QUARTER
     first, last = (int(quarters.min()), int(quarters.max())) if len(quarters) else (0, 0)
     rows = features.rows_of(network, loads.links)

@@ -20,7 +20,10 @@ from coordinator.tables.transit.plan import LINK, WALK, Plan, Timetable, check_s
 
 
 def read_gtfs(feed: Path, layout: Layout, modes: Sequence[str] = ()) -> Plan:
-    """`modes` are names or numbers of route types; without any, all routes are read."""
+    """Read a feed, a zip file or a folder, into a plan with a timetable.
+
+    `modes` are names or numbers of route types; without any, all routes are read.
+    """
     files = open_feed(feed, layout)
     routes, trips = files["routes"], files["trips"]
     trips.refuse(trips.text("trip_id").duplicated(), "trip_id", "is listed twice; keep one")

@@ -12,7 +12,10 @@ _EVERY_DAY, _FOR_EVER = 2**7 - 1, 10**6
 def read_calendar(
     calendar: File, dates: File, trips: File
 ) -> tuple[Ints, pd.DataFrame, pd.DataFrame]:
-    """Each trip's service, and a timetable's weeks and exceptions. A lone service needs none."""
+    """Return each trip's service, and a `Timetable`'s weeks and exceptions.
+
+    A feed of one service needs no calendar, and then runs daily.
+    """
     if not len(calendar) and not len(dates) and trips.text("service_id").nunique() == 1:
         always = {"service": [0], "weekdays": _EVERY_DAY, "first": 0, "last": _FOR_EVER}
         none = pd.DataFrame({"service": [], "day": [], "runs": []}, dtype=int)

@@ -18,7 +18,11 @@ _NOT_OFFERED = 1  # of pickup_type and drop_off_type
 
 
 def read_calls(files: dict[str, File], wanted: Bools) -> pd.DataFrame:
-    """Of the wanted trips, in order: trip, stop, arrives, leaves, boards, alights."""
+    """Return a row for each call of the wanted trips at a stop, in order.
+
+    The columns are trip, stop, arrives and leaves in minutes, and whether riders may get on and
+    off: boards and alights.
+    """
     times = files["stop_times"]
     trip = times.rows_in("trip_id", files["trips"], "trips")
     on_demand = np.any([times.text(name) != "" for name in _FLEX], axis=0)
@@ -50,7 +54,10 @@ def read_calls(files: dict[str, File], wanted: Bools) -> pd.DataFrame:
 
 
 def hops_of(calls: pd.DataFrame, station_of_stop: Ints) -> pd.DataFrame:
-    """trip; from, from_stop, leaves and boards; to, to_stop, arrives and alights."""
+    """Turn calls into a row for each run of a trip from one station to the next.
+
+    The columns are trip; from, from_stop, leaves and boards; to, to_stop, arrives and alights.
+    """
     calls = calls.assign(station=station_of_stop[calls["stop"]])
     visit = (calls[["trip", "station"]].diff() != 0).any(axis=1).cumsum()
     calls[["boards", "alights"]] = calls.groupby(visit)[["boards", "alights"]].transform("any")

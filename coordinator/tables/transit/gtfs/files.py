@@ -34,7 +34,10 @@ _KNOWN = ("from_stop_id", "to_stop_id", "from_trip_id", "to_trip_id", "transfer_
 
 
 class File:
-    """One that the feed lacks has no rows, and a column that it lacks is empty."""
+    """Reads the columns of one file of a feed.
+
+    A file that the feed lacks has no rows, and a column that it lacks is empty.
+    """
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
@@ -43,21 +46,27 @@ class File:
         return len(self.sheet)
 
     def rows(self, chosen: ArrayLike) -> "File":
+        """Return the file with only the rows that are marked."""
         return File(self.sheet.with_frame(self.sheet.frame[np.asarray(chosen)]))
 
     def text(self, name: str) -> "pd.Series":
+        """Return a column as text, indexed from 0."""
         column = self.sheet.find([name])
         cells = self.sheet.text(column) if column else pd.Series("", self.sheet.frame.index, "str")
         return cells.reset_index(drop=True)
 
     def numbers(self, name: str) -> Floats:
+        """Read a column as numbers; NaN where a cell is empty."""
         column = self.sheet.find([name])
         if not column:
             return np.full(len(self), np.nan)
         return read_numbers(self.sheet, column, Layout(thousands=","))
 
     def minutes(self, name: str) -> Floats:
-        """Times run past 24:00, and past 48:00, for as long as a trip lasts."""
+        """Read a column of times as minutes from midnight; NaN where a cell is empty.
+
+        Times run past 24:00, and past 48:00, for as long as a trip lasts.
+        """
         if not (column := self.sheet.find([name])):
             return np.full(len(self), np.nan)
         codes, text = self.sheet.distinct(column)
@@ -68,6 +77,7 @@ class File:
         return (60 * hours + minutes + np.nan_to_num(seconds) / 60)[codes]
 
     def days(self, name: str) -> Ints:
+        """Read a column of dates such as 20240305, as days since FIRST_DATE."""
         if not len(self):
             return np.zeros(0, int)
         text = self.text(name).str.normalize("NFKC").str.replace(r"\.0$|-", "", regex=True)
@@ -77,7 +87,7 @@ class File:
         return (dates - FIRST_DATE).dt.days.to_numpy(int)
 
     def rows_in(self, name: str, other: "File", file: str) -> Ints:
-        """The row of the other file that each cell refers to."""
+        """Return the row of the other file that each id refers to, and refuse an unknown one."""
         ids = other.text(name)
         found = ids.index.to_series(index=ids)[~ids.duplicated().to_numpy()].reindex(
             self.text(name)
@@ -86,11 +96,13 @@ class File:
         return found.to_numpy(int)
 
     def refuse(self, rows: ArrayLike, name: str, problem: str) -> None:
+        """Raise an error about the first marked row's cell in this column, if any is marked."""
         if np.any(rows):
             raise self.sheet.error(np.asarray(rows), self.sheet.need(name, "GTFS"), problem)
 
 
 def open_feed(feed: Path, layout: Layout) -> dict[str, File]:
+    """Read a feed's files, by their names without .txt, and check for the needed columns."""
     if not feed.exists():
         raise InputError(f"{feed} does not exist; check the name")
     found = {}

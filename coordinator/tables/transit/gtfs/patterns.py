@@ -12,7 +12,10 @@ _BLOCK_LAYOVER_MINUTES = 15  # after a longer one, only transfer_type 4 keeps ri
 
 
 def read_departures(hops: pd.DataFrame, trips: File, frequencies: File) -> pd.DataFrame:
-    """trip and minute. A trip in frequencies.txt stands for many, and its own time for none."""
+    """Return the trip and the minute of each train's start.
+
+    A trip in frequencies.txt stands for many, and its own time for none.
+    """
     listed = hops.groupby("trip")["leaves"].first()
     ids = frequencies.text("trip_id")
     frequencies.sheet.sift({"a trip_id that is not in trips.txt": ~ids.isin(trips.text("trip_id"))})
@@ -38,7 +41,10 @@ def read_departures(hops: pd.DataFrame, trips: File, frequencies: File) -> pd.Da
 
 
 class Patterns:
-    """A ride from one trip into the next has a pattern of its own, which takes no other riders."""
+    """Groups the trips that call alike into patterns, and finds which links one train runs.
+
+    A ride from one trip into the next has a pattern of its own, which takes no other riders.
+    """
 
     def __init__(self, hops: pd.DataFrame, trips: File, transfers: File, repeats: Ints) -> None:
         self._service = trips.text("service_id")

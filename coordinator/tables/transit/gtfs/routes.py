@@ -35,6 +35,7 @@ _SYNONYMS = {
 
 
 def of_modes(routes: File, modes: Sequence[str]) -> Bools:
+    """Tell whether each route is of one of these modes. With no modes, all are."""
     if not modes:
         return np.ones(len(routes), bool)
     kinds, wanted = routes.numbers("route_type"), list[int]()
@@ -51,7 +52,7 @@ def of_modes(routes: File, modes: Sequence[str]) -> Bools:
 
 
 def read_lines(routes: File, used: Bools) -> tuple["pd.Series", dict[str, str]]:
-    """A name of its own for each route that is used, and the colours by name."""
+    """Return a unique name for each route that is used, and the colours by those names."""
     short, long, ids = (
         routes.text(f"route_{name}")[used] for name in ("short_name", "long_name", "id")
     )

@@ -18,7 +18,10 @@ _NAMESAKE_WALK_METRES, _WALK_METRES = 800, 250
 
 
 class Stations:
-    """Those at which trains call. `called` has the stop of each call, as a row of the file."""
+    """Groups the stops at which trains call into stations, each with a unique name.
+
+    `called` has the stop of each call, as a row of stops.txt.
+    """
 
     def __init__(self, stops: File, called: Ints) -> None:
         ids, names = stops.text("stop_id"), stops.text("stop_name")
@@ -67,11 +70,14 @@ class Stations:
         self.unserved: list[str] = sorted({*ids[~known], *names[~known]} - {""})
 
     def rows(self, ids: "pd.Series") -> Ints:
-        """-1 for an id that the file lacks."""
+        """Return each id's row in stops.txt, or -1 for one that it lacks."""
         return self._rows.reindex(ids, fill_value=-1).to_numpy(int)
 
     def neighbours(self, feed_lists_walks: bool) -> pd.DataFrame:
-        """Pairs a short walk apart. A feed that lists walks has said all about its stations."""
+        """Return the stations that are a short walk apart, as from and to in both directions.
+
+        A feed that lists walks has said all about its parent stations.
+        """
         # The platforms of an interchange may be numbered.
         name = (
             self._places["name"].map(plain).str.replace(r"(?<=\D)\d+$", "", regex=True).to_numpy()
@@ -85,7 +91,10 @@ class Stations:
         return pd.DataFrame({"from": np.r_[one, other], "to": np.r_[other, one]}).drop_duplicates()
 
     def namesakes(self, walks: pd.DataFrame) -> dict[str, list[str]]:
-        """Where walks join all of a name, the one with the most trains stands for them."""
+        """Return, for each name that several stations share, those that it may mean.
+
+        Where walks join all of a name, the one with the most trains stands for them.
+        """
         name, one, other = self._places["name"].to_numpy(), walks["from"], walks["to"]
         alike = name[one] == name[other]
         table = self.table.assign(

@@ -12,7 +12,7 @@ _NOT_POSSIBLE = 3
 
 
 def read_rules(transfers: File, stations: Stations) -> pd.DataFrame:
-    """The rows about changing trains at stations that are in use."""
+    """Return the rows of transfers.txt that are about changing at stations in use."""
     kind = np.nan_to_num(transfers.numbers("transfer_type"))
     rules = pd.DataFrame(
         {"bars": kind == _NOT_POSSIBLE, "minutes": transfers.numbers("min_transfer_time") / 60}
@@ -28,7 +28,10 @@ def read_rules(transfers: File, stations: Stations) -> pd.DataFrame:
 
 
 def walks_of(rules: pd.DataFrame, stations: Stations, hops: pd.DataFrame) -> pd.DataFrame:
-    """from, to, minutes: those that are listed, and those between neighbours on other lines."""
+    """Return the walks as from, to and minutes: those listed, and those between neighbours.
+
+    Neighbours that a link joins get none. Minutes are NaN where the feed gives none.
+    """
     between = rules[rules["from"] != rules["to"]]
     listed = between[~between["bars"]].groupby(["from", "to"], as_index=False)["minutes"].mean()
     near = stations.neighbours(bool(len(listed)))
@@ -38,7 +41,10 @@ def walks_of(rules: pd.DataFrame, stations: Stations, hops: pd.DataFrame) -> pd.
 
 
 def barred_by(rules: pd.DataFrame, stations: Stations, hops: pd.DataFrame) -> pd.DataFrame:
-    """before and after: links between which, at any of their platforms, the closest rule bars."""
+    """Return the pairs of links, before and after, between which nobody may change.
+
+    At every pair of their platforms, the closest rule must bar it.
+    """
     ends = hops[["link", "route", "from", "to", "from_stop", "to_stop"]].drop_duplicates()
     rows = []
     for (here, there), local in rules[rules["is_general"]].groupby(["from", "to"]):
