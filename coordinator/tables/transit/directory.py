@@ -87,7 +87,7 @@ class Directory:
         numbers = np.array(
             [each[0] if len(each) == 1 else SHARED if each else UNKNOWN for each in meant], int
         )
-        unknown = np.flatnonzero(numbers == UNKNOWN)
+        unknown = np.flatnonzero(numbers == UNKNOWN).tolist()
         numbers[[i for i in unknown if self._is_unserved(column[i])]] = UNSERVED
         return numbers
 

@@ -131,10 +131,10 @@ class Diversion:
             is_held[is_held], waits = waits.are_listed, waits[waits.are_listed]
         lost[is_held] = until[is_held]
 
-        outside = np.where(self._is_shut_out(trips), until, 0)
-        waiting = replace(trips[is_held], entry=trips.entry[is_held] + outside[is_held])
+        outside = np.where(self._is_shut_out(trips), until, 0)[is_held]
+        waiting = replace(trips[is_held], entry=trips.entry[is_held] + outside)
         held = Course(
-            self._usual, course.paths, path[is_held], waiting, waits, (until - outside)[is_held]
+            self._usual, course.paths, path[is_held], waiting, waits, until[is_held] - outside
         )
         flows.add(held, people[is_held], None if drawn is None else drawn[is_held])
         who, way, share, longer = (each[~is_held[who]] for each in (who, way, share, longer))
