@@ -94,7 +94,7 @@ def test_a_journey_is_counted_when_it_is_on_each_link(model):
 def test_the_mean_day_is_of_weekdays_unless_told(week, model):
     assert model.loads(week[0]).days == EVERY_DAY[:5]
     assert model.loads(week[0][week[0]["day"] == "Sun"]).days == ["Sun"]
-    with pytest.raises(InputError, match="--days"):
+    with pytest.raises(InputError, match="`days` can name Mon"):
         model.loads(week[0], ["Funday"])
 
 
