@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from coordinator import geo
 from coordinator.tables.transit.days import WEEKDAYS
-from coordinator.tables.transit.plan import Plan
+from coordinator.tables.transit.plan import LINK, Plan
 from coordinator.transit.network import Network
 from coordinator.transit.paths.search import find_paths
 from sim.city import CENTRE
@@ -42,18 +43,20 @@ _LINES = {
 
 
 def stations() -> pd.DataFrame:
-    north, east = np.array(list(_STATIONS.values())).T / 111.2
-    lon = CENTRE[1] + east / np.cos(np.radians(CENTRE[0]))
-    return pd.DataFrame({"name": list(_STATIONS), "lat": CENTRE[0] + north, "lon": lon}).round(5)
+    """Return the metro's 12 stations, as name, lat and lon."""
+    north, east = 1000 * np.array(list(_STATIONS.values())).T
+    lat, lon = geo.from_metres(north, east, CENTRE)
+    return pd.DataFrame({"name": list(_STATIONS), "lat": lat, "lon": lon}).round(5)
 
 
 def links() -> pd.DataFrame:
+    """Return the links of its three lines, one way each, as line, from, to and minutes."""
     rows = [(line, *pair, 3) for line, stops in _LINES.items() for pair in pairwise(stops)]
     return pd.DataFrame(rows, columns=["line", "from", "to", "minutes"])
 
 
 def journeys(count: int, seed: int = 0) -> tuple[pd.DataFrame, "pd.Series"]:
-    """Fare records, and how many of them really used each (line, from, to)."""
+    """Draw a week's fare records, and count how many really used each (line, from, to)."""
     rng, one_way = np.random.default_rng(seed), links()
     network = Network(
         Plan(stations(), pd.concat([one_way, one_way.rename(columns={"from": "to", "to": "from"})]))
@@ -86,4 +89,4 @@ def journeys(count: int, seed: int = 0) -> tuple[pd.DataFrame, "pd.Series"]:
         }
     )
     riders = np.bincount(paths.link[paths.steps_of(path)[0]], minlength=len(network.line))
-    return table, pd.Series(riders, pd.MultiIndex.from_frame(network.links[["line", "from", "to"]]))
+    return table, pd.Series(riders, pd.MultiIndex.from_frame(network.links[LINK]))

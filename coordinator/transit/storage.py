@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.tables.outputs.bundle import Arrays, read_bundle, write_bundle
-from coordinator.tables.transit.plan import Plan, Timetable
+from coordinator.tables.transit.plan import LINK, Plan, Timetable
 from coordinator.transit.laws.delays import Delays
 from coordinator.transit.laws.poisson import Poisson
 from coordinator.transit.model import Transit
@@ -21,6 +21,7 @@ _TIMETABLE = {f"timetable_{each.name}": each.name for each in fields(Timetable)}
 
 
 def save(model: Transit, path: Path) -> None:
+    """Write a model to one file, with its network, timetable and aliases."""
     plan = model.network.plan
     tables = {name: getattr(plan, name) for name in _TABLES} | {"links": model.network.links}
     header = {
@@ -31,6 +32,7 @@ def save(model: Transit, path: Path) -> None:
     }
     rest = {name: getattr(plan, name) for name in _NAMES} | {
         "paper": isinstance(model.law, Poisson),
+        "unserved": plan.unserved,
         "aliases": model.aliases,
         "journeys": model.journeys,
         "reach": vars(model.network.reach),
@@ -42,6 +44,7 @@ def save(model: Transit, path: Path) -> None:
 
 
 def load(path: Path) -> Transit:
+    """Read a model that this or an earlier version saved."""
     with read_bundle(path, KIND, VERSION, "leafcast transit fit") as (header, arrays):
         if header["version"] == 1:
             header, arrays = _from_version_1(header, arrays)
@@ -57,6 +60,7 @@ def load(path: Path) -> Transit:
             **tables,
             **{name: dict(header[name]) for name in _NAMES},
             timetable=Timetable(**parts) if parts else None,
+            unserved=list(header.get("unserved", ())),
         )
         arrays = {name: array for name, array in arrays.items() if name not in _TIMETABLE}
         law = Poisson(**arrays) if header["paper"] else Delays.from_arrays(arrays)
@@ -78,7 +82,7 @@ def _from_version_1(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, A
     header["reach"] = {"least_detour_minutes": 0, "avoiding_trials": 0}
     if header["through"]:
         links, runs = pd.DataFrame(header["links"]), pd.DataFrame(header["through"])
-        numbers = pd.MultiIndex.from_frame(links[["line", "from", "to"]])
+        numbers = pd.MultiIndex.from_frame(links[LINK])
         before, after = (
             numbers.get_indexer(pd.MultiIndex.from_frame(runs[["line", *ends]]))
             for ends in (("from", "via"), ("via", "to"))

@@ -30,7 +30,10 @@ _LEAST_SHARE = 5e-4  # of a choice of lines that is listed
 def find_ways(
     law: Law, network: Network, origin: int, destination: int, days: Ints, span: Span
 ) -> pd.DataFrame:
-    """For riders who set out evenly over these days and hours."""
+    """List the ways between two stations, for riders who set out evenly over these times.
+
+    The columns are share, minutes, changes, path in words, and the share's lower and upper bounds.
+    """
     minutes = (
         span.start + np.arange(0, span.length, _EVERY_MINUTES)
         if network.service
@@ -51,9 +54,8 @@ def find_ways(
     chance, took = on_paths.prior(choices), on_paths.durations(choices)
     drawn = chance[:, None] * tastes_for(on_paths, paths)[choices.path]
     drawn /= np.add.reduceat(drawn, choices.starts)[choices.journey]
-    course = Course(
-        on_paths, paths, choices.path, replace(choices.journeys[choices.journey], minutes=took)
-    )
+    trips = replace(choices.journeys[choices.journey], minutes=took)
+    course = Course(on_paths, paths, choices.path, trips, choices.waits)
     ways = pd.DataFrame(_by_line(course), columns=["row", "words", "links", "share"])
     row = ways["row"].to_numpy()
     ways = ways.assign(path=choices.path[row], share=ways["share"] * chance[row] / runs.sum())
@@ -88,6 +90,7 @@ def find_ways(
 
 
 def caveat(ways: pd.DataFrame) -> str:
+    """Explain the intervals of `find_ways`, and warn if they are wide."""
     is_open = float((ways["upper"] - ways["lower"]).max()) > _WIDE
     return "lower and upper are each share's 90% interval" + is_open * (
         "; the journeys say little about which way people went, so these shares are mostly assumed"

@@ -12,13 +12,15 @@ from coordinator.errors import InputError, closest, some
 from coordinator.tables import names
 from coordinator.tables.transit.plan import Plan
 
-MISSING, UNKNOWN, SHARED = -1, -2, -3  # the last is a name that several stations have
+# In place of a station's number: an empty cell, a name that no station has, a name that several
+# have, and a stop of the feed that none of the chosen modes serves.
+MISSING, UNKNOWN, SHARED, UNSERVED = -1, -2, -3, -4
 _UNFINISHED = ("", "unfinished", "unstarted", "unknown", "null", "na", "nan")
 _WITH_LINES = re.compile(r"([^()]+)\(([^()]+)\)(?:[/,].+)?")  # 23 St (C,E); more of a complex
 
 
 class Directory:
-    """Knows each station's name, its ids and its aliases, however they are typed."""
+    """Finds a station by its name, its ids or its aliases, however they are typed."""
 
     def __init__(self, plan: Plan, aliases: Mapping[str, str] | None = None) -> None:
         self.plan = plan
@@ -40,7 +42,8 @@ class Directory:
         )
         self._aliases: dict[str, list[int]] = {}
         self._loose_aliases: dict[str, list[int]] = {}
-        self._learn(aliases or {})
+        self._targets = aliases or {}
+        self._learn(self._targets)
 
     def _learn(self, aliases: Mapping[str, str]) -> None:
         targets = list(aliases.values())
@@ -58,39 +61,49 @@ class Directory:
         )
 
     def number(self, text: str) -> int:
-        """Of one station that a user typed."""
+        """Return the number of one station that a user typed, or refuse with the closest."""
         found = self._meant(text.strip())
         if len(found) == 1 and found[0] >= 0:
             return found[0]
         if len(found) > 1:
             raise InputError(f"several stations are called '{text}'; write {self.choices(text)}")
-        raise InputError(f"no station '{text}'; the closest are {', '.join(self.closest(text, 3))}")
+        nearest = f"the closest are {', '.join(self.closest(text, 3))}"
+        if self._is_unserved(text.strip()):
+            raise InputError(
+                f"none of the chosen modes serves '{text}'; fit the model with its mode too, "
+                f"or name another station: {nearest}"
+            )
+        raise InputError(f"no station '{text}'; {nearest}")
 
     def numbers(self, column: Sequence[str], beside: Sequence[str] = ()) -> Ints:
-        """Of a column's distinct cells; MISSING, UNKNOWN or SHARED where there is none.
+        """Return the station of each of a column's distinct cells, or a code below 0.
 
-        One station's id may be another's name. The other cells tell which the column holds, or
-        else those `beside` it.
+        One station's id may be another's name. The other cells tell which the column holds, or else
+        those `beside` it.
         """
         by_id = (self._lean(column) or self._lean(beside)) > 0
         unpadded = not any(map(_is_padded, column))  # a spreadsheet drops all zeros or none
         meant = (self._meant(text, by_id, unpadded) for text in column)
-        return np.array(
+        numbers = np.array(
             [each[0] if len(each) == 1 else SHARED if each else UNKNOWN for each in meant], int
         )
+        unknown = np.flatnonzero(numbers == UNKNOWN).tolist()
+        numbers[[i for i in unknown if self._is_unserved(column[i])]] = UNSERVED
+        return numbers
 
     def is_alias(self, text: str) -> bool:
+        """Tell whether the text is an alias, to the letter."""
         return text in self._aliases
 
     def closest(self, text: str, count: int = 1) -> list[str]:
-        """Names, and ids with their names."""
+        """Suggest the names, or ids with their names, that look most like the text."""
         shown = {key: f"{key} for {self.names[i]}" for key, i in self._ids.items()}
         shown = {key: each for key, each in shown.items() if abs(len(key) - len(text)) < 3}
         shown |= {name: name for name in self.names}
         return [shown[each] for each in closest(text, shown, count)]
 
     def choices(self, text: str) -> str:
-        """What to write for each of the stations that share a name."""
+        """Say what to write for each of the stations that share this name."""
         ids = {i: key for key, i in reversed(self._ids.items())}
         found = self._meant(text.strip())
         listed = some((f"'{self.names[i]}'" for i in found), 8)
@@ -122,6 +135,13 @@ class Directory:
             or [MISSING] * (key in _UNFINISHED)
         )
 
+    def _is_unserved(self, text: str) -> bool:
+        return loosely(self._targets.get(text, text)) in self._unserved
+
+    @cached_property
+    def _unserved(self) -> set[str]:
+        return set(map(loosely, self.plan.unserved)) - {""}
+
     def _on_lines(self, text: str) -> list[int]:
         """Agencies tell namesakes apart by their lines, in brackets."""
         if not (parts := _WITH_LINES.fullmatch(text)):
@@ -139,7 +159,7 @@ class Directory:
 
 
 def loosely(name: str) -> str:
-    """Without case, accents, spaces, punctuation or full-width forms."""
+    """Return a name without case, accents, spaces, punctuation or full-width forms."""
     return names.plain(unicodedata.normalize("NFKC", name).replace("&", "and"))
 
 

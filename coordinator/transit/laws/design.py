@@ -23,14 +23,17 @@ _NEGLIGIBLE_WEIGHT = 1e-3
 
 
 def assumed_minutes(network: Network) -> tuple[Floats, Floats, Floats]:
-    """As `Design.minutes`, before any journey is seen."""
+    """Return what `Design.minutes` would before any journey is seen."""
     kinds = [network.before < 0, network.after < 0, network.is_change]
     moves = np.select(kinds, _WITHOUT_WAITS if network.service else _WITH_WAITS, network.stay)
     return network.minutes, moves, _ON_WAITS
 
 
 class Design:
-    """The last terms are the weights on the scheduled waits."""
+    """Fits the minutes of links and moves to those of paths, by ridge regression.
+
+    The last terms are the weights on the scheduled waits.
+    """
 
     def __init__(self, paths: Paths) -> None:
         network = paths.network
@@ -52,13 +55,13 @@ class Design:
         self._links = links
 
     def minutes(self) -> tuple[Floats, Floats, Floats]:
-        """Of the links and of the moves, and the weights on the waits."""
+        """Return the minutes of each link and of each move, and the weights on the waits."""
         total = self._start + self._effects @ self._values
         total = np.maximum(total, np.minimum(_LEAST_MINUTES, self._start))
         return total[: self._links], total[self._links : -PARTS], total[-PARTS:]
 
     def update(self, weight: Floats, means: Floats, scatter: Floats, is_settled: bool) -> None:
-        """A Newton step of ridge regression; the effects are scaled to a prior variance of 1.
+        """Take a Newton step. The effects are scaled to a prior variance of 1.
 
         `means` has, for each path, the parts of the waits and the minutes taken. `scatter` has
         their weighted products within the paths, which tell the weights on the waits. Once the
@@ -89,16 +92,13 @@ def _effects(network: Network) -> sparse.csr_array:
     links, before, after = len(network.line), network.before, network.after
     link, entry, leaving = np.arange(links), np.flatnonzero(before < 0), np.flatnonzero(after < 0)
     change = np.flatnonzero(network.is_change)
-    rails = np.minimum(network.start, network.end) * len(network.names) + np.maximum(
-        network.start, network.end
-    )
     line, at = network.line, network.start[after]
     boarding = np.r_[entry, change]
     groups: list[tuple[Ints, Ints, Floats | float]] = [
         (link, link * 0, 0.3 * network.minutes),
         (link, link * 0, 0.5),
         (link, line, 0.2 * network.minutes),
-        (link, rails, 0.3 + 0.25 * network.minutes),
+        (link, network.stretch, 0.3 + 0.25 * network.minutes),
         (link, link, 0.3),
         (links + np.r_[entry, leaving], np.zeros(2 * links), 1.5),
         (links + boarding, line[after[boarding]], 1.0),

@@ -9,6 +9,7 @@ import pandas as pd
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
 from coordinator.progress import log, track
+from coordinator.tables.transit.directory import MISSING, UNSERVED
 from coordinator.tables.transit.moments import MAX_MINUTES
 from coordinator.tables.transit.records import Records
 from coordinator.transit.journeys import Journeys, in_chunks
@@ -24,7 +25,10 @@ _RUNNING = 1 / 200  # trains a minute
 
 
 def route(network: Network, journeys: Journeys) -> tuple[Paths, Bools]:
-    """Their paths, and whether each has one that runs. At odd hours the usual ones may not."""
+    """Find the journeys' paths, and whether each journey has one that runs at its time.
+
+    At odd hours the usual paths may not run, so spare ones are looked for.
+    """
     paths = find_paths(network, journeys.pair)
     runs, in_need = _served(journeys, paths)
     for slot, searches in _ROUNDS if network.service else ():
@@ -39,16 +43,19 @@ def route(network: Network, journeys: Journeys) -> tuple[Paths, Bools]:
 
 
 def usable(records: Records, network: Network, timed: bool) -> tuple[Bools, Journeys, Paths]:
-    """Which rows can be used, their journeys, and those paths. The others are counted by cause.
+    """Return which records can be used, their journeys, and the paths of those.
 
-    `timed` is for fitting and loads, where an hour's riders become several journeys.
+    Notes count the other rows by cause. `timed` is for fitting and loads, where an hour's riders
+    become several journeys.
     """
     origin, destination, minutes = records.origin, records.destination, records.minutes
+    lowest = np.minimum(origin, destination)
     causes = {
-        "an unfinished journey": (np.minimum(origin, destination) == -1)
+        "an unfinished journey": (lowest == MISSING)
         | np.isnan(records.entry)
         | (np.isnan(minutes) & records.has_exits),
-        "an unknown station": np.minimum(origin, destination) < 0,
+        "a stop that none of the chosen modes serves": lowest == UNSERVED,
+        "an unknown station": lowest < 0,
         "the same station at both ends": origin == destination,
         f"an impossible time, under 1 or over {MAX_MINUTES} minutes": (minutes < 1)
         | (minutes > MAX_MINUTES),

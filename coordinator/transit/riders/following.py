@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from coordinator.arrays import Floats, Ints
+from coordinator.arrays import Bools, Floats
 from coordinator.progress import track
 from coordinator.transit.journeys import Choices, Journeys, in_chunks
 from coordinator.transit.laws import PathLaw
@@ -20,7 +20,10 @@ _CHUNK = 10_000
 def follow(
     law: PathLaw, journeys: Journeys, paths: Paths, flows: Flows
 ) -> Iterator[tuple[Course, Floats, Floats | None]]:
-    """Some journeys at a time: their course, its people, and on a chosen day the draws of those."""
+    """Share journeys among their paths, and yield them some at a time.
+
+    Each item is a course, the people on each of its rows, and on a chosen day the draws of those.
+    """
     tastes = tastes_for(law, paths)
     # In one order, so that the draws do not depend on the file's.
     journeys = journeys[np.lexsort((journeys.minutes, journeys.entry, journeys.day, journeys.pair))]
@@ -38,11 +41,12 @@ def follow(
                 drawn = flows.draws.share_out(
                     count[:, None], journey, chance[:, None], tastes, path
                 )
-            yield Course(law, paths, path, trips), trips.count * chance, drawn
+            waits = choices.waits and choices.waits[rows]
+            yield Course(law, paths, path, trips, waits), trips.count * chance, drawn
 
 
-def likely(choices: Choices, chance: Floats) -> tuple[Ints, Floats]:
-    """The rows that matter, with chances that again add up to one passenger."""
-    rows = np.flatnonzero(chance > _NEGLIGIBLE)
+def likely(choices: Choices, chance: Floats) -> tuple[Bools, Floats]:
+    """Mark the rows that matter, and return their chances scaled to one rider a journey."""
+    rows = chance > _NEGLIGIBLE
     journey = choices.journey[rows]
     return rows, chance[rows] / np.bincount(journey, chance[rows])[journey]
