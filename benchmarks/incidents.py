@@ -21,9 +21,9 @@ from coordinator.tables.transit.days import day_label
 from coordinator.tables.transit.directory import Directory
 from coordinator.tables.transit.journeys import read_records
 from coordinator.transit.incidents import find_incidents
-from coordinator.transit.incidents.places import Places
 from coordinator.transit.incidents.scatter import Scatter
 from coordinator.transit.incidents.search import Incident, proof, search
+from coordinator.transit.incidents.spots import Spots
 from coordinator.transit.journeys import Choices, Journeys
 from coordinator.transit.laws import Law, PathLaw
 from coordinator.transit.laws.fitting import fit_delays
@@ -255,7 +255,7 @@ def untouched(seed: int) -> None:
 
 
 def suspects(journeys: Journeys, paths: Paths, law: PathLaw) -> list[Incident]:
-    return search(Scatter(journeys, paths, law), Places(paths, law, journeys.pair))
+    return search(Scatter(journeys, paths, law), Spots(paths, law, journeys.pair))
 
 
 def real(seed: int) -> None:

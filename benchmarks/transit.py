@@ -68,7 +68,7 @@ def station_loads(law: Law, journeys: Journeys, paths: Paths) -> Floats:
     minutes = Recursion(law, paths, choices.path, trips.entry).total  # type: ignore[arg-type]
     days = Days(journeys.day, journeys.entry, journeys.count)
     flows = Flows(paths.network, days, days.whole, Span())
-    course = Course(on_paths, paths, choices.path, replace(trips, minutes=minutes))
+    course = Course(on_paths, paths, choices.path, replace(trips, minutes=minutes), choices.waits)
     flows.add(course, on_paths.shares[choices.path])
     return flows.stations[STATION_COUNTS.index("arrivals")].sum(0)
 
