@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from coordinator.plurals import number_of
 from sim.power.battery import CAUSES
 from sim.scenario import Limit
 from sim.sweep import Results
@@ -101,7 +102,7 @@ def _explain(name: str, limit: Limit, value: float, nodes: pd.DataFrame) -> str:
     if column not in nodes or nodes[column].isna().all():
         stopped = nodes["node_id"][nodes["stopped_on_day"].notna()]
         cause = (
-            f"{len(stopped)} nodes stopped, such as {stopped.iloc[0]}"
+            f"{number_of(len(stopped), 'node')} stopped, such as {stopped.iloc[0]}"
             if len(stopped)
             else "no node stopped, so the model is the cause"
         )

@@ -11,6 +11,7 @@ from coordinator.counters.factoring import Permanents
 from coordinator.errors import InputError, some
 from coordinator.model.time.history import History
 from coordinator.model.time.weekly import pooled_weeks
+from coordinator.plurals import number_of
 from coordinator.progress import log, track
 
 PERMANENT, PARTIAL, FACTORED, UNFACTORED = "permanent", "partial", "factored", "unfactored"
@@ -84,7 +85,8 @@ def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
     ]
     if lacking := [f"{name} ({each})" for name, each in zip(names, missing, strict=True) if each]:
         log.warning(
-            f"{len(lacking):,} permanent sites lack months, which are skipped: {some(lacking, 3)}"
+            f"{number_of(len(lacking), 'permanent site lacks', 'permanent sites lack')} "
+            f"months, which are skipped: {some(lacking, 3)}"
         )
     if (methods == UNFACTORED).any():
         log.warning(f"no permanent site tells the factors for {some(names[methods == UNFACTORED])}")

@@ -12,6 +12,7 @@ from coordinator.errors import InputError, closest, some
 from coordinator.model.time.days import common, huber, median, scatter
 from coordinator.model.time.history import History
 from coordinator.model.time.region import Calendar
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from edge.expert.time.holidays import FIRST_LISTED
 
@@ -77,7 +78,8 @@ def compare(
         reach = _reach(change, noise, controls)
     if (lacking := chosen & np.isnan(change)).any():
         log.warning(
-            f"{lacking.sum():,} sites have no count but zeros in a period: {some(names[lacking])}"
+            f"{number_of(lacking.sum(), 'site has', 'sites have')} no count but zeros in a "
+            f"period: {some(names[lacking])}"
         )
     figures = {
         "change": change,

@@ -18,6 +18,7 @@ from coordinator.model.model import Model
 from coordinator.model.observations.censoring import is_fair
 from coordinator.model.time.series import interval_of, local_minutes
 from coordinator.model.training import train
+from coordinator.plurals import number_of
 from coordinator.progress import log, quietly
 from coordinator.tables import names
 from coordinator.tables.roads.attributes import STREET
@@ -51,9 +52,8 @@ def evaluate(
     if folds is not None and not 2 <= folds <= MAX_FOLDS:
         raise InputError(f"--folds is {folds}; use 2 to {MAX_FOLDS}")
     if not (fair := is_fair(counts)).all():
-        log.warning(
-            f"left out {(~fair).sum():,} implied values and surprises, which cannot be scored"
-        )
+        rows = number_of((~fair).sum(), "implied value or surprise", "implied values and surprises")
+        log.warning(f"left out {rows}, which cannot be scored")
         counts = counts[fair]
     sites = site_groups(counts).max() + 1 if len(counts) else 0
     folds = folds or (FOLDS if sites < MANY_SITES else FOLDS_OF_MANY)

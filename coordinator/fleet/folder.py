@@ -16,6 +16,7 @@ from coordinator.fleet.store.database import RESTORE, VERSION, Database, naming_
 from coordinator.fleet.strategies import OwnStrategy, is_file, read_strategy
 from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.fleet.version1.migration import migrate
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.outputs.atomic import replacing
 from coordinator.tables.settings.toml import read_toml
@@ -114,7 +115,7 @@ def initialise(
             log.warning(f"the broker is {url}, with TLS, as it is beyond this computer")
         if posts and (kept := set(fleet.store.members()) - {post.name for post in posts}):
             log.warning(
-                f"kept {len(kept):,} nodes that are not in this list; "
+                f"kept {number_of(len(kept), 'node that is', 'nodes that are')} not in this list; "
                 "`leafcast revoke ID --retire` removes one"
             )
         fleet.store.enrol(posts)

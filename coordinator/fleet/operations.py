@@ -33,6 +33,7 @@ from coordinator.fleet.updates.offers import Offered, offer_updates
 from coordinator.fleet.updates.standing import file_standings
 from coordinator.fleet.version1.mailbox import drain
 from coordinator.model.model import Model
+from coordinator.plurals import number_of
 from coordinator.progress import log
 
 _POLL_SECONDS = 0.5
@@ -206,11 +207,11 @@ def _is_finished(fleet: Fleet) -> bool:
 def _tell_whom_to_flash(fleet: Fleet) -> None:
     updating = {node for node, each in fleet.store.updates.all().items() if each.is_open}
     everyone = [each for each in standings(fleet.store) if each.node not in updating]
-    lack = "lack their strategy, and refuse the release until `leafcast {}` brings it"
+    lack = "will refuse the release until `leafcast {}` brings the missing strategy"
     for refusal, trouble in (
-        (OUTDATED, "have old firmware, and take no release until `leafcast flash` renews it"),
+        (OUTDATED, "will take no release until `leafcast flash` renews the old firmware"),
         (LACKING, lack.format("deploy --firmware")),
         (LACKING_ON_LORAWAN, lack.format("flash")),
     ):
         if names := [each.node for each in everyone if each.refusal == refusal]:
-            log.warning(f"{len(names):,} nodes {trouble}: {some(names, 50)}")
+            log.warning(f"{number_of(len(names), 'node')} {trouble}: {some(names, 50)}")

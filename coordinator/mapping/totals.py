@@ -16,6 +16,7 @@ from coordinator.model import posterior
 from coordinator.model.interval.calibration import Z90
 from coordinator.model.model import Model
 from coordinator.model.posterior import Places
+from coordinator.plurals import number_of
 from coordinator.progress import log, track
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads.network import lengths_km
@@ -105,7 +106,10 @@ def totals(
     answers, km = answer_roads(model, network), network.km
     summing = Totals(model, queries.table, answers)
     if repeats := network.is_repeat.sum():
-        log.warning(f"{repeats:,} roads repeat the line of another, which counts once")
+        log.warning(
+            f"{number_of(repeats, 'road repeats', 'roads repeat')} the line of another, "
+            "which counts once"
+        )
     rows = np.flatnonzero(~network.is_repeat & answers["mean"].notna())
     if not len(rows):
         raise InputError("no road lies in the model's area; check their positions")

@@ -21,6 +21,7 @@ from coordinator.model.time.region import Calendar
 from coordinator.model.time.series import local_minutes, site_names
 from coordinator.model.tree import Tree
 from coordinator.parallel import threads
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log, track
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
@@ -194,11 +195,13 @@ class Model:
         needed = ["lat", "lon", "time"] if self.timing else ["lat", "lon"]
         if blank := int(table[needed].isna().any(axis=1).sum()):
             log.warning(
-                f"{blank:,} of {len(table):,} rows lack a position or a time and stay empty"
+                f"{blank:,} of {number_of(len(table), 'row')} {agreeing(blank, 'lacks', 'lack')} "
+                f"a position or a time and {agreeing(blank, 'stays', 'stay')} empty"
             )
         if outside := int((leaves < 0).sum()) - blank:
             log.warning(
-                f"{outside:,} of {len(table):,} rows lie outside the model's area and stay empty"
+                f"{outside:,} of {number_of(len(table), 'row')} {agreeing(outside, 'lies', 'lie')} "
+                f"outside the model's area and {agreeing(outside, 'stays', 'stay')} empty"
             )
         if self.timing:
             self._tell_of_times_and_sites(self.timing, table, queries, leaves)
@@ -214,9 +217,10 @@ class Model:
             unknown |= queries.levels[:, i] >> FRACTION_BITS == coding.count
             if (unknown := unknown & ((values != "") | (not coding.is_optional))).any():
                 log.warning(
-                    f"{unknown.sum():,} rows have a {coding.name} that the model has not seen "
+                    f"{number_of(unknown.sum(), 'row has', 'rows have')} a {coding.name} "
+                    "that the model has not seen "
                     f"({some(values[unknown].replace('', '(empty)').unique())}); "
-                    "their answer rests on the other classes, and has a wider interval"
+                    "the answer rests on the other classes, and has a wider interval"
                 )
 
     def _tell_of_times_and_sites(
@@ -228,7 +232,10 @@ class Model:
                 f"so each answer is for the day's first {timing.interval_minutes} minutes"
             )
         if timing.holidays_until and (late := int((table["time"] > timing.holidays_until).sum())):
-            log.warning(f"{late:,} rows lie after {timing.holidays_until}, and have no holidays")
+            log.warning(
+                f"{number_of(late, 'row lies', 'rows lie')} after {timing.holidays_until}, "
+                f"and {agreeing(late, 'has', 'have')} no holidays"
+            )
         if not timing.sites_by_position and "sensor_id" in table:
             weeks = (
                 Expert(self.experts[leaf], trusted=True).week
@@ -240,6 +247,6 @@ class Model:
             ].dropna()
             if len(strangers := strangers[strangers != ""]):
                 log.warning(
-                    f"{len(strangers):,} rows name no counted site "
-                    f"({some(strangers.unique(), 3)}); they are predicted from their position"
+                    f"{number_of(len(strangers), 'row names', 'rows name')} no counted site "
+                    f"({some(strangers.unique(), 3)}); the position alone is used"
                 )

@@ -18,6 +18,7 @@ from coordinator.model.time.amendments import amended
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.series import interval_of
 from coordinator.model.training import train
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log, quietly, track
 
 _WORTH_SENDING = 0.98  # of the old squared error
@@ -74,8 +75,8 @@ def retrain(
     )
     if (held_back := (better | is_near) & thinned).any():
         log.warning(
-            f"kept {held_back.sum():,} experts because these counts lack many of their "
-            "sites; give the earlier counts too"
+            f"kept {number_of(held_back.sum(), 'expert')} because these counts lack many of "
+            f"{agreeing(held_back.sum(), 'its', 'their')} sites; give the earlier counts too"
         )
     replaced = (better & ~thinned) | (np.array([len(blob) for blob in old.experts]) > size)
     experts = [(new if replaced[leaf] else old).experts[leaf] for leaf in range(leaves)]
@@ -124,7 +125,9 @@ def _usable(old: Model, counts: pd.DataFrame) -> pd.DataFrame:
     if not inside.any():
         raise InputError("no count lies in the area of the --from model; train afresh")
     if not inside.all():
-        log.warning(f"left out {(~inside).sum():,} rows outside the area of the --from model")
+        log.warning(
+            f"left out {number_of((~inside).sum(), 'row')} outside the area of the --from model"
+        )
         counts = counts[inside]
     with quietly():
         interval = interval_of(counts)

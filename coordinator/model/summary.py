@@ -5,13 +5,15 @@ import numpy as np
 from coordinator.model.area import degrees
 from coordinator.model.format.storage import VERSION
 from coordinator.model.model import Model
+from coordinator.plurals import number_of
 
 
 def one_line(model: Model) -> str:
     timing = model.timing
     clauses = [
-        f"{len(model.experts):,} experts of up to {max(map(len, model.experts)):,} bytes",
-        f"from {len(model.sites.rows):,} sites",
+        f"{number_of(len(model.experts), 'expert')} of up to "
+        f"{max(map(len, model.experts)):,} bytes",
+        f"from {number_of(len(model.sites.rows), 'site')}",
         *([f"with {' and '.join(model.covariates)}"] if model.covariates else []),
         *([f"every {timing.interval_minutes} minutes in {timing.timezone}"] if timing else []),
         *(

@@ -19,6 +19,7 @@ from coordinator.model.kernels.prior import Prior
 from coordinator.model.model import Model
 from coordinator.model.posterior import Places
 from coordinator.placement.stakes import stakes
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log, track
 from coordinator.tables.roads.network import Network
 from edge.expert.covariates import FRACTION_BITS
@@ -49,13 +50,16 @@ def place(
     if not holds.any():
         raise InputError("no candidate lies in the model's area; check their positions")
     if not holds.all():
-        log.warning(f"left out {(~holds).sum():,} candidates outside the model's area")
+        log.warning(f"left out {number_of((~holds).sum(), 'candidate')} outside the model's area")
     length = np.ones(len(candidates))
     if network:
         length, holds = network.km, holds & _are_open(model, network)
     inside = np.flatnonzero(holds)
     if len(inside) < count:
-        log.warning(f"there are only {len(inside):,} candidates, so all are ranked")
+        log.warning(
+            f"there {agreeing(len(inside), 'is', 'are')} only "
+            f"{number_of(len(inside), 'candidate')}, so all are ranked"
+        )
     levels, known = model.levels(candidates)[inside], model.sites
     strangers = _unseen_classes(model, candidates.iloc[inside], levels)
     options = _with_effects(Places.of(model, positions[inside], levels), strangers)

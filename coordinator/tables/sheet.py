@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, closest, some
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.codes import coded, spelt_out
@@ -136,7 +137,7 @@ class Sheet:
         if not rows.any():
             return
         where = some(self.frame.index[rows].unique(), 3)
-        count = f"{rows.sum():,} row{'s' * bool(rows.sum() > 1)}"
+        count = number_of(rows.sum(), "row")
         log.warning(f"{self.source}: left out {count} with {cause} (row {where})")
 
     def _refuse_twins(self, found: list[str]) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from coordinator.plurals import number_of
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
     FORMATS,
@@ -46,7 +47,8 @@ def annual(
         f"{count:,} {name}" for name, count in table["method"].value_counts().items()
     )
     print(
-        f"{target}: the average day of {table.attrs['period']} at {len(table):,} sites ({methods})"
+        f"{target}: the average day of {table.attrs['period']} at "
+        f"{number_of(len(table), 'site')} ({methods})"
     )
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from coordinator.plurals import agreeing, number_of
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
     FORMATS,
@@ -141,7 +142,8 @@ def train(
             new != before for new, before in zip(model.experts, old.experts, strict=True)
         )
         print(
-            f"{replaced:,} of {len(old.experts):,} experts improved, and were amended or replaced"
+            f"{replaced:,} of {number_of(len(old.experts), 'expert')} improved, "
+            f"and {agreeing(replaced, 'was', 'were')} amended or replaced"
         )
 
 
@@ -187,7 +189,7 @@ def predict(
         written.append(page.write(target.with_suffix(".html")))
     counted = f", {(answers['source'] == COUNTED).sum():,} of them counted" if roads else ""
     print(
-        f"{answers['mean'].count():,} of {len(answers):,} rows predicted{counted}: "
+        f"{answers['mean'].count():,} of {number_of(len(answers), 'row')} predicted{counted}: "
         f"{', '.join(map(str, written))}"
     )
 
@@ -244,8 +246,8 @@ def export(
     model = storage.load(model_file)
     storage.export(model, target, as_c)
     print(
-        f"{target}: {len(model.experts):,} experts, {sum(map(len, model.experts)):,} bytes in all"
-        + "; example.c checks them in C" * as_c
+        f"{target}: {number_of(len(model.experts), 'expert')}, "
+        f"{sum(map(len, model.experts)):,} bytes in all" + "; example.c checks them in C" * as_c
     )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from coordinator.errors import some
+from coordinator.plurals import number_of
 from coordinator.tables.layout import Layout, listed
 from leafcast.commands.options import (
     PLACELESS_FORMATS,
@@ -60,8 +61,8 @@ def fit(
     model = Transit.fit(source, network, layout, paper, method)
     storage.save(model, target)
     print(
-        f"{target}: {model.journeys:,} journeys, {len(network.names):,} stations, "
-        f"{len(network.lines)} lines"
+        f"{target}: {number_of(model.journeys, 'journey')}, {len(network.names):,} stations, "
+        f"{number_of(len(network.lines), 'line')}"
     )
 
 
@@ -82,7 +83,7 @@ def predict(
     check_writable(target, placeless="journeys")
     table = storage.load(model_file).predict(source, layout)
     write_table(table, target)
-    print(f"{table['minutes'].count():,} of {len(table):,} journeys predicted: {target}")
+    print(f"{table['minutes'].count():,} of {number_of(len(table), 'journey')} predicted: {target}")
 
 
 @app.command(

@@ -10,6 +10,7 @@ from coordinator.evaluation.cross_validation import Evaluation
 from coordinator.evaluation.methods import LEAFCAST
 from coordinator.evaluation.metrics import within
 from coordinator.model.summary import one_line
+from coordinator.plurals import number_of
 from coordinator.tables.layout import Layout
 from coordinator.tables.outputs.atomic import filling
 from coordinator.tables.outputs.inputs import reserve
@@ -97,7 +98,7 @@ def _map(result: Evaluation, streets: Streets | None, unit: str) -> WebMap:
         "cells",
         model.cells(),
         [f"Cell {leaf}" for leaf in result.cells["leaf"]],
-        [wording.counted(int(rows), "held-out value") for rows in result.cells["rows"].fillna(0)],
+        [number_of(int(rows), "held-out value") for rows in result.cells["rows"].fillna(0)],
         [by_cell],
         is_framed=False,
         blank="No held-out site",

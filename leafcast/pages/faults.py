@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 
 from coordinator.counters.checking import Checked
 from coordinator.model.time.faults import OUTAGE, STEP, STUCK
+from coordinator.plurals import agreeing, number_of
 from coordinator.tables.outputs.atomic import filling
 from coordinator.tables.outputs.inputs import reserve
 from coordinator.tables.outputs.writing import write_table
 from leafcast.pages.charts import ACCENT, FAINT, INK
 from leafcast.pages.page import Page
-from leafcast.pages.wording import counted
 
 _PLOTTED, _LISTED = 40, 500
 _NOUNS = {STUCK: "stuck run", STEP: "sudden step", OUTAGE: "outage"}
@@ -44,10 +44,12 @@ def write_faults(checked: Checked, folder: Path) -> None:
 def summary(checked: Checked) -> str:
     faults = checked.faults
     if faults.empty:
-        return f"No fault was found at {checked.sites:,} sites."
+        return f"No fault was found at {number_of(checked.sites, 'site')}."
     found = faults["kind"].value_counts().items()
-    kinds = ", ".join(counted(count, _NOUNS[kind]) for kind, count in found)
-    return f"{faults['sensor_id'].nunique():,} of {checked.sites:,} sites have faults: {kinds}."
+    kinds = ", ".join(number_of(count, _NOUNS[kind]) for kind, count in found)
+    faulty = faults["sensor_id"].nunique()
+    have = agreeing(faulty, "has", "have")
+    return f"{faulty:,} of {number_of(checked.sites, 'site')} {have} faults: {kinds}."
 
 
 def _plot(checked: Checked, name: str) -> Figure:

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from coordinator.errors import InputError
+from coordinator.plurals import number_of
 from coordinator.tables.outputs.atomic import replacing
 from coordinator.tables.outputs.inputs import reading_own_output, reserve
 from leafcast.formatting import as_cells
@@ -30,6 +31,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {"image": _image, "cells": as_cells}
 _TEMPLATES.globals |= {
+    "number_of": number_of,
     "tile_host": webmap.TILE_HOST,
     "map_style": lambda: webmap.STYLE.read_text("utf-8"),
     "map_scripts": lambda: [path.read_text("utf-8") for path in webmap.SCRIPTS],

@@ -6,6 +6,7 @@ import pandas as pd
 
 from coordinator.mapping.counted import FIGURES, answer_roads
 from coordinator.model.model import Model
+from coordinator.plurals import number_of
 from coordinator.progress import quietly
 from coordinator.tables.queries import Queries
 from leafcast.pages import wording
@@ -44,7 +45,7 @@ def placement_page(
     model: Model, candidates: Queries, chosen: pd.DataFrame, unit: str | None = None
 ) -> Page:
     shown = _estimates(model, candidates, unit)
-    shown.drawn.title = f"Where to put {wording.counted(len(chosen), 'new sensor')}"
+    shown.drawn.title = f"Where to put {number_of(len(chosen), 'new sensor')}"
     figure = f"{{:,.{shown.estimate.decimals}f}}".format
     points = [
         Point(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from coordinator.mapping.counted import COUNTED, FIGURES
 from coordinator.model.model import Model
+from coordinator.plurals import number_of
 from coordinator.tables.queries import Queries
 from coordinator.tables.roads.attributes import ROAD_CLASS
 from leafcast.pages import wording
@@ -49,7 +50,7 @@ class PredictionMap:
         noun, where = ("road", "on") if queries.network else ("place", "at")
         subject = "Traffic" if is_count else "Estimates"
         drawn = WebMap(
-            f"{subject} {where} {wording.counted(len(places), noun)}",
+            f"{subject} {where} {number_of(len(places), noun)}",
             wording.dated(model),
             has_osm_roads=bool(streets and streets.is_osm),
         )

@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from coordinator.plurals import number_of
 from leafcast.pages import wording
 from leafcast.pages.context import Streets, cell_outlines, counted_sites, points_of
 from leafcast.pages.misses import held_out_sites
@@ -78,7 +79,7 @@ def reach(results: Results, budget: Budget) -> dict[str, object] | None:
 
 
 def _dated(results: Results) -> str:
-    days = wording.counted(results.scenario.city.days, "day")
+    days = number_of(results.scenario.city.days, "day")
     return f"{days}, simulated on {wording.day(date.today())}"
 
 
@@ -109,7 +110,7 @@ def _radios(nodes: pd.DataFrame, gateways: pd.DataFrame) -> list[Point]:
         for i, row in enumerate(gateways[~is_proposed].itertuples(), 1)
     ]
     for i, row in enumerate(gateways[is_proposed].itertuples(), 1):
-        note = f"Would help {wording.counted(round(row.nodes), 'node')}"
+        note = f"Would help {number_of(round(row.nodes), 'node')}"
         points.append(Point(f"Proposed gateway {i}", row.lat, row.lon, "proposed", note, i))
     for row in nodes[nodes["margin_db"] < 0].itertuples():
         note = f"{-row.margin_db:.1f} dB too weak, {row.gateway_km:.1f} km from a gateway"

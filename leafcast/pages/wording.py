@@ -51,10 +51,6 @@ def dated(model: Model) -> str:
     return f"{counts} {day(date.today())}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def text(column: "pd.Series") -> "pd.Series":
     return column.astype("str").fillna("").str.strip()
 

@@ -132,9 +132,7 @@ def test_deploy_waits_for_a_running_node_and_not_for_one_that_gave_up(leafcast, 
     HOOK.write_text(hook("old"))
     leafcast("flash one --node n0 --to n0")
     HOOK.write_text(hook("new"))
-    assert (
-        "not confirmed their firmware: n0" in leafcast("deploy --firmware --wait 0.1", code=1).out
-    )
+    assert "not confirmed its firmware: n0" in leafcast("deploy --firmware --wait 0.1", code=1).out
     with nodes.start("n0") as process:
         try:
             leafcast("deploy --firmware --wait 900")

@@ -40,7 +40,7 @@ def test_one_run_fetches_an_edited_hook_alone_and_passes_its_trial(leafcast, hoo
     assert (found.state, found.detail) == ("differ", "hook.py differs from the fleet's")
     assert found.finished
     before = code_on()
-    assert "(user_hook.py), for 1 nodes: n0" in leafcast("deploy --firmware").out
+    assert "(user_hook.py), for 1 node: n0" in leafcast("deploy --firmware").out
     assert standing() == Files("offered", "", "", False)
     assert sum(map(len, updates.of_updates().values())) < 5000
 
@@ -192,7 +192,7 @@ def test_a_release_that_was_refused_for_its_strategy_is_taken_once_that_comes(
     Path("fleet/rule.py").write_text(
         RULE.replace("from edge.units import DAY_MINUTES as DAY", "DAY = 9")
     )
-    assert "lack their strategy" not in leafcast("deploy one --firmware").err
+    assert "the missing strategy" not in leafcast("deploy one --firmware").err
     nodes.wake("n0")
     assert nodes.releases()[0] == 3
     leafcast("rollback")

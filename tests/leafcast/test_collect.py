@@ -159,7 +159,7 @@ def test_collect_replaces_its_own_file_as_implied_values_become_exact(leafcast, 
         assert leafcast("collect -o", name).out.endswith("144 readings, 144 reported\n")
 
 
-@follows("has other columns than `collect` writes", "rows that `collect` cannot write again")
+@follows("has other columns than `collect` writes", "that `collect` cannot write again")
 def test_collect_shortens_no_file_that_holds_what_it_cannot_write_again(leafcast, flashed):
     flashed("stream")
     rehearse()
@@ -285,4 +285,4 @@ def test_stopping_run_lets_a_node_write_its_log(leafcast, fleet):
     leafcast("flash one --node n0 --to n0 --readings readings.csv")
     with closing(run_nodes([Path("n0")], ["--rehearse"])) as lines:
         assert next(lines)[1].startswith("measured")
-    assert "1 readings" in leafcast("collect -o out.csv --port n0").out
+    assert ": 1 reading," in leafcast("collect -o out.csv --port n0").out

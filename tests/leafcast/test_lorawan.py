@@ -201,7 +201,7 @@ def test_a_real_board_is_heard_and_answered_across_a_restart_of_the_server(
         said = process.stderr.read()
     assert (process.returncode, is_listening(Path("fleet"))) == (0, False)
     assert "is away" in said
-    assert "were damaged" in said
+    assert "had damage" in said
     assert Fleet().status()["board"].tolist() == ["real", "rehearsal"]
 
 

@@ -111,7 +111,10 @@ def test_after_an_edit_nothing_is_implied_and_the_readings_are_fetched(leafcast,
 def test_a_board_refuses_an_edited_strategy_until_it_is_flashed(leafcast, flashed):
     flashed(LAST_SENT)
     edit(LAST_SENT + "# edited\n")
-    assert "until `leafcast deploy --firmware` brings it: n0, n1" in leafcast("deploy one").err
+    assert (
+        "until `leafcast deploy --firmware` brings the missing strategy: n0, n1"
+        in leafcast("deploy one").err
+    )
     nodes.wake("n0")
     assert "deploy --firmware" in leafcast("status", code=1).out
     assert nodes.releases() == [1, 0]

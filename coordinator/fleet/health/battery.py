@@ -6,6 +6,7 @@ import numpy as np
 
 from coordinator.fleet.health.problems import Kind, Problem
 from coordinator.fleet.store.vitals import Sample
+from coordinator.plurals import number_of
 from edge.units import DAY_SECONDS
 
 WINDOW_SECONDS = 14 * DAY_SECONDS
@@ -26,7 +27,7 @@ def judge(
         return None, None
     days, volts = _daily(samples)
     latest, left = float(np.median(volts[-3:])), _days_left(days, volts, empty_volts)
-    lasts = "" if left is None else f"; about {left:,} days are left"
+    lasts = "" if left is None else f"; about {number_of(left, 'day is', 'days are')} left"
     if latest < empty_volts * (_RECOVERED if Kind.BATTERY_LOW in before else _LOW):
         return left, Problem(
             Kind.BATTERY_LOW,

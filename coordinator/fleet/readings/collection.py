@@ -11,6 +11,7 @@ from coordinator.errors import InputError
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.boards import Board
 from coordinator.fleet.store.ledger import Rank
+from coordinator.plurals import number_of
 from coordinator.tables.counts import collected as names
 from coordinator.tables.counts.collected import AT_LEAST, AT_MOST, SOURCE
 from coordinator.tables.formats.sources import Opener
@@ -128,7 +129,8 @@ class Collection:
         )
         if lost := int((~(keys[0].isin(keys[1]) | bettered)).sum()):
             raise InputError(
-                f"{path} holds {lost:,} rows that `collect` cannot write again, which would be "
+                f"{path} holds {number_of(lost, 'row')} that `collect` cannot write again, "
+                "which would be "
                 "lost; give -o another name. After a restore, they return at the next check"
             )
 

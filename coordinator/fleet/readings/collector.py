@@ -20,6 +20,7 @@ from coordinator.fleet.readings.collection import Collection
 from coordinator.fleet.readings.shortfall import shortfall
 from coordinator.fleet.strategies import installed_class
 from coordinator.fleet.transports import BrokerAway
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 
 _SAVE_SECONDS = 5
@@ -70,7 +71,8 @@ class Collector:
                 )
         if undated := int(table["time"].isna().sum()):
             notes.append(
-                f"{undated:,} readings have no time, as their node had none; see raw_start"
+                f"{number_of(undated, 'reading has', 'readings have')} no time, "
+                f"as {agreeing(undated, 'its', 'their')} node had none; see raw_start"
             )
         for note in notes:
             log.warning(note)

@@ -13,6 +13,7 @@ from coordinator.fleet.store.ledger import Cover, Rank, Row, Span
 from coordinator.fleet.strategies.trial import replayed
 from coordinator.fleet.transports import Envelope
 from coordinator.fleet.updates.outcomes import note_failure, note_files
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from edge.log import make_form
 from edge.protocol import reports
@@ -20,10 +21,10 @@ from edge.protocol.manifest import Manifest
 from edge.strategies import Strategy, strategy_class
 from edge.units import DAY_SECONDS, HOUR_SECONDS
 
-DAMAGED = "were damaged or wrongly signed"
+DAMAGED = "had damage or a wrong signature"
 IMPOSSIBLE = "had impossible times; check this computer's clock and the nodes' time server"
 UNREPLAYED = (
-    "need the strategy `{}`, whose file has changed, is missing or fails; "
+    "needed the strategy `{}`, whose file has changed, is missing or fails; "
     "their exact readings are asked for instead"
 )
 _STATUS_FIELDS = {
@@ -56,7 +57,7 @@ def possible_minutes(board: Board, now: int, by_radio: bool = True) -> Span:
 
 def tell_of_ignored(ignored: Counter[str]) -> None:
     for cause, count in (+ignored).items():
-        log.warning(f"ignored {count:,} messages that {cause}")
+        log.warning(f"ignored {number_of(count, 'message')} that {cause}")
     ignored.clear()
 
 

@@ -9,6 +9,7 @@ from coordinator.fleet.readings import gaps
 from coordinator.fleet.readings.collection import shown
 from coordinator.fleet.store import Store
 from coordinator.fleet.store.ledger import Cover, Span
+from coordinator.plurals import number_of
 from edge.log import PAGE_BYTES, PAGES, RECORD_BYTES
 
 _WANTED, _WITHHELD, _UNMEASURED = range(3)
@@ -79,7 +80,7 @@ def _length(spans: list[Span]) -> int:
 
 
 def _hours(minutes: int) -> str:
-    return f"{minutes:,} minutes" if minutes < 120 else f"{round(minutes / 60):,} hours"
+    return number_of(minutes, "minute") if minutes < 120 else f"{round(minutes / 60):,} hours"
 
 
 def _local(minute: int, zone: str) -> str:

@@ -10,6 +10,7 @@ from coordinator.errors import InputError
 from coordinator.fleet.store import Post
 from coordinator.model.area import metres, to_e6
 from coordinator.model.model import Model
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from edge.protocol.manifest import MAX_EXPERT_BYTES, MAX_EXPERTS
 
@@ -66,6 +67,7 @@ def assign(
                     break
     if unplaced := len(sizes) - len(set().union(*leaves)):
         log.warning(
-            f"{unplaced:,} leaves find no node with room; add nodes or train fewer --experts"
+            f"{number_of(unplaced, 'leaf finds', 'leaves find')} no node with room; add nodes "
+            "or train fewer --experts"
         )
     return {post.name: carried for post, carried in zip(posts, leaves, strict=True)}

@@ -23,6 +23,7 @@ from coordinator.fleet.standing import present_boards
 from coordinator.fleet.store import Store
 from coordinator.model.model import Model, Timing
 from coordinator.model.retraining import retrain
+from coordinator.plurals import number_of
 from coordinator.progress import quietly
 from edge.protocol.signing import digest
 from edge.units import DAY_SECONDS, HOUR_SECONDS
@@ -180,7 +181,7 @@ class Rollout:
             return not is_first, "no node that runs it has sent readings"
         with quietly():
             ratio = evidence.error_ratio(new, old, readings)
-        cause = f"at {times.ngroups:,} nodes its error since is {_versus(ratio)}"
+        cause = f"at {number_of(times.ngroups, 'node')} its error since is {_versus(ratio)}"
         return ratio <= _WORSE[record.stage], cause
 
     def _withdraw(self, record: Record, note: str, now: int) -> list[str]:

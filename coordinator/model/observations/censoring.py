@@ -15,6 +15,7 @@ from coordinator.model.quantity import decimals_of
 from coordinator.model.time.days import Scale
 from coordinator.model.time.forecast import explained
 from coordinator.model.time.series import TimeSeries
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.counts.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
 
@@ -35,7 +36,8 @@ def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
         return counts
     if (unconfirmed := counts[SOURCE] == UNCONFIRMED).any():
         log.warning(
-            f"left out {unconfirmed.sum():,} surprises from periods that were not confirmed"
+            f"left out {number_of(unconfirmed.sum(), 'surprise')} from periods that were "
+            "not confirmed"
         )
         counts = counts[~unconfirmed]
     implied = (counts[SOURCE] == IMPLIED).to_numpy(bool)
@@ -66,7 +68,10 @@ def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
     for _ in range(_ROUNDS):
         usual = explained(readings, Scale.of(readings, not is_level))[implied]
         value[implied] = (_draw if is_level else _draw_count)(usual, noise, low, high, chance)
-    log.warning(f"{implied.sum():,} implied values count only as bounds, not as measurements")
+    log.warning(
+        f"{number_of(implied.sum(), 'implied value counts', 'implied values count')} "
+        "only as bounds, not as measurements"
+    )
     decimals = decimals_of(np.r_[counts["value"].to_numpy()[order], low]) if is_level else 0
     drawn = np.empty(len(value))
     drawn[order] = value.round(decimals)

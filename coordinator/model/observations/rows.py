@@ -18,6 +18,7 @@ from coordinator.model.time.history import History
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.sections import TimeModel
 from coordinator.model.time.series import TimeSeries
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.columns.times.years import years_of
 from coordinator.tables.roads.attributes import STREET
@@ -109,5 +110,7 @@ def _newest(counts: pd.DataFrame, covariates: list[str]) -> pd.DataFrame:
         return counts
     place = [counts[name] for name in ("lat", "lon", *covariates)]
     if (is_old := years < years.groupby(place, dropna=False).transform("max")).any():
-        log.warning(f"left out {is_old.sum():,} rows of places that were counted in a later year")
+        log.warning(
+            f"left out {number_of(is_old.sum(), 'row')} of places that were counted in a later year"
+        )
     return counts[~is_old]

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Floats, Ints
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from coordinator.tables.roads.attributes import CLASS_RANKS, STREET
 
@@ -65,8 +66,9 @@ def without_spikes(values: Floats, is_real: Callable[[Ints, float], Bools]) -> F
     tamed[rows] = np.clip(values[rows], *limits)
     if (spikes := values[rows]).size:
         log.warning(
-            f"{spikes.size:,} values, such as {spikes[0]:,.10g}, "
-            f"lie over {_JUMP} times as far out as "
-            "all the others; they count as the most extreme of those"
+            f"{number_of(spikes.size, 'value,', 'values, such as')} {spikes[0]:,.10g}, "
+            f"{agreeing(spikes.size, 'lies', 'lie')} over {_JUMP} times as far out as "
+            f"all the others; {agreeing(spikes.size, 'it counts', 'they count')} "
+            "as the most extreme of those"
         )
     return tamed

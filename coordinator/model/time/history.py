@@ -19,6 +19,7 @@ from coordinator.model.time.medians import Groups
 from coordinator.model.time.readings import Readings
 from coordinator.model.time.region import NONE, Calendar
 from coordinator.model.time.series import TimeSeries
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from coordinator.tables.counts.parts import seconds_of
 from coordinator.tables.transit.days import NAMED_WEEK
@@ -56,7 +57,8 @@ class History:
                 days = readings[rows].site_days
                 names = some(sites.index[np.unique(days.site)])
                 log.warning(
-                    f"left out {len(rows):,} rows of {what} (on {len(days):,} days; at {names})"
+                    f"left out {number_of(len(rows), 'row')} of {what} (on "
+                    f"{number_of(len(days), 'day')}; at {names})"
                 )
         is_sound = np.ones(len(readings), bool)
         is_sound[dead] = is_sound[stuck] = False
@@ -104,8 +106,10 @@ class History:
             names = self.sites.index[[each.site for each in steps]].unique()
             latest = date_of(np.array([max(each.start for each in steps) // 1440]))[0]
             log.warning(
-                f"{len(names):,} sites stepped to another level, the last on {latest:%Y-%m-%d}, "
-                f"and are learnt at their new one ({some(names)}); `leafcast check` lists the steps"
+                f"{number_of(len(names), 'site')} stepped to another level, the last on "
+                f"{latest:%Y-%m-%d}, "
+                f"and {agreeing(len(names), 'is learnt at its', 'are learnt at their')} new one "
+                f"({some(names)}); `leafcast check` lists the steps"
             )
         value, days = _without_blips(self.readings), self.readings.site_days
         moved = self.later_steps != 0
@@ -128,7 +132,7 @@ def _without_strays(counts: pd.DataFrame) -> pd.DataFrame:
     if not len(gaps) or gaps[-1] >= _MOST_STRAYS:
         return counts
     log.warning(
-        f"left out {gaps[-1] + 1:,} rows dated up to {times.max():%Y-%m-%d}, "
+        f"left out {number_of(gaps[-1] + 1, 'row')} dated up to {times.max():%Y-%m-%d}, "
         "over half a year after all the others"
     )
     return counts[times <= latest.iloc[gaps[-1] + 1]]

@@ -12,6 +12,7 @@ from coordinator.model.time.holidays import Holidays
 from coordinator.model.time.profiles import WEEK_SHARE, LeafWeek, Profiles
 from coordinator.model.time.readings import Readings, distinct_days
 from coordinator.model.time.region import Calendar
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from edge.expert.decoder import HOLIDAYS, LEVEL, WEEK, YEAR
 from edge.expert.time.holidays import FIRST_LISTED
@@ -74,8 +75,8 @@ class TimeModel:
             weeks.append(profiles.of_leaf(own, int(room * WEEK_SHARE) - fixed - curves))
         if left_out := self._readings.sites - sum(len(week.sites) for week in weeks):
             log.warning(
-                f"{left_out:,} sites have no room for a term of their own; "
-                "raise --experts or --max-bytes"
+                f"{number_of(left_out, 'site has', 'sites have')} no room for a term of "
+                f"{agreeing(left_out, 'its', 'their')} own; raise --experts or --max-bytes"
             )
         widths = Widths.fit(
             self._readings, self.forecast, profiles.shipped(weeks), self.history.later_steps

@@ -7,6 +7,7 @@ import pandas as pd
 
 from coordinator.arrays import Floats, Ints, blocks, remainder
 from coordinator.errors import InputError
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from coordinator.tables.columns.times.zones import is_repeated, is_skipped
 from coordinator.tables.counts.parts import (
@@ -143,7 +144,8 @@ def sum_per(counts: pd.DataFrame, minutes: int, source: str) -> pd.DataFrame:
     kept = whole[~pd.Series(group).duplicated()]
     if not kept.all():
         log.warning(
-            f"{source}: left out {(~whole).sum():,} rows in {(~kept).sum():,} intervals of "
-            f"{minutes} minutes that are partly missing"
+            f"{source}: left out {number_of((~whole).sum(), 'row')} in "
+            f"{number_of((~kept).sum(), 'interval')} of "
+            f"{minutes} minutes that {agreeing((~kept).sum(), 'is', 'are')} partly missing"
         )
     return summed[kept]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.codes import spelt_out
 from coordinator.tables.columns.locations import Locations
@@ -95,7 +96,10 @@ def read_matched(
         counts, on_a_road, doubtful = joined.table, joined.on_a_road, joined.doubtful
         counts, is_summed = _both_directions(counts, joined.opposites, layout, source)
         if layout.on_roads and not on_a_road.all():
-            log.warning(f"{source}: left out {(~on_a_road).sum():,} rows that lie on no road")
+            log.warning(
+                f"{source}: left out "
+                f"{number_of((~on_a_road).sum(), 'row that lies', 'rows that lie')} on no road"
+            )
         counts = counts[~is_summed & (on_a_road | (not layout.on_roads))]
     counts = _whole(settle_positions(counts, layout, wanted, source), source)
     point_out_far_sites(counts, source)
@@ -105,7 +109,7 @@ def read_matched(
 def _whole(counts: pd.DataFrame, source: str) -> pd.DataFrame:
     """Without the sums that lack a part."""
     if (partial := counts["value"].isna()).any():
-        log.warning(f"{source}: left out {partial.sum():,} sums with a part missing")
+        log.warning(f"{source}: left out {number_of(partial.sum(), 'sum')} with a part missing")
         counts = counts[~partial]
     if counts.empty:
         raise InputError(f"{source} has no usable rows; each needs a position and a value")
@@ -120,7 +124,10 @@ def _both_directions(
     values, is_summed = counts["value"].to_numpy(copy=True), np.zeros(len(counts), bool)
     if not len(first) or layout.mean:
         return counts, is_summed
-    told = f"{source}: {len(first):,} pairs of sites count the two directions of a road"
+    told = (
+        f"{source}: {number_of(len(first), 'pair of sites counts', 'pairs of sites count')} "
+        "the two directions of a road"
+    )
     names = site_labels(counts.iloc[first])
     if counts.duplicated(counts.columns.intersection(["sensor_id", "lat", "lon"])).any():
         log.warning(f"{told} ({names}); give each pair one name and --sum, or figures are for one")

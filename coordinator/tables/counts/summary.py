@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from coordinator.tables.counts.intervals import steps
 from coordinator.tables.counts.parts import groups, places_of, site_keys
@@ -54,7 +55,7 @@ def _of_time(counts: pd.DataFrame) -> dict[str, str]:
 
 def _length(seconds: float) -> str:
     name, size = next(unit for unit in _UNITS.items() if not seconds % unit[1])
-    return f"{seconds // size:,.0f} {name}{'s' * bool(seconds > size)}"
+    return number_of(seconds // size, name)
 
 
 def point_out_far_sites(counts: pd.DataFrame, source: str) -> None:
@@ -67,6 +68,7 @@ def point_out_far_sites(counts: pd.DataFrame, source: str) -> None:
     far = km > max(_FAR_KM, _FAR_RATIO * np.quantile(km, 0.9, method="lower"))
     if far.any():
         log.warning(
-            f"{source}: kept {far.sum():,} of {len(places):,} sites that lie far from the others, "
+            f"{source}: kept {far.sum():,} of {len(places):,} sites that "
+            f"{agreeing(far.sum(), 'lies', 'lie')} far from the others, "
             f"up to {km.max():,.0f} km; check {site_labels(places[far])}"
         )

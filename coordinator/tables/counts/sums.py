@@ -7,6 +7,7 @@ import pandas as pd
 
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, quoted
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.times.years import years_in
@@ -37,7 +38,7 @@ def combined(counts: pd.DataFrame, keys: list[str], layout: Layout, source: str)
 
 def without(counts: pd.DataFrame, rows: Bools, source: str, cause: str) -> pd.DataFrame:
     if rows.any():
-        log.warning(f"{source}: left out {rows.sum():,} rows with {cause}")
+        log.warning(f"{source}: left out {number_of(rows.sum(), 'row')} with {cause}")
     return counts[~rows]
 
 
@@ -59,7 +60,10 @@ def _with_each_part_once(counts: pd.DataFrame, keys: list[str], source: str) -> 
     are_lanes = share.to_numpy() >= (0.5 if is_twice.mean() > 0.25 else _NEARLY_ALL)
     if not (again := is_twice & ~are_lanes).any():
         return counts
-    log.warning(f"{source}: averaged {again.sum():,} rows that count one {named[0]} again")
+    log.warning(
+        f"{source}: averaged {number_of(again.sum(), 'row that counts', 'rows that count')} "
+        f"one {named[0]} again"
+    )
     return _means(counts, pd.factorize(np.where(again, group, -1 - np.arange(len(group))))[0])
 
 

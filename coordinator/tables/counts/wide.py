@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from coordinator.errors import InputError, some
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.locations import Locations, loose
@@ -53,7 +54,9 @@ def stack_sites(sheet: Sheet, time: Sequence[str], locations: Locations) -> tupl
     counted = {header: each for header, each in matches.items() if header not in status}
     if status:
         listed = some((header for header in headers if header in status), 2)
-        log.warning(f"{sheet.source}: left out {len(status):,} status columns ({listed})")
+        log.warning(
+            f"{sheet.source}: left out {number_of(len(status), 'status column')} ({listed})"
+        )
     if lost := [header for header in headers if header not in matches]:
         log.warning(
             f"{sheet.source}: left out {len(lost):,} of {len(headers) - len(status):,} columns "

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import to_floats
@@ -49,7 +50,9 @@ def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str
     is_misnamed = _is_misnamed(best, places)
     is_unsure = (best["chance"] < matching.SURE) | (best["oddness"] > _ODD)
     is_doubtful = (is_unsure | is_misnamed).to_numpy(bool, copy=True)
-    _tell(places, best["road"].isna(), f"have no road within {REACH_METRES} m, and so no class")
+    is_off = best["road"].isna()
+    have = agreeing(is_off.sum(), "has", "have")
+    _tell(places, is_off, f"{have} no road within {REACH_METRES} m, and so no class")
     # Such as a lane that the map lacks, counted beside a main road.
     best.loc[
         is_misnamed & (best["oddness"] > _ODD_FOR_ANOTHER_NAME), ["road", "is_nearest_piece"]
@@ -61,7 +64,7 @@ def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str
         chosen = corrections.read(layout.matches, places, roads)
         best.loc[chosen.index, "road"], is_doubtful[chosen.index] = chosen["road"], False
         moved = chosen[chosen["is_changed"]].dropna().combine_first(moved)
-    _tell(places, is_doubtful, "may be on another road than the one that they were given")
+    _tell(places, is_doubtful, "may be on another road than the one matched")
     found = roads.attributes.reindex(best["road"].to_numpy()[which]).set_axis(table.index)
     found = found.fillna(dict.fromkeys((ROAD_CLASS, ONEWAY, STREET), ""))
     if STREET in found and STREET in table:
@@ -159,5 +162,6 @@ def _free_name(name: str, table: pd.DataFrame) -> str:
 def _tell(places: pd.DataFrame, which: "Bools | pd.Series", what: str) -> None:
     if which.any():
         log.warning(
-            f"{which.sum():,} of {len(places):,} sites {what} ({site_labels(places[which])})"
+            f"{which.sum():,} of {number_of(len(places), 'site')} {what} "
+            f"({site_labels(places[which])})"
         )

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from coordinator.errors import InputError
+from coordinator.plurals import number_of
 
 HOURS = 8760
 _MAX_BYTES = 20_000_000
@@ -37,7 +38,7 @@ def read_weather(path: Path) -> tuple[pd.DataFrame, float, float]:
     hours = hours.groupby(hours.index.strftime("%m%d%H")).mean().reindex(year.strftime("%m%d%H"))
     if (missing := hours.isna().any(axis=1).sum()) > _MOST_MISSING_HOURS:
         raise InputError(
-            f"{path} lacks light or temperature in {missing:,} hours; give a whole year"
+            f"{path} lacks light or temperature in {number_of(missing, 'hour')}; give a whole year"
         )
     hours["temp_air"] = hours["temp_air"].interpolate(limit_direction="both")
     return hours.fillna(0).set_axis(year), lat, lon

@@ -10,6 +10,7 @@ import pandas as pd
 import shapely
 
 from coordinator.errors import InputError, some
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.counts.intervals import shortest_sum
 from coordinator.tables.layout import Layout
@@ -130,7 +131,8 @@ def _places(sites: list[Site], net: Net) -> pd.DataFrame:
 def _tell_coverage(sites: list[Site], source: str) -> None:
     if pairs := sum(len(site.edges) > 1 for site in sites):
         log.warning(
-            f"{source}: added up the two directions at {pairs:,} sites; --mean keeps them apart"
+            f"{source}: added up the two directions at {number_of(pairs, 'site')}; --mean "
+            "keeps them apart"
         )
     if partial := [
         site.name
@@ -138,6 +140,6 @@ def _tell_coverage(sites: list[Site], source: str) -> None:
         if site.lanes < sum(len(edge.lanes) for edge in site.edges[0].directions)
     ]:
         log.warning(
-            f"{source}: {len(partial):,} sites count only one direction or some lanes of their "
-            f"road ({some(partial, 3)})"
+            f"{source}: {number_of(len(partial), 'site counts', 'sites count')} only one "
+            f"direction or some lanes of the road ({some(partial, 3)})"
         )

@@ -9,6 +9,7 @@ from statistics import fmean
 import shapely
 
 from coordinator.errors import InputError, some
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.roads.matching import FACING_METRES
 from coordinator.tables.sumo.elements import Element
@@ -33,7 +34,8 @@ def edge_sites(names: Sequence[str], net: Net, source: str) -> list[Site]:
     listed = {edge.road.id for edge in edges}
     if unlisted := sorted({edge.road.id for edge in net.edges.values()} - listed):
         log.warning(
-            f"{source} never lists {len(unlisted):,} roads ({some(unlisted, 3)}), which get no "
+            f"{source} never lists {number_of(len(unlisted), 'road')} ({some(unlisted, 3)}), "
+            "which will have no "
             "count; if they were empty, run SUMO without excludeEmpty to count them as 0"
         )
     return [

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from coordinator.errors import InputError
+from coordinator.plurals import number_of
 from coordinator.tables.layout import Layout
 from leafcast.commands.fleet.options import FOLDER, UNFINISHED, Folder, Url
 from leafcast.commands.options import ModelFile, argument, option, with_layout
@@ -43,7 +44,7 @@ def init(
     posts = read_posts(nodes, layout) if nodes else []
     count, devices = initialise(folder, posts, url, settings)
     members = (
-        f"{len(posts) or count:,} nodes enrolled"
+        f"{number_of(len(posts) or count, 'node')} enrolled"
         if count
         else "the first model gives it the nodes leaf-0, leaf-1 and so on"
     )
@@ -144,7 +145,10 @@ def run(
                 note(f"Rehearsing: {predictions // len(folders):,} intervals")
     if troubled:
         hint = "; a line with `link:` means that the broker or the network was not reached"
-        note(f"{len(troubled):,} of {len(folders):,} nodes failed{hint * any(troubled.values())}")
+        note(
+            f"{len(troubled):,} of {number_of(len(folders), 'node')} "
+            f"failed{hint * any(troubled.values())}"
+        )
     return UNFINISHED if troubled else 0
 
 

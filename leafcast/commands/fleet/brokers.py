@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from coordinator.errors import InputError
+from coordinator.plurals import number_of
 from leafcast.commands.fleet.options import FOLDER, Folder
 from leafcast.commands.options import option, output
 
@@ -58,4 +59,4 @@ def credentials(
 
     with open_fleet(folder) as fleet:
         count = write_credentials(fleet, target)
-    print(f"{target}: {count:,} logins, and a certificate for a year. Keep them secret.")
+    print(f"{target}: {number_of(count, 'login')}, and a certificate for a year. Keep them secret.")

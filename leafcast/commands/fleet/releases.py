@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from coordinator.errors import some
+from coordinator.plurals import agreeing, number_of
 from leafcast.commands.fleet.options import FOLDER, UNFINISHED, Folder, Only, Url, Wait
 from leafcast.commands.fleet.watching import status
 from leafcast.commands.options import argument, option
@@ -78,7 +79,7 @@ def _tell_of_release(issued: "Issued") -> None:
         )
         print(
             printable(
-                f"Release {issued.number} {what}, for {len(issued.changed):,} nodes: "
+                f"Release {issued.number} {what}, for {number_of(len(issued.changed), 'node')}: "
                 f"{some(issued.changed)}"
             )
         )
@@ -94,17 +95,20 @@ def _tell_of_firmware(offered: "Offered") -> None:
     if nodes:
         named = f" ({some(sorted(files, key=lambda path: '/' in path))})" * bool(files)
         lines.append(
-            f"Firmware: {len(files):,} files of {sum(files.values()):,} bytes{named}, "
-            f"for {len(nodes):,} nodes: {some(nodes)}"
+            f"Firmware: {number_of(len(files), 'file')} of {sum(files.values()):,} bytes{named}, "
+            f"for {number_of(len(nodes), 'node')}: {some(nodes)}"
         )
     else:
         lines.append("No firmware is sent, as no board that takes it by Wi-Fi has other files")
     if names := offered.need_cable:
-        lines.append(f"{len(names):,} nodes need a cable and `leafcast flash`: {some(names, 50)}")
+        lines.append(
+            f"{number_of(len(names), 'node needs', 'nodes need')} a cable and "
+            f"`leafcast flash`: {some(names, 50)}"
+        )
     if names := sorted(set(offered.lorawan) - set(offered.need_cable)):
         lines.append(
-            f"{len(names):,} LoRaWAN nodes would need a cable, but have nothing to renew: "
-            f"{some(names, 50)}"
+            f"{number_of(len(names), 'LoRaWAN node')} would need a cable, but nothing there "
+            f"needs renewing: {some(names, 50)}"
         )
     print(*map(printable, lines), sep="\n", flush=True)
 
@@ -126,7 +130,8 @@ def _await_firmware(url: str | None, wait: float, folder: Path, has_release: boo
     if unfinished:
         print(
             printable(
-                f"{len(unfinished):,} nodes have not confirmed their firmware: {some(unfinished)}"
+                f"{number_of(len(unfinished), 'node has', 'nodes have')} not confirmed "
+                f"{agreeing(len(unfinished), 'its', 'their')} firmware: {some(unfinished)}"
             )
         )
     return UNFINISHED if unfinished else code * has_release

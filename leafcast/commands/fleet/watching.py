@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from coordinator.errors import InputError, some
+from coordinator.plurals import agreeing, number_of
 from leafcast.commands.fleet.options import FOLDER, UNFINISHED, Folder, Url, Wait
 from leafcast.commands.options import FORMATS, option, output
 from leafcast.terminal import print_table, printable
@@ -44,7 +45,10 @@ def _print_nodes(rows: "list[NodeRow]") -> None:
 
     print_table(as_table(rows).drop(columns="finished"))
     aimed = [row.finished for row in rows if row.target is not None]
-    print(f"\n{sum(aimed):,} of {len(aimed):,} nodes have confirmed what was deployed")
+    print(
+        f"\n{sum(aimed):,} of {number_of(len(aimed), 'node')} "
+        f"{agreeing(sum(aimed), 'has', 'have')} confirmed what was deployed"
+    )
     nodes: dict[Problem, list[str]] = {}
     for row in rows:
         for problem in row.problems:
@@ -109,7 +113,7 @@ def collect(
                 write_table(table, target)
                 counts = table[SOURCE].value_counts().items()
                 kinds = "".join(f", {count:,} {name}" for name, count in counts)
-                print(f"{target}: {len(table):,} readings{kinds}", flush=True)
+                print(f"{target}: {number_of(len(table), 'reading')}{kinds}", flush=True)
         except KeyboardInterrupt:
             stack.close()
             if follow and len(table := collector.collection.table()):  # with the last seconds' too

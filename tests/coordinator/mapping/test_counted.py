@@ -113,7 +113,7 @@ def test_retraining_shows_new_counts_even_where_the_expert_stays(leafcast, town)
     town.loc[BUSY, "value"] = 3600
     avenues.write_counts(town.loc[[BUSY, BUSY + 1]])
     ran = leafcast("train counts.csv --roads roads.geojson --from old -o model")
-    assert "0 of 1 experts" in ran.out
+    assert "0 of 1 expert " in ran.out
     leafcast("predict model --roads roads.geojson -o map.csv")
     shown = [BUSY, BUSY + 1, BUSY + 5]
     assert pd.read_csv("map.csv")["mean"][shown].tolist() == town["value"][shown].tolist()

@@ -106,7 +106,7 @@ def test_a_query_outside_the_area_is_empty_and_counted(caplog):
         pd.DataFrame({"lat": [north + 0.0449, north + 0.2, np.nan], "lon": 10.0})
     )
     assert answers.isna().to_numpy().tolist() == [[False] * 4, [True] * 4, [True] * 4]
-    assert "1 of 3 rows lie outside" in caplog.text
+    assert "1 of 3 rows lies outside" in caplog.text
 
 
 @pytest.mark.parametrize(("experts", "max_bytes"), [(1, 192), (7, 300), (40, 1024), (2, 8000)])
@@ -196,4 +196,4 @@ def test_a_spike_is_pulled_in_but_a_heavy_tail_is_not(city, caplog):
         covariates=["road_class"],
     )
     assert smse(model.predict(asked)["mean"], asked["value"]) < 0.11
-    assert "such as 999,999" in caplog.text
+    assert "1 value, 999,999, lies" in caplog.text

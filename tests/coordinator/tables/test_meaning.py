@@ -113,7 +113,7 @@ def test_quarter_hours_sum_to_whole_hours_only(caplog):
         (2, 26),
         (3, 42),
     ]
-    assert "3 rows in 1 intervals of 60 minutes that are partly missing" in caplog.text
+    assert "3 rows in 1 interval of 60 minutes that is partly missing" in caplog.text
 
 
 def test_hours_that_run_to_24_mark_ends():
@@ -174,7 +174,7 @@ def test_roads_give_their_class_and_doubts_are_reported(caplog):
         "",
     ]
     assert "no road within 25 m, and so no class (field)" in caplog.text
-    assert "that they were given (crossing)" in caplog.text
+    assert "than the one matched (crossing)" in caplog.text
     assert len(read(text, roads=Path("roads.osm"), on_roads=True)) == 3
 
 

@@ -181,7 +181,7 @@ def test_an_edge_that_is_absent_for_a_while_was_empty(caplog):
     full, sparse = (api.read_counts("city.net.xml", name) for name in ("edges.xml", "sparse.xml"))
     assert sparse[sparse["sensor_id"] == "11"]["value"].tolist() == [10, 0, 0]
     assert sparse["value"].tolist() == full[full["sensor_id"] != "12"]["value"].tolist()
-    assert "never lists 1 roads (12)" in caplog.text
+    assert "never lists 1 road (12)" in caplog.text
 
 
 def test_sheet_chooses_among_ids_and_ids_that_take_turns_are_one_series():
@@ -207,7 +207,7 @@ def test_loops_across_a_road_are_one_site_and_loops_in_a_row_are_not():
 
 def test_a_site_with_a_lane_uncounted_is_pointed_out(leafcast):
     told = leafcast("import loops.xml measures.xml --roads city.net.xml -o a.csv").err
-    assert "only one direction or some lanes of their road (e1+e2+w1)" in told
+    assert "only one direction or some lanes of the road (e1+e2+w1)" in told
 
 
 def test_places_agree_with_sumolib(sumolib):

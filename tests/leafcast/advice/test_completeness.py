@@ -16,7 +16,7 @@ ELSEWHERE = {
     ),
 }
 NO_ADVICE = {
-    "rows outside the area of the --from model": "it says what was left out, and of which model",
+    "outside the area of the --from model": "it says what was left out, and of which model",
 }
 
 

@@ -29,7 +29,7 @@ def test_a_fleet_is_made_or_another_named(leafcast, options):
     told = refusal(leafcast, f"credentials -o secrets {options}")
     assert "7 logins" in told.retry("--fleet ours").out
     told.run()
-    assert "1 logins" in told.retry().out
+    assert "1 login," in told.retry().out
 
 
 @follows("give --fleet a folder of its own")
@@ -38,7 +38,7 @@ def test_a_fleet_gets_a_folder_of_its_own(leafcast):
     assert "city: 2 nodes enrolled" in told.retry("--fleet city").out
 
 
-@follows("that are not in this list")
+@follows("not in this list")
 def test_a_node_that_left_the_list_is_retired(leafcast):
     nodes.write_nodes(1)
     told = note(leafcast, "kept 1", "init --nodes nodes.csv")
@@ -97,7 +97,7 @@ def test_a_paper_model_or_its_strategy_is_changed(leafcast):
     assert "Release 2" in told.retry().out
 
 
-@follows("leaves find no node with room", of="train")
+@follows("no node with room", of="train")
 def test_every_leaf_finds_a_node(leafcast, monkeypatch):
     monkeypatch.setattr(assignment, "MAX_EXPERTS", 2)
     leafcast(TRAIN, "--experts", 6)
@@ -144,7 +144,7 @@ def test_a_strategy_that_a_board_lacks_is_sent(leafcast):
     leafcast("flash one --node n0 --to n0")
     RULE.write_text(LAST_SENT)
     nodes.configure(strategy=RULE.name)
-    told = note(leafcast, "lack their strategy", "deploy one --only n0")
+    told = note(leafcast, "the missing strategy", "deploy one --only n0")
     assert note(leafcast, "To do", "status", code=1).command() == told.command()
     told.run()
     nodes.wake("n0")

@@ -120,7 +120,7 @@ def test_what_from_keeps_is_left_out(leafcast, option):
     leafcast(TRAIN)
     told = refusal(leafcast, f"{TRAIN} --from {old()} {option}")
     assert option.split()[0] in told.text
-    assert "of 1 experts improved" in told.retry(without=option.split()[0]).out
+    assert "of 1 expert improved" in told.retry(without=option.split()[0]).out
 
 
 @follows("--from takes a default model")
@@ -195,7 +195,7 @@ def test_more_bytes_make_room_for_the_seasons(leafcast):
     assert trained().timing.has_year
 
 
-@follows("no room for a term of their own")
+@follows("no room for a term of")
 def test_more_experts_or_bytes_make_room_for_every_site(leafcast):
     write(fortnight(24))
     told = note(leafcast, "of their own", TRAIN, "--experts=1", "--max-bytes=400")

@@ -56,7 +56,7 @@ def test_a_login_of_its_own_differs_for_that_node_alone(leafcast, flashed):
         "its login differs from the fleet's",
         "",
     ]
-    assert "(node.json), for 1 nodes: n0" in leafcast("deploy --firmware").out
+    assert "(node.json), for 1 node: n0" in leafcast("deploy --firmware").out
 
 
 def test_lorawan_nodes_are_named_as_needing_a_cable(leafcast, saved, broker):
@@ -68,7 +68,7 @@ def test_lorawan_nodes_are_named_as_needing_a_cable(leafcast, saved, broker):
     nodes.configure(ntp_host="time")
     assert updates.file_states() == {"n0": "differ", "n1": "current"}
     nodes.configure(sda=21)
-    assert "1 nodes need a cable and `leafcast flash`: n1" in leafcast("deploy --firmware").out
+    assert "1 node needs a cable and `leafcast flash`: n1" in leafcast("deploy --firmware").out
     found = updates.standings()
     assert [(each.state, each.finished) for each in found.values()] == [
         ("offered", False),
