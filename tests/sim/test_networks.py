@@ -134,7 +134,7 @@ def test_a_node_list_in_another_encoding_gets_advice_that_can_be_followed(mixed,
 
 def test_one_nodes_panel_does_not_make_the_smallest_cell_the_best(mixed):
     found = Scenario(mixed, sweep={"battery": ["lipo-1300", "2x18650", "18650"]}).run(workers=1)
-    assert found.answer.startswith("The mixed fleet (batch, 2x18650)")
+    assert "It is a mix of different nodes (batch, 2x18650)." in found.answer
 
 
 def test_the_proposed_gateways_help_and_the_map_shows_them(wide, leafcast, browse):
@@ -222,7 +222,7 @@ def mixed(leafcast):
 
 
 def test_the_node_list_gives_each_node_its_parts_and_strategy(mixed, leafcast):
-    assert leafcast("simulate in/plan.toml -o out").out.startswith("The mixed fleet")
+    assert "a mix of different nodes" in leafcast("simulate in/plan.toml -o out").out
     nodes = pd.read_csv("out/nodes.csv", index_col="node_id", dtype={"battery": str})
     assert nodes[["board", "battery", "radio", "strategy", "solar_watts"]].to_numpy().tolist() == [
         ["esp32-firebeetle", "18650", "wifi", "batch", 0],
@@ -279,7 +279,7 @@ def test_a_users_strategy_runs_in_a_sweep_and_goes_into_the_fleets_settings(leaf
     Path("plan.toml").write_text(
         '[city]\ncounts = "counts.csv"\ndays = 2\n[sweep]\nstrategy = ["jams.py", "stream"]\n'
     )
-    assert leafcast("simulate plan.toml -o out --events").out.startswith("The strategy jams.py on")
+    assert "reports (strategy jams.py" in leafcast("simulate plan.toml -o out --events").out
     jam = pd.Timestamp(counts["time"][is_jam].iloc[0], tz="Europe/Berlin") + pd.Timedelta(hours=1)
     events = pd.read_csv("out/events.csv", parse_dates=["time"]).query("row == 0")
     called = events[events["time"].between(jam, jam + pd.Timedelta(minutes=6))]

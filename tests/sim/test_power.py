@@ -144,7 +144,7 @@ def run(days=2, **keys):
 
 def test_a_run_without_a_detector_says_so_and_a_milliampere_shows():
     bare, own = run(), run(figures={"detector": {"idle_ma": 1}})
-    assert ("No detector" in bare.answer, "No detector" in own.answer) == (True, False)
+    assert ["nodes.detector" in each.answer for each in (bare, own)] == [True, False]
     daily = [each.nodes.filter(like="mah_per_day").sum(axis=1) for each in (bare, own)]
     assert (daily[1] - daily[0]).to_numpy() == pytest.approx(24)
     assert own.summary["battery_days"][0] < bare.summary["battery_days"][0] / 8
@@ -155,7 +155,8 @@ def test_a_sweep_finds_the_smallest_panel_and_cell_and_leaves_out_what_cannot_wo
     found = run(
         nodes={"detector": "motion-radar"}, sweep=sweep, budget={"dark_days": {"at_most": 0}}
     )
-    assert "battery lipo-1300 and a 5 W panel runs through the winter" in found.answer
+    assert "settings runs through the winter" in found.answer
+    assert "battery lipo-1300 and a 5 W panel" in found.answer
     dark = found.summary.pivot(index="solar_watts", columns="battery", values="dark_days")
     assert dark.columns.tolist() == ["18650", "4x18650", "lipo-1300"]
     assert (dark.diff().dropna() <= 0).all(axis=None)
@@ -168,7 +169,7 @@ def test_a_weather_file_takes_the_place_of_the_cautious_sky():
     nodes = {"detector": "tube", "solar_watts": 1}
     found = run(nodes=nodes, weather={"file": SAND_POINT})
     dark_days = found.summary["dark_days"][0]
-    assert f"is dark on {dark_days} days a year" in found.answer
+    assert f"has no power on {dark_days} days a year" in found.answer
     assert "703165TY.csv, at 55.3" in found.answer
     assert 60 < dark_days != run(nodes=nodes).summary["dark_days"][0]
 

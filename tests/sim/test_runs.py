@@ -159,9 +159,10 @@ SWEEP = (
 
 def test_a_sweep_names_the_longest_lived_setting_within_the_budget(leafcast, browse):
     Path("plan.toml").write_text(PLAN + SWEEP)
-    assert leafcast("simulate plan.toml -o out").out.startswith(
-        "Within the budget, surprise at GEH 5 on esp32-firebeetle"
-    )
+    said = leafcast("simulate plan.toml -o out").out
+    assert said.startswith("Within the budget, the best of 6 settings lasts about")
+    assert "the board esp32-firebeetle" in said
+    assert "did not expect (strategy surprise, tolerance GEH 5)" in said
     rows = pd.read_csv("out/summary.csv")
     assert rows["within_budget"].tolist() == [False] * 5 + [True]
     assert len(pd.read_csv("out/nodes.csv")) == 6 * 8

@@ -108,7 +108,7 @@ def test_simulate_shows_each_node_s_life_and_its_gateway(leafcast, visit):
     )
     leafcast("simulate plan.toml -o out")
     page, node = maps.opened(visit, "out/report.html"), pd.read_csv("out/nodes.csv").iloc[1]
-    assert "typically within" in page.inner_text(".answer")
+    assert "typically within" in page.inner_text(".answer + p")
     assert "SMSE" not in page.inner_text(".answer")
     card = maps.find(page, node["node_id"])
     expect(card.locator(".webmap-figure")).to_have_text(f"{node['battery_days']:,.0f} days")
