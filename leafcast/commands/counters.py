@@ -110,9 +110,11 @@ def compare(
     if target:
         write_table(table, target, figure="change")
     print_table(table.drop(columns=["lat", "lon"]).head(_SHOWN if target else len(table)))
-    unit = "0.1 is 10% more" if table.attrs["is_share"] else "Changes are in the values' unit"
+    unit = "0.1 is 10% more" if table.attrs["is_share"] else "both are in the values' unit"
+    others = number_of(table.attrs["controls"], "other site")
     sure = ((table["lower"] > 0) | (table["upper"] < 0)).sum()
     print(
-        f"\n{unit}, net of {table.attrs['controls']:,} other sites. At {sure:,} of "
-        f"{table['change'].count():,} the 90% interval leaves out 0; by chance, one in ten does."
+        f"\n`change` is what is left of `raw_change` after allowing for {others}; {unit}.\n"
+        f"A change is clear if its 90% interval leaves out 0. That holds at {sure:,} of "
+        f"{number_of(table['change'].count(), 'site')}; by chance alone it does at one in ten."
     )
