@@ -26,18 +26,17 @@ def note(text: str) -> None:
 
 
 def print_table(table: "pd.DataFrame") -> None:
+    from rich.cells import cell_len
+
     from leafcast.formatting import as_cells
 
     header, rows, numeric = as_cells(table)
     lines = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(len(line[i]) for line in lines) for i in range(len(header))]
+    widths = [max(cell_len(line[i]) for line in lines) for i in range(len(header))]
     for line in lines:
-        cells = zip(line, widths, numeric, strict=True)
-        print(
-            "  ".join(
-                cell.rjust(width) if right else cell.ljust(width) for cell, width, right in cells
-            ).rstrip()
-        )
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = zip(line, gaps, numeric, strict=True)
+        print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
 
 
 class _Notes(logging.Handler):
