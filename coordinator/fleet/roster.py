@@ -15,6 +15,7 @@ from coordinator.tables.sheet import Sheet
 
 MAX_NODES = 100_000
 MAX_NAME_BYTES = 64
+_NAME_COLUMNS = ["node_id", "node", "name", "id", "station"]  # the last as `transit loads` has it
 
 
 def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
@@ -22,7 +23,7 @@ def read_posts(source: Source, layout: Layout | None = None) -> list[Post]:
     sheet = Opener(layout).sheet(source)
     if not 0 < len(sheet) <= MAX_NODES:
         raise InputError(f"{sheet.source} has {len(sheet):,} nodes; list 1 to {MAX_NODES:,}")
-    column = sheet.need_usual(["node_id", "node", "name", "id"], "give each node a name there")
+    column = sheet.need_usual(_NAME_COLUMNS, "give each node a name there")
     places = Places(sheet, layout)
     table, names = places.table, sheet.text(column)
     sites = table["sensor_id"].tolist() if "sensor_id" in table else [""] * len(sheet)
