@@ -13,6 +13,7 @@ from coordinator.model.time.history import History
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.weekdays import weekend
 from coordinator.model.time.weekly import pooled_weeks
+from coordinator.plurals import number_of
 from coordinator.progress import log, track
 from coordinator.tables.counts.parts import site_keys
 from edge.units import SIGMAS
@@ -91,7 +92,8 @@ def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
     ]
     if lacking := [f"{name} ({each})" for name, each in zip(names, missing, strict=True) if each]:
         log.warning(
-            f"{len(lacking):,} permanent sites lack months, which are skipped: {some(lacking, 3)}"
+            f"{number_of(len(lacking), 'permanent site lacks', 'permanent sites lack')} "
+            f"months, which are skipped: {some(lacking, 3)}"
         )
     if (methods == UNFACTORED).any():
         log.warning(f"no permanent site tells the factors for {some(names[methods == UNFACTORED])}")

@@ -15,6 +15,7 @@ from coordinator.mapping.counted import COUNTED, answer_roads
 from coordinator.model import posterior
 from coordinator.model.model import Model
 from coordinator.model.posterior import Features
+from coordinator.plurals import number_of
 from coordinator.progress import log, track
 from coordinator.tables.columns.shapes import lengths_km
 from coordinator.tables.layout import Layout
@@ -117,7 +118,10 @@ def totals(
     answers, km = answer_roads(model, network), network.km
     summing = Totals(model, queries.table, answers)
     if repeats := network.is_repeat.sum():
-        log.warning(f"{repeats:,} roads repeat the line of another, which counts once")
+        log.warning(
+            f"{number_of(repeats, 'road repeats', 'roads repeat')} the line of another, "
+            "which counts once"
+        )
     rows = np.flatnonzero(~network.is_repeat & answers["mean"].notna())
     if not len(rows):
         raise InputError("no road lies in the model's area; check their positions")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from coordinator.plurals import number_of
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
     FORMATS,
@@ -53,7 +54,8 @@ def annual(
         f"{count:,} {name}" for name, count in table["method"].value_counts().items()
     )
     print(
-        f"{target}: the average day of {table.attrs['period']} at {len(table):,} sites ({methods})"
+        f"{target}: the average day of {table.attrs['period']} at "
+        f"{number_of(len(table), 'site')} ({methods})"
     )
 
 
@@ -134,9 +136,11 @@ def compare(
     if target:
         write_table(table, target, figure="change")
     print_table(table.drop(columns=["lat", "lon"]).head(_SHOWN if target else len(table)))
-    unit = "0.1 is 10% more" if table.attrs["is_share"] else "Changes are in the values' unit"
+    unit = "0.1 is 10% more" if table.attrs["is_share"] else "both are in the values' unit"
+    others = number_of(table.attrs["controls"], "other site")
     sure = ((table["lower"] > 0) | (table["upper"] < 0)).sum()
     print(
-        f"\n{unit}, net of {table.attrs['controls']:,} other sites. At {sure:,} of "
-        f"{table['change'].count():,} the 90% interval leaves out 0; by chance, one in ten does."
+        f"\n`change` is what is left of `raw_change` after allowing for {others}; {unit}.\n"
+        f"A change is clear if its 90% interval leaves out 0. That holds at {sure:,} of "
+        f"{number_of(table['change'].count(), 'site')}; by chance alone it does at one in ten."
     )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from coordinator.mapping.counted import FIGURES, answer_roads
 from coordinator.model.model import Model
+from coordinator.plurals import number_of
 from coordinator.progress import quietly
 from coordinator.tables.queries import Queries
 from leafcast.pages import wording
@@ -47,7 +48,7 @@ def placement_page(
 ) -> Page:
     """Returns the page with the chosen sites on a map, their gains as a curve, and a list."""
     shown = _estimates(model, candidates, unit)
-    shown.drawn.title = f"Where to put {wording.counted(len(chosen), 'new sensor')}"
+    shown.drawn.title = f"Where to put {number_of(len(chosen), 'new sensor')}"
     figure = f"{{:,.{shown.estimate.decimals}f}}".format
     points = [
         Point(

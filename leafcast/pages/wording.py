@@ -55,11 +55,6 @@ def dated(model: Model) -> str:
     return f"{counts} {day(date.today())}"
 
 
-def counted(count: int, noun: str) -> str:
-    """Returns a number with its noun, such as `1 road` or `1,200 roads`."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def text(column: "pd.Series") -> "pd.Series":
     """Returns a column as stripped text, in which missing cells are empty."""
     return column.astype("str").fillna("").str.strip()
