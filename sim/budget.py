@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from coordinator.plurals import number_of
 from sim.power.battery import CAUSES
 from sim.scenario import Limit
 from sim.sweep import Results
@@ -29,6 +30,8 @@ _LABELS = {
 
 @dataclass(frozen=True)
 class Budget:
+    """How each setting of a sweep fared against the scenario's budget."""
+
     labels: list[str]  # for each row of the summary
     misses: list[list[str]]
     shown: int  # the best row within the budget, or else the nearest to it
@@ -36,15 +39,20 @@ class Budget:
 
     @property
     def best(self) -> int | None:
+        """The summary's row of the best setting within the budget, or None if all miss it."""
         return None if self.misses[self.shown] else self.shown
 
     def added_to(self, summary: pd.DataFrame) -> pd.DataFrame:
+        """Returns the summary with the columns `within_budget` and `missed`."""
         missed = ["; ".join(each) for each in self.misses]
         return summary.assign(within_budget=[not each for each in missed], missed=missed)
 
 
 def check_budget(results: Results) -> Budget:
-    """A sweep passes if one setting keeps the budget; a plain run if all do."""
+    """Holds each setting to the scenario's budget, explains each miss, and picks the best.
+
+    A sweep passes if one setting keeps the budget. A plain run passes if all do.
+    """
     summary, scenario = results.summary, results.scenario
     misses = [
         [
@@ -60,6 +68,7 @@ def check_budget(results: Results) -> Budget:
 
 
 def has_panels(results: Results) -> bool:
+    """Returns whether any node, under any setting, has a solar panel."""
     return bool(results.nodes["solar_watts"].any())
 
 
@@ -101,7 +110,7 @@ def _explain(name: str, limit: Limit, value: float, nodes: pd.DataFrame) -> str:
     if column not in nodes or nodes[column].isna().all():
         stopped = nodes["node_id"][nodes["stopped_on_day"].notna()]
         cause = (
-            f"{len(stopped)} nodes stopped, such as {stopped.iloc[0]}"
+            f"{number_of(len(stopped), 'node')} stopped, such as {stopped.iloc[0]}"
             if len(stopped)
             else "no node stopped, so the model is the cause"
         )

@@ -7,6 +7,7 @@ import pandas as pd
 import shapely
 from scipy.signal import lfilter
 
+from coordinator import geo
 from coordinator.arrays import Bools, Floats
 from coordinator.model.time.region import Calendar
 
@@ -19,7 +20,10 @@ _HOURLY_MEANS = {"primary": 850, "secondary": 380, "residential": 90}
 
 
 class GeneratedCity:
-    """With `radius_km` the sites fill a disc. Without, they fill a square that grows with them."""
+    """An invented street grid, whose table `sites` has the vehicles in a mean hour at each.
+
+    With `radius_km` the sites fill a disc. Without, they fill a square that grows with them.
+    """
 
     def __init__(
         self,
@@ -60,7 +64,7 @@ class GeneratedCity:
         )
 
     def roads(self) -> tuple[pd.DataFrame, Any]:
-        """Each street, block by block: its name and class, and its line."""
+        """Returns a table with each block's street name and class, and the blocks' lines."""
         count = self._each_way
         street = np.repeat(np.arange(2 * count), count - 1)
         crossing = np.tile(np.arange(count - 1), 2 * count) + count * (street < count)
@@ -73,6 +77,10 @@ class GeneratedCity:
     def counts(
         self, days: int, interval_minutes: int = 60, incidents_per_day: float = 0.02
     ) -> pd.DataFrame:
+        """Draws a counts table for every site over `days` days, starting at FIRST_DAY.
+
+        `incidents_per_day` is for each site. Each call draws other counts.
+        """
         rng, sites, per_day = self._rng, len(self.sites), 1440 // interval_minutes
         minute = np.arange(days * per_day) * interval_minutes
         mean = self.sites["value"].to_numpy()[:, None] * interval_minutes / 60
@@ -99,10 +107,8 @@ class GeneratedCity:
     def _degrees(self, street: "np.ndarray", along: Floats) -> tuple[Floats, Floats]:
         across = self._offsets[street]
         turned = np.where(street < self._each_way, along + 1j * across, across + 1j * along)
-        turned = turned * np.exp(1j * _BEARING) / 111_195
-        lat, lon = self._centre
-        east = lon + turned.real / np.cos(np.radians(lat))
-        return np.clip(lat + turned.imag, -90, 90), east - 360 * np.round(east / 360)
+        turned = turned * np.exp(1j * _BEARING)
+        return geo.from_metres(turned.imag, turned.real, self._centre)
 
 
 def _week(minute: Floats, is_off: Bools, morning_share: Floats) -> Floats:

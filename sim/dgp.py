@@ -1,4 +1,7 @@
-"""The slides' baseline: every query goes to every node, so every node listens all the time."""
+"""The strategy `dgp`: a distributed Gaussian process, the baseline of the published method.
+
+Every query goes to every node, so every node listens all the time. See docs/simulator.md.
+"""
 
 from functools import partial
 
@@ -6,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from coordinator.evaluation.gps import POINT_BYTES, DistributedGp
-from coordinator.evaluation.levels import Levels, places_of
+from coordinator.evaluation.levels import Levels, distinct_positions
 from coordinator.fleet.releases.policy import delay_seconds
 from edge.protocol.mailbox import TAG_BYTES
 from edge.wire import pack_ints
@@ -22,7 +25,10 @@ _ANSWER_BYTES = 1 + 4 + 8 + TAG_BYTES  # kind, counter, mean and variance in flo
 
 
 def simulate(partition: Partition) -> Findings:
-    """Queries of one moment travel together, as many to a message as fit."""
+    """Runs the nodes as one committee that answers each query by radio.
+
+    Queries of one moment travel together, as many to a message as fit.
+    """
     replay, nodes = partition.replay, partition.nodes
     queries, end = replay.queries, replay.start_utc + replay.seconds
     levels = Levels(replay.known)
@@ -55,7 +61,7 @@ def simulate(partition: Partition) -> Findings:
         board.timeline.start(partial(live, number, board))
     scheduler.run([])
 
-    places, place = places_of(queries)
+    places, place = distinct_positions(queries)
     opinions = committee.opinions(levels.metres(places)) if len(places) else np.zeros((0, 2, 0))
     standard = np.full(len(queries), np.nan)
     for (_, rows), voting in zip(moments, heard[: len(opinions)].T, strict=True):

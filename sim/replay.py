@@ -26,9 +26,8 @@ from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.roads.attributes import STREET
 from edge.units import DAY_SECONDS, MAX_READING
 from sim.city import CENTRE, FIRST_DAY, GeneratedCity
-from sim.scenario import MAX_READINGS, Scenario
+from sim.scenario import HISTORY_DAYS, MAX_READINGS, Scenario
 
-HISTORY_DAYS = 21  # of a generated city, to train on
 _SCENARIO_KEYS = {
     "--max-bytes": "model.max_bytes",
     "--experts": "model.experts",
@@ -40,6 +39,8 @@ _SITES_AT_ONCE = 250
 
 @dataclass(frozen=True)
 class Replay:
+    """A trained model, and the stretch of counts that is played to its nodes."""
+
     model: Model
     known: pd.DataFrame  # the counts that the model was trained on
     posts: list[Post]
@@ -52,15 +53,20 @@ class Replay:
 
     @property
     def holds_counts(self) -> bool:
+        """Whether the readings are counts, which add up over time, and not levels."""
         return self.model.quantity.is_count
 
     @property
     def zone(self) -> str:
+        """The name of the city's time zone: the model's, or that of the sites' positions."""
         timing = self.model.timing
         return timing.timezone if timing else zone_at(self.known["lat"], self.known["lon"])
 
     def at_interval(self, minutes: int | None) -> "Replay":
-        """Longer intervals sum counts, and shorter ones share them out. Levels keep their size."""
+        """Returns the replay with a reading every `minutes`, or as it is for None.
+
+        Longer intervals sum counts, and shorter ones share them out. Levels keep their size.
+        """
         own = self.interval_minutes
         if minutes in (None, own):
             return self
@@ -89,6 +95,7 @@ class Replay:
 
 
 def city_counts(scenario: Scenario, seed: int) -> pd.DataFrame:
+    """Returns the scenario's counts: those of its file, or a city generated from `seed`."""
     city = scenario.city
     if city.counts:
         return read_counts([Path(city.counts)], None, city.covariates)
@@ -104,6 +111,11 @@ def city_counts(scenario: Scenario, seed: int) -> pd.DataFrame:
 def build_replay(
     scenario: Scenario, counts: pd.DataFrame, listed: list[Post], seed: int, max_bytes: int | None
 ) -> Replay:
+    """Holds some sites out, trains a model, and lays out the nodes' readings and the queries.
+
+    With time, the last `city.days` are replayed and the earlier days train. Without, readings are
+    drawn around each site's mean. `listed` is the node list, if there is one.
+    """
     if not (fair := is_fair(counts)).any():
         raise InputError(
             "the counts hold only surprises and implied values; replay measured counts"
@@ -134,7 +146,7 @@ def build_replay(
     first_rows = np.unique(site, return_index=True)[1]
     sites = _with_text(counts.iloc[first_rows].assign(name=names).reset_index(drop=True))
     usable = ~held[first_rows] & model.tree.area.holds(model.positions(sites))
-    posts, watched = _posts(scenario.nodes.at, listed, model, sites, usable)
+    posts, own_sites = _posts(scenario.nodes.at, listed, model, sites, usable)
 
     zone = model.timing.timezone if model.timing else zone_at(known["lat"], known["lon"])
     minutes = interval or scenario.city.interval_minutes
@@ -144,7 +156,7 @@ def build_replay(
         first_day.tz_localize(zone, ambiguous=True, nonexistent="shift_forward").timestamp()
     )
     start += -(start + phase_seconds(coming_offsets(zone, start), minutes)) % step
-    asked = (held if held.any() else ~np.isin(site, watched)) & replayed
+    asked = (held if held.any() else ~np.isin(site, own_sites)) & replayed
     rng = np.random.default_rng(seed)
     every = scenario.queries.every_minutes
     if interval:
@@ -157,7 +169,7 @@ def build_replay(
         inside = (slot >= 0) & (slot < slots)
         by_site = np.full((len(sites), slots), np.nan)
         by_site[site[inside], slot[inside]] = counts["value"].to_numpy()[inside]
-        readings = _as_read(by_site[watched], model.quantity)
+        readings = _as_read(by_site[own_sites], model.quantity)
         asked &= inside & (slot * minutes % (every or minutes) < minutes)
         queries = counts[asked].assign(utc=start + slot[asked] * step)
         _check_size(len(queries) * max(1, minutes // (every or minutes)))
@@ -166,7 +178,7 @@ def build_replay(
         ]
     else:
         means = np.bincount(site, counts["value"]) / np.bincount(site)
-        usual, shape = means[watched, None], (len(posts), slots)
+        usual, shape = means[own_sites, None], (len(posts), slots)
         drawn = (
             rng.poisson(np.clip(usual, 0, MAX_READING), shape)
             if model.quantity.is_count
@@ -227,13 +239,15 @@ def _posts(
     index = KDTree(metres(model.positions(sites)[rows], centre))
     nearest = rows[index.query(metres(model.positions(as_table(posts)), centre))[1]]
     named = pd.Index(sites["name"]).get_indexer([post.site for post in posts])
-    watched = np.where(named >= 0, named, nearest)
+    own_sites = np.where(named >= 0, named, nearest)
     columns = list(dict.fromkeys([*model.covariates, *[STREET] * model.has_streets]))
     described = sites[columns].astype("str").fillna("").to_numpy()
     return [
         replace(post, site=names, covariates=dict(zip(columns, described[row], strict=True)))
-        for post, row, names in zip(posts, watched, sites["name"].to_numpy()[watched], strict=True)
-    ], watched
+        for post, row, names in zip(
+            posts, own_sites, sites["name"].to_numpy()[own_sites], strict=True
+        )
+    ], own_sites
 
 
 def _as_read(values: Floats | Ints, quantity: Quantity) -> Floats:

@@ -12,8 +12,11 @@ from coordinator.errors import InputError, closest, some
 from coordinator.model.time.days import common, huber, median, scatter
 from coordinator.model.time.history import History
 from coordinator.model.time.region import Calendar
+from coordinator.model.time.weekdays import weekend
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from edge.expert.time.holidays import FIRST_LISTED
+from edge.units import SIGMAS
 
 Period = tuple[pd.Timestamp, pd.Timestamp]
 _YEAR = pd.Timedelta(weeks=52)
@@ -24,7 +27,10 @@ _ALIKE_DAYS = 4  # a site's days beside the others are not independent
 
 
 def read_period(text: str, option: str) -> Period:
-    """Both dates are included."""
+    """The first and last date, both included, of a text such as 2024-03-01:2024-03-28.
+
+    `option` is what a refusal calls the text.
+    """
     try:
         first, last = (pd.to_datetime(each.strip(), format="%Y-%m-%d") for each in text.split(":"))
         if first <= last:
@@ -41,7 +47,12 @@ def compare(
     sites: Sequence[str] | None = None,
     holidays: str | Calendar | None = None,
 ) -> pd.DataFrame:
-    """Without `sites`, each is compared with all the others."""
+    """A row for each of the `sites`, with its `change` and the bounds of a 90% interval.
+
+    The change is net of what the other sites did. It is a share for counts, where 0.1 is 10% more,
+    and in the values' unit where `attrs["is_share"]` is false. Without `sites`, each is compared
+    with all the others.
+    """
     if before[1] >= after[0]:
         raise InputError("--before must end before --after starts")
     history, _ = history_of(counts, holidays)
@@ -60,12 +71,13 @@ def compare(
             raise InputError(
                 f"these sites have no count but zeros in {option}; the counts are from {span}"
             )
-    raw, _ = _changes(levels, is_after, before, after)
+    is_weekend = weekend(history.calendar.rest_day)[_dates(before, after).day_of_week]
+    raw, _ = _changes(levels, is_after, is_weekend)
     controls = np.isfinite(raw) & (~chosen if sites else True)
     is_alone = controls.sum() < (1 if sites else 2)
 
     def net(levels: Floats) -> tuple[Floats, Floats]:
-        return _changes(levels if is_alone else _beside(levels, controls), is_after, before, after)
+        return _changes(levels if is_alone else _beside(levels, controls), is_after, is_weekend)
 
     change, noise = net(levels)
     earlier, _ = net(_levels(history, daily, before, after, _YEAR)[0])
@@ -77,7 +89,8 @@ def compare(
         reach = _reach(change, noise, controls)
     if (lacking := chosen & np.isnan(change)).any():
         log.warning(
-            f"{lacking.sum():,} sites have no count but zeros in a period: {some(names[lacking])}"
+            f"{number_of(lacking.sum(), 'site has', 'sites have')} no count but zeros in a "
+            f"period: {some(names[lacking])}"
         )
     figures = {
         "change": change,
@@ -131,11 +144,8 @@ def _beside(levels: Floats, controls: Bools) -> Floats:
     return found
 
 
-def _changes(
-    levels: Floats, is_after: Bools, before: Period, after: Period
-) -> tuple[Floats, Floats]:
+def _changes(levels: Floats, is_after: Bools, is_weekend: Bools) -> tuple[Floats, Floats]:
     """Each site's change, with working days set against working days; and its standard error."""
-    is_weekend = np.asarray(_dates(before, after).day_of_week >= 5)
     total, mass, errors = (
         np.zeros(len(levels)),
         np.zeros(len(levels)),
@@ -193,4 +203,4 @@ def _without_controls(has_last_year: bool, noise: Floats) -> Floats:
             else "not net of the season"
         )
     )
-    return 1.645 * np.hypot(1.5 * noise, 2 * _USUAL_DRIFT if has_last_year else _UNKNOWN_SEASON)
+    return SIGMAS * np.hypot(1.5 * noise, 2 * _USUAL_DRIFT if has_last_year else _UNKNOWN_SEASON)

@@ -9,6 +9,7 @@ from scipy import stats
 from coordinator.arrays import Floats, Ints
 from coordinator.model.time.history import History
 from coordinator.model.time.weekly import pooled_weeks
+from edge.units import SIGMAS
 
 _NEAREST = 40
 _TRIAL_WEEKS = (0, -1, 1, -2, 2, -4, 4)
@@ -18,12 +19,19 @@ _OTHER_YEAR_DOUBT = 0.1
 
 @dataclass(frozen=True)
 class Factored:
+    """A site's annual mean reading, and each weekday's, as estimated from a short count."""
+
     level: float  # on the history's scale
     weekdays: Floats
     doubt: float  # a standard deviation on that scale
 
 
 class Permanents:
+    """The sites that counted for most of the year, against which short counts are scaled.
+
+    `weekdays` is (all sites, 7) of annual mean readings, and `first` is the year's first date.
+    """
+
     def __init__(
         self,
         history: History,
@@ -53,7 +61,10 @@ class Permanents:
         )
 
     def factor(self, site: int, counted: pd.DataFrame) -> Factored | None:
-        """None if no other permanent site has those days, or the like days of the year."""
+        """A site's annual average, from its `counted` rows of `daily_means`.
+
+        It is None if no other permanent site has those days, or the like days of the year.
+        """
         distance = np.hypot(*(self._places[self._sites] - self._places[site]).T)
         rows = np.argsort(distance, kind="stable")[:_NEAREST]
         rows, days, doubt = rows[self._sites[rows] != site], counted["day"].to_numpy(), 0.0
@@ -103,7 +114,7 @@ class Permanents:
         known = np.abs(np.array(errors)[np.isfinite(errors)])
         if len(rows) < 3 or not len(known):
             return _LONE_DOUBT
-        return float(np.quantile(known, 0.9) * stats.t.ppf(0.95, len(rows)) / 1.645**2)
+        return float(np.quantile(known, 0.9) * stats.t.ppf(0.95, len(rows)) / SIGMAS**2)
 
     def _middle(self, factors: Floats, weights: Floats) -> Floats:
         """Their weighted mean without the outer tenths, for each row of weights."""

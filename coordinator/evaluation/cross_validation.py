@@ -18,6 +18,7 @@ from coordinator.model.model import Model
 from coordinator.model.observations.censoring import is_fair
 from coordinator.model.time.series import interval_of, local_minutes
 from coordinator.model.training import train
+from coordinator.plurals import number_of
 from coordinator.progress import log, quietly
 from coordinator.tables import names
 from coordinator.tables.roads.attributes import STREET
@@ -31,6 +32,8 @@ _OTHER_SIZES = (0.25, 0.5, 2)
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The held-out scores of every method, and Leafcast's in more detail."""
+
     scores: pd.DataFrame  # a row for each case and method
     sizes: pd.DataFrame  # method, bytes_per_node and smse, on the first fold of new sites
     cells: pd.DataFrame  # for each leaf of `model`: held-out rows, mae and smse at new sites
@@ -48,12 +51,16 @@ def evaluate(
     max_bytes: int | None = None,
     folds: int | None = None,
 ) -> Evaluation:
+    """Cross-validates Leafcast and its baselines, at new sites and with time on later days.
+
+    `experts` and `max_bytes` are as for `train`. There are five `folds` unless given, or three from
+    10,000 sites on.
+    """
     if folds is not None and not 2 <= folds <= MAX_FOLDS:
         raise InputError(f"--folds is {folds}; use 2 to {MAX_FOLDS}")
     if not (fair := is_fair(counts)).all():
-        log.warning(
-            f"left out {(~fair).sum():,} implied values and surprises, which cannot be scored"
-        )
+        rows = number_of((~fair).sum(), "implied value or surprise", "implied values and surprises")
+        log.warning(f"left out {rows}, which cannot be scored")
         counts = counts[fair]
     sites = site_groups(counts).max() + 1 if len(counts) else 0
     folds = folds or (FOLDS if sites < MANY_SITES else FOLDS_OF_MANY)

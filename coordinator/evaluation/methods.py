@@ -10,11 +10,12 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Floats
 from coordinator.evaluation import gps
-from coordinator.evaluation.levels import Levels, minute_of_week, places_of
-from coordinator.model.interval.calibration import Z90
+from coordinator.evaluation.levels import Levels, distinct_positions, minute_of_week
 from coordinator.model.paper import train_paper
 from coordinator.model.training import train
+from coordinator.tables.counts.parts import site_keys
 from coordinator.tables.roads.attributes import STREET
+from edge.units import SIGMAS
 
 LEAFCAST = "Leafcast"
 NEIGHBOURS = 20
@@ -24,6 +25,8 @@ _FOREST_NODE_BYTES = 12  # feature, threshold and children, packed tightly
 
 @dataclass(frozen=True)
 class Answers:
+    """What a method predicted for the asked rows, and the bytes that a node would need."""
+
     mean: Floats
     bounds: Floats | None  # (2, rows), for methods that give an interval
     bytes_per_node: int
@@ -40,12 +43,14 @@ def leafcast(
     max_bytes: int | None,
     without: Sequence[str] = (),
 ) -> Answers:
+    """Answers with the default model, trained without the columns named in `without`."""
     model = train(known.drop(columns=without, errors="ignore"), experts, max_bytes, covariates)
     mean, *bounds = model.predict(asked)[["mean", "lower", "upper"]].to_numpy().T
     return Answers(mean, np.array(bounds), max(map(len, model.experts)))
 
 
 def paper_tree(known: pd.DataFrame, asked: pd.DataFrame) -> Answers:
+    """Answers with the published Gaussian Model Tree. With time it gives no interval."""
     levels = Levels(known)
     model = train_paper(levels.table if levels.timed else known)
     mean, *bounds = model.predict(asked)[["mean", "lower", "upper"]].to_numpy().T
@@ -54,6 +59,7 @@ def paper_tree(known: pd.DataFrame, asked: pd.DataFrame) -> Answers:
 
 
 def gaussian_process(known: pd.DataFrame, asked: pd.DataFrame, kind: str) -> Answers:
+    """Answers with a GP baseline, of the `kind` "distributed", "subset" or "ivm"."""
     levels = Levels(known)
     x, y = levels.x, levels.standardised
     gp: gps.Gp | gps.DistributedGp
@@ -64,10 +70,10 @@ def gaussian_process(known: pd.DataFrame, asked: pd.DataFrame, kind: str) -> Ans
         gp, points = gps.on_subset(x, y), gps.POINTS
     else:
         gp, points = gps.informative_vector_machine(x, y), gps.IVM_POINTS
-    places, which = places_of(asked)
+    places, which = distinct_positions(asked)
     standard, variance = (each[which] for each in gp.predict(levels.metres(places)))
     mean = levels.centre + levels.spread * standard
-    reach = Z90 * levels.spread * np.sqrt(gp.signal * (variance + gp.noise))
+    reach = SIGMAS * levels.spread * np.sqrt(gp.signal * (variance + gp.noise))
     bounds = None if levels.timed else np.array([mean - reach, mean + reach])
     return Answers(levels.in_time(mean, asked), bounds, min(points, len(x)) * gps.POINT_BYTES)
 
@@ -75,13 +81,13 @@ def gaussian_process(known: pd.DataFrame, asked: pd.DataFrame, kind: str) -> Ans
 def nearest_sites(known: pd.DataFrame, asked: pd.DataFrame) -> Answers:
     """The mean of the 20 nearest sites; at a counted site, its own mean for that time of week."""
     levels = Levels(known)
-    places, which = places_of(asked)
+    places, which = distinct_positions(asked)
     count = min(NEIGHBOURS, len(levels.x))
     nearest = KDTree(levels.x).query(levels.metres(places), range(1, count + 1))[1]
     mean = levels.in_time(levels.values[nearest].mean(1)[which], asked)
     size = len(levels.x) * gps.POINT_BYTES
     if levels.timed:
-        keys = ["sensor_id"] if "sensor_id" in asked else ["lat", "lon"]
+        keys = site_keys(asked)
         weeks = (
             known.assign(minute=minute_of_week(known)).groupby([*keys, "minute"])["value"].mean()
         )
@@ -91,6 +97,7 @@ def nearest_sites(known: pd.DataFrame, asked: pd.DataFrame) -> Answers:
 
 
 def random_forest(known: pd.DataFrame, asked: pd.DataFrame, covariates: Sequence[str]) -> Answers:
+    """Answers with a random forest on positions, covariates and the time of the week."""
     from sklearn.ensemble import RandomForestRegressor
 
     both, levels = pd.concat([known, asked], ignore_index=True), Levels(known)
@@ -118,6 +125,7 @@ def random_forest(known: pd.DataFrame, asked: pd.DataFrame, covariates: Sequence
 def all_methods(
     covariates: Sequence[str], experts: int | None, max_bytes: int | None
 ) -> dict[str, Method]:
+    """Every method that `evaluate` scores, by the name that it shows. Leafcast is first."""
     ours = partial(leafcast, experts=experts, max_bytes=max_bytes)
     methods: dict[str, Method] = {LEAFCAST: partial(ours, covariates=covariates)}
     if covariates:

@@ -9,13 +9,15 @@ from coordinator.errors import InputError, quoted
 from coordinator.fleet.address import Address
 from coordinator.fleet.brokers.authority import Authority
 from coordinator.fleet.brokers.logins import COORDINATOR
-from coordinator.fleet.settings import FleetSettings, as_toml
+from coordinator.fleet.settings import FleetSettings
+from coordinator.fleet.settings_file import as_toml
 from coordinator.fleet.store import Post, Store
 from coordinator.fleet.store.database import RESTORE, VERSION, Database, naming_failures
 from coordinator.fleet.strategies import OwnStrategy, is_file, read_strategy
 from coordinator.fleet.transports.mqtt import Access, MqttBroker
 from coordinator.fleet.version1.migration import migrate
 from coordinator.platforms import host
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.outputs.atomic import LEFT_BY_DESKTOPS, replacing
 from coordinator.tables.settings.toml import read_toml
@@ -115,7 +117,7 @@ def initialise(
             log.warning(f"the broker is {url}, with TLS, as it is beyond this computer")
         if posts and (kept := set(fleet.store.members()) - {post.name for post in posts}):
             log.warning(
-                f"kept {len(kept):,} nodes that are not in this list; "
+                f"kept {number_of(len(kept), 'node that is', 'nodes that are')} not in this list; "
                 "`leafcast revoke ID --retire` removes one"
             )
         fleet.store.enrol(posts)

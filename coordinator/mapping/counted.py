@@ -9,12 +9,12 @@ from scipy import sparse
 
 from coordinator.arrays import Floats, Ints
 from coordinator.model.area import degrees
-from coordinator.model.interval.calibration import Z90
 from coordinator.model.model import Model
 from coordinator.tables import names
 from coordinator.tables.roads import matching
 from coordinator.tables.roads.attributes import ONEWAY, ROAD_CLASS, STREET
 from coordinator.tables.roads.network import Network, Roads
+from edge.units import SIGMAS
 
 COUNTED, ESTIMATED = "counted", "estimated"
 FIGURES = ["mean", "lower", "upper"]
@@ -27,7 +27,11 @@ _WORLD_METRES = 1e8
 
 
 def answer_roads(model: Model, network: Network) -> pd.DataFrame:
-    """`Model.predict` for the roads asked for, with `source` and the share that is a count's."""
+    """As `Model.predict` for the roads asked for, but drawn toward the counts on them.
+
+    It adds each road's `source`, counted or estimated, and the `count_share` of its figure that
+    comes from a count. If the counts have years, it adds `count_year`.
+    """
     roads, table, asked = network.roads, network.table, network.asked
     answers = model.predict(table.iloc[asked].reset_index(drop=True))
     site, road = counted_roads(model, network)
@@ -58,7 +62,10 @@ def answer_roads_at(model: Model, network: Network, times: pd.DatetimeIndex) -> 
 
 
 def counted_roads(model: Model, network: Network) -> tuple[Ints, Ints]:
-    """Sites, and the road that each is on: one of its class, and of its street if that is here."""
+    """The rows of the model's sites that lie on a road, and the road of each.
+
+    The road must be of the site's class, and on its street if the roads have that street.
+    """
     roads, sites, levels = network.roads, model.sites, model.levels(network.table)
     lat, lon = degrees(sites.positions)
     near = matching.candidates(roads, pd.DataFrame({"lat": lat, "lon": lon}))
@@ -109,9 +116,9 @@ def _aged(model: Model, site: Ints) -> Floats:
     years, value = model.sites.years, model.sites.latest[site]
     ages = np.maximum(date.today().year - years, 0)
     ages = np.where(years > 0, ages, ages[years > 0].mean() if years.any() else 0)[site]
-    reach = Z90 * np.sqrt(_FRESH_DOUBT**2 + _YEARLY_DRIFT**2 * ages)
+    reach = SIGMAS * np.sqrt(_FRESH_DOUBT**2 + _YEARLY_DRIFT**2 * ages)
     if model.quantity.is_count:
-        reach = np.hypot(reach, Z90 / np.sqrt(value + 1))  # few vehicles come by chance
+        reach = np.hypot(reach, SIGMAS / np.sqrt(value + 1))  # few vehicles come by chance
         return np.column_stack([value, value * np.exp(-reach), (value + 1) * np.exp(reach) - 1])
     reach *= model.sites.values.std()
     return np.column_stack([value, value - reach, value + reach])

@@ -13,13 +13,14 @@ from coordinator.arrays import Floats, Ints
 from coordinator.errors import InputError
 from coordinator.mapping.counted import COUNTED, answer_roads
 from coordinator.model import posterior
-from coordinator.model.interval.calibration import Z90
 from coordinator.model.model import Model
-from coordinator.model.posterior import Places
+from coordinator.model.posterior import Features
+from coordinator.plurals import number_of
 from coordinator.progress import log, track
+from coordinator.tables.columns.shapes import lengths_km
 from coordinator.tables.layout import Layout
-from coordinator.tables.roads.network import lengths_km
 from coordinator.tables.roads.zones import read_zones
+from edge.units import SIGMAS
 
 MAX_GROUPS = 20_000
 _SAMPLE = 1000  # roads of a group, whose pairs stand for all
@@ -28,19 +29,25 @@ _TAILS = 1.1  # errors are larger than a normal law with the same 90% interval h
 
 
 class Totals:
+    """Sums the traffic on any of a table's roads, from what `answer_roads` gave for them."""
+
     def __init__(self, model: Model, table: pd.DataFrame, answers: pd.DataFrame) -> None:
         self._prior = posterior.prior_of(model, "totals")
         if not model.quantity.is_count:
             raise InputError(f"totals needs counts, and the model has {model.quantity}")
         self._answers, sites = answers, model.sites
-        self._places = Places.of(model, model.positions(table), model.levels(table))
-        self._sensors, self._rows = Places.of(model, sites.positions, sites.levels), sites.rows
+        self._places = Features.of(model, model.positions(table), model.levels(table))
+        self._sensors, self._rows = Features.of(model, sites.positions, sites.levels), sites.rows
         self._index = KDTree(self._sensors.spots.x)
         width = (answers["upper"] - answers["lower"]).to_numpy()
-        self._spread = _TAILS * width / (2 * Z90)
+        self._spread = _TAILS * width / (2 * SIGMAS)
 
     def over(self, rows: Ints, km: Floats) -> dict[str, float]:
-        """The sum over these rows of the table, each for so many kilometres."""
+        """The `vehicle_km` on these rows of the table, each for so many kilometres.
+
+        With it come `km`, the 90% interval's `lower` and `upper`, and the `counted_share` of the
+        sum that is on counted roads.
+        """
         answers = self._answers.iloc[rows]
         traffic = km * answers["mean"].to_numpy()
         total = traffic.sum()
@@ -53,7 +60,7 @@ class Totals:
         }
         if not total > 0:
             return found | {"upper": km @ answers["upper"].to_numpy()}
-        width = 2 * Z90 * np.sqrt(self._variance(rows, km * self._spread[rows]))
+        width = 2 * SIGMAS * np.sqrt(self._variance(rows, km * self._spread[rows]))
         # Even about the root, as for one road: never below zero, and nearly even for many.
         root = np.sqrt(total)
         reach = width / (4 * root) if width < 4 * total else np.sqrt(width) - root
@@ -89,6 +96,8 @@ class Totals:
 
 @dataclass(frozen=True)
 class Sums:
+    """Vehicle-kilometres with their interval, over all the roads and for each group."""
+
     whole: dict[str, float]
     table: pd.DataFrame  # a row for each group, or that one for the whole
     shapes: Any = None  # of the zones
@@ -97,6 +106,10 @@ class Sums:
 def totals(
     model: Model, layout: Layout, by: str | None, zones: Path | None, at: str | None
 ) -> Sums:
+    """Sums vehicle-kilometres over the layout's roads, and by a column or by zones.
+
+    `at` is the time to sum for, if the model has time.
+    """
     if not layout.roads or (by and zones) or not isinstance(by or "", str):
         raise InputError("totals takes --roads FILE, and at most one --by COL or --zones FILE")
     queries = model.read_queries(None, layout, at)
@@ -105,7 +118,10 @@ def totals(
     answers, km = answer_roads(model, network), network.km
     summing = Totals(model, queries.table, answers)
     if repeats := network.is_repeat.sum():
-        log.warning(f"{repeats:,} roads repeat the line of another, which counts once")
+        log.warning(
+            f"{number_of(repeats, 'road repeats', 'roads repeat')} the line of another, "
+            "which counts once"
+        )
     rows = np.flatnonzero(~network.is_repeat & answers["mean"].notna())
     if not len(rows):
         raise InputError("no road lies in the model's area; check their positions")

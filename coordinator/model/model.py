@@ -21,6 +21,7 @@ from coordinator.model.time.region import Calendar
 from coordinator.model.time.series import local_minutes, site_names
 from coordinator.model.tree import Tree
 from coordinator.parallel import threads
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log, track
 from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
@@ -36,7 +37,9 @@ _BLOCK_ROWS = 200_000
 
 
 @dataclass(frozen=True)
-class Timing:
+class TimeBase:
+    """What a model with time keeps of its counts' interval, time zone and calendar."""
+
     interval_minutes: int
     timezone: str
     sites_by_position: bool
@@ -47,28 +50,35 @@ class Timing:
 
     @property
     def usual_moment(self) -> str:
-        """For a map that names no time: the morning peak of the first Tuesday after the counts."""
+        """The time for a map that names none: 8:00 on the first Tuesday after the counts."""
         tuesday = pd.Timestamp(self.last_time).normalize() + pd.offsets.Week(weekday=1)
         return f"{tuesday:%Y-%m-%d} 08:00"
 
 
 @dataclass(frozen=True)
 class Model:
+    """What training returns: the tree, an expert for each leaf, and the counted sites.
+
+    It predicts by decoding the experts' bytes, as a board does.
+    """
+
     tree: Tree
     experts: list[bytes]
     sites: Sites
     quantity: Quantity
     options: dict[str, int | float | str] = field(default_factory=dict)
     codings: tuple[Coding, ...] = ()
-    timing: Timing | None = None
+    timing: TimeBase | None = None
     prior: Prior | None = None  # None for the paper's tree
 
     @property
     def is_paper(self) -> bool:
+        """Whether it is the published Gaussian Model Tree, and not the default model."""
         return self.prior is None
 
     @property
     def covariates(self) -> list[str]:
+        """The names of the columns that it predicts from, besides the street."""
         return [coding.name for coding in self.codings]
 
     @property
@@ -78,6 +88,7 @@ class Model:
 
     @property
     def has_streets(self) -> bool:
+        """Whether any site that it was trained on had a street's name."""
         return bool(self.sites.levels[:, -1].any())
 
     def read_queries(
@@ -99,14 +110,20 @@ class Model:
         return np.array([shapely.Polygon(outline[:, ::-1] / 1e6 - turn) for outline in outlines])
 
     def references(self) -> pd.DataFrame:
+        """The `lat` and `lon` of each leaf's reference point, in degrees."""
         lat, lon = degrees(self.tree.references)
         return pd.DataFrame({"lat": lat, "lon": lon})
 
     def positions(self, table: pd.DataFrame) -> Ints:
-        """A row that lacks a position gets one outside every area."""
-        return self.tree.area.positions(table["lat"].fillna(999), table["lon"].fillna(0))
+        """(rows, 2): a table's `lat` and `lon` in millionths of a degree.
+
+        A row that lacks either gets a position outside every area.
+        """
+        lat = table["lat"].where(table["lon"].notna())
+        return self.tree.area.positions(lat.fillna(999), table["lon"].fillna(0))
 
     def levels(self, table: pd.DataFrame) -> Ints:
+        """The table's `level_matrix`. It refuses a table that lacks a required covariate."""
         for coding in self.codings:
             if not (coding.name in table or coding.is_optional):
                 raise InputError(f"the model was trained with '{coding.name}'; add that column")
@@ -159,9 +176,12 @@ class Model:
         return np.isin(keys, self.sites.keys) & (keys != -1)
 
     def at_sites(self, sites: Ints, times: "pd.Series") -> Floats:
-        """With time: what counted sites' own weeks say; NaN for one that has none."""
+        """With time: (n, 3) of mean, lower and upper for these rows of `self.sites`.
+
+        Each is for its own one of `times`, and NaN if the expert holds no week for that site.
+        """
         own, found = self.sites, np.full((len(sites), 3), np.nan)
-        queries = inference.Queries(
+        queries = inference.Batch(
             own.positions[sites], own.levels[sites], self._minutes(times), own.keys[sites]
         )
         for leaf, rows in self.tree.members(queries.positions).items():
@@ -174,10 +194,10 @@ class Model:
         assert self.timing
         return local_minutes(times.fillna(pd.Timestamp(self.timing.last_time)))
 
-    def _answer(self, leaf: int, queries: inference.Queries) -> Floats:
+    def _answer(self, leaf: int, queries: inference.Batch) -> Floats:
         return inference.predict(Expert(self.experts[leaf]), queries)
 
-    def _queries(self, table: pd.DataFrame) -> inference.Queries:
+    def _queries(self, table: pd.DataFrame) -> inference.Batch:
         minutes: Ints = np.zeros(len(table), int)
         keys: Ints = np.full(len(table), -1)
         if self.timing:
@@ -186,19 +206,21 @@ class Model:
             minutes = self._minutes(table["time"])
             if self.timing.sites_by_position or "sensor_id" in table:
                 keys = inference.keys_of(site_names(table, self.timing.sites_by_position))
-        return inference.Queries(self.positions(table), self.levels(table), minutes, keys)
+        return inference.Batch(self.positions(table), self.levels(table), minutes, keys)
 
     def _tell_of_strangers(
-        self, table: pd.DataFrame, queries: inference.Queries, leaves: Ints
+        self, table: pd.DataFrame, queries: inference.Batch, leaves: Ints
     ) -> None:
         needed = ["lat", "lon", "time"] if self.timing else ["lat", "lon"]
         if blank := int(table[needed].isna().any(axis=1).sum()):
             log.warning(
-                f"{blank:,} of {len(table):,} rows lack a position or a time and stay empty"
+                f"{blank:,} of {number_of(len(table), 'row')} {agreeing(blank, 'lacks', 'lack')} "
+                f"a position or a time and {agreeing(blank, 'stays', 'stay')} empty"
             )
         if outside := int((leaves < 0).sum()) - blank:
             log.warning(
-                f"{outside:,} of {len(table):,} rows lie outside the model's area and stay empty"
+                f"{outside:,} of {number_of(len(table), 'row')} {agreeing(outside, 'lies', 'lie')} "
+                f"outside the model's area and {agreeing(outside, 'stays', 'stay')} empty"
             )
         if self.timing:
             self._tell_of_times_and_sites(self.timing, table, queries, leaves)
@@ -214,13 +236,14 @@ class Model:
             unknown |= queries.levels[:, i] >> FRACTION_BITS == coding.count
             if (unknown := unknown & ((values != "") | (not coding.is_optional))).any():
                 log.warning(
-                    f"{unknown.sum():,} rows have a {coding.name} that the model has not seen "
+                    f"{number_of(unknown.sum(), 'row has', 'rows have')} a {coding.name} "
+                    "that the model has not seen "
                     f"({some(values[unknown].replace('', '(empty)').unique())}); "
-                    "their answer rests on the other classes, and has a wider interval"
+                    "the answer rests on the other classes, and has a wider interval"
                 )
 
     def _tell_of_times_and_sites(
-        self, timing: Timing, table: pd.DataFrame, queries: inference.Queries, leaves: Ints
+        self, timing: TimeBase, table: pd.DataFrame, queries: inference.Batch, leaves: Ints
     ) -> None:
         if timing.interval_minutes < DAY_MINUTES and not (queries.minutes % DAY_MINUTES).any():
             log.warning(
@@ -228,7 +251,10 @@ class Model:
                 f"so each answer is for the day's first {timing.interval_minutes} minutes"
             )
         if timing.holidays_until and (late := int((table["time"] > timing.holidays_until).sum())):
-            log.warning(f"{late:,} rows lie after {timing.holidays_until}, and have no holidays")
+            log.warning(
+                f"{number_of(late, 'row lies', 'rows lie')} after {timing.holidays_until}, "
+                f"and {agreeing(late, 'has', 'have')} no holidays"
+            )
         if not timing.sites_by_position and "sensor_id" in table:
             weeks = (
                 Expert(self.experts[leaf], trusted=True).week
@@ -240,6 +266,6 @@ class Model:
             ].dropna()
             if len(strangers := strangers[strangers != ""]):
                 log.warning(
-                    f"{len(strangers):,} rows name no counted site "
-                    f"({some(strangers.unique(), 3)}); they are predicted from their position"
+                    f"{number_of(len(strangers), 'row names', 'rows name')} no counted site "
+                    f"({some(strangers.unique(), 3)}); the position alone is used"
                 )

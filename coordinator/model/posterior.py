@@ -22,12 +22,15 @@ _BLOCK = 256
 
 
 @dataclass(frozen=True)
-class Places:
+class Features:
+    """What the covariance of errors needs to know of some places."""
+
     spots: Spots
     effects: sparse.csr_array  # (n, any): how each depends on unknowns of variance 1
 
     @classmethod
-    def of(cls, model: Model, positions: Ints, levels: Ints) -> "Places":
+    def of(cls, model: Model, positions: Ints, levels: Ints) -> "Features":
+        """Describes places for a default model, from their positions and levels."""
         field = Expert(model.experts[0]).fields[0]  # every expert tags the same covariate
         assert isinstance(field, Field)
         spots = Spots(
@@ -44,15 +47,19 @@ class Places:
     def __len__(self) -> int:
         return len(self.spots.x)
 
-    def __getitem__(self, rows: Ints) -> "Places":
-        return Places(self.spots[rows], self.effects[rows])
+    def __getitem__(self, rows: Ints) -> "Features":
+        return Features(self.spots[rows], self.effects[rows])
 
 
-def covariance(options: Places, sensors: Places, rows: Ints, prior: Prior) -> Floats:
-    """Among `options`, in z and without their noise. `rows` are the counts behind each sensor."""
+def covariance(options: Features, sensors: Features, rows: Ints, prior: Prior) -> Floats:
+    """(options, options): the covariance of the errors that the sensors leave.
+
+    It is in z, the GP's standardised value, and without the options' own noise. `rows` is the
+    number of counts behind each sensor.
+    """
     bearing = street_bearing(sensors.spots.x)
 
-    def between(a: Places, b: Places) -> Floats:
+    def between(a: Features, b: Features) -> Floats:
         effects = b.effects.toarray().T
         blocks = (a[each] for each in np.array_split(np.arange(len(a)), len(a) // _BLOCK + 1))
         return np.concatenate(
@@ -70,6 +77,7 @@ def covariance(options: Places, sensors: Places, rows: Ints, prior: Prior) -> Fl
 
 
 def prior_of(model: Model, purpose: str) -> Prior:
+    """The model's prior. The published tree has none, and is refused for this `purpose`."""
     if model.prior is None:
         raise InputError(f"{purpose} needs a default model; train without --paper")
     return model.prior

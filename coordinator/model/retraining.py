@@ -9,8 +9,8 @@ import pandas as pd
 from coordinator.advice import reworded
 from coordinator.arrays import Bools, Floats, blocks
 from coordinator.errors import InputError
-from coordinator.model.inference import Queries
-from coordinator.model.model import Model, Timing
+from coordinator.model.inference import Batch
+from coordinator.model.model import Model, TimeBase
 from coordinator.model.observations.censoring import with_implied_drawn
 from coordinator.model.observations.grouping import group_rows
 from coordinator.model.sites import Sites
@@ -18,6 +18,7 @@ from coordinator.model.time.amendments import amended
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.series import interval_of
 from coordinator.model.training import train
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log, quietly, track
 
 _WORTH_SENDING = 0.98  # of the old squared error
@@ -33,6 +34,11 @@ def retrain(
     max_bytes: int | None = None,
     calendar: Calendar | None = None,
 ) -> Model:
+    """The old model brought up to date with the counts, changing as few bytes as is useful.
+
+    Each expert is kept, amended or replaced, as docs/method.md describes. `max_bytes` and
+    `calendar` are the old model's unless given.
+    """
     if old.is_paper:
         raise InputError("--from takes a default model; train a --paper model afresh")
     counts = _usable(old, with_implied_drawn(counts))
@@ -74,8 +80,8 @@ def retrain(
     )
     if (held_back := (better | is_near) & thinned).any():
         log.warning(
-            f"kept {held_back.sum():,} experts because these counts lack many of their "
-            "sites; give the earlier counts too"
+            f"kept {number_of(held_back.sum(), 'expert')} because these counts lack many of "
+            f"{agreeing(held_back.sum(), 'its', 'their')} sites; give the earlier counts too"
         )
     replaced = (better & ~thinned) | (np.array([len(blob) for blob in old.experts]) > size)
     experts = [(new if replaced[leaf] else old).experts[leaf] for leaf in range(leaves)]
@@ -96,11 +102,11 @@ def retrain(
 
 
 def _amendments(old: Model, new: Model, max_bytes: int) -> dict[int, tuple[bytes, float]]:
-    """By leaf. Only later counts move the level."""
+    """By leaf, the amended expert and its distance from the new. It takes later counts."""
     if not (old.timing and new.timing) or new.timing.last_time <= old.timing.last_time:
         return {}
     sites, found = new.sites, {}
-    places = Queries(sites.positions, sites.levels, np.zeros(len(sites.keys), int), sites.keys)
+    places = Batch(sites.positions, sites.levels, np.zeros(len(sites.keys), int), sites.keys)
     members = new.tree.members(sites.positions)
     for leaf, rows in track(members.items(), "Amending experts", len(members)):
         if result := amended(old.experts[leaf], new.experts[leaf], places[rows], max_bytes):
@@ -108,7 +114,7 @@ def _amendments(old: Model, new: Model, max_bytes: int) -> dict[int, tuple[bytes
     return found
 
 
-def _has_outgrown(old: Timing | None, new: Timing | None) -> bool:
+def _has_outgrown(old: TimeBase | None, new: TimeBase | None) -> bool:
     """Whether the new experts know what a trial of some days cannot show."""
     if not (old and new):
         return False
@@ -124,7 +130,9 @@ def _usable(old: Model, counts: pd.DataFrame) -> pd.DataFrame:
     if not inside.any():
         raise InputError("no count lies in the area of the --from model; train afresh")
     if not inside.all():
-        log.warning(f"left out {(~inside).sum():,} rows outside the area of the --from model")
+        log.warning(
+            f"left out {number_of((~inside).sum(), 'row')} outside the area of the --from model"
+        )
         counts = counts[inside]
     with quietly():
         interval = interval_of(counts)

@@ -17,8 +17,9 @@ from coordinator.model.covariates.codings import MAX_CLASSES, side_by_side
 from coordinator.model.kernels.pairs import Spots
 from coordinator.model.kernels.prior import Prior
 from coordinator.model.model import Model
-from coordinator.model.posterior import Places
+from coordinator.model.posterior import Features
 from coordinator.placement.stakes import stakes
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log, track
 from coordinator.tables.roads.network import Network
 from edge.expert.covariates import FRACTION_BITS
@@ -36,10 +37,12 @@ def place(
     relative: bool = False,
     network: Network | None = None,
 ) -> pd.DataFrame:
-    """The chosen rows' index, best first, with `rank`, `gain`, `total_gain` and `error`.
+    """Picks the `count` candidates at which new sensors would cut the error most.
 
-    A gain is the share of the expected squared error that the sensor removes, given all before it;
-    `error` is the usual miss that is then left. With roads, give their `network`.
+    It returns their index, best first, with `rank`, `gain`, `total_gain` and `error`. A gain is the
+    share of the expected squared error that the sensor removes, given all before it; `error` is the
+    usual miss that is then left. With `relative`, a quiet place matters as much as a busy one. With
+    roads, give their `network`.
     """
     prior = posterior.prior_of(model, "placing sensors")
     if count not in range(1, MAX_COUNT + 1):
@@ -49,18 +52,21 @@ def place(
     if not holds.any():
         raise InputError("no candidate lies in the model's area; check their positions")
     if not holds.all():
-        log.warning(f"left out {(~holds).sum():,} candidates outside the model's area")
+        log.warning(f"left out {number_of((~holds).sum(), 'candidate')} outside the model's area")
     length = np.ones(len(candidates))
     if network:
         length, holds = network.km, holds & _are_open(model, network)
     inside = np.flatnonzero(holds)
     if len(inside) < count:
-        log.warning(f"there are only {len(inside):,} candidates, so all are ranked")
+        log.warning(
+            f"there {agreeing(len(inside), 'is', 'are')} only "
+            f"{number_of(len(inside), 'candidate')}, so all are ranked"
+        )
     levels, known = model.levels(candidates)[inside], model.sites
     strangers = _unseen_classes(model, candidates.iloc[inside], levels)
-    options = _with_effects(Places.of(model, positions[inside], levels), strangers)
+    options = _with_effects(Features.of(model, positions[inside], levels), strangers)
     none = np.zeros((len(known.rows), strangers.shape[1]))
-    sensors = _with_effects(Places.of(model, known.positions, known.levels), none)
+    sensors = _with_effects(Features.of(model, known.positions, known.levels), none)
     weight, size = stakes(model, positions[inside], levels, relative)
     weight = weight * length[inside] / (weight @ length[inside] or 1)
     best: list[tuple[float, int, int, float]] = []  # a heap of the picks so far, the weakest on top
@@ -136,7 +142,7 @@ def _are_open(model: Model, network: Network) -> Bools:
     return is_open
 
 
-def _with_effects(places: Places, columns: Floats) -> Places:
+def _with_effects(places: Features, columns: Floats) -> Features:
     return replace(
         places, effects=side_by_side([places.effects, sparse.csr_array(columns)], len(places))
     )

@@ -11,6 +11,7 @@ from coordinator.tables.formats.sources import Source
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.days import FIRST_DATE, NAMED_WEEK, day_label
 from coordinator.tables.transit.lines import read_capacities
+from coordinator.tables.transit.plan import LINK
 from coordinator.transit.closures import Closed
 from coordinator.transit.incidents import find_incidents
 from coordinator.transit.model import Transit, basis
@@ -21,14 +22,13 @@ from coordinator.transit.riders.diversion import Diversion
 from coordinator.transit.riders.flows import PLATFORM_COUNTS, STATION_COUNTS, Flows
 from coordinator.transit.riders.tally import Sample, Tally, check_scale
 
-LINK = ["line", "from", "to"]
 _MANY_UNUSED = 0.01
 _PER_DAY = 1440 // QUARTER
 
 
 @dataclass(frozen=True)
 class Closure:
-    """Figures are for the mean day, within `between`."""
+    """Holds what a closure does to riders. Figures are for the mean day, within `between`."""
 
     links: pd.DataFrame  # line, from, to, before, after, change, closed
     diverted: float
@@ -41,6 +41,7 @@ class Closure:
     between: Span
 
     def sentence(self) -> str:
+        """Say how many journeys are diverted or cut off, and the minutes that they lose."""
         hours = "" if self.between.is_all_day else f" ({self.between})"
         return (
             f"The closure diverts {self.diverted:,.0f} journeys a day{hours}, "
@@ -51,6 +52,8 @@ class Closure:
 
 @dataclass(frozen=True)
 class Loads:
+    """Holds the tables of `transit loads`: passengers on links and at stations, and incidents."""
+
     days: list[str]  # that the mean day is the mean of
     links: pd.DataFrame  # line, from, to, start_minute, load, lower, upper
     stations: pd.DataFrame  # a counts table
@@ -72,12 +75,18 @@ def find_loads(
     between: str | None = None,
     close_between: str | None = None,
 ) -> Loads:
+    """Follow a file's journeys through the network, round any closure, and count them.
+
+    The arguments after `layout` are the options of `transit loads`.
+    """
     network, span = model.network, Span.of(between, "--between")
     check_scale(scale)
-    directory = model.directory(layout)
-    closed = Closed.of(network, directory, close, close_between)
+    model = model.with_aliases(layout)
+    closed = Closed.of(network, model.directory, close, close_between)
     hourly = (
-        None if capacity is None else read_capacities(capacity, directory, layout).to_numpy(float)
+        None
+        if capacity is None
+        else read_capacities(capacity, model.directory, layout).to_numpy(float)
     )
     sample = read_sample(model, source, layout, scale)
     chosen = sample.days.chosen(days)
@@ -95,6 +104,7 @@ def find_loads(
 
 
 def read_sample(model: Transit, source: Source, layout: Layout, scale: float) -> Sample:
+    """Read a file's usable journeys and find their paths. Each stands for `scale` riders."""
     records = model.records(source, layout, True)
     good, journeys, paths = usable(records, model.network, True)
     days, is_whole = (
@@ -116,6 +126,7 @@ def read_sample(model: Transit, source: Source, layout: Layout, scale: float) ->
 
 
 def caveats_of(sample: Sample, chosen: Ints) -> list[str]:
+    """Return sentences on what limits the loads of the chosen days."""
     caveats, network = sample.days.caveats(chosen), sample.paths.network
     if sample.unused_share >= _MANY_UNUSED:
         caveats.append(
@@ -137,6 +148,7 @@ def caveats_of(sample: Sample, chosen: Ints) -> list[str]:
 
 
 def boardings_of(network: Network, tally: Tally) -> pd.DataFrame:
+    """Count the mean day's boardings, alightings and changes, by line and station."""
     counts = dict(zip(PLATFORM_COUNTS, tally.flows.platforms * tally.per_day, strict=True))
     links = network.links.assign(**counts)[~network.is_walk]
     on = links.rename(columns={"from": "station"})[["line", "station", "boardings", "changes"]]

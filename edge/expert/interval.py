@@ -8,7 +8,9 @@ SPREAD_KNOTS = (0, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 131072)  # grid ste
 
 
 class Interval:
-    """The bounds lie `below` and `above` times width * (1 + slope * mean) from the mean.
+    """Turns a mean and a width into 90% bounds.
+
+    The bounds lie `below` and `above` times width * (1 + slope * mean) from the mean.
 
     These methods reuse their variables: MicroPython puts a larger frame on the heap.
     """
@@ -19,6 +21,7 @@ class Interval:
         self.is_of_roots = False
 
     def around(self, mean: float, width: float) -> tuple[float, float, float]:
+        """Return the mean and its lower and upper bound, none below 0 if values never are."""
         if self.is_of_roots:
             return self._around_root(mean if mean > 0 else 0.0, width)
         if mean > 0:
@@ -31,7 +34,7 @@ class Interval:
     def doubted(
         self, mean: float, width: float, less: float, more: float
     ) -> tuple[float, float, float]:
-        """With a further reach on each side, in quadrature."""
+        """Do as `around`, but add `less` below and `more` above, in quadrature."""
         if mean > 0:
             width *= 1 + self.slope * mean
         elif self.non_negative:
@@ -53,6 +56,7 @@ class Interval:
 
 
 def spread_at(spread: tuple[int, ...], nearest: int) -> int:
+    """Return the interval's width at `nearest` grid steps from the nearest support point."""
     i = 1
     while nearest > SPREAD_KNOTS[i]:
         i += 1

@@ -1,10 +1,11 @@
-"""annual, check and compare."""
+"""The commands for traffic counters that need no model: annual, check and compare."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from coordinator.plurals import number_of
 from coordinator.tables.layout import Layout
 from leafcast.commands.options import (
     FORMATS,
@@ -26,15 +27,22 @@ _SHOWN = 20
 def annual(
     layout: Layout,
     files: CountsFiles,
-    target: Annotated[Path, output("OUT.csv", f"A counts table. Or {FORMATS}.")],
+    target: Annotated[Path, output("OUT.csv", f"The table to write: .csv, {FORMATS}.")],
     year: Annotated[
         int | None,
         typer.Option(
-            min=1900, max=2200, metavar="N", help="Default: the twelve months up to the last count."
+            min=1900,
+            max=2200,
+            metavar="N",
+            help="The calendar year to average. Default: the twelve months up to the last count.",
         ),
     ] = None,
 ) -> None:
-    """Give each site its annual average daily traffic, with a 90% interval."""
+    """Give each site its annual average daily traffic.
+
+    The counts need times. Short counts are scaled to the year by the permanent counters, and each
+    figure has a 90% interval. The output is a counts table, which `train` can read.
+    """
     from coordinator.counters import annual as averaging
     from coordinator.tables.counts.reading import read_counts
     from coordinator.tables.outputs.writing import check_writable, write_table
@@ -46,7 +54,8 @@ def annual(
         f"{count:,} {name}" for name, count in table["method"].value_counts().items()
     )
     print(
-        f"{target}: the average day of {table.attrs['period']} at {len(table):,} sites ({methods})"
+        f"{target}: the average day of {table.attrs['period']} at "
+        f"{number_of(len(table), 'site')} ({methods})"
     )
 
 
@@ -56,11 +65,15 @@ def check(
     layout: Layout,
     files: CountsFiles,
     target: Annotated[
-        Path, output("DIR", "Gets faults.csv and report.html. Default: check.")
+        Path, output("DIR", "The folder for faults.csv and report.html. Default: check.")
     ] = Path("check"),
     holidays: Holidays = None,
 ) -> None:
-    """List each counter's outages, stuck runs, and steps that its neighbours do not share."""
+    """Find broken counters: outages, stuck values and steps.
+
+    The counts need times. A step is a sudden change of level that the nearest sites do not share.
+    The report plots each faulty site beside the others.
+    """
     from coordinator.counters import checking
     from coordinator.model.time.region import Calendar
     from coordinator.tables.counts.reading import read_counts
@@ -84,15 +97,30 @@ def check(
 def compare(
     layout: Layout,
     files: CountsFiles,
-    before: Annotated[str, option("Its first and last date.", metavar="DATE:DATE")],
-    after: Annotated[str, option("Likewise.", metavar="DATE:DATE")],
+    before: Annotated[
+        str, option("The first and last date of the earlier period.", metavar="DATE:DATE")
+    ],
+    after: Annotated[
+        str, option("The first and last date of the later period.", metavar="DATE:DATE")
+    ],
     sites: Annotated[
-        str | None, option("Where something was done. Default: each in turn.", metavar="ID,...")
+        str | None,
+        option(
+            "The sites where something was changed. "
+            "Default: compare each site with all the others.",
+            metavar="ID,...",
+        ),
     ] = None,
-    target: Annotated[Path | None, output("OUT.csv", f"Or {FORMATS}.")] = None,
+    target: Annotated[
+        Path | None, output("OUT.csv", f"Also write the table, as .csv, {FORMATS}.")
+    ] = None,
     holidays: Holidays = None,
 ) -> None:
-    """Find the change at some sites, net of the season and of the other sites."""
+    """Measure how traffic changed between two periods.
+
+    The other sites serve as controls, which removes what the season and the weather did everywhere.
+    Each change has a 90% interval, and for counts 0.1 means 10% more.
+    """
     from coordinator.counters import comparison
     from coordinator.model.time.region import Calendar
     from coordinator.tables.counts.reading import read_counts
@@ -108,9 +136,11 @@ def compare(
     if target:
         write_table(table, target, figure="change")
     print_table(table.drop(columns=["lat", "lon"]).head(_SHOWN if target else len(table)))
-    unit = "0.1 is 10% more" if table.attrs["is_share"] else "Changes are in the values' unit"
+    unit = "0.1 is 10% more" if table.attrs["is_share"] else "both are in the values' unit"
+    others = number_of(table.attrs["controls"], "other site")
     sure = ((table["lower"] > 0) | (table["upper"] < 0)).sum()
     print(
-        f"\n{unit}, net of {table.attrs['controls']:,} other sites. At {sure:,} of "
-        f"{table['change'].count():,} the 90% interval leaves out 0; by chance, one in ten does."
+        f"\n`change` is what is left of `raw_change` after allowing for {others}; {unit}.\n"
+        f"A change is clear if its 90% interval leaves out 0. That holds at {sure:,} of "
+        f"{number_of(table['change'].count(), 'site')}; by chance alone it does at one in ten."
     )

@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 
 from coordinator.counters.checking import Checked
 from coordinator.model.time.faults import OUTAGE, STEP, STUCK
+from coordinator.plurals import agreeing, number_of
 from coordinator.tables.outputs.atomic import filling
 from coordinator.tables.outputs.inputs import reserve
 from coordinator.tables.outputs.writing import write_table
 from leafcast.pages.charts import ACCENT, FAINT, INK
 from leafcast.pages.page import Page
-from leafcast.pages.wording import counted
 
 _PLOTTED, _LISTED = 40, 500
 _NOUNS = {STUCK: "stuck run", STEP: "sudden step", OUTAGE: "outage"}
@@ -20,10 +20,12 @@ _ORDER = {STUCK: 0, STEP: 1, OUTAGE: 2}
 
 
 def check_target(folder: Path) -> None:
+    """Reserves the files of `check`, or raises InputError if one would replace an input."""
     reserve([folder / "faults.csv", folder / "report.html"])
 
 
 def write_faults(checked: Checked, folder: Path) -> None:
+    """Writes faults.csv, and a report.html that plots the worst sites beside the others."""
     faults = checked.faults
     worst = faults.assign(order=faults["kind"].map(_ORDER), brevity=-faults["days"])
     names = worst.sort_values(["order", "brevity"])["sensor_id"].unique()
@@ -42,12 +44,15 @@ def write_faults(checked: Checked, folder: Path) -> None:
 
 
 def summary(checked: Checked) -> str:
+    """Returns a sentence that says how many sites have faults, and of which kinds."""
     faults = checked.faults
     if faults.empty:
-        return f"No fault was found at {checked.sites:,} sites."
+        return f"No fault was found at {number_of(checked.sites, 'site')}."
     found = faults["kind"].value_counts().items()
-    kinds = ", ".join(counted(count, _NOUNS[kind]) for kind, count in found)
-    return f"{faults['sensor_id'].nunique():,} of {checked.sites:,} sites have faults: {kinds}."
+    kinds = ", ".join(number_of(count, _NOUNS[kind]) for kind, count in found)
+    faulty = faults["sensor_id"].nunique()
+    have = agreeing(faulty, "has", "have")
+    return f"{faulty:,} of {number_of(checked.sites, 'site')} {have} faults: {kinds}."
 
 
 def _plot(checked: Checked, name: str) -> Figure:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from coordinator.mapping.counted import COUNTED, FIGURES
 from coordinator.model.model import Model
+from coordinator.plurals import number_of
 from coordinator.tables.queries import Queries
 from coordinator.tables.roads.attributes import ROAD_CLASS
 from leafcast.pages import wording
@@ -23,6 +24,8 @@ _PLACES_FOR_A_SCALE = 5000
 
 @dataclass(frozen=True)
 class PredictionMap:
+    """A map of predictions, with the figures and words that a page's text needs of it."""
+
     drawn: WebMap
     places: pd.DataFrame  # by the queries' rows: their words, and their figures at `when`
     estimate: Measure
@@ -34,6 +37,7 @@ class PredictionMap:
     def of(
         cls, model: Model, queries: Queries, answers: pd.DataFrame, unit: str | None
     ) -> "PredictionMap":
+        """Draws the answers to the queries, with their streets and the counted sites."""
         found, streets = Estimates.of(model, queries, answers), Streets.around(queries)
         places = _places(model, queries, answers, found, streets)
         is_count, unit = model.quantity.is_count, wording.unit_of(model, unit)
@@ -49,7 +53,7 @@ class PredictionMap:
         noun, where = ("road", "on") if queries.network else ("place", "at")
         subject = "Traffic" if is_count else "Estimates"
         drawn = WebMap(
-            f"{subject} {where} {wording.counted(len(places), noun)}",
+            f"{subject} {where} {number_of(len(places), noun)}",
             wording.dated(model),
             has_osm_roads=bool(streets and streets.is_osm),
         )

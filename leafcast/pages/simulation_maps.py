@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from coordinator.plurals import number_of
 from leafcast.pages import wording
 from leafcast.pages.context import Streets, cell_outlines, counted_sites, points_of
 from leafcast.pages.misses import held_out_sites
@@ -26,6 +27,7 @@ _DARK_BREAKS = [1.0, 7.0, 30.0, 90.0, 180.0]
 
 
 def nodes_map(results: Results, budget: Budget, row: int) -> WebMap:
+    """Returns a map of the nodes and gateways under the setting in this row of the summary."""
     nodes, gateways = results.runs[row].nodes, results.runs[row].gateways
     notes = wording.joined(
         nodes.index,
@@ -44,6 +46,7 @@ def nodes_map(results: Results, budget: Budget, row: int) -> WebMap:
 
 
 def demo_map(results: Results, streets: Streets | None, unit: str) -> WebMap:
+    """Returns a map of the nodes, and of how far their answers missed at held-out sites."""
     replay, run = results.replay, results.runs[0]
     asked = replay.queries.assign(predicted=run.answers, observed=replay.queries["value"])
     sites = asked.groupby(["lat", "lon"], as_index=False)[["predicted", "observed"]].mean()
@@ -60,7 +63,10 @@ def demo_map(results: Results, streets: Streets | None, unit: str) -> WebMap:
 
 
 def reach(results: Results, budget: Budget) -> dict[str, object] | None:
-    """Of the setting shown, or else of the first one on LoRa, which then gets a map of its own."""
+    """Returns the report's facts on LoRa coverage, or None if no setting uses LoRa.
+
+    They are of the setting shown, or else of the first on LoRa, which then gets a map of its own.
+    """
     rows = [budget.shown, *range(len(results.runs))]
     if (row := next((i for i in rows if len(results.runs[i].gateways)), None)) is None:
         return None
@@ -78,7 +84,7 @@ def reach(results: Results, budget: Budget) -> dict[str, object] | None:
 
 
 def _dated(results: Results) -> str:
-    days = wording.counted(results.scenario.city.days, "day")
+    days = number_of(results.scenario.city.days, "day")
     return f"{days}, simulated on {wording.day(date.today())}"
 
 
@@ -109,7 +115,7 @@ def _radios(nodes: pd.DataFrame, gateways: pd.DataFrame) -> list[Point]:
         for i, row in enumerate(gateways[~is_proposed].itertuples(), 1)
     ]
     for i, row in enumerate(gateways[is_proposed].itertuples(), 1):
-        note = f"Would help {wording.counted(round(row.nodes), 'node')}"
+        note = f"Would help {number_of(round(row.nodes), 'node')}"
         points.append(Point(f"Proposed gateway {i}", row.lat, row.lon, "proposed", note, i))
     for row in nodes[nodes["margin_db"] < 0].itertuples():
         note = f"{-row.margin_db:.1f} dB too weak, {row.gateway_km:.1f} km from a gateway"

@@ -17,12 +17,14 @@ from sim.radios.coverage import Paths, centre_of, find_paths
 from sim.replay import Replay
 from sim.scenario import Scenario, Setting
 
-WATCHED_NODES = 100  # predictions at a node's own site steer nothing, so a sample shows enough
+RECORDED_NODES = 100  # predictions at a node's own site steer nothing, so a sample shows enough
 _SETTLING_SECONDS = DAY_SECONDS // 2  # from the last node's start to the replay's
 
 
 @dataclass(frozen=True)
 class Installation:
+    """All that is fixed about one node before a run starts."""
+
     post: Post
     hardware: Hardware
     supply: Supply
@@ -34,17 +36,21 @@ class Installation:
     fails_at: float
     drift: float  # the share by which its clock runs fast
     most_drift: float
-    is_watched: bool  # whether its predictions for its own site are recorded
+    is_recorded: bool  # whether its predictions for its own site are recorded
 
 
 def places_of(nodes: list[Installation]) -> pd.DataFrame:
+    """Returns a table with each node's `lat` and `lon`."""
     return as_table([each.post for each in nodes])[["lat", "lon"]]
 
 
 def install(
     scenario: Scenario, equipment: Equipment, weather: Weather, replay: Replay, setting: Setting
 ) -> tuple[list[Installation], pd.DataFrame]:
-    """The nodes, and their gateways. Chance treats a node alike under every setting."""
+    """Returns the nodes of one run, and a table of their gateways.
+
+    Chance treats a node alike under every setting.
+    """
     posts, count, faults = replay.posts, len(replay.posts), scenario.faults
     chance = np.random.default_rng(replay.seed)
     is_failing = chance.permutation(count) < round(faults.failing_nodes * count)
@@ -88,7 +94,7 @@ def install(
                 float(fails_at[i]),
                 most * float(drifts[i]),
                 most,
-                i % -(-count // WATCHED_NODES) == 0,
+                i % -(-count // RECORDED_NODES) == 0,
             )
         )
     return nodes, gateways

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from coordinator import geo
 from sim.hardware import Hardware
 from sim.radios.coverage import median_loss, metres_to, most_loss_db, unwrapped
 
@@ -15,9 +16,10 @@ _MOST_WEIGHED = 5000  # nodes; a sample of more shows the same places
 
 
 def propose(nodes: pd.DataFrame, hardware: Hardware) -> pd.DataFrame:
-    """Sites for more gateways, the best first, with the `nodes` that each is likely to help.
+    """Returns sites for more gateways, the best first, with how many `nodes` each may help.
 
-    `nodes` has lat, lon, margin_db and uplinks_too_weak. No site's own shadowing is known.
+    The table `nodes` has lat, lon, margin_db and uplinks_too_weak. No site's own shadowing is
+    known.
     """
     nodes = nodes.assign(lost=nodes["uplinks_too_weak"].mask(nodes["margin_db"] < 0, 1))
     needy = nodes[nodes["lost"] > NEEDY_SHARE]
@@ -37,6 +39,6 @@ def propose(nodes: pd.DataFrame, hardware: Hardware) -> pd.DataFrame:
             if gains[best := int(gains.argmax())] < _LEAST_GAIN:
                 break
             helped = round(step * helps[best] @ unhelped)
-            found.append((sites[best, 0], (sites[best, 1] + 180) % 360 - 180, helped))
+            found.append((sites[best, 0], geo.degrees_east(sites[best, 1]), helped))
             unhelped = unhelped * (1 - helps[best])
     return pd.DataFrame(found, columns=["lat", "lon", "nodes"]).astype(float).round(6)

@@ -14,6 +14,8 @@ import pandas as pd
 import pytest
 
 from coordinator.fleet.flashing.unix_port import run_nodes
+from coordinator.fleet.folder import open_fleet
+from coordinator.fleet.transports import BrokerAway
 from coordinator.model.format import storage
 from coordinator.model.training import train
 from tests import brokers, interpreters, nodes, samples
@@ -149,6 +151,17 @@ def test_revoke_discards_no_waiting_reading(leafcast, flashed, is_away):
     assert_exact(truth)
 
 
+def test_a_broker_that_goes_away_within_revoke_costs_one_key(leafcast, flashed, monkeypatch):
+    def go_away(*_):
+        raise BrokerAway("gone")
+
+    flashed("batch")
+    monkeypatch.setattr("coordinator.fleet.operations.drain", go_away)
+    assert "broker is away" in leafcast("revoke n0").err
+    with open_fleet(Path("fleet")) as fleet:
+        assert fleet.store.member("n0").generation == fleet.store.member("n1").generation + 1
+
+
 @pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet", "out.geojson"])
 def test_collect_replaces_its_own_file_as_implied_values_become_exact(leafcast, flashed, name):
     flashed("surprise")
@@ -159,7 +172,7 @@ def test_collect_replaces_its_own_file_as_implied_values_become_exact(leafcast, 
         assert leafcast("collect -o", name).out.endswith("144 readings, 144 reported\n")
 
 
-@follows("has other columns than `collect` writes", "rows that `collect` cannot write again")
+@follows("has other columns than `collect` writes", "that `collect` cannot write again")
 def test_collect_shortens_no_file_that_holds_what_it_cannot_write_again(leafcast, flashed):
     flashed("stream")
     rehearse()
@@ -285,4 +298,4 @@ def test_stopping_run_lets_a_node_write_its_log(leafcast, fleet):
     leafcast("flash one --node n0 --to n0 --readings readings.csv")
     with closing(run_nodes([Path("n0")], ["--rehearse"])) as lines:
         assert next(lines)[1].startswith("measured")
-    assert "1 readings" in leafcast("collect -o out.csv --port n0").out
+    assert ": 1 reading," in leafcast("collect -o out.csv --port n0").out

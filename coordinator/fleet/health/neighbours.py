@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.spatial import KDTree
 
+from coordinator import geo
 from coordinator.fleet.health.problems import Kind, Problem
 from coordinator.fleet.health.sensor import RELENTING, Deviation
 from coordinator.fleet.store import Post
@@ -17,12 +18,12 @@ _SAME_DAYS_MINUTES = 2 * DAY_MINUTES
 def unlike_neighbours(
     deviations: Mapping[str, Deviation], posts: Mapping[str, Post]
 ) -> dict[str, Problem]:
+    """Returns by node a problem for each sensor that is off while its nearest ones are not."""
     names, found = list(deviations), {}
     off = [i for i, name in enumerate(names) if deviations[name].is_off]
     if not off or len(names) <= _FEWEST:
         return {}
-    lat, lon = np.radians([(posts[name].lat_e6, posts[name].lon_e6) for name in names]).T / 1e6
-    points = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    points = geo.on_globe(*np.array([(posts[n].lat_e6, posts[n].lon_e6) for n in names]).T / 1e6)
     nearest = KDTree(points).query(points[off], min(_ASKED, len(names)))[1]
     for i, around in zip(off, nearest.tolist(), strict=True):
         own, others = deviations[names[i]], [deviations[names[j]] for j in around if j != i]

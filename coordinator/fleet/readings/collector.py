@@ -21,12 +21,15 @@ from coordinator.fleet.readings.collection import Collection
 from coordinator.fleet.readings.shortfall import shortfall
 from coordinator.fleet.strategies import installed_class
 from coordinator.fleet.transports import BrokerAway
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 
 _SAVE_SECONDS = 5
 
 
 class Collector:
+    """Does the work of `collect` for one fleet: it fetches readings, and makes their table."""
+
     def __init__(self, fleet: Fleet, url: str | None, rehearsal: bool = False) -> None:
         self._fleet, self._url, self._rehearsal = fleet, url, rehearsal
         self._saved_at = 0.0
@@ -36,6 +39,11 @@ class Collector:
     def fetch(
         self, backfill: bool = False, port: str | None = None, wait_seconds: float = 0
     ) -> None:
+        """Stores the reports that wait at the broker, or with `port` a board's whole log.
+
+        `port` is a serial port, or a flashed folder. `backfill` also asks the nodes for the
+        readings that they have held back.
+        """
         store = self._fleet.store
         if port and backfill:
             raise InputError("--port reads every exact reading already; leave out --backfill")
@@ -53,14 +61,14 @@ class Collector:
                     device.restart()
 
     def table(self) -> pd.DataFrame:
-        """Every reading that the fleet has made known, with notes on the others."""
+        """Returns every reading that is known, and warns of those that are missing."""
         store, table = self._fleet.store, self.collection.table()
         notes = shortfall(store, utc_now(), self._rehearsal)
         if table.empty:
             targets = filter(None, map(store.target, store.members()))
-            kinds = (installed_class(each.manifest.settings.strategy) for each in targets)
+            kinds = [installed_class(each.manifest.settings.strategy) for each in targets]
             is_asked = any(board.exact_until for board in store.boards.all())
-            if not is_asked and all(kind and kind.withholds for kind in kinds):
+            if kinds and not is_asked and all(kind and kind.withholds for kind in kinds):
                 log.warning(
                     "this fleet is silent: its nodes send no readings unasked; use --backfill, "
                     "or set reporting.strategy in fleet.toml and deploy"
@@ -71,7 +79,8 @@ class Collector:
                 )
         if undated := int(table["time"].isna().sum()):
             notes.append(
-                f"{undated:,} readings have no time, as their node had none; see raw_start"
+                f"{number_of(undated, 'reading has', 'readings have')} no time, "
+                f"as {agreeing(undated, 'its', 'their')} node had none; see raw_start"
             )
         for note in notes:
             log.warning(note)
@@ -79,12 +88,12 @@ class Collector:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        """To the LoRaWAN nodes, for as long as this lasts."""
+        """Hears and answers the LoRaWAN nodes in the background, until the block ends."""
         with listening(self._fleet, self._url) as self._check_listener:
             yield
 
     def follow(self) -> Iterator[pd.DataFrame]:
-        """The table again whenever it has changed, for ever, and across outages of the broker."""
+        """Yields the table whenever it has changed, for ever, even across broker outages."""
         is_connected = True
         while True:
             try:

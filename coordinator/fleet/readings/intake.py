@@ -8,11 +8,12 @@ from functools import lru_cache
 from coordinator.fleet.readings.expected import site_of
 from coordinator.fleet.readings.reports import Gap, Period, Readings, Report, Status, parse
 from coordinator.fleet.store import Store
-from coordinator.fleet.store.boards import Board
+from coordinator.fleet.store.boards import Board, release_number
 from coordinator.fleet.store.ledger import Cover, Rank, Row, Span
 from coordinator.fleet.strategies.trial import replayed
 from coordinator.fleet.transports import Envelope
 from coordinator.fleet.updates.outcomes import note_failure, note_files
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from edge.log import make_form
 from edge.protocol import reports
@@ -20,10 +21,10 @@ from edge.protocol.manifest import Manifest
 from edge.strategies import Strategy, strategy_class
 from edge.units import DAY_SECONDS, HOUR_SECONDS
 
-DAMAGED = "were damaged or wrongly signed"
+DAMAGED = "had damage or a wrong signature"
 IMPOSSIBLE = "had impossible times; check this computer's clock and the nodes' time server"
 UNREPLAYED = (
-    "need the strategy `{}`, whose file has changed, is missing or fails; "
+    "needed the strategy `{}`, whose file has changed, is missing or fails; "
     "their exact readings are asked for instead"
 )
 _STATUS_FIELDS = {
@@ -47,7 +48,10 @@ _SURE_CHECK_BYTES = 4  # a shorter one may fit a second release by chance
 
 
 def possible_minutes(board: Board, now: int, by_radio: bool = True) -> Span:
-    """When the board can have measured. A rehearsal has a clock of its own."""
+    """Returns the UTC minutes between which a board can have measured.
+
+    Any time is possible for a rehearsal, which has a clock of its own.
+    """
     if board.rehearsal:
         return 0, 2**31
     latest = (by_radio and board.revoked_at) or now
@@ -55,12 +59,15 @@ def possible_minutes(board: Board, now: int, by_radio: bool = True) -> Span:
 
 
 def tell_of_ignored(ignored: Counter[str]) -> None:
+    """Warns of how many messages were ignored for each cause, and clears the counter."""
     for cause, count in (+ignored).items():
-        log.warning(f"ignored {count:,} messages that {cause}")
+        log.warning(f"ignored {number_of(count, 'message')} that {cause}")
     ignored.clear()
 
 
 class Intake:
+    """Writes the nodes' reports into the ledger, with the readings that they imply."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._release = lru_cache(4096)(self._load_release)
@@ -69,7 +76,7 @@ class Intake:
         self.ignored: Counter[str] = Counter()  # messages, by cause
 
     def take(self, envelope: Envelope, now: int) -> None:
-        """Within a transaction."""
+        """Stores the readings and the status in one board's frames. Call it in a transaction."""
         board, ledger = self._store.boards.get(envelope.board), self._store.ledger
         self.ignored[DAMAGED] += envelope.damaged
         rows: list[Row] = []
@@ -205,8 +212,8 @@ class Intake:
         newest = store.target_numbers(board.node, _RELEASES_TRIED)
         yield from newest
         for field in {board.release, board.earlier_release}:
-            if field >> 32 not in newest and store.known(board.node, field):
-                yield field >> 32
+            if release_number(field) not in newest and store.known(board.node, field):
+                yield release_number(field)
 
     def _load_release(self, node: str, number: int) -> tuple[Manifest, bytes]:
         target = self._store.target(node, number)

@@ -21,8 +21,10 @@ from coordinator.fleet.rollout.record import Record, Stage, latest, save
 from coordinator.fleet.settings import FleetSettings
 from coordinator.fleet.standing import present_boards
 from coordinator.fleet.store import Store
-from coordinator.model.model import Model, Timing
+from coordinator.fleet.store.boards import release_number
+from coordinator.model.model import Model, TimeBase
 from coordinator.model.retraining import retrain
+from coordinator.plurals import number_of
 from coordinator.progress import quietly
 from edge.protocol.signing import digest
 from edge.units import DAY_SECONDS, HOUR_SECONDS
@@ -38,7 +40,10 @@ _UNFIT = {Kind.STUCK, Kind.UNMEASURED, Kind.CLOCK_OFF}  # whose readings test no
 
 
 def is_due(store: Store, settings: FleetSettings, now: int) -> bool:
-    """Whether a step may have something to do. One that is under way is always seen through."""
+    """Returns whether `Rollout.step` may have something to do at the UTC second `now`.
+
+    A rollout that is under way is seen through, even if retraining has been switched off.
+    """
     last, every = latest(store), (settings.retraining.every_days or 0) * DAY_SECONDS
     if last and last.is_open:
         return abs(now - last.looked) >= LOOK_SECONDS
@@ -50,20 +55,24 @@ def is_due(store: Store, settings: FleetSettings, now: int) -> bool:
 
 
 def model_in_force(store: Store) -> Model | None:
-    """The deployed model that most nodes have their own expert from."""
+    """Returns the stored model that most nodes' targets take their own expert from."""
     targets = filter(None, map(store.target, store.members()))
     name = store.models.behind(Counter(each.manifest.experts[0][0] for each in targets))
     return store.models.get(name) if name else None
 
 
-def timing_of(model: Model) -> Timing:
+def timing_of(model: Model) -> TimeBase:
+    """Returns a model's timing, or raises InputError, as one without time is not retrained."""
     if not model.timing:
         raise InputError("only a model with time is retrained; deploy one, or unset every_days")
     return model.timing
 
 
 class Rollout:
-    """`issue` records a release for some nodes. `earlier` reads the user's own counts."""
+    """Retrains a fleet's model, tries it at a few nodes, and then spreads or withdraws it.
+
+    `issue` records a release for some nodes. `earlier` reads the user's own counts.
+    """
 
     def __init__(
         self,
@@ -76,7 +85,7 @@ class Rollout:
         self._issue, self._earlier = issue, earlier
 
     def step(self, now: int) -> list[str]:
-        """Judge the release on trial, or else retrain. Returns the nodes with a new target."""
+        """Judges the release on trial, or else retrains. Returns the nodes with a new target."""
         last = latest(self._store)
         return self._judge(last, now) if last and last.is_open else self._begin(now)
 
@@ -166,7 +175,7 @@ class Rollout:
             name
             for name in nodes
             if name in boards
-            and boards[name].release >> 32 in record.numbers
+            and release_number(boards[name].release) in record.numbers
             and not problems.get(name, set()) & _UNFIT
         ]
         readings = evidence.after(store, old, running, record.since)
@@ -180,7 +189,7 @@ class Rollout:
             return not is_first, "no node that runs it has sent readings"
         with quietly():
             ratio = evidence.error_ratio(new, old, readings)
-        cause = f"at {times.ngroups:,} nodes its error since is {_versus(ratio)}"
+        cause = f"at {number_of(times.ngroups, 'node')} its error since is {_versus(ratio)}"
         return ratio <= _WORSE[record.stage], cause
 
     def _withdraw(self, record: Record, note: str, now: int) -> list[str]:

@@ -18,19 +18,19 @@ from edge.wire import Reader
 
 _HEAD_BYTES = struct.calcsize(mailbox.LETTER_HEAD)
 _signer = lru_cache(1024)(Signer)
-_BOARDS_WATCHED = 2  # real ones, and as many rehearsals; a card brings back any other
+_BOARDS_AWAITED = 2  # real ones, and as many rehearsals; a card brings back any other
 
 
 class Broker(Protocol):
-    """Retained messages. A lost connection raises BrokerAway."""
+    """The retained messages of an MQTT broker. A lost connection raises BrokerAway."""
 
     url: str
 
     def retain(self, messages: Mapping[str, bytes]) -> None:
-        """An empty payload clears its topic."""
+        """Leaves each payload at its topic. An empty payload clears its topic."""
 
     def fetch(self, topics: Sequence[str]) -> dict[str, bytes]:
-        """Those that hold a message."""
+        """Returns the payload of each of these topics that holds one."""
 
 
 @dataclass(frozen=True)
@@ -50,29 +50,31 @@ class _Letter:
 
 
 class Letters:
-    """A cursor is (letter, the place of its last frame, CRC up to there, CRC of it all).
+    """Finds the frames in each board's letters that come after the board's cursor.
 
-    The last frame may still grow, so it is read again.
+    A cursor is (letter, the place of its last frame, CRC up to there, CRC of it all). The last
+    frame may still grow, so it is read again.
     """
 
     def __init__(self, store: Store, broker: Broker) -> None:
         self._store, self._broker = store, broker
 
     def receive(self, members: Sequence[Member], now: int) -> Iterator[Envelope]:
+        """Yields an envelope for each of these nodes' boards that has written something new."""
         cards = self._broker.fetch([member.prefix + CARD_TOPIC for member in members])
-        watched = [
+        awaited = [
             (member.prefix, board)
             for member in members
-            for board in self._watched(member, cards.get(member.prefix + CARD_TOPIC), now)
+            for board in self._awaited(member, cards.get(member.prefix + CARD_TOPIC), now)
         ]
-        topics = [prefix + letter_topic(board.number) for prefix, board in watched]
+        topics = [prefix + letter_topic(board.number) for prefix, board in awaited]
         found = self._broker.fetch(topics)
-        for (prefix, board), topic in zip(watched, topics, strict=True):
+        for (prefix, board), topic in zip(awaited, topics, strict=True):
             if topic in found and (envelope := self._news(prefix, board, found[topic])):
                 yield envelope
 
     def make_room(self) -> None:
-        """For a broker at its limit: clear the full letters, which must have been received."""
+        """Clears the full letters off a broker at its limit. They must have been received."""
         for member in self._store.members(retired_too=True).values():
             for board in self._store.boards.of(member.post.name):
                 topic = member.prefix + letter_topic(board.number)
@@ -82,14 +84,14 @@ class Letters:
                         {member.prefix + letter_topic(board.number, i): b"" for i in places}
                     )
 
-    def _watched(self, member: Member, card: bytes | None, now: int) -> list[Board]:
+    def _awaited(self, member: Member, card: bytes | None, now: int) -> list[Board]:
         boards = self._store.boards.of(member.post.name)
         named = self._named(member, boards, card, now) if card else None
         live = [board for board in boards if board.uses_mailbox]
         found = {
             board.id: board
             for rehearsal in (False, True)
-            for board in [each for each in live if each.rehearsal == rehearsal][-_BOARDS_WATCHED:]
+            for board in [each for each in live if each.rehearsal == rehearsal][-_BOARDS_AWAITED:]
         }
         return list((found | ({named.id: named} if named and not named.closed else {})).values())
 

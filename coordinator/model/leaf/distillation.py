@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coordinator.arrays import Floats, Ints
-from coordinator.model.area import METRES_PER_E6, east_scale
+from coordinator.geo import METRES_PER_E6, east_scale
 from coordinator.model.format.encoding import STANDARD_BITS, TermTable
 from coordinator.model.format.support import KERNEL_VALUES, Support, kernel_steps
 from coordinator.model.leaf.selection import TERM, select
@@ -31,15 +31,19 @@ class Grid:
 
     @classmethod
     def covering(cls, points: Floats, outline: Floats, lat_e6: int) -> "Grid":
-        """The finest that holds `points` and reaches over the cell; both in metres."""
+        """The finest grid that holds `points` and reaches over the cell's `outline`.
+
+        Both are in metres from the cell's reference point, whose latitude is `lat_e6`.
+        """
         spread = float(np.abs(points).max())
         cell = min(float(np.abs(outline).max()), max(16 * spread, 5000))
         step = max(spread / (POINT_REACH - 1), cell / QUERY_REACH)
-        per_e6 = np.array([1, east_scale(lat_e6)]) * METRES_PER_E6
+        per_e6 = np.array([1, east_scale(lat_e6 / 1e6)]) * METRES_PER_E6
         steps = np.ceil(step / per_e6).astype(int)
         return cls(int(steps[0]), int(steps[1]), steps * per_e6)
 
     def round(self, x: Floats) -> Ints:
+        """(n, 2) of metres north and east, as whole grid steps east and north."""
         return np.floor(x / self.metres).clip(-QUERY_REACH, QUERY_REACH)[:, ::-1].astype(np.int32)
 
     def shapes(self, matrices: Floats) -> Ints:
@@ -51,6 +55,8 @@ class Grid:
 
 @dataclass(frozen=True)
 class Distilled:
+    """The support points, terms and offsets that together imitate a leaf's GP."""
+
     free: Floats  # the weights of the free columns
     support: Support
     shift: int  # of the kernel sum
@@ -59,10 +65,12 @@ class Distilled:
 
 
 class Distillation:
-    """`candidates` are sorted by shape, and have the weights that the full GP gives them.
+    """Ranks support points and terms by how well they reproduce `target` at the probes.
 
-    `free` columns, such as a constant, cost no bytes and are always in. `keys` is (probes, any):
-    the terms that each probe takes part in, which are candidates beside the support points.
+    `count` of them fit into `room` bytes. `candidates` are sorted by shape, and have the weights
+    that the full GP gives them. `free` columns, such as a constant, cost no bytes and are always
+    in. `keys` is (probes, any): the terms that each probe takes part in, which are candidates
+    beside the support points.
     """
 
     def __init__(
@@ -117,7 +125,7 @@ class Distillation:
         self._candidates = Support(all_of.shapes, *kept)
 
     def solve(self, count: int) -> Distilled:
-        """With the first `count` picks."""
+        """The best fit with the first `count` picks, in the integers that an expert holds."""
         picks = self._selection.order[: self._free + count]
         solution = self._selection.weights(len(picks))
         fitted = np.zeros(len(self._columns), np.float32)

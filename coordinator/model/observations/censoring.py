@@ -7,7 +7,7 @@ are drawn afresh, around the site's usual week and within their bounds (stochast
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError
@@ -15,6 +15,7 @@ from coordinator.model.quantity import decimals_of
 from coordinator.model.time.days import Scale
 from coordinator.model.time.forecast import explained
 from coordinator.model.time.series import TimeSeries
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.counts.collected import AT_LEAST, AT_MOST, IMPLIED, SOURCE, UNCONFIRMED
 
@@ -23,19 +24,23 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 def is_fair(counts: pd.DataFrame) -> Bools:
-    """The rows that were measured whatever their value."""
+    """Whether each row was measured whatever its value, and so may be used in a score."""
     if not _is_collected(counts):
         return np.ones(len(counts), bool)
     return np.asarray((counts[SOURCE] != UNCONFIRMED) & np.isnan(_bounds(counts)[0]))
 
 
 def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
-    """An ordinary counts table. Tables that no fleet collected pass through."""
+    """The counts with each implied value drawn afresh, and without unconfirmed rows.
+
+    A table that no fleet collected passes through unchanged.
+    """
     if not _is_collected(counts):
         return counts
     if (unconfirmed := counts[SOURCE] == UNCONFIRMED).any():
         log.warning(
-            f"left out {unconfirmed.sum():,} surprises from periods that were not confirmed"
+            f"left out {number_of(unconfirmed.sum(), 'surprise')} from periods that were "
+            "not confirmed"
         )
         counts = counts[~unconfirmed]
     implied = (counts[SOURCE] == IMPLIED).to_numpy(bool)
@@ -66,7 +71,10 @@ def with_implied_drawn(counts: pd.DataFrame) -> pd.DataFrame:
     for _ in range(_ROUNDS):
         usual = explained(readings, Scale.of(readings, not is_level))[implied]
         value[implied] = (_draw if is_level else _draw_count)(usual, noise, low, high, chance)
-    log.warning(f"{implied.sum():,} implied values count only as bounds, not as measurements")
+    log.warning(
+        f"{number_of(implied.sum(), 'implied value counts', 'implied values count')} "
+        "only as bounds, not as measurements"
+    )
     decimals = decimals_of(np.r_[counts["value"].to_numpy()[order], low]) if is_level else 0
     drawn = np.empty(len(value))
     drawn[order] = value.round(decimals)
@@ -82,10 +90,10 @@ def _bounds(counts: pd.DataFrame) -> Floats:
     return np.array([pd.to_numeric(columns[name], errors="coerce") for name in columns], float)
 
 
-def _noise(site: Ints, implied: Bools, watched: Bools, width: Floats) -> Floats:
+def _noise(site: Ints, implied: Bools, is_bounded: Bools, width: Floats) -> Floats:
     """For each row, the spread that explains its site's share of surprises."""
-    surprises = np.bincount(site, watched & ~implied)
-    share = (surprises + 0.5) / (np.bincount(site, watched) + 1)
+    surprises = np.bincount(site, is_bounded & ~implied)
+    share = (surprises + 0.5) / (np.bincount(site, is_bounded) + 1)
     half = pd.Series(np.where(implied, width / 2, np.nan)).groupby(site).median().to_numpy()
     noise: Floats = (half / ndtri(1 - share / 2))[site]
     return noise
@@ -100,8 +108,9 @@ def _draw_count(usual: Floats, noise: Floats, low: Floats, high: Floats, chance:
 
 def _draw(centre: Floats, noise: Floats, low: Floats, high: Floats, chance: Floats) -> Floats:
     """From a normal law, cut to the bounds."""
+    from scipy.stats import truncnorm  # slow to load, and only collected counts need it
+
     noise = np.maximum(noise, 1e-12)
-    start, end = ndtr((low - centre) / noise), ndtr((high - centre) / noise)
-    drawn = centre + noise * ndtri(np.clip(start + chance * (end - start), 1e-12, 1 - 1e-12))
-    values: Floats = np.clip(drawn, low, high)
+    drawn = truncnorm.ppf(chance, (low - centre) / noise, (high - centre) / noise, centre, noise)
+    values: Floats = np.where(low < high, drawn.clip(low, high), low)
     return values

@@ -18,8 +18,10 @@ from coordinator.model.time.history import History
 from coordinator.model.time.region import Calendar
 from coordinator.model.time.sections import TimeModel
 from coordinator.model.time.series import TimeSeries
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.columns.times.years import years_of
+from coordinator.tables.counts.parts import site_keys
 from coordinator.tables.roads.attributes import STREET
 
 BYTES, BYTES_WITH_TIME = 1024, 4096
@@ -29,6 +31,8 @@ _YEAR = "\0year"
 
 @dataclass(frozen=True)
 class Observations:
+    """The counts made ready for training, with a value for each row and field."""
+
     table: pd.DataFrame
     values: Floats  # (rows, fields)
     raw: Floats  # every value that was counted
@@ -48,6 +52,10 @@ class Observations:
         quantity: Quantity | None,
         calendar: Calendar | None,
     ) -> "Observations":
+        """Checks and cleans a counts table, and fits the model of time if it is a series.
+
+        Each of the last four arguments is chosen from the counts if it is None.
+        """
         for name in covariates:
             if name in ("value", "time"):
                 raise InputError(f"'{name}' cannot be a covariate; leave it out")
@@ -72,9 +80,8 @@ class Observations:
             are_roots = is_detailed and quantity.is_count and is_proportional(raw)
             values = np.sqrt(raw) if are_roots else raw
             return cls(table, values[:, None], raw, codings, None, max_bytes, quantity, are_roots)
-        by_position = "sensor_id" not in counts
         for name in covariates:
-            by_site = counts.groupby(["lat", "lon"] if by_position else "sensor_id")[name]
+            by_site = counts.groupby(site_keys(counts))[name]
             if (varies := by_site.nunique() > 1).any():
                 raise InputError(
                     f"'{name}' changes over time at site {varies.idxmax()}; with time, a "
@@ -92,6 +99,7 @@ class Observations:
         )
 
     def sites(self, positions: Ints, levels: Ints) -> Sites:
+        """What the model keeps of each site, given the positions and levels of `table`."""
         table, ones = self.table, np.ones(len(self.table), int)
         if self.time:
             means, keys = self.time.forecast.weeks.mean(1), keys_of(table.index.to_series())
@@ -109,5 +117,7 @@ def _newest(counts: pd.DataFrame, covariates: list[str]) -> pd.DataFrame:
         return counts
     place = [counts[name] for name in ("lat", "lon", *covariates)]
     if (is_old := years < years.groupby(place, dropna=False).transform("max")).any():
-        log.warning(f"left out {is_old.sum():,} rows of places that were counted in a later year")
+        log.warning(
+            f"left out {number_of(is_old.sum(), 'row')} of places that were counted in a later year"
+        )
     return counts[~is_old]

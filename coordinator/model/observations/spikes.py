@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from coordinator import geo
 from coordinator.arrays import Bools, Floats, Ints
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from coordinator.tables.roads.attributes import CLASS_RANKS, STREET
 
@@ -19,15 +21,16 @@ _PLAUSIBLE = 1000  # times the median, for a class's only site
 
 
 def borne_out(table: pd.DataFrame, classes: Sequence[str]) -> Bools:
-    """The highest values that are real: usual for their class, or like one nearby or on the street.
+    """Whether each row has one of the highest values, and other rows show it to be real.
 
-    An equal value proves nothing, as that is what two overflows give.
+    It must be usual for its class, or like a value nearby or on its street. An equal value proves
+    nothing, as that is what two overflows give.
     """
     values, spared = table["value"].to_numpy(float), np.zeros(len(table), bool)
     high = np.argsort(values)[-int(_SUSPECT_SHARE * len(values)) - 1 :]
     high = high[values[high] > 0]
     own = values[high, None]
-    places = table[["lat", "lon"]].to_numpy() * [1, np.cos(np.radians(table["lat"].mean()))]
+    places = geo.on_globe(table["lat"], table["lon"])
     near = KDTree(places).query(places[high], range(1, min(_NEIGHBOURS + 1, len(values)) + 1))[1]
     spared[high] = ((values[near] != own) & (_ALIKE * values[near] > own)).any(1)
     for name in classes:
@@ -44,9 +47,10 @@ def borne_out(table: pd.DataFrame, classes: Sequence[str]) -> Bools:
 
 
 def without_spikes(values: Floats, is_real: Callable[[Ints, float], Bools]) -> Floats:
-    """Pull them in to the most extreme other value. A heavy tail has no such jump, and stays.
+    """The values, with each spike replaced by the most extreme ordinary value.
 
-    `is_real` says which to spare, given their rows and the median.
+    A heavy tail has no such jump, and stays. `is_real` says which suspects to spare, given their
+    rows and the median.
     """
     if len(values) < _FEWEST_VALUES:
         return values
@@ -65,8 +69,9 @@ def without_spikes(values: Floats, is_real: Callable[[Ints, float], Bools]) -> F
     tamed[rows] = np.clip(values[rows], *limits)
     if (spikes := values[rows]).size:
         log.warning(
-            f"{spikes.size:,} values, such as {spikes[0]:,.10g}, "
-            f"lie over {_JUMP} times as far out as "
-            "all the others; they count as the most extreme of those"
+            f"{number_of(spikes.size, 'value,', 'values, such as')} {spikes[0]:,.10g}, "
+            f"{agreeing(spikes.size, 'lies', 'lie')} over {_JUMP} times as far out as "
+            f"all the others; {agreeing(spikes.size, 'it counts', 'they count')} "
+            "as the most extreme of those"
         )
     return tamed

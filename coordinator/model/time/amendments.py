@@ -16,18 +16,20 @@ from edge import Expert
 from edge.expert.decoder import HOLIDAYS, LEVEL, WEEK, YEAR
 from edge.expert.time import ONE, PRESENT_DAYS, Day, Timing
 from edge.expert.week import PROFILE_BITS, Week
-from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK
+from edge.units import DAY_MINUTES, EPOCH_MINUTE_OF_WEEK, SIGMAS
 from edge.wire import pack_ints
 
 MOST_BYTES = 600  # with the level, about a day's downlinks at SF9
 _WORTH = 1e-4  # the least that a byte must take off the distance
 _DAYS_JUDGED, _MOST_TIMES = 21, 600
-_INTERVAL_SIGMAS = 3.29
 _FARTHEST = 9  # one wild hour does not decide
 
 
 def relevelled(old: bytes, newer: Sequence[bytes], max_bytes: int) -> bytes | None:
-    """With the level that these experts give its sites. None if they have no such level."""
+    """The old expert, with the present level that the newer experts give its sites.
+
+    It is None if none of them has a level of the same kind.
+    """
     own, sections = Expert(old, trusted=True), sections_of(old)
     donors = [each for blob in newer if _is_akin(own, each := Expert(blob, trusted=True))]
     if not donors or not sections:
@@ -62,9 +64,13 @@ def relevelled(old: bytes, newer: Sequence[bytes], max_bytes: int) -> bytes | No
 
 
 def amended(
-    old: bytes, new: bytes, places: inference.Queries, max_bytes: int
+    old: bytes, new: bytes, places: inference.Batch, max_bytes: int
 ) -> tuple[bytes, float] | None:
-    """And its distance from `new` at these places: the squared gap, over the variance of `new`."""
+    """The old expert brought near the new one, and the distance that is left between them.
+
+    The distance is the mean squared gap at these places, over the variance of `new`. The result is
+    None if the old expert cannot take the new level within `max_bytes`.
+    """
     best = relevelled(old, [new], max_bytes)
     if best is None or len(best) > max_bytes:
         return None
@@ -93,9 +99,9 @@ def amended(
     )
 
 
-def _distance_from(goal: Expert, queries: inference.Queries) -> Callable[[bytes], float]:
+def _distance_from(goal: Expert, queries: inference.Batch) -> Callable[[bytes], float]:
     mean, lower, upper = inference.predict(goal, queries).T
-    variance = ((upper - lower) / _INTERVAL_SIGMAS) ** 2 + goal.unit**2
+    variance = ((upper - lower) / (2 * SIGMAS)) ** 2 + goal.unit**2
 
     def distance(blob: bytes) -> float:
         gap = inference.predict(Expert(blob, trusted=True), queries)[:, 0] - mean
@@ -244,7 +250,7 @@ def _shift_between(start: float, end: float, expert: Expert) -> float:
     return float(ONE * np.log2(end / start)) if min(start, end) > 0 else 0
 
 
-def _coming_days(goal: Expert, places: inference.Queries) -> inference.Queries:
+def _coming_days(goal: Expert, places: inference.Batch) -> inference.Batch:
     week, timing = _parts(goal)
     start = (timing.level.last_day + 1) * DAY_MINUTES + EPOCH_MINUTE_OF_WEEK
     minutes = start + np.arange(0, _DAYS_JUDGED * DAY_MINUTES, week.interval_minutes)

@@ -19,6 +19,7 @@ from coordinator.model.time.medians import Groups
 from coordinator.model.time.readings import Readings
 from coordinator.model.time.region import NONE, Calendar
 from coordinator.model.time.series import TimeSeries
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from coordinator.tables.counts.parts import seconds_of
 from coordinator.tables.transit.days import NAMED_WEEK
@@ -29,6 +30,8 @@ _STRAY_GAP, _MOST_STRAYS = pd.Timedelta(days=183), 10
 
 @dataclass(frozen=True)
 class History:
+    """The sound readings of a series of counts, and the faults that were found in it."""
+
     sites: pd.DataFrame  # each one's latest row, by its name
     readings: Readings  # without those that are surely broken
     by_position: bool
@@ -40,7 +43,11 @@ class History:
     def of(
         cls, series: TimeSeries, interval_minutes: int, calendar: Calendar | None, is_count: bool
     ) -> "History":
-        """It overwrites the arrays of `series`."""
+        """Leaves out dead and stuck counters and stray dates, and clips spikes.
+
+        It overwrites the arrays of `series`. Without a `calendar`, the holidays are those of where
+        the sites are.
+        """
         counts = series.counts
         if (recent := _without_strays(counts)) is not counts:
             series = TimeSeries.of(recent)
@@ -56,7 +63,8 @@ class History:
                 days = readings[rows].site_days
                 names = some(sites.index[np.unique(days.site)])
                 log.warning(
-                    f"left out {len(rows):,} rows of {what} (on {len(days):,} days; at {names})"
+                    f"left out {number_of(len(rows), 'row')} of {what} (on "
+                    f"{number_of(len(days), 'day')}; at {names})"
                 )
         is_sound = np.ones(len(readings), bool)
         is_sound[dead] = is_sound[stuck] = False
@@ -76,36 +84,44 @@ class History:
 
     @property
     def last_time(self) -> pd.Timestamp:
+        """The local time of the latest row of any site."""
         return self.sites["time"].max()
 
     @cached_property
     def holidays(self) -> Holidays:
+        """The calendar's holidays over these readings and beyond, with nothing learnt yet."""
         days = self.readings.site_days.day
         return Holidays.of(self.calendar, int(days.min()), int(days.max()))
 
     @cached_property
     def places(self) -> Floats:
-        """In metres."""
+        """(sites, 2): metres north and east of the middle of the sites."""
         area = Area.around(self.sites["lat"], self.sites["lon"])
         return metres(area.positions(self.sites["lat"], self.sites["lon"]), area.centre)
 
     @cached_property
     def steps(self) -> list[Fault]:
+        """The sudden, lasting changes of level at single sites."""
         return faults.steps(self.readings, self.scale, self.holidays, self.places)
 
     @cached_property
     def later_steps(self) -> Floats:
-        """For each of the readings' `site_days`."""
+        """For each of the readings' `site_days`, the sum of its site's clear steps since."""
         return faults.later_steps(self.readings, [each for each in self.steps if each.is_clear])
 
     def at_present_levels(self) -> Readings:
-        """As if each counter that stepped had been at its new level all along."""
+        """The readings as if each counter that stepped had been at its new level all along.
+
+        A single reading far above its neighbours is replaced by the usual one.
+        """
         if steps := [each for each in self.steps if each.is_clear]:
             names = self.sites.index[[each.site for each in steps]].unique()
             latest = date_of(np.array([max(each.start for each in steps) // 1440]))[0]
             log.warning(
-                f"{len(names):,} sites stepped to another level, the last on {latest:%Y-%m-%d}, "
-                f"and are learnt at their new one ({some(names)}); `leafcast check` lists the steps"
+                f"{number_of(len(names), 'site')} stepped to another level, the last on "
+                f"{latest:%Y-%m-%d}, "
+                f"and {agreeing(len(names), 'is learnt at its', 'are learnt at their')} new one "
+                f"({some(names)}); `leafcast check` lists the steps"
             )
         value, days = _without_blips(self.readings), self.readings.site_days
         moved = self.later_steps != 0
@@ -128,7 +144,7 @@ def _without_strays(counts: pd.DataFrame) -> pd.DataFrame:
     if not len(gaps) or gaps[-1] >= _MOST_STRAYS:
         return counts
     log.warning(
-        f"left out {gaps[-1] + 1:,} rows dated up to {times.max():%Y-%m-%d}, "
+        f"left out {number_of(gaps[-1] + 1, 'row')} dated up to {times.max():%Y-%m-%d}, "
         "over half a year after all the others"
     )
     return counts[times <= latest.iloc[gaps[-1] + 1]]

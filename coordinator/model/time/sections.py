@@ -12,6 +12,7 @@ from coordinator.model.time.holidays import Holidays
 from coordinator.model.time.profiles import WEEK_SHARE, LeafWeek, Profiles
 from coordinator.model.time.readings import Readings, distinct_days
 from coordinator.model.time.region import Calendar
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from edge.expert.decoder import HOLIDAYS, LEVEL, WEEK, YEAR
 from edge.expert.time.holidays import FIRST_LISTED
@@ -24,6 +25,8 @@ _SECTION_BYTES = 3
 
 
 class TimeModel:
+    """All that training learns of time from a history, for experts of `max_bytes`."""
+
     def __init__(self, history: History, max_bytes: int) -> None:
         self.history, self._max_bytes = history, max_bytes
         self._readings = readings = history.at_present_levels()
@@ -53,6 +56,7 @@ class TimeModel:
 
     @property
     def holidays_until(self) -> str | None:
+        """The date up to which the experts hold holidays, as YYYY-MM-DD; else None."""
         if not self._reach:
             return None
         until = f"{date_of(np.array(self._reach))[1]:%Y-%m-%d}"
@@ -62,7 +66,10 @@ class TimeModel:
     def sections(
         self, sites: dict[int, Ints], rooms: list[int], unit: float
     ) -> list[dict[int, bytes]]:
-        """For each leaf, from the sites in it."""
+        """For each leaf, its packed sections of week, level, year and holidays, by tag.
+
+        `sites` has the sites in each leaf, and `rooms` the bytes that each has free.
+        """
         profiles, none = self.profiles, np.zeros(0, int)
         blank = Widths(none, np.ones(WIDTH_KNOTS), Bounds())
         empty = self._pack(profiles.of_leaf(none, 0), unit, blank)
@@ -74,8 +81,8 @@ class TimeModel:
             weeks.append(profiles.of_leaf(own, int(room * WEEK_SHARE) - fixed - curves))
         if left_out := self._readings.sites - sum(len(week.sites) for week in weeks):
             log.warning(
-                f"{left_out:,} sites have no room for a term of their own; "
-                "raise --experts or --max-bytes"
+                f"{number_of(left_out, 'site has', 'sites have')} no room for a term of "
+                f"{agreeing(left_out, 'its', 'their')} own; raise --experts or --max-bytes"
             )
         widths = Widths.fit(
             self._readings, self.forecast, profiles.shipped(weeks), self.history.later_steps

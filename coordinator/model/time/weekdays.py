@@ -13,12 +13,20 @@ _CITY_SPREADS, _SITE_SPREADS = (0.5, 0.07), (0.3, 0.05)
 _LEAST_NOISE = 0.02
 
 
+def weekend(rest_day: int) -> Bools:
+    """For each weekday from Monday, whether it is the day of rest or the day before."""
+    return (rest_day - np.arange(7)) % 7 < 2
+
+
 def weekday_effects(levels: Floats, days: Ints, rest_day: int) -> tuple[Floats, Floats]:
-    """(sites, days) as they were then, and (sites, 7) as they are now."""
+    """What the weekday adds to each site's level: on each past day, and at present.
+
+    The first is (sites, days), as `levels` is. The second is (sites, 7), from Monday.
+    """
     is_counted = np.asarray(np.isfinite(levels).any(1))
     levels, weekday = levels[is_counted], days % 7
     member = (weekday[:, None] == np.arange(7)) * 1.0
-    is_weekend = (rest_day - np.arange(7)) % 7 < 2
+    is_weekend = weekend(rest_day)
 
     def beside(effects: Floats) -> _Departures:
         departure = levels - _running(levels - effects[:, weekday])

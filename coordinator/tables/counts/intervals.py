@@ -7,6 +7,7 @@ import pandas as pd
 
 from coordinator.arrays import Floats, Ints, blocks, remainder
 from coordinator.errors import InputError
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from coordinator.tables.columns.times.zones import is_repeated, is_skipped
 from coordinator.tables.counts.parts import (
@@ -62,7 +63,11 @@ def at_starts(
     source: str,
     zone: Callable[[], str],
 ) -> pd.DataFrame:
-    """Move stamps that end their interval, as `marks`, the stamps or their column's name say."""
+    """Moves times that mark the end of their interval to its start.
+
+    They are known by `marks`, by their column's name, or by falling on an interval's last minute or
+    second.
+    """
     if marks == "start" or counts.empty:
         return counts
     seconds = seconds_of(counts["time"])
@@ -143,7 +148,8 @@ def sum_per(counts: pd.DataFrame, minutes: int, source: str) -> pd.DataFrame:
     kept = whole[~pd.Series(group).duplicated()]
     if not kept.all():
         log.warning(
-            f"{source}: left out {(~whole).sum():,} rows in {(~kept).sum():,} intervals of "
-            f"{minutes} minutes that are partly missing"
+            f"{source}: left out {number_of((~whole).sum(), 'row')} in "
+            f"{number_of((~kept).sum(), 'interval')} of "
+            f"{minutes} minutes that {agreeing((~kept).sum(), 'is', 'are')} partly missing"
         )
     return summed[kept]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.codes import spelt_out
 from coordinator.tables.columns.locations import Locations
@@ -33,14 +34,17 @@ from coordinator.tables.sumo.elements import is_xml
 def read_counts(
     sources: Sequence[Source], layout: Layout | None = None, covariates: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """lat, lon and value; sensor_id and time if the files have them; then all other columns.
+    """Reads files or data frames into one counts table, as docs/tables.md describes it.
 
-    Covariates get the names given and become numbers where they are; the rest stay as they were.
+    Its columns are `lat`, `lon` and `value`, with `sensor_id` and `time` if the files have them,
+    and then all others. Covariates get the names given and become numbers where they are; the rest
+    stay as they were.
     """
     return with_sites_as_text(read_matched(sources, layout or Layout(), covariates)[0])
 
 
 def with_sites_as_text(counts: pd.DataFrame) -> pd.DataFrame:
+    """The counts with `sensor_id` as plain text, where it was categorical."""
     return (
         counts.assign(sensor_id=spelt_out(counts["sensor_id"])) if "sensor_id" in counts else counts
     )
@@ -49,7 +53,10 @@ def with_sites_as_text(counts: pd.DataFrame) -> pd.DataFrame:
 def read_matched(
     sources: Sequence[Source], layout: Layout, covariates: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The counts, and those whose road is in doubt. Sites may be categories, in order of name."""
+    """As `read_counts`, with a second table of the sites whose road is in doubt.
+
+    To save memory, `sensor_id` may be categorical, with its categories in order of name.
+    """
     if (layout.matches or layout.roads_crs) and not layout.roads:
         raise InputError("--matches and --roads-crs belong to --roads; give that too")
     if layout.wide and not layout.locations:
@@ -95,7 +102,10 @@ def read_matched(
         counts, on_a_road, doubtful = joined.table, joined.on_a_road, joined.doubtful
         counts, is_summed = _both_directions(counts, joined.opposites, layout, source)
         if layout.on_roads and not on_a_road.all():
-            log.warning(f"{source}: left out {(~on_a_road).sum():,} rows that lie on no road")
+            log.warning(
+                f"{source}: left out "
+                f"{number_of((~on_a_road).sum(), 'row that lies', 'rows that lie')} on no road"
+            )
         counts = counts[~is_summed & (on_a_road | (not layout.on_roads))]
     counts = _whole(settle_positions(counts, layout, wanted, source), source)
     point_out_far_sites(counts, source)
@@ -105,7 +115,7 @@ def read_matched(
 def _whole(counts: pd.DataFrame, source: str) -> pd.DataFrame:
     """Without the sums that lack a part."""
     if (partial := counts["value"].isna()).any():
-        log.warning(f"{source}: left out {partial.sum():,} sums with a part missing")
+        log.warning(f"{source}: left out {number_of(partial.sum(), 'sum')} with a part missing")
         counts = counts[~partial]
     if counts.empty:
         raise InputError(f"{source} has no usable rows; each needs a position and a value")
@@ -120,7 +130,10 @@ def _both_directions(
     values, is_summed = counts["value"].to_numpy(copy=True), np.zeros(len(counts), bool)
     if not len(first) or layout.mean:
         return counts, is_summed
-    told = f"{source}: {len(first):,} pairs of sites count the two directions of a road"
+    told = (
+        f"{source}: {number_of(len(first), 'pair of sites counts', 'pairs of sites count')} "
+        "the two directions of a road"
+    )
     names = site_labels(counts.iloc[first])
     if counts.duplicated(counts.columns.intersection(["sensor_id", "lat", "lon"])).any():
         log.warning(f"{told} ({names}); give each pair one name and --sum, or figures are for one")

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from coordinator import geo
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from coordinator.tables.counts.intervals import steps
 from coordinator.tables.counts.parts import groups, places_of, site_keys
@@ -15,9 +17,12 @@ _UNITS = {"day": DAY_SECONDS, "hour": 3600, "minute": 60, "second": 1}
 
 
 def describe(counts: pd.DataFrame) -> str:
+    """The lines that `import` prints: rows, sites, extent, period, interval and values."""
     lat, lon, value = counts["lat"], counts["lon"], counts["value"]
-    north_km = (lat.max() - lat.min()) * 111.2
-    east_km = (lon.max() - lon.min()) * 111.2 * np.cos(np.radians(lat.mean()))
+    sites = counts.iloc[places_of(counts)[0]]
+    north_km, east_km = (
+        np.ptp(geo.to_metres(sites["lat"], sites["lon"], (lat.mean(), lon.iloc[0])), axis=1) / 1000
+    )
     lines = {
         "rows": f"{len(counts):,}",
         "sites": f"{groups(counts, site_keys(counts)).max() + 1:,}",
@@ -54,19 +59,20 @@ def _of_time(counts: pd.DataFrame) -> dict[str, str]:
 
 def _length(seconds: float) -> str:
     name, size = next(unit for unit in _UNITS.items() if not seconds % unit[1])
-    return f"{seconds // size:,.0f} {name}{'s' * bool(seconds > size)}"
+    return number_of(seconds // size, name)
 
 
 def point_out_far_sites(counts: pd.DataFrame, source: str) -> None:
+    """Notes any sites that lie far from all the others, as a mistyped position does."""
     places = counts.iloc[places_of(counts)[0]]
     if len(places) < 4:
         return
     lat, lon = places["lat"].to_numpy(), places["lon"].to_numpy()
-    east = ((lon - np.median(lon) + 180) % 360 - 180) * np.cos(np.radians(np.median(lat)))
-    km = 111.2 * np.hypot(lat - np.median(lat), east)
+    km = geo.metres_from(lat, lon, (np.median(lat), np.median(lon))) / 1000
     far = km > max(_FAR_KM, _FAR_RATIO * np.quantile(km, 0.9, method="lower"))
     if far.any():
         log.warning(
-            f"{source}: kept {far.sum():,} of {len(places):,} sites that lie far from the others, "
+            f"{source}: kept {far.sum():,} of {len(places):,} sites that "
+            f"{agreeing(far.sum(), 'lies', 'lie')} far from the others, "
             f"up to {km.max():,.0f} km; check {site_labels(places[far])}"
         )

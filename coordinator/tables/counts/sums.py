@@ -7,6 +7,7 @@ import pandas as pd
 
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, quoted
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.times.years import years_in
@@ -21,6 +22,11 @@ _A_TOTAL = re.compile(
 
 
 def combined(counts: pd.DataFrame, keys: list[str], layout: Layout, source: str) -> pd.DataFrame:
+    """One row for those that share the `keys`: their sum under `--sum`, else their mean.
+
+    A sum leaves out times that lack a part, keeps years apart, and refuses a row that is a total
+    already.
+    """
     if not layout.sum:
         return _means(counts, groups(counts, keys))
     told = telling_parts(counts, keys, extras_of(counts))
@@ -36,8 +42,9 @@ def combined(counts: pd.DataFrame, keys: list[str], layout: Layout, source: str)
 
 
 def without(counts: pd.DataFrame, rows: Bools, source: str, cause: str) -> pd.DataFrame:
+    """The counts without these rows, with a note of how many had this `cause`."""
     if rows.any():
-        log.warning(f"{source}: left out {rows.sum():,} rows with {cause}")
+        log.warning(f"{source}: left out {number_of(rows.sum(), 'row')} with {cause}")
     return counts[~rows]
 
 
@@ -59,7 +66,10 @@ def _with_each_part_once(counts: pd.DataFrame, keys: list[str], source: str) -> 
     are_lanes = share.to_numpy() >= (0.5 if is_twice.mean() > 0.25 else _NEARLY_ALL)
     if not (again := is_twice & ~are_lanes).any():
         return counts
-    log.warning(f"{source}: averaged {again.sum():,} rows that count one {named[0]} again")
+    log.warning(
+        f"{source}: averaged {number_of(again.sum(), 'row that counts', 'rows that count')} "
+        f"one {named[0]} again"
+    )
     return _means(counts, pd.factorize(np.where(again, group, -1 - np.arange(len(group))))[0])
 
 

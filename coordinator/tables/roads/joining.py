@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError, some
+from coordinator.plurals import agreeing, number_of
 from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import to_floats
@@ -26,6 +27,8 @@ _COMPASS = {"n": 0, "ne": 45, "e": 90, "se": 135, "s": 180, "sw": 225, "w": 270,
 
 @dataclass(frozen=True)
 class Joined:
+    """A table with its roads' attributes, and what the matching found out about its rows."""
+
     table: pd.DataFrame
     on_a_road: Bools
     doubtful: pd.DataFrame  # as `corrections` writes them
@@ -33,7 +36,10 @@ class Joined:
 
 
 def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str] = ()) -> Joined:
-    """A column of the table's own gets the suffix _input, unless it is to be `kept`."""
+    """Matches each site to a road, and adds that road's attributes to the site's rows.
+
+    A column of the table's own with such a name gets the suffix _input, unless it is to be `kept`.
+    """
     roads.need_classes()
     places, which = _places(table)
     near = matching.candidates(roads, places)
@@ -49,7 +55,9 @@ def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str
     is_misnamed = _is_misnamed(best, places)
     is_unsure = (best["chance"] < matching.SURE) | (best["oddness"] > _ODD)
     is_doubtful = (is_unsure | is_misnamed).to_numpy(bool, copy=True)
-    _tell(places, best["road"].isna(), f"have no road within {REACH_METRES} m, and so no class")
+    is_off = best["road"].isna()
+    have = agreeing(is_off.sum(), "has", "have")
+    _tell(places, is_off, f"{have} no road within {REACH_METRES} m, and so no class")
     # Such as a lane that the map lacks, counted beside a main road.
     best.loc[
         is_misnamed & (best["oddness"] > _ODD_FOR_ANOTHER_NAME), ["road", "is_nearest_piece"]
@@ -61,7 +69,7 @@ def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str
         chosen = corrections.read(layout.matches, places, roads)
         best.loc[chosen.index, "road"], is_doubtful[chosen.index] = chosen["road"], False
         moved = chosen[chosen["is_changed"]].dropna().combine_first(moved)
-    _tell(places, is_doubtful, "may be on another road than the one that they were given")
+    _tell(places, is_doubtful, "may be on another road than the one matched")
     found = roads.attributes.reindex(best["road"].to_numpy()[which]).set_axis(table.index)
     found = found.fillna(dict.fromkeys((ROAD_CLASS, ONEWAY, STREET), ""))
     if STREET in found and STREET in table:
@@ -79,6 +87,7 @@ def join(table: pd.DataFrame, roads: Roads, layout: Layout, kept: Collection[str
 
 
 def site_labels(rows: pd.DataFrame) -> str:
+    """The first few rows' sites for a message, by name or else by position."""
     if "sensor_id" in rows:
         return some(rows["sensor_id"], 3)
     return some(
@@ -159,5 +168,6 @@ def _free_name(name: str, table: pd.DataFrame) -> str:
 def _tell(places: pd.DataFrame, which: "Bools | pd.Series", what: str) -> None:
     if which.any():
         log.warning(
-            f"{which.sum():,} of {len(places):,} sites {what} ({site_labels(places[which])})"
+            f"{which.sum():,} of {number_of(len(places), 'site')} {what} "
+            f"({site_labels(places[which])})"
         )

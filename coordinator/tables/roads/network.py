@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from coordinator import geo
 from coordinator.advice import with_options
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.errors import InputError, some
@@ -16,6 +17,7 @@ from coordinator.progress import log
 from coordinator.tables import names
 from coordinator.tables.columns.numbers import is_missing
 from coordinator.tables.columns.positions import read_positions
+from coordinator.tables.columns.shapes import lengths_km
 from coordinator.tables.formats.sources import Opener
 from coordinator.tables.layout import Layout
 from coordinator.tables.roads import attributes
@@ -24,7 +26,6 @@ from coordinator.tables.roads.provenance import has_osm_columns, is_osm_file
 from coordinator.tables.sheet import GEOMETRY, Sheet
 from coordinator.tables.sumo.elements import is_xml
 
-_METRES_PER_DEGREE = 111_195
 _TANGENT_METRES = 10
 # OpenStreetMap's ways that carry no motor traffic.
 _NO_ROADS = {"footway", "path", "cycleway", "steps", "pedestrian", "bridleway", "corridor"}
@@ -39,15 +40,19 @@ _COLUMNS = {
 
 @dataclass(frozen=True)
 class Roads:
+    """The lines of a file of roads, with each one's class, name and other attributes."""
+
     sheet: Sheet  # its geometry is in degrees
     attributes: pd.DataFrame  # those that the file has, under Leafcast's names; by position
     is_osm: bool = False
 
     @property
     def shapes(self) -> Any:
+        """Each road's shapely line, in degrees of longitude and latitude."""
         return self.sheet.frame[GEOMETRY].to_numpy()
 
     def need_classes(self) -> None:
+        """Refuses roads whose file has no column of road classes."""
         if ROAD_CLASS not in self.attributes:
             raise InputError(
                 f"{self.sheet.source} has no road class among {some(self.sheet.columns, 8)}; "
@@ -55,13 +60,14 @@ class Roads:
             )
 
     def text(self, name: str) -> "np.ndarray":
+        """One attribute of each road, with empty text where it is missing."""
         return self.attributes.reindex(columns=[name], fill_value="")[name].to_numpy(
             object, na_value=""
         )
 
     @cached_property
     def described(self) -> Sheet:
-        """To select and group by: with the attributes, and the file's classes as they were read."""
+        """The sheet to select and group roads by, with their attributes and tidied classes."""
         frame = self.sheet.frame
         read = self.attributes.set_axis(frame.index)
         own = {
@@ -74,7 +80,11 @@ class Roads:
         )
 
     def near(self, lat: Floats, lon: Floats, reach_metres: float) -> pd.DataFrame:
-        """place, road, metres and the road's bearing there, for every road within reach."""
+        """A row for each `place` and each `road` within reach of it, both by their number.
+
+        It has the `metres` between them, and the `lat`, `lon` and `bearing` of the road's nearest
+        point. The bearing is in degrees from north.
+        """
         points = shapely.points(np.nan_to_num(self.metres(np.column_stack([lon, lat]))))
         place, road = shapely.STRtree(self.lines).query(points, "dwithin", reach_metres)
         lines, points = self.lines[road], points[place]
@@ -83,18 +93,15 @@ class Roads:
             shapely.get_coordinates(shapely.line_interpolate_point(lines, np.maximum(at, 0)))
             for at in (along - _TANGENT_METRES, along + _TANGENT_METRES)
         )
-        origin, scale = self._frame
-        foot = (
-            shapely.get_coordinates(shapely.line_interpolate_point(lines, along)) / scale + origin
-        )
-        foot[:, 0] = (foot[:, 0] + 180) % 360 - 180
+        east, north = shapely.get_coordinates(shapely.line_interpolate_point(lines, along)).T
+        foot = geo.from_metres(north, east, self._origin)
         found = {"place": place, "road": road, "metres": shapely.distance(points, lines)}
         bearing = np.degrees(np.arctan2(*(after - before).T))
-        return pd.DataFrame(found).assign(bearing=bearing, lat=foot[:, 1], lon=foot[:, 0])
+        return pd.DataFrame(found).assign(bearing=bearing, lat=foot[0], lon=foot[1])
 
     @cached_property
     def lines(self) -> Any:
-        """In metres, near enough for distances within a city."""
+        """Each road's line in metres east and north, near enough for distances in a city."""
         return shapely.transform(self.shapes, self.metres)
 
     @cached_property
@@ -105,15 +112,14 @@ class Roads:
         return np.unique(codes, return_index=True)[1][codes]
 
     def metres(self, lon_lat: Floats) -> Floats:
-        origin, scale = self._frame
-        metres: Floats = ((lon_lat - origin + 180) % 360 - 180) * scale
-        return metres
+        """(n, 2) of longitude and latitude as metres east and north, on the roads' own plane."""
+        north, east = geo.to_metres(lon_lat[:, 1], lon_lat[:, 0], self._origin)
+        return np.column_stack([east, north])
 
     @cached_property
-    def _frame(self) -> tuple[Floats, Floats]:
+    def _origin(self) -> geo.Place:
         _, south, _, north = shapely.total_bounds(self.shapes)
-        scale = np.array([np.cos(np.radians((south + north) / 2)), 1]) * _METRES_PER_DEGREE
-        return shapely.get_coordinates(self.shapes[0])[0], scale
+        return (south + north) / 2, shapely.get_coordinates(self.shapes[0])[0, 0]
 
 
 @dataclass(frozen=True)
@@ -126,7 +132,7 @@ class Network:
 
     @classmethod
     def of(cls, table: pd.DataFrame, geometry: "pd.Series | None") -> "Network | None":
-        """From a table that was read already, if its rows are lines."""
+        """The network of a table that was read already; None unless all its rows are lines."""
         if geometry is None or not shapely.is_geometry(shapes := geometry.to_numpy(object)).all():
             return None
         known = table[[name for name in attributes.READERS if name in table]]
@@ -144,13 +150,20 @@ class Network:
 
     @cached_property
     def km(self) -> Floats:
+        """The length in kilometres of each road that is asked for."""
         return lengths_km(self.roads.shapes[self.asked])
 
 
 def read_roads(path: Path, layout: Layout) -> Roads:
-    """The options for the counts' file do not apply, but for those that a Shapefile may lack."""
-    encoding = layout.encoding if path.suffix == ".shp" else None
-    with with_options("origin", *["encoding"] * (path.suffix == ".shp"), sheet="roads-layer"):
+    """Reads a file of roads, and leaves out footways and rows that are no line.
+
+    The layout's options for the counts' file do not apply, but for the encoding and the coordinate
+    system, which a Shapefile may lack.
+    """
+    encoding = layout.encoding if path.suffix.lower() == ".shp" else None
+    with with_options(
+        "origin", *["encoding"] * (path.suffix.lower() == ".shp"), sheet="roads-layer"
+    ):
         own = Layout(encoding=encoding, sheet=layout.roads_layer, origin=layout.origin)
         sheet = Opener(own, names.KNOWN + names.ROAD_CLASS).sheet(path)
     column = (
@@ -164,7 +177,7 @@ def read_roads(path: Path, layout: Layout) -> Roads:
             sheet = sheet.without(unused, "no road for motor traffic")
     if not len(sheet):
         raise InputError(f"{path} has no roads; check the file")
-    has_no_system = not sheet.crs and path.suffix in (".shp", ".zip")
+    has_no_system = not sheet.crs and path.suffix.lower() in (".shp", ".zip")
     crs = layout.roads_crs or (layout.crs if has_no_system else None)
     if crs and is_xml(path):
         log.warning(f"{path} is placed by its projection or --origin, so --roads-crs is not used")
@@ -181,15 +194,6 @@ def read_roads(path: Path, layout: Layout) -> Roads:
     found = {name: attributes.read(name, text) for name, text in texts.items() if text is not None}
     is_osm = has_osm_columns(sheet.columns) or is_osm_file(path)
     return Roads(sheet, pd.DataFrame(found, sheet.frame.index).reset_index(drop=True), is_osm)
-
-
-def lengths_km(shapes: Any) -> Floats:
-    import pyproj
-
-    parts, owner = shapely.get_parts(shapes, return_index=True)
-    xy, part = shapely.get_coordinates(parts, return_index=True)
-    steps = np.array(pyproj.Geod(ellps="WGS84").line_lengths(*xy.T) if len(xy) else [])
-    return np.bincount(owner[part[1:]], steps * (np.diff(part) == 0), len(shapes)) / 1000
 
 
 def _attribute(sheet: Sheet, name: str) -> "pd.Series | None":

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from coordinator import geo
 from coordinator.arrays import Floats
 from coordinator.errors import InputError, some
 from coordinator.progress import log
@@ -28,6 +29,8 @@ _KMH_PER_METRE_A_SECOND = 3.6
 
 @dataclass
 class Edge:
+    """One direction of a road between two junctions, as SUMO has it."""
+
     id: str
     element: Element
     lanes: list[Element] = field(default_factory=list)  # for motor traffic
@@ -41,17 +44,21 @@ class Edge:
 
     @property
     def directions(self) -> list["Edge"]:
+        """This edge, and its opposite if the road is two-way."""
         return [self, self.opposite] if self.opposite else [self]
 
 
 @dataclass(frozen=True)
 class Net:
+    """A SUMO network's edges by id, and the way from its metres to degrees."""
+
     path: Path
     edges: dict[str, Edge]  # that carry motor traffic
     other_edges: set[str]  # such as paths and rails
     to_lon_lat: Callable[[Floats], Floats]
 
     def roads(self) -> Sheet:
+        """A sheet with a row for each road: its attributes, and its line in degrees."""
         roads = [edge for edge in self.edges.values() if edge.road is edge]
         frame = describe(roads).assign(
             opposite_edge=[road.opposite.id if road.opposite else "" for road in roads],
@@ -61,7 +68,10 @@ class Net:
         return Sheet(str(self.path), frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
 
     def carries_motors(self, edges: Iterable[str], source: str) -> list[bool]:
-        """An edge that is not in the network at all shows that it is another run's."""
+        """Whether each of these edges is a road for motor traffic.
+
+        It refuses an edge that the network lacks, which shows that `source` is another run's.
+        """
         named = list(edges)
         if unknown := [
             name
@@ -76,6 +86,10 @@ class Net:
 
 
 def read_net(path: Path, layout: Layout) -> Net:
+    """Reads a .net.xml file, and pairs the two edges of each two-way street.
+
+    The layout's `origin` places a network that has no projection.
+    """
     elements = read_elements(path)
     if (root := next(elements)).tag != "net":
         raise root.error("starts no SUMO network; give the .net.xml file")
@@ -104,7 +118,10 @@ def read_net(path: Path, layout: Layout) -> Net:
 
 
 def describe(roads: list[Edge]) -> pd.DataFrame:
-    """Lanes are those of both directions, as in OpenStreetMap."""
+    """A row for each road, with its edge, street, class, lanes, km/h and whether one-way.
+
+    Lanes are those of both directions, as in OpenStreetMap.
+    """
     lanes = [[lane for edge in road.directions for lane in edge.lanes] for road in roads]
     speeds = np.array([max(lane.number("speed", 0) for lane in each) for each in lanes])
     frame = pd.DataFrame(
@@ -163,26 +180,22 @@ def _pair_directions(edges: Iterable[Edge]) -> None:
 
 
 def _placing(location: Element, layout: Layout) -> Callable[[Floats], Floats]:
-    import pyproj
-
     path, offset = location.path, np.array(location.points("netOffset", 1)[0])
     try:
-        projection = pyproj.Proj(location.text("projParameter"))
-    except pyproj.exceptions.ProjError:  # SUMO writes ! for none
+        projection = geo.unprojecting(location.text("projParameter"))
+    except geo.UnknownSystem:  # SUMO writes ! for none
         if not layout.origin:
             raise InputError(
                 f"{path} has no projection; give --origin LAT,LON, the place of its 0,0"
             ) from None
-        lat, lon = _origin(layout.origin)
-        projection = pyproj.Proj(proj="aeqd", lat_0=lat, lon_0=lon, ellps="WGS84")
-        offset = np.zeros(2)
+        projection, offset = geo.plane_around(_origin(layout.origin)), np.zeros(2)
     else:
         if layout.origin:
             log.warning(f"{path} has a projection of its own, so --origin is not used")
 
     def to_lon_lat(xy: Floats) -> Floats:
         x, y = (xy - offset).T
-        lon_lat = np.column_stack(projection(x, y, inverse=True))
+        lon_lat = np.column_stack(projection(x, y))
         if not (np.abs(lon_lat) <= [180, 90]).all():
             raise location.error("puts roads off the Earth; check netOffset and projParameter")
         return lon_lat

@@ -9,6 +9,7 @@ from statistics import fmean
 import shapely
 
 from coordinator.errors import InputError, some
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.roads.matching import FACING_METRES
 from coordinator.tables.sumo.elements import Element
@@ -19,6 +20,8 @@ _ABREAST_METRES = 10
 
 @dataclass(frozen=True)
 class Site:
+    """A place on a road, whose count is the sum of some edges or loops."""
+
     name: str
     parts: list[str]  # the edges or loops that it sums
     edges: list[Edge]  # one for each direction that it counts
@@ -27,13 +30,15 @@ class Site:
 
 
 def edge_sites(names: Sequence[str], net: Net, source: str) -> list[Site]:
+    """A site at the middle of each of these edges that carries motor traffic."""
     is_road = net.carries_motors(names, source)
     edges = [net.edges[name] for name, kept in zip(names, is_road, strict=True) if kept]
     _tell_left_out(source, "edges", [name for name in names if name not in net.edges])
     listed = {edge.road.id for edge in edges}
     if unlisted := sorted({edge.road.id for edge in net.edges.values()} - listed):
         log.warning(
-            f"{source} never lists {len(unlisted):,} roads ({some(unlisted, 3)}), which get no "
+            f"{source} never lists {number_of(len(unlisted), 'road')} ({some(unlisted, 3)}), "
+            "which will have no "
             "count; if they were empty, run SUMO without excludeEmpty to count them as 0"
         )
     return [
@@ -45,7 +50,10 @@ def edge_sites(names: Sequence[str], net: Net, source: str) -> list[Site]:
 def loop_sites(
     names: Sequence[str], definitions: Mapping[str, Element], net: Net, source: str
 ) -> list[Site]:
-    """Loops abreast are one site. Two on one lane see the same vehicles, and never are."""
+    """The sites of these induction loops, where loops abreast are one site.
+
+    Two on one lane see the same vehicles, and are never added up.
+    """
     if undefined := [name for name in names if name not in definitions]:
         raise InputError(
             f"{source} does not say where its loops are ({some(undefined, 3)}); "

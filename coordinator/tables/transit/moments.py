@@ -10,27 +10,29 @@ from coordinator.progress import log
 from coordinator.tables.columns.times.clocks import clock_seconds
 from coordinator.tables.layout import Layout
 from coordinator.tables.transit.cells import Cells
-from coordinator.tables.transit.days import read_stamps
+from coordinator.tables.transit.days import DAY_START_MINUTE, read_stamps
 from coordinator.tables.transit.numerals import are_dates, read_numerals
 
 MAX_MINUTES = 300  # of a journey
-_DAY_STARTS_MINUTES = 180  # trips before this belong to the day before
 _NO_DATE = r"^1899-12-3[01][ T]"  # which spreadsheets put before a time alone
 _DASH = re.compile(r"\s*(?:-|–|—|~|to|bis)\s*")
 
 
 @dataclass(frozen=True)
 class Moments:
+    """Holds a column's times, as minutes."""
+
     minutes: Floats  # of each row, from midnight; or from FIRST_DATE if dated
     is_dated: bool = False
     span: float = 0  # where the cells themselves are intervals
 
     def within_days(self) -> tuple[Ints, Floats]:
-        """The day of each timestamp, and the minutes from its midnight."""
-        day = np.nan_to_num((self.minutes - _DAY_STARTS_MINUTES) // 1440).astype(int)
+        """Return the day of each timestamp, and the minutes from that day's midnight."""
+        day = np.nan_to_num((self.minutes - DAY_START_MINUTE) // 1440).astype(int)
         return day, self.minutes - 1440 * day
 
     def until(self, leaving: "Moments") -> Floats:
+        """Return the minutes from each time to its row's time of leaving, over midnight too."""
         minutes = leaving.minutes - self.minutes
         if self.is_dated and leaving.is_dated:
             return minutes
@@ -42,7 +44,7 @@ class Moments:
 
 
 def read_moments(cells: Cells, layout: Layout, partner: Cells | None = None) -> Moments:
-    """`partner` is the journeys' other time."""
+    """Read a column of times in whichever form it has. `partner` is the journeys' other time."""
     text, span = cells.text, 0.0
     if not cells.known.any():
         return Moments(np.full(len(cells.codes), np.nan))

@@ -10,6 +10,7 @@ from scipy import sparse
 from coordinator.arrays import Bools, Floats, Ints
 from coordinator.tables.outputs.bundle import Arrays
 from coordinator.transit.journeys import Journeys
+from coordinator.transit.keys import values_of
 from coordinator.transit.network import Network
 from coordinator.transit.paths import Paths
 
@@ -25,7 +26,7 @@ _BIN_BITS, _DAY_BITS = 9, 17
 
 
 class Itineraries:
-    """The likeliest path of each pair, as up to three rides."""
+    """Holds the likeliest path of each pair, as up to three rides."""
 
     def __init__(self, paths: Paths, shares: Floats, step_minutes: Floats, minutes: Floats) -> None:
         network = paths.network
@@ -103,12 +104,13 @@ def _parts(name: str, journeys: Journeys, trips: Itineraries, trip: Ints) -> Ite
 
 
 class Hours:
-    """For each term, sorted keys and their effects in minutes."""
+    """Holds what the hour and the day add to a journey: each term's keys and their minutes."""
 
     def __init__(self, tables: Arrays) -> None:
         self.tables = tables
 
     def extra(self, journeys: Journeys, trips: Itineraries, terms: tuple[str, ...]) -> Floats:
+        """Return the minutes that these terms add to each journey."""
         total = np.zeros(len(journeys))
         trip = np.searchsorted(trips.pairs, journeys.pair)
         for name in terms:
@@ -116,15 +118,17 @@ class Hours:
                 continue
             keys, effects = self.tables[f"{name}_keys"], self.tables[f"{name}_effects"]
             for part in _parts(name, journeys, trips, trip):
-                at = np.minimum(np.searchsorted(keys, part.keys), len(keys) - 1)
-                total[part.rows] += np.where(keys[at] == part.keys, effects[at], 0) * part.size
+                total[part.rows] += values_of(part.keys, keys, effects) * part.size
         return total
 
     @classmethod
     def fit(
         cls, journeys: Journeys, trips: Itineraries, excess: Floats, terms: tuple[str, ...]
     ) -> "Hours":
-        """Backfitting. Each term's shrinkage comes from how far its groups differ beyond chance."""
+        """Fit these terms to each journey's `excess` minutes, by backfitting.
+
+        Each term's shrinkage comes from how far its groups differ beyond chance.
+        """
         evidence = journeys.evidence
         left = np.clip(excess, -_OUTLIER_MINUTES, _OUTLIER_MINUTES)
         left += np.average(excess - left, weights=evidence)
@@ -175,8 +179,7 @@ class _Term:
         `alone` tells whether there is only one weekday, and only one day of a weekend.
         """
         near = self.keys[:, None] + np.arange(-_LEVEL_HOURS, _LEVEL_HOURS + 1)
-        at = np.minimum(np.searchsorted(self.keys, near), len(self.keys) - 1)
-        around = np.median(np.where(self.keys[at] == near, self.effects[at], 0), 1)
+        around = np.median(values_of(near, self.keys, self.effects), 1)
         lone = alone[self.keys >> _BIN_BITS & 1]
         self._move(np.where(lone, around, self.effects), left)
 

@@ -16,11 +16,14 @@ from coordinator.tables.transit.gtfs.patterns import Patterns, read_departures
 from coordinator.tables.transit.gtfs.routes import of_modes, read_lines
 from coordinator.tables.transit.gtfs.stops import Stations
 from coordinator.tables.transit.gtfs.transfers import barred_by, read_rules, walks_of
-from coordinator.tables.transit.plan import WALK, Plan, Timetable, check_size
+from coordinator.tables.transit.plan import LINK, WALK, Plan, Timetable, check_size
 
 
 def read_gtfs(feed: Path, layout: Layout, modes: Sequence[str] = ()) -> Plan:
-    """`modes` are names or numbers of route types; without any, all routes are read."""
+    """Read a feed, a zip file or a folder, into a plan with a timetable.
+
+    `modes` are names or numbers of route types; without any, all routes are read.
+    """
     files = open_feed(feed, layout)
     routes, trips = files["routes"], files["trips"]
     trips.refuse(trips.text("trip_id").duplicated(), "trip_id", "is listed twice; keep one")
@@ -34,7 +37,7 @@ def read_gtfs(feed: Path, layout: Layout, modes: Sequence[str] = ()) -> Plan:
     route = route[hops["trip"]]
     lines, colours = read_lines(routes, np.isin(np.arange(len(routes)), route))
     hops["line"], hops["route"] = lines[route].array, routes.text("route_id")[route].array
-    hops["link"] = hops.groupby(["line", "from", "to"]).ngroup()
+    hops["link"] = hops.groupby(LINK).ngroup()
     check_size(len(stations.table), hops["link"].max() + 1, "choose its rail lines with --modes")
 
     departures = read_departures(hops, trips, files["frequencies"])
@@ -63,6 +66,7 @@ def read_gtfs(feed: Path, layout: Layout, modes: Sequence[str] = ()) -> Plan:
         colours=colours,
         barred=barred_by(rules, stations, hops),
         timetable=Timetable(patterns.hops, departures.drop(columns="trip"), weeks, exceptions),
+        unserved=[] if wanted.all() else stations.unserved,
     )
 
 
@@ -70,5 +74,5 @@ def _links(hops: pd.DataFrame, trains: Ints) -> pd.DataFrame:
     """A run is timed from departure to arrival, so that no layover counts."""
     minutes = (hops["arrives"] - hops["leaves"]).clip(lower=0)
     weighted = hops.assign(minutes=minutes * trains, trains=trains)
-    totals = weighted.groupby(["line", "from", "to"])[["minutes", "trains"]].sum()
+    totals = weighted.groupby(LINK)[["minutes", "trains"]].sum()
     return (totals["minutes"] / totals["trains"]).rename("minutes").reset_index()

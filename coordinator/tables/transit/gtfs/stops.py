@@ -6,19 +6,22 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from coordinator import geo
 from coordinator.arrays import Ints
 from coordinator.tables.columns.positions import read_positions
 from coordinator.tables.layout import Layout
 from coordinator.tables.names import plain
 from coordinator.tables.transit.gtfs.files import File
 
-_ONE_STATION_KM = 0.25  # between stops of one name that the feed gives no parent
-_NAMESAKE_WALK_KM, _WALK_KM = 0.8, 0.25
-_EARTH_KM = 6371
+_ONE_STATION_METRES = 250  # between stops of one name that the feed gives no parent
+_NAMESAKE_WALK_METRES, _WALK_METRES = 800, 250
 
 
 class Stations:
-    """Those at which trains call. `called` has the stop of each call, as a row of the file."""
+    """Groups the stops at which trains call into stations, each with a unique name.
+
+    `called` has the stop of each call, as a row of stops.txt.
+    """
 
     def __init__(self, stops: File, called: Ints) -> None:
         ids, names = stops.text("stop_id"), stops.text("stop_name")
@@ -47,7 +50,7 @@ class Stations:
         )
         places = places.assign(is_stop=~is_parent).iloc[roots].sort_values(["name", "id"])
 
-        one, other = _within(places, _ONE_STATION_KM)
+        one, other = _within(places, _ONE_STATION_METRES)
         name, is_stop = places["name"].to_numpy(), places["is_stop"].to_numpy()
         together = (name[one] == name[other]) & is_stop[one] & is_stop[other]
         group = _groups(len(places), one[together], other[together])
@@ -64,27 +67,34 @@ class Stations:
         self.table = self._places[["name", "lat", "lon"]].assign(name=unique).reset_index(drop=True)
         known = self.of_stop >= 0
         self.ids = dict(zip(ids[known], unique.to_numpy()[self.of_stop[known]], strict=True))
+        self.unserved: list[str] = sorted({*ids[~known], *names[~known]} - {""})
 
     def rows(self, ids: "pd.Series") -> Ints:
-        """-1 for an id that the file lacks."""
+        """Return each id's row in stops.txt, or -1 for one that it lacks."""
         return self._rows.reindex(ids, fill_value=-1).to_numpy(int)
 
     def neighbours(self, feed_lists_walks: bool) -> pd.DataFrame:
-        """Pairs a short walk apart. A feed that lists walks has said all about its stations."""
+        """Return the stations that are a short walk apart, as from and to in both directions.
+
+        A feed that lists walks has said all about its parent stations.
+        """
         # The platforms of an interchange may be numbered.
         name = (
             self._places["name"].map(plain).str.replace(r"(?<=\D)\d+$", "", regex=True).to_numpy()
         )
         is_stop = self._places["is_stop"].to_numpy()
-        one, other = _within(self._places, _NAMESAKE_WALK_KM)
+        one, other = _within(self._places, _NAMESAKE_WALK_METRES)
         alike = (name[one] == name[other]) & (is_stop[one] | is_stop[other])
-        near, close = _within(self._places, _WALK_KM)
+        near, close = _within(self._places, _WALK_METRES)
         guessed = is_stop[near] | is_stop[close] | (not feed_lists_walks)
         one, other = np.r_[one[alike], near[guessed]], np.r_[other[alike], close[guessed]]
         return pd.DataFrame({"from": np.r_[one, other], "to": np.r_[other, one]}).drop_duplicates()
 
     def namesakes(self, walks: pd.DataFrame) -> dict[str, list[str]]:
-        """Where walks join all of a name, the one with the most trains stands for them."""
+        """Return, for each name that several stations share, those that it may mean.
+
+        Where walks join all of a name, the one with the most trains stands for them.
+        """
         name, one, other = self._places["name"].to_numpy(), walks["from"], walks["to"]
         alike = name[one] == name[other]
         table = self.table.assign(
@@ -99,10 +109,9 @@ class Stations:
         }
 
 
-def _within(places: pd.DataFrame, km: float) -> tuple[Ints, Ints]:
-    lat, lon = np.radians(places[["lat", "lon"]].to_numpy(float)).T
-    on_globe = np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
-    one, other = KDTree(_EARTH_KM * on_globe).query_pairs(km, output_type="ndarray").T
+def _within(places: pd.DataFrame, metres: float) -> tuple[Ints, Ints]:
+    points = geo.on_globe(*places[["lat", "lon"]].to_numpy(float).T)
+    one, other = KDTree(points).query_pairs(metres, output_type="ndarray").T
     return one, other
 
 
