@@ -141,7 +141,7 @@ def test_an_overflow_in_a_small_class_of_its_own_is_still_a_spike(caplog):
     sites = town(count=48).query("road_class == 'residential'").reset_index(drop=True)
     sites.loc[9, ["road_class", "value"]] = "service", 65_535
     train(sites, covariates=["road_class"])
-    assert "such as 65,535" in caplog.text
+    assert "1 value, 65,535, lies" in caplog.text
 
 
 def test_a_node_predicts_for_its_own_street_as_the_host_does(tmp_path):

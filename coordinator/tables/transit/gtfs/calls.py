@@ -5,6 +5,7 @@ import pandas as pd
 
 from coordinator.arrays import Bools, Ints
 from coordinator.errors import InputError
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from coordinator.tables.transit.gtfs.files import File
 
@@ -88,4 +89,4 @@ def _all_timed(calls: pd.DataFrame) -> pd.DataFrame:
 
 def _left_out(times: File, trips: int, cause: str) -> None:
     if trips:
-        log.warning(f"{times.sheet.source}: left out {trips:,} trip{'s' * (trips > 1)} {cause}")
+        log.warning(f"{times.sheet.source}: left out {number_of(trips, 'trip')} {cause}")
