@@ -4,12 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from fastapi import FastAPI, Request
-from fastapi.middleware.gzip import GZipMiddleware
 from pydantic import ValidationError
 from pydantic_core import to_json
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from coordinator.fleet.service.watch import Snapshot
@@ -23,7 +26,6 @@ from leafcast.server.turns import Turns
 
 MOST_READERS, TURN_SECONDS = 2, 2  # of the store
 _SNAPSHOT_SECONDS = 10
-_READ = ["GET", "HEAD"]
 
 Query = TypeVar("Query")
 
@@ -37,11 +39,6 @@ class Watched(Protocol):
 
 def make_app(service: Watched, folder: Path, is_loopback: bool = True) -> ASGIApp:
     """The page, the API and the metrics of the fleet in this folder, behind their guard."""
-    app = FastAPI(openapi_url=None, redirect_slashes=False)  # its docs pages load from a CDN
-    app.add_middleware(GZipMiddleware, compresslevel=3)
-    app.add_exception_handler(HTTPException, _refused)
-    app.add_exception_handler(ValidationError, _refused)
-    app.add_exception_handler(Exception, _refused)
     api, front, files = Api(folder, lambda: service.snapshot), page.front(), page.static_files()
     listed = PerSnapshot(lambda seen: Body(_listed(seen), JSONResponse.media_type))
     measured = PerSnapshot(lambda seen: Body(metrics.exposition(seen), metrics.MEDIA_TYPE))
@@ -50,41 +47,33 @@ def make_app(service: Watched, folder: Path, is_loopback: bool = True) -> ASGIAp
     async def from_store(find: Callable[[Query], Json], query: Query) -> Response:
         return await reading.take(lambda: JSONResponse(find(query)))
 
-    @app.api_route("/", methods=_READ)
     async def front_page(request: Request) -> Response:
         return front.answer(request)
 
-    @app.api_route("/static/{name}", methods=_READ)
-    async def static_file(request: Request, name: str) -> Response:
-        if name not in files:
+    async def static_file(request: Request) -> Response:
+        if (name := request.path_params["name"]) not in files:
             raise HTTPException(404)
         return files[name].answer(request)
 
-    @app.api_route("/metrics", methods=_READ)
     async def all_metrics(request: Request) -> Response:
         return await summing.take(lambda: measured(service.snapshot).answer(request))
 
-    @app.api_route("/api/nodes", methods=_READ)
     async def nodes(request: Request) -> Response:
         Nothing.model_validate(dict(request.query_params))
         return await summing.take(lambda: listed(service.snapshot).answer(request))
 
-    @app.api_route("/api/service", methods=_READ)
-    async def own_state() -> Response:
+    async def own_state(request: Request) -> Response:
         return JSONResponse(api.service())
 
-    @app.api_route("/api/node", methods=_READ)
     async def node(request: Request) -> Response:
         return await from_store(api.node, OneNode.model_validate(dict(request.query_params)))
 
-    @app.api_route("/api/readings", methods=_READ)
     async def readings(request: Request) -> Response:
         given = dict(request.query_params)
         if given.keys() <= EachNode.model_fields.keys():
             return await from_store(api.last_readings, EachNode.model_validate(given))
         return await from_store(api.readings, Span.model_validate(given))
 
-    @app.api_route("/api/predictions", methods=_READ)
     async def predictions(request: Request) -> Response:
         given = dict(request.query_params)
         if given.keys() <= EachNode.model_fields.keys():
@@ -93,6 +82,21 @@ def make_app(service: Watched, folder: Path, is_loopback: bool = True) -> ASGIAp
             return await from_store(api.prediction_at, Place.model_validate(given))
         return await from_store(api.predictions, Span.model_validate(given))
 
+    app = Starlette(
+        routes=[
+            Route("/", front_page),
+            Route("/static/{name}", static_file),
+            Route("/metrics", all_metrics),
+            Route("/api/nodes", nodes),
+            Route("/api/service", own_state),
+            Route("/api/node", node),
+            Route("/api/readings", readings),
+            Route("/api/predictions", predictions),
+        ],
+        middleware=[Middleware(GZipMiddleware, compresslevel=3)],
+        exception_handlers=dict.fromkeys((HTTPException, ValidationError, Exception), _refused),
+    )
+    app.router.redirect_slashes = False
     return Guard(app, lambda: service.settings.serve.token, is_loopback)
 
 
