@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from coordinator.errors import InputError, WorkersLost
+from coordinator.extras import require
 from coordinator.progress import log
 
 T = TypeVar("T")
@@ -28,12 +29,9 @@ class Cluster:
     """Tasks carry their own data, so Dask can give those of a lost worker to another."""
 
     def __init__(self, address: str) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise InputError(
-                "--scheduler needs Dask; install Leafcast with its [dask] extra"
-            ) from None
+        require("dask")
+        import distributed
+
         self._dask: Any = distributed
         self._address, self._has_told_of_waiting = address, False
         try:

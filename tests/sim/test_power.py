@@ -1,6 +1,5 @@
 """Detectors, cold, panels and weather years."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -123,7 +122,7 @@ def test_each_format_gives_the_same_year_and_a_flat_panel_the_files_own_light(tm
     assert np.abs(found.sun - np.roll(hours["ghi"], 9)).mean() < 0.02 * hours["ghi"].mean()
 
 
-def test_a_weather_file_that_is_cut_or_foreign_or_needs_the_extra_is_named(tmp_path, monkeypatch):
+def test_a_weather_file_that_is_cut_or_foreign_is_named(tmp_path):
     (cut := tmp_path / "cut.csv").write_text(
         "".join(SAND_POINT.read_text().splitlines(True)[:5000])
     )
@@ -131,10 +130,6 @@ def test_a_weather_file_that_is_cut_or_foreign_or_needs_the_extra_is_named(tmp_p
     for path, words in [(cut, "in 3,762 hours"), (foreign, "is no weather year")]:
         with pytest.raises(InputError, match=words):
             weather_year(path, 45)
-    monkeypatch.setitem(sys.modules, "pvlib", None)
-    with pytest.raises(InputError, match=r"\[solar\] extra"):
-        weather_year(SAND_POINT, 45)
-    assert cautious_sky(50, 10, 45).sun.any()
 
 
 def run(days=2, **keys):

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from coordinator.errors import InputError
+from coordinator.extras import require
 
 HOURS = 8760
 _MAX_BYTES = 20_000_000
@@ -17,6 +18,7 @@ _MOST_MISSING_HOURS = 72
 
 def read_weather(path: Path) -> tuple[pd.DataFrame, float, float]:
     """Light and temperature at the middle of each hour of a year in UTC; latitude; longitude."""
+    require("solar")
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     if path.stat().st_size > _MAX_BYTES:
@@ -25,8 +27,6 @@ def read_weather(path: Path) -> tuple[pd.DataFrame, float, float]:
         hours, place = _parsed(path)
         hours = hours[list(_POSSIBLE)].astype(float).tz_convert("UTC")
         lat, lon = float(place["latitude"]), float(place["longitude"])
-    except ImportError:
-        raise InputError("weather.file needs pvlib; install Leafcast's [solar] extra") from None
     except (ValueError, LookupError, TypeError, AttributeError):
         raise InputError(
             f"{path} is no weather year; give an EPW, TMY3 or PVGIS typical year, as downloaded"

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from coordinator.extras import require
 from leafcast.commands.fleet.options import FOLDER, Folder, Url
 from leafcast.commands.options import option, output
 from leafcast.terminal import printable
@@ -25,6 +26,7 @@ def serve(
     folder: Folder = FOLDER,
 ) -> None:
     """Collect, watch and retrain until Ctrl-C, with a page, an API and metrics."""
+    require("serve")
     step = [sys.executable, "-P", "-m", "leafcast", "retrain", "--if-due", f"--fleet={folder}"]
     with suppress(KeyboardInterrupt):
         from coordinator.fleet.service import Service

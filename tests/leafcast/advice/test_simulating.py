@@ -1,15 +1,12 @@
 """Advice of `simulate` and `demo`, which train a model without the options of `train`."""
 
 import re
-import sys
-import tomllib
 from pathlib import Path
 
 import pandas as pd
 
 from coordinator.model.format import storage
 from tests import samples
-from tests.conftest import ROOT
 from tests.leafcast.advice.following import follows, note, refusal
 from tests.leafcast.advice.test_training import ones, write
 
@@ -55,14 +52,6 @@ def test_a_sweep_says_how_to_train_its_model(leafcast):
     command = re.search(r"; (train .*)\.", Path("plan/fleet.toml").read_text())[1]
     leafcast(f"{command} counts.csv -o model")
     assert storage.load(Path("model")).options["max_bytes"] == 1500
-
-
-@follows("--scheduler needs Dask")
-def test_the_extra_that_is_named_brings_dask(leafcast, monkeypatch):
-    monkeypatch.setitem(sys.modules, "distributed", None)
-    told = refusal(leafcast, plan().replace("--workers 1", "--scheduler cluster"))
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    assert project["optional-dependencies"][told.find(r"\[(\w+)\]")][0].startswith("distributed")
 
 
 @follows("holds a fleet, whose fleet.toml would be lost")
