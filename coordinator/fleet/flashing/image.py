@@ -146,7 +146,8 @@ def write_folder(files: dict[str, bytes], folder: Path) -> None:
             (staged / name).write_bytes(data)
         (staged / CONFIG).chmod(0o600)
         for name in _CLEARED:
-            shutil.rmtree(folder / name, ignore_errors=True)
+            if (folder / name).is_dir():  # rmtree would open a file, and so make it an input
+                shutil.rmtree(folder / name, ignore_errors=True)
             (folder / name).unlink(missing_ok=True)
 
 
