@@ -2,6 +2,7 @@
 
 import ast
 import re
+import subprocess
 import sys
 import tomllib
 from functools import cache
@@ -96,3 +97,15 @@ def test_any_missing_package_names_its_extra(extra, monkeypatch):
 
 def test_the_compiler_writes_what_micropython_has_loaded_since_1_23():
     assert own_bytecode() == (ANY_BOARD, 3)
+
+
+def test_threads_can_be_limited_while_another_imports():
+    """As on a Dask worker. Older versions of threadpoolctl hang here."""
+    code = """
+import numpy, threading, threadpoolctl
+importing = threading.Thread(target=__import__, args=["sklearn.ensemble"])
+importing.start()
+while importing.is_alive():
+    threadpoolctl.threadpool_limits(1)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=300)
