@@ -26,7 +26,10 @@ _PACKAGES = ("coordinator", "edge", "sim")
 
 
 class Cluster:
-    """Tasks carry their own data, so Dask can give those of a lost worker to another."""
+    """A connection to a Dask scheduler, which runs tasks on its workers.
+
+    Tasks carry their own data, so Dask can give those of a lost worker to another.
+    """
 
     def __init__(self, address: str) -> None:
         require("dask")
@@ -44,7 +47,7 @@ class Cluster:
             raise InputError(f"no Dask scheduler answers at {address}; check the address") from None
 
     async def _greet(self) -> None:
-        """Dask's client would wait for ever on a port that belongs to something else."""
+        """Checks that a scheduler answers, as Dask's client would wait for ever on any other."""
         security = self._dask.Security().get_connection_args("client")
         async with (
             asyncio.timeout(_PATIENCE_SECONDS),
@@ -66,6 +69,7 @@ class Cluster:
         return self._client.status == "running"
 
     def run(self, tasks: Iterator[Callable[[], T]]) -> Iterator[T]:
+        """Runs the tasks, and yields their results in order. Raises WorkersLost if Dask fails."""
         for outcome in self._outcomes(tasks):
             if isinstance(outcome, Exception):
                 raise outcome
@@ -131,7 +135,10 @@ class Cluster:
 
 @cache
 def source_digest() -> str:
-    """Other code would give other results, under the same version number."""
+    """Returns a hash of the source code, by which a worker shows that it runs the same.
+
+    Other code could give other results under the same version number.
+    """
     root = Path(__file__).parent.parent
     files = (file for name in _PACKAGES for file in (root / name).rglob("*.py"))
     texts = sorted(file.read_text("utf-8") for file in files)

@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m leafcast`."""
+
 from leafcast.cli import main
 
 main()

@@ -65,6 +65,7 @@ def _options_of(arguments: list[str]) -> dict[str, str]:
 
 
 def run(arguments: list[str]) -> int:
+    """Runs a command line, and returns its exit code. Bad input prints one line and gives 2."""
     try:
         with terminal.showing_progress():
             return int(app(arguments, prog_name="leafcast", standalone_mode=False) or 0)

@@ -17,15 +17,20 @@ _QUIET_SECONDS = 2  # without a terminal, shorter steps pass in silence
 
 
 def printable(text: str) -> str:
-    """One line, in which a user's text cannot steer the terminal."""
+    """Returns the text as one line, with a space for each character that is not printable.
+
+    So a user's text cannot steer the terminal.
+    """
     return "".join(each if each.isprintable() else " " for each in text)
 
 
 def note(text: str) -> None:
+    """Prints one line to standard error."""
     print(printable(text), file=sys.stderr, flush=True)
 
 
 def print_table(table: "pd.DataFrame") -> None:
+    """Prints a table to standard output in aligned columns, with numbers to the right."""
     from rich.cells import cell_len
 
     from leafcast.formatting import as_cells
@@ -79,6 +84,7 @@ class _Steps:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
+    """Shows the library's progress and warnings on standard error, within a `with` block."""
     steps, notes = _Steps(), _Notes()
     token = watcher.set(steps)
     log.addHandler(notes)

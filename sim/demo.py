@@ -27,6 +27,8 @@ DAYS = 2
 
 @dataclass(frozen=True)
 class Demo:
+    """The results of the demo, with the SMSE of the nearest sites' mean to compare them to."""
+
     results: Results
     source: str | None  # None for the generated city
     through_mosquitto: bool
@@ -34,9 +36,11 @@ class Demo:
 
     @property
     def smse(self) -> float:
+        """The SMSE of the nodes' estimates at the held-out sites."""
         return self.results.runs[0].smse
 
     def answer(self, unit: str | None = None) -> str:
+        """Returns a sentence that gives the nodes' typical miss at the held-out sites."""
         replay = self.results.replay
         if replay.queries.empty:
             return "No site could be held out, so the nodes' estimates have no score."
@@ -47,6 +51,7 @@ class Demo:
         )
 
     def lines(self) -> list[str]:
+        """Returns the summary to print: the counts, the model, the deployment and the score."""
         replay, nodes = self.results.replay, self.results.runs[0].nodes
         way = "through Mosquitto" if self.through_mosquitto else "with no broker, in memory"
         score = (
@@ -69,6 +74,11 @@ def run_demo(
     source: str | None,
     say: Callable[[str], None],
 ) -> Demo:
+    """Trains, deploys, simulates and scores, on these counts or else on a generated city.
+
+    `source` names the counts in the summary, and `say` is told of each step. If Mosquitto cannot be
+    started, the demo warns and runs in memory.
+    """
     if counts is None:
         counts = GeneratedCity(GENERATED_SITES).sites
     with quietly():

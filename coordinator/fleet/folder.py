@@ -28,33 +28,42 @@ _OURS = (".gitignore", ".leafcast-")  # what a killed `init` may have left
 
 @dataclass(frozen=True)
 class Fleet:
+    """An open fleet: its folder, the settings from fleet.toml, and its store."""
+
     folder: Path
     settings: FleetSettings
     store: Store
     _strategies: dict[str, OwnStrategy] = field(default_factory=dict)
 
     def file(self, name: str, key: str) -> Path:
-        """A file that fleet.toml names, relative to it."""
+        """Returns the path of the file that the setting `key` names, or raises InputError."""
         if not (path := self.folder / name).is_file():
             raise InputError(f"{self.folder / SETTINGS}: {key} names {path}, which does not exist")
         return path
 
     def strategy_files(self) -> list[str]:
-        """Those that fleet.toml and the node list name."""
+        """Returns the user's strategy files that fleet.toml and the node list name."""
         choices = {self.settings.reporting.strategy, *self.store.strategies()}
         return sorted(filter(is_file, choices))
 
     def own_strategy(self, file: str) -> OwnStrategy:
-        """Each is read once, so that a board gets the code that its manifest names."""
+        """Returns the user's strategy in a file of the fleet's folder.
+
+        Each is read once, so that a board gets the code that its manifest names.
+        """
         if file not in self._strategies:
             self._strategies[file] = read_strategy(self.folder / file)
         return self._strategies[file]
 
     def strategy_name(self, choice: str) -> str:
+        """Returns the name that manifests use for a strategy, given as a name or as a file."""
         return self.own_strategy(choice).name if is_file(choice) else choice
 
     def address(self, url: str | None = None) -> Address:
-        """Of the broker, which must not be reached in the clear unless that is set."""
+        """Returns the address of the fleet's broker, or of `url`.
+
+        One beyond loopback and without TLS raises InputError, unless `broker.cleartext` is set.
+        """
         broker = self.settings.broker
         address = Address(url or broker.url)
         if address.is_exposed and not broker.cleartext:
@@ -65,12 +74,16 @@ class Fleet:
         return address
 
     def authorities(self) -> str:
-        """In PEM, those that may have signed the broker's certificate."""
+        """Returns in PEM the authorities that may have signed the broker's certificate.
+
+        It is empty where the system's own are to be trusted.
+        """
         if name := self.settings.broker.ca_file:
             return self.file(name, "broker.ca_file").read_text("ascii", "ignore")
         return "" if self.settings.broker.username else Authority(self.store).certificate()
 
     def access(self, url: str | None = None) -> Access:
+        """Returns the URL, login and authorities by which the coordinator reaches the broker."""
         broker = self.settings.broker
         authorities = self.authorities() if self.address(url).tls else ""
         if broker.username:
@@ -78,15 +91,17 @@ class Fleet:
         return Access(url or broker.url, COORDINATOR, self.store.password, authorities, True)
 
     def connect(self, url: str | None = None) -> MqttBroker:
+        """Connects as the coordinator to the fleet's broker, or to the one at `url`."""
         return MqttBroker(self.access(url), self.store.prefix)
 
 
 def exists(folder: Path) -> bool:
+    """Returns whether the folder holds a fleet's settings or its store."""
     return (folder / DATABASE).is_file() or (folder / SETTINGS).is_file()
 
 
 def make_private(folder: Path) -> None:
-    """For a folder that will hold keys: its owner's alone, and out of git."""
+    """Makes a folder fit to hold keys: open to its owner alone, and ignored by git."""
     folder.mkdir(0o700, parents=True, exist_ok=True)
     host.restrict_to_owner(folder)
     (folder / ".gitignore").write_bytes(b"*\n")
@@ -98,7 +113,7 @@ def initialise(
     broker: str | None = None,
     start_from: Path | None = None,
 ) -> None:
-    """Make a fleet, or add nodes to one. Keys and settings that exist are kept."""
+    """Makes a fleet, or adds nodes to one. Keys and settings that exist are kept."""
     settings = read_toml(start_from, FleetSettings) if start_from else FleetSettings()
     if start_from and (folder / SETTINGS).exists():
         raise InputError(f"{folder / SETTINGS} exists; copy the lines of {start_from} into it")
@@ -135,13 +150,16 @@ def initialise(
 
 
 def init_command(folder: Path) -> str:
-    """For advice. Without its folder, `init` would make a fleet somewhere else."""
+    """Returns the `leafcast init` command for this folder, for a message to advise."""
     return "leafcast init" + f" --fleet {quoted(folder.as_posix())}" * (folder != Path("fleet"))
 
 
 @contextmanager
 def open_fleet(folder: Path, settings: FleetSettings | None = None) -> Iterator[Fleet]:
-    """`settings` stand in for fleet.toml."""
+    """Yields the fleet in a folder, and migrates its store first if that has an old format.
+
+    `settings`, if given, stand in for fleet.toml.
+    """
     path, anew = folder / DATABASE, f"or delete {folder} to start anew and flash every board"
     if not (settings or (folder / SETTINGS).is_file()):
         raise InputError(
@@ -170,7 +188,7 @@ def open_fleet(folder: Path, settings: FleetSettings | None = None) -> Iterator[
 
 
 def _bring(source: Path, target: Path) -> None:
-    """A strategy comes along with the settings that name it, but never over another."""
+    """Copies a strategy's file into the fleet's folder, unless one of that name is there."""
     if not target.exists():
         text = read_strategy(source).source
         with replacing(target) as staged:
@@ -184,7 +202,7 @@ def _secured(url: str, settings: FleetSettings) -> str:
 
 
 def _create(folder: Path, settings: FleetSettings, url: str) -> None:
-    """The settings come last: until they are there, `init` can simply be run again."""
+    """Writes a new fleet's store, then its settings, so that an interrupted `init` can be rerun."""
     make_private(folder)
     if not (folder / DATABASE).exists():
         with naming_failures(folder / DATABASE), replacing(folder / DATABASE) as staged:

@@ -32,7 +32,10 @@ def cache() -> Path:
 
 
 def program(name: str, package: str) -> Path:
-    """The user's own, or else conda-forge's `package`, with a version if it matters."""
+    """Returns the path of a program: the user's own, or else that of conda-forge's `package`.
+
+    `package` may give a version, as in "micropython 1.29.*".
+    """
     usual = os.pathsep.join(host.PROGRAM_FOLDERS)
     if found := shutil.which(name) or shutil.which(name, path=usual):
         return Path(found).absolute()

@@ -34,17 +34,22 @@ _HEADERS = {
 
 
 def refusal(status: int, cause: str, headers: Mapping[str, str] | None = None) -> Response:
-    """Every error has this form."""
+    """Returns the JSON response that every error of the service has."""
     return JSONResponse({"error": printable(cause)}, status, headers)
 
 
 class Guard:
-    """Stands before every route. `token` is asked each time, as the settings may be edited."""
+    """Middleware that checks each request's token, host and method, and adds security headers.
+
+    `token` is called for each request, as the settings may be edited.
+    """
 
     def __init__(self, app: ASGIApp, token: Callable[[], str], is_loopback: bool) -> None:
         self._app, self._token, self._is_loopback = app, token, is_loopback
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuses one request, or passes it on to the app."""
+
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
@@ -82,7 +87,7 @@ def _presented(authorization: str) -> bytes:
 
 
 def _is_same(presented: bytes, token: bytes) -> bool:
-    """By digests, so that the time tells nothing of the length either."""
+    """Compares by digests, so that the time taken reveals neither the token nor its length."""
     return hmac.compare_digest(hashlib.sha256(presented).digest(), hashlib.sha256(token).digest())
 
 

@@ -35,7 +35,10 @@ Json = dict[str, object]
 
 
 class Api:
-    """Each method may run in any thread, and opens the store for no longer than it needs."""
+    """Builds the JSON for the API's routes, from the service's snapshot and the fleet's store.
+
+    Each method may run in any thread, and opens the store for no longer than it needs.
+    """
 
     def __init__(self, folder: Path, snapshot: Callable[[], Snapshot]) -> None:
         self._folder, self._snapshot = folder, snapshot
@@ -43,7 +46,7 @@ class Api:
         self._model = places.DeployedModel()
 
     def service(self) -> Json:
-        """The service's own state, and the fleet's totals."""
+        """Returns the service's own state, and the fleet's totals."""
         seen = self._snapshot()
         record = seen.retraining
         return {
@@ -58,7 +61,7 @@ class Api:
         }
 
     def node(self, query: OneNode) -> Json:
-        """Its row of /api/nodes, with what it measures, its battery and its releases."""
+        """Returns a node's row of /api/nodes, with what it measures, its battery and releases."""
         row = self._row(query.node_id)
         with self._store() as (store, zone):
             history = History(store, row.node_id)
@@ -80,7 +83,7 @@ class Api:
         }
 
     def readings(self, query: Span) -> Json:
-        """A node's readings, and what its releases expected of the same span."""
+        """Returns a node's readings in a span, and what its releases expected of that span."""
         row = self._row(query.node_id)
         with self._store() as (store, zone):
             history = History(store, row.node_id)
@@ -90,7 +93,7 @@ class Api:
         return _heading(row, history, span, zone) | found
 
     def predictions(self, query: Span) -> Json:
-        """What a node's release expects, by default of the day from the interval under way."""
+        """Returns what a node's release expects, by default for a day from this interval on."""
         row = self._row(query.node_id)
         with self._store() as (store, zone):
             history = History(store, row.node_id)
@@ -99,7 +102,7 @@ class Api:
         return _heading(row, history, span, zone) | {"predictions": _rows(expected, zone)}
 
     def last_readings(self, query: EachNode) -> Json:
-        """Each node's last, for those that have one."""
+        """Returns the last reading of each node that has one, for one page of nodes."""
 
         def last(history: History) -> list[Reading]:
             interval = history.last_interval()
@@ -108,7 +111,7 @@ class Api:
         return self._of_each_node(query.offset, "readings", last)
 
     def present_predictions(self, query: EachNode) -> Json:
-        """For each node that has a release, of the interval under way."""
+        """Returns what is expected in the interval under way, for one page of nodes."""
 
         def present(history: History) -> list[Expected]:
             start = _interval_under_way(history)
@@ -117,7 +120,7 @@ class Api:
         return self._of_each_node(query.offset, "predictions", present)
 
     def prediction_at(self, query: Place) -> Json:
-        """For any place in the deployed model's area; by default, now."""
+        """Returns the deployed model's prediction for any place in its area, by default now."""
         with self._store() as (store, zone):
             model = self._model.of(store)
         zone = ZoneInfo(model.timing.timezone) if model.timing else zone
@@ -188,7 +191,7 @@ def _rows(found: Sequence[Reading | Expected], zone: tzinfo) -> list[Json]:
 
 
 def _tidy(value: object) -> object:
-    """A count shows no `.0`, and a bound no more digits than a reading can have."""
+    """Drops the `.0` of a whole number, and rounds any other to nine significant digits."""
     if not isinstance(value, float):
         return value
     return int(value) if value.is_integer() else float(f"{value:.9g}")

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The web app: which URL gets which answer, and how an error becomes a response."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -31,14 +31,14 @@ Query = TypeVar("Query")
 
 
 class Watched(Protocol):
-    """What the routes need of a Service. It replaces both as it runs."""
+    """What the routes need of a `Service`, which replaces both attributes as it runs."""
 
     snapshot: Snapshot
     settings: FleetSettings
 
 
 def make_app(service: Watched, folder: Path, is_loopback: bool = True) -> ASGIApp:
-    """The page, the API and the metrics of the fleet in this folder, behind their guard."""
+    """Returns the app that serves this fleet's page, API and metrics, behind a `Guard`."""
     api, front, files = Api(folder, lambda: service.snapshot), page.front(), page.static_files()
     listed = PerSnapshot(lambda seen: Body(_listed(seen), JSONResponse.media_type))
     measured = PerSnapshot(lambda seen: Body(metrics.exposition(seen), metrics.MEDIA_TYPE))

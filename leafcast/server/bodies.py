@@ -15,14 +15,14 @@ _PIECE_BYTES = 65536
 
 
 class Body:
-    """It goes out in pieces, so that a slow client holds no copy of it."""
+    """The content of a response, sent in pieces so that a slow client holds no copy of it."""
 
     def __init__(self, content: bytes, media_type: str) -> None:
         self._content, self._media_type = content, media_type
         self._tag = f'W/"{hashlib.sha256(content).hexdigest()[:24]}"'
 
     def answer(self, request: Request) -> Response:
-        """304, if the client has it already."""
+        """Returns a response with the content, or 304 if the client has it already."""
         headers = {"ETag": self._tag}
         if self._tag in request.headers.get("if-none-match", ""):
             return Response(None, 304, headers)
@@ -35,13 +35,14 @@ class Body:
 
 
 class PerSnapshot(Generic[T]):
-    """What `make` gives, made once for each snapshot however many threads ask."""
+    """Caches what `make` gives, so that it runs once for a snapshot however many threads ask."""
 
     def __init__(self, make: Callable[[Snapshot], T]) -> None:
         self._make, self._lock = make, Lock()
         self._last: tuple[Snapshot, T] | None = None
 
     def __call__(self, snapshot: Snapshot) -> T:
+        """Returns the value for this snapshot, and makes it first if the snapshot is new."""
         with self._lock:
             if not self._last or self._last[0] is not snapshot:
                 self._last = snapshot, self._make(snapshot)

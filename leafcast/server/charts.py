@@ -21,7 +21,10 @@ _INK, _FAINT = "#22303c", "#e6ebef"
 
 
 def readings() -> Plot:
-    """Readings over the band. A row is an interval, and what it lacks is NaN."""
+    """Returns the chart of readings, as dots over the expected mean and its 90% interval.
+
+    Each row of its source is one interval, with NaN for what that lacks.
+    """
     source = _source("lower", "mean", "upper", "expected", "value", "marker", "fill", "edge")
     plot = _plot(260)
     plot.add_glyph(
@@ -35,7 +38,7 @@ def readings() -> Plot:
 
 
 def battery() -> Plot:
-    """Volts over time."""
+    """Returns the chart of the battery's volts over time."""
     source = _source("volts")
     plot = _plot(150)
     plot.add_glyph(source, Line(x="time", y="volts", line_color=_INK))
@@ -44,13 +47,16 @@ def battery() -> Plot:
 
 
 def _source(*columns: str) -> ColumnDataSource:
-    """`time` is the fleet's wall clock, and `anchor` a height at which to show the note."""
+    """Returns an empty source with these columns, and those that both charts have.
+
+    `time` is the fleet's wall clock, and `anchor` the height at which to show the note.
+    """
     names = ("time", "when", "note", "anchor", *columns)
     return ColumnDataSource({name: [] for name in names}, name="rows")
 
 
 def _plot(height: int) -> Plot:
-    """It takes no drag and no wheel, so a finger on it scrolls the page."""
+    """Returns bare axes that take no drag and no wheel, so that a finger scrolls the page."""
     plot = Plot(
         x_range=Range1d(),
         y_range=Range1d(),

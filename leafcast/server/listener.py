@@ -24,7 +24,10 @@ _REMEDIES = {
 
 
 class Listener:
-    """It is bound at once, so that a wrong address is refused before anything else starts."""
+    """The web server's socket. An address beyond loopback is refused without a token.
+
+    It is bound at once, so that a wrong address is refused before anything else starts.
+    """
 
     def __init__(self, address: str, port: int, has_token: bool) -> None:
         try:
@@ -52,12 +55,16 @@ class Listener:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def close(self) -> None:
-        """Give the port back."""
+        """Closes the socket, which frees the port."""
         self._socket.close()
 
     @contextmanager
     def answering(self, app: ASGIApp) -> Iterator[Callable[[], None]]:
-        """It is entered once requests are answered. Call what it yields: that raises if no more."""
+        """Serves the app from a thread, for the length of a `with` block.
+
+        Once requests are answered, it yields a function that raises OSError if the server has
+        stopped.
+        """
         config = uvicorn.Config(
             app,
             ws="none",

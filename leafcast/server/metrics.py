@@ -31,7 +31,7 @@ _OF_A_NODE: dict[str, tuple[str, Callable[[NodeRow], float | None]]] = {
 
 
 def exposition(snapshot: Snapshot) -> bytes:
-    """The text of /metrics. What is not known has no sample."""
+    """Returns the text of /metrics. A value that is not known has no sample."""
     return generate_latest(_Gauges(snapshot))
 
 

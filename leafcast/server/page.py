@@ -24,7 +24,7 @@ _TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 
 def front() -> Body:
-    """The same for every fleet."""
+    """Returns the page's HTML, which is the same for every fleet."""
     loader = ChoiceLoader([PackageLoader("leafcast.server"), PackageLoader("leafcast.pages")])
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     html = templates.get_template("fleet.html").render(
@@ -38,7 +38,7 @@ def front() -> Body:
 
 
 def static_files() -> dict[str, Body]:
-    """By name. No request names a path on disk."""
+    """Returns the page's scripts and styles by name, so that no request opens a path on disk."""
     own = (Path(__file__).parent / "static").iterdir()
     return {
         path.name: Body(path.read_bytes(), _TYPES[path.suffix])

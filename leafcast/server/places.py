@@ -16,7 +16,7 @@ from leafcast.server.queries import Place
 
 
 class DeployedModel:
-    """Finding it reads every node's target, so it is kept until one of those changes."""
+    """Caches the model that most nodes run, as finding it reads every node's target."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -24,7 +24,7 @@ class DeployedModel:
         self._model: Model | None = None
 
     def of(self, store: Store) -> Model:
-        """404 before the first release."""
+        """Returns the model, found anew if a target has changed. Raises a 404 if there is none."""
         mark = store.latest_release(), store.last_change()
         with self._lock:
             if mark != self._mark:
@@ -35,7 +35,10 @@ class DeployedModel:
 
 
 def predict(model: Model, place: Place, local: datetime) -> tuple[float, float, float]:
-    """The mean and its 90% bounds, as a board gives them. A covariate left out is unknown."""
+    """Returns the mean and its 90% bounds at a place and local time, as a board gives them.
+
+    A covariate that is left out counts as unknown.
+    """
     given = place.model_extra or {}
     if strange := given.keys() - set(model.covariates):
         known = some([*Place.model_fields, *model.covariates], 20)

@@ -27,44 +27,47 @@ Time = Annotated[datetime, BeforeValidator(_parsed)]
 
 
 def seconds(time: datetime, zone: tzinfo) -> int:
-    """Since 1970. A time that names no zone is in this one."""
+    """Returns a time as UTC seconds since 1970. A time that names no zone is taken in `zone`."""
     return int(time.replace(tzinfo=time.tzinfo or zone).timestamp())
 
 
 class Nothing(BaseModel):
-    """A parameter that a route does not know is refused, as it is most likely misspelt."""
+    """A query with no parameters, and the base of the others.
+
+    An unknown parameter is refused, as it is most likely misspelt.
+    """
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class OneNode(Nothing):
-    """For a route that is about one node."""
+    """A query about one node."""
 
     node_id: str
 
 
 class EachNode(Nothing):
-    """For a page of all nodes."""
+    """A query for one page of all nodes, which skips the first `offset` of them."""
 
     offset: int = Field(0, ge=0)
 
 
 class Span(OneNode):
-    """A node, and up to two of `from`, `until` and `days`."""
+    """A query about one node over a time, given by up to two of `from`, `until` and `days`."""
 
     start: Time | None = Field(None, alias="from")
     until: Time | None = None
     days: float | None = Field(None, gt=0, le=MOST_DAYS)
 
     def before(self, latest: int, zone: tzinfo) -> tuple[int, int]:
-        """In seconds since 1970. By default it ends at `latest`, and is a week long."""
+        """Returns the start and the end in UTC seconds, by default of the week up to `latest`."""
         start, until = self._given(zone)
         if start and not until and start < latest:
             until = latest
         return self._completed(start, until or (None if start else latest), 7)
 
     def after(self, present: int, zone: tzinfo) -> tuple[int, int]:
-        """In seconds since 1970. By default it starts at `present`, and is a day long."""
+        """Returns the start and the end in UTC seconds, by default of the day from `present`."""
         start, until = self._given(zone)
         if until and not start and present < until:
             start = present
@@ -89,7 +92,7 @@ class Span(OneNode):
 
 
 class Place(Nothing):
-    """A position and a time. Other parameters are the model's covariates."""
+    """A query about a position and a time. Other parameters are the model's covariates."""
 
     model_config = ConfigDict(extra="allow")
 

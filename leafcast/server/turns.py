@@ -11,13 +11,17 @@ LATER = {"Retry-After": "5"}
 
 
 class Turns:
-    """A request waits with no thread, as the allocator keeps a heap for each that has worked."""
+    """Lets `at_once` requests work at a time, while others wait up to `patience_seconds`.
+
+    A waiting request holds no thread, as the allocator keeps a heap for each thread that has
+    worked.
+    """
 
     def __init__(self, at_once: int, patience_seconds: float) -> None:
         self._free, self._patience_seconds = asyncio.Semaphore(at_once), patience_seconds
 
     async def take(self, work: Callable[[], Response]) -> Response:
-        """Do it in a thread, or refuse with 429 if no turn comes in time."""
+        """Runs `work` in a thread when its turn comes, or raises a 429 if none comes in time."""
         try:
             async with asyncio.timeout(self._patience_seconds):
                 await self._free.acquire()

@@ -16,6 +16,8 @@ _DAILY_SWING_CELSIUS = 3
 
 @dataclass(frozen=True, eq=False)
 class Weather:
+    """The sun and the air temperature in each hour of a year, with words on their `source`."""
+
     sun: Floats  # on the panel, in W/m²
     celsius: Floats
     midsummer: int  # its hour
@@ -23,12 +25,15 @@ class Weather:
 
     @property
     def coldest_celsius(self) -> float:
-        """The mean of the coldest day."""
+        """The mean temperature of the coldest day."""
         return float(self.celsius.reshape(-1, 24).mean(1).min())
 
 
 def cautious_sky(lat: float, lon: float, tilt_degrees: float) -> Weather:
-    """Overcast on every day, with a fortnight of frost. docs/power.md states it."""
+    """Returns a year that is always overcast, with a fortnight of frost beyond 35° of latitude.
+
+    docs/power.md describes it.
+    """
     hour = np.arange(HOURS) + 0.5
     season = np.cos(2 * np.pi * (hour / 24 - 172) / 365)  # 1 at the June solstice
     declination, place = np.radians(23.45) * season, np.radians(lat)
@@ -48,7 +53,7 @@ def cautious_sky(lat: float, lon: float, tilt_degrees: float) -> Weather:
 
 
 def weather_year(path: Path, tilt_degrees: float) -> Weather:
-    """For a panel that faces the equator."""
+    """Reads a weather file, and returns its year for a tilted panel that faces the equator."""
     hours, lat, lon = read_weather(path)
     from pvlib import irradiance, solarposition
 

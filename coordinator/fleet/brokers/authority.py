@@ -19,7 +19,10 @@ _PEM = serialization.Encoding.PEM
 
 
 class Authority:
-    """Its key follows from the fleet's secret, so any backup of the fleet holds it."""
+    """Signs certificates for the fleet's broker.
+
+    Its key is derived from the fleet's secret, so any backup of the fleet holds it.
+    """
 
     def __init__(self, store: Store) -> None:
         number = int.from_bytes(store.derived("authority")) >> 1  # below the curve's order
@@ -27,6 +30,7 @@ class Authority:
         self._name = _named(f"Leafcast fleet {store.id}")
 
     def certificate(self) -> str:
+        """Returns the authority's self-signed certificate in PEM, for boards to trust."""
         usage = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
         draft = (
             self._draft(self._name, self._key, _AUTHORITY_DAYS)
@@ -36,7 +40,7 @@ class Authority:
         return draft.sign(self._key, hashes.SHA256()).public_bytes(_PEM).decode()
 
     def issue(self, hosts: Iterable[str]) -> tuple[str, str]:
-        """A certificate for a broker of these names, and its private key."""
+        """Returns a new certificate for a broker at these hosts, and its private key, in PEM."""
         key = ec.generate_private_key(ec.SECP256R1())
         names: list[x509.GeneralName] = []
         for host in dict.fromkeys(hosts):

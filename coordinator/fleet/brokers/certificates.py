@@ -9,24 +9,24 @@ from coordinator.fleet.brokers.authority import Authority
 
 @dataclass(frozen=True)
 class Certificate:
-    """Two PEM files of the user's."""
+    """A broker's certificate and private key, as two PEM files that the user supplies."""
 
     certificate: Path
     key: Path
 
     def pem(self) -> tuple[bytes, bytes]:
-        """The certificate and its key, as the files are now."""
+        """Reads the files anew, and returns the certificate and its key."""
         return self.certificate.read_bytes(), self.key.read_bytes()
 
 
 @dataclass(frozen=True)
 class OwnCertificate:
-    """For a broker that is reached as any of `hosts`."""
+    """A certificate from the fleet's own authority, for a broker at any of `hosts`."""
 
     authority: Authority
     hosts: Sequence[str]
 
     def pem(self) -> tuple[bytes, bytes]:
-        """A new certificate, and its key."""
+        """Issues a new certificate, and returns it with its key."""
         certificate, key = self.authority.issue(self.hosts)
         return certificate.encode(), key.encode()

@@ -9,7 +9,7 @@ from pathlib import Path
 from coordinator.platforms import host
 
 _PACKAGES = Path(__file__).parents[3]
-# Its input closes when we end, however we end.
+# The guardian waits on its standard input, which closes however this process ends.
 _PROGRAM = """
 import os, shutil, sys, time
 packages, pid, folder = sys.argv[1:]
@@ -27,7 +27,7 @@ for _ in range(150):  # Windows keeps the log until Mosquitto has ended
 
 @contextmanager
 def guarding(pid: int, folder: Path) -> Iterator[None]:
-    """Should this process die within, the Mosquitto of `pid` is stopped and `folder` removed."""
+    """Stops the Mosquitto of `pid` and removes `folder` if this process dies within the block."""
     with subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", _PROGRAM, _PACKAGES, str(pid), folder],
         stdin=subprocess.PIPE,

@@ -24,7 +24,11 @@ _RENEWAL_SECONDS = 30 * 86400
 def serve(
     folder: Path, host: str, port: int | None, tls: Certificate | None, secure: bool
 ) -> Generator[str, None, None]:
-    """Yields the broker's URL once it listens, then runs until it is interrupted."""
+    """Runs Mosquitto, yields its URL once it listens, and goes on until it is interrupted.
+
+    With `secure`, which a `host` beyond loopback implies, only the fleet's logins get in. They are
+    kept up to date as nodes are added and revoked.
+    """
     secure = secure or not is_loopback(host)
     if not secure and not on_disk.exists(folder):
         with Mosquitto(port or Address(LOCAL_BROKER).port, host, tls=tls) as mosquitto:
@@ -58,7 +62,10 @@ def serve(
 
 
 def write_credentials(fleet: Fleet, folder: Path) -> int:
-    """Returns the number of logins."""
+    """Writes the logins, access rules and certificates that a user's own broker needs.
+
+    Returns the number of logins.
+    """
     if not (folder / "logins.csv").is_file():
         check_empty(folder)
     logins = fleet_logins(fleet.store, fleet.settings)

@@ -19,6 +19,8 @@ _ROUNDS = 101  # Mosquitto's own default; the passwords are random, so stretchin
 
 @dataclass(frozen=True)
 class Login:
+    """One user of the broker, with the topic patterns that it may read and those that it owns."""
+
     username: str
     password: str = field(repr=False)
     reads: tuple[str, ...]
@@ -26,17 +28,26 @@ class Login:
 
 
 def node_login(member: Member, key: bytes, generation: int) -> Login:
-    """The password follows from the node's key, and so falls with it."""
+    """Returns a node's login for one generation of its key.
+
+    The password is derived from the key, so revoking the key voids it too.
+    """
     username = f"node{generation}-" + member.prefix.split("/")[2]
     reads = member.prefix + "down/#", f"{member.prefix.rsplit('/', 2)[0]}/{SHARED}#"
     return Login(username, password_of(key), reads, (member.prefix + "mail/#",))
 
 
 def password_of(key: bytes) -> str:
+    """Returns the broker password that is derived from a node's key."""
     return Signer(key).tag(b"broker password", 16).hex()
 
 
 def fleet_logins(store: Store, settings: FleetSettings) -> list[Login]:
+    """Returns every login that the broker must admit: the coordinator's and the nodes'.
+
+    Each node also gets logins for its next keys, so that a store restored from a backup admits
+    boards flashed since. A board with outdated firmware keeps its own until it is revoked.
+    """
     prefixes = [store.prefix, *map(application_topics, settings.all_networks.values())]
     logins = [Login(COORDINATOR, store.password, (), tuple(each + "#" for each in prefixes))]
     members = store.members()
@@ -55,7 +66,10 @@ def fleet_logins(store: Store, settings: FleetSettings) -> list[Login]:
 
 
 def password_file(logins: Sequence[Login]) -> str:
-    """In mosquitto_passwd's format. That program would show each password on a command line."""
+    """Returns the text of Mosquitto's password file, with each password salted and hashed.
+
+    `mosquitto_passwd` is not used, as it would show each password on a command line.
+    """
     lines = []
     for login in logins:
         salt = secrets.token_bytes(12)
@@ -66,6 +80,7 @@ def password_file(logins: Sequence[Login]) -> str:
 
 
 def rights_file(logins: Sequence[Login]) -> str:
+    """Returns the text of Mosquitto's ACL file, which keeps each login to its own topics."""
     return "".join(
         f"user {login.username}\n"
         + "".join(f"topic read {pattern}\n" for pattern in login.reads)

@@ -31,15 +31,16 @@ _RUNNING, _DAMAGED = re.compile(r"version \S+ running"), "Couldn't open database
 
 
 def free_port() -> int:
-    """A port on loopback that nothing listens on just now."""
+    """Returns a port on loopback that nothing listens on just now."""
     with socket.create_server((LOOPBACK, 0)) as probe:
         return int(probe.getsockname()[1])
 
 
 class Mosquitto:
-    """With `logins`, only they get in, each to its own topics. Without, it stays on loopback.
+    """A Mosquitto broker that runs for the length of a `with` block, at `url`.
 
-    With `keep_in`, its messages are saved in that folder, and outlast it.
+    With `logins`, only they get in, each to its own topics. Without, anyone does, so `host` must be
+    loopback. With `keep_in`, its messages are saved in that folder, and outlast it.
     """
 
     def __init__(
@@ -102,11 +103,11 @@ class Mosquitto:
         self.stop()
 
     def stop(self) -> None:
-        """It saves its messages first."""
+        """Stops the broker, which first saves its messages if it has a folder for them."""
         self._running.close()
 
     def reload(self, logins: Sequence[Login] | None) -> None:
-        """Have the running broker take these logins, and its certificate anew."""
+        """Gives the running broker these logins, and a freshly read or issued certificate."""
         self._write_logins(logins)
         try:
             self._write_certificate()

@@ -39,6 +39,11 @@ _MONDAY_AT_EIGHT = pd.Timestamp("2024-01-01 08:00")
 
 @dataclass(frozen=True)
 class Flashed:
+    """What flashing a board gave: its MicroPython name, its release, and a trial prediction.
+
+    `answer` is the board's mean, lower and upper bound, and `backend` the code that computed it.
+    """
+
     board: str
     manifest: Manifest
     backend: str
@@ -49,7 +54,11 @@ class Flashed:
 def flash_folders(
     fleet: Fleet, model: Model, node: str | None, folder: Path, readings: pd.DataFrame | None = None
 ) -> list[Manifest]:
-    """One node into `folder`; or every node, each into a folder of its own within it."""
+    """Writes nodes as folders for the Unix port, and returns their manifests.
+
+    Every node, or only `node`, gets a folder of its own within `folder`. A single `node` goes into
+    `folder` itself, unless that holds nodes' folders already. `readings` are counts to rehearse.
+    """
     radios.enrol(fleet, model)
     names = [member.post.name for member in fleet.store.chosen([node] if node else None)]
     folder_of = _folder_names(fleet.store.members(retired_too=True))
@@ -75,7 +84,10 @@ def flash_folders(
 
 
 def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
-    """A board that disagrees with the host is not started."""
+    """Flashes the board at a serial port as this node, and compares its answers with the host's.
+
+    The board is started only if they differ by no more than `AGREEMENT`.
+    """
     if radios.radio_of(fleet, node) == WIFI and is_loopback(fleet.address().host):
         raise InputError(
             f"{fleet.folder / SETTINGS}: a board cannot reach a broker on loopback; "
@@ -97,7 +109,10 @@ def flash_board(fleet: Fleet, model: Model, node: str, port: str) -> Flashed:
 
 
 def _folder_names(nodes: Iterable[str]) -> dict[str, str]:
-    """They differ on any disk: macOS and Windows ignore case, and Windows drops a final dot."""
+    """Returns a folder name for each node, such that no two clash on any disk.
+
+    macOS and Windows ignore case, and Windows drops a final dot.
+    """
     names, taken = {}, Counter[str]()
     for node in nodes:
         name = f"node-{quote(node, safe='')}"  # the prefix keeps ".." and "CON" from being paths

@@ -13,9 +13,9 @@ from edge.protocol.signing import digest
 
 
 class Build:
-    """Every board gets all the fleet's own strategies, so that `deploy` can choose among them.
+    """The compiled firmware for boards whose `sys.implementation._mpy` is `bytecode`.
 
-    `bytecode` is the boards' sys.implementation._mpy.
+    It holds all the fleet's own strategies, so that `deploy` can choose among them.
     """
 
     def __init__(self, fleet: Fleet, bytecode: int) -> None:
@@ -41,7 +41,10 @@ class Build:
         self._recorded: set[Inventory] = set()
 
     def record(self, inventory: Inventory, stamp: int) -> None:
-        """So that a later update can leave out what a board with this stamp has."""
+        """Stores which files this stamp stands for, so that a later update can leave them out.
+
+        Raises InputError if the inventory lacks a file or a setting.
+        """
         if inventory in self._recorded:
             return
         for problem in inventory.lacking:

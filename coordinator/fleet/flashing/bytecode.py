@@ -35,10 +35,11 @@ def compiled(
     own: Mapping[str, OwnStrategy] | None = None,
     also_kept: Iterable[str] = (),
 ) -> dict[str, bytes]:
-    """`board_mpy` is the board's sys.implementation._mpy. Source stays where versions differ.
+    """Returns the files as a board should hold them, by path, with Leafcast's code compiled.
 
-    `own` are users' files, by their path on the board. The constants that they name are kept,
-    and so are `also_kept`.
+    `board_mpy` is the board's `sys.implementation._mpy`. A file stays as source if mpy-cross cannot
+    compile it for that board. `own` are the user's strategies, by their path on the board.
+    Constants that they name stay defined, and so do those in `also_kept`.
     """
     own = own or {}
     kept = {word for each in own.values() for word in re.findall(r"\w+", each.source)}
@@ -71,7 +72,7 @@ def compiled(
 
 
 def own_bytecode() -> tuple[int, int]:
-    """The version that mpy-cross writes, and that of its machine code."""
+    """Returns the version of the bytecode that mpy-cross writes, and that of its machine code."""
     said = mpy_cross.run("--version", stdout=subprocess.PIPE).communicate()[0].decode()
     version, minor = map(int, re.findall(r"mpy v(\d+)\.(\d+)", said)[0])
     return version, minor
@@ -106,7 +107,7 @@ def _module(path: str) -> str:
 
 
 def _bindings(statement: ast.stmt) -> Constants:
-    """What a statement such as `A, B = 1, 2 * 3` assigns, if it is all literals."""
+    """Returns what a statement such as `A, B = 1, 2 * 3` assigns, if it is all literals."""
     if not isinstance(statement, ast.Assign):
         return {}
     target, value = statement.targets[0], statement.value

@@ -19,13 +19,19 @@ _DUMP = "from firmware.cable import Cable\nCable().dump({utc})"
 
 
 class Plugged(Protocol):
-    def read(self, name: str) -> bytes | None: ...
+    """A node whose files can be reached directly: a board on a cable, or a flashed folder."""
 
-    def names(self, folder: str) -> list[str]: ...
+    def read(self, name: str) -> bytes | None:
+        """Returns the content of a top-level file, or None if there is no such file."""
 
-    def run(self, code: str) -> str: ...
+    def names(self, folder: str) -> list[str]:
+        """Returns the names in a top-level folder, or none if there is no such folder."""
 
-    def keep(self, name: str) -> str: ...
+    def run(self, code: str) -> str:
+        """Runs MicroPython code on the node, and returns what it prints or why it failed."""
+
+    def keep(self, name: str) -> str:
+        """Renames a file or folder so that flashing leaves it, and returns its new name."""
 
 
 class Folder:
@@ -35,20 +41,28 @@ class Folder:
         self._path = path
 
     def read(self, name: str) -> bytes | None:
+        """Returns the content of a file, or None if there is no such file."""
         return (self._path / name).read_bytes() if (self._path / name).is_file() else None
 
     def names(self, folder: str) -> list[str]:
+        """Returns the names in a subfolder, or none if there is no such folder."""
         return [each.name for each in (self._path / folder).glob("*")]
 
     def run(self, code: str) -> str:
+        """Runs code here on the Unix port, and returns what it prints or why it failed."""
         return run_code(self._path, code)
 
     def keep(self, name: str) -> str:
+        """Renames a file or folder so that flashing leaves it, and returns its new path."""
         path = self._path / name
         return str(path.rename(f"{path}.{time.time_ns()}.bak"))
 
 
 def read_log(store: Store, plugged: Plugged) -> None:
+    """Reads a node's status and whole log into the store.
+
+    Raises InputError if the log cannot be read, or if parts of it were ignored.
+    """
     board, now = identified(store, read_config(plugged)), int(time.time())
     lines = [line.split() for line in plugged.run(_DUMP.format(utc=now)).splitlines() if line]
     try:
@@ -67,7 +81,10 @@ def read_log(store: Store, plugged: Plugged) -> None:
 
 
 def rescue(store: Store, plugged: Plugged) -> None:
-    """Flashing clears the log, so take its readings first, or else keep its files."""
+    """Stores a node's log before flashing clears it, or keeps its files if it cannot be read.
+
+    A rehearsal's files are not kept.
+    """
     config = read_config(plugged)
     if config.get("version") != CONFIG_VERSION:
         return
@@ -81,6 +98,7 @@ def rescue(store: Store, plugged: Plugged) -> None:
 
 
 def read_config(plugged: Plugged) -> dict[str, Any]:
+    """Returns the content of the node's node.json, or {} if that is missing or malformed."""
     try:
         return dict(json.loads(plugged.read(CONFIG) or b"{}"))
     except (ValueError, TypeError):
@@ -88,6 +106,10 @@ def read_config(plugged: Plugged) -> dict[str, Any]:
 
 
 def identified(store: Store, config: dict[str, Any]) -> Board:
+    """Returns the board that a node.json describes, and records it first if it is new.
+
+    Raises InputError unless it has the present format and a key of this fleet.
+    """
     if config.get("version") != CONFIG_VERSION:
         raise InputError("this board holds no log; it needs a `leafcast flash` first")
     name, number = config["node"], config["board"]

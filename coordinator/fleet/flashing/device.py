@@ -54,6 +54,8 @@ class _PatientTransport(SerialTransport):
 
 
 class Device:
+    """An ESP32 or a Pico whose program is interrupted, so that it takes commands by cable."""
+
     def __init__(self, transport: SerialTransport) -> None:
         self._transport = transport
         transport.exec("import sys, os")
@@ -66,6 +68,7 @@ class Device:
             )
 
     def read(self, name: str) -> bytes | None:
+        """Returns the content of a top-level file, or None if there is no such file."""
         return (
             bytes(self._transport.fs_readfile(name))
             if name in self._value("os.listdir()")
@@ -73,19 +76,24 @@ class Device:
         )
 
     def names(self, folder: str) -> list[str]:
+        """Returns the names in a top-level folder, or none if there is no such folder."""
         return list(self._value(f"os.listdir({folder!r}) if {folder!r} in os.listdir() else []"))
 
     def run(self, code: str) -> str:
-        """What it prints, or why it failed."""
+        """Runs code on the board, and returns what it prints or why it failed."""
         return b"".join(self._transport.exec_raw(code)).decode(errors="replace")
 
     def keep(self, name: str) -> str:
-        """Rename a file or folder, so that flashing leaves it. Returns its new name."""
+        """Renames a file or folder so that flashing leaves it, and returns its new name."""
         spare = f"{name}.{int(time.time())}.bak"
         self._transport.exec(f"os.rename({name!r}, {spare!r})")
         return spare
 
     def install(self, files: dict[str, bytes]) -> None:
+        """Replaces Leafcast's files on the board with these, and readies it for `predict`.
+
+        On a board that was never flashed, files and folders in the way are kept under new names.
+        """
         transport, present = self._transport, self._value("os.listdir()")
         ours = (*BOOT_FORMS, *LEFT_BY_UPDATES, *FOLDERS)
         if CONFIG not in present:
@@ -102,12 +110,12 @@ class Device:
         transport.exec(_PREDICT)
 
     def predict(self, path: str, query: tuple[object, ...]) -> tuple[str, tuple[float, ...]]:
-        """The backend that the board chose, and its answer."""
+        """Predicts with the expert at `path` on the board, and returns its backend and answer."""
         backend, answer = self._value(f"answer({path!r}, *{query!r})")
         return backend, answer
 
     def start(self, main: bytes) -> None:
-        """Set the clock, and restart softly, which keeps it."""
+        """Writes main.py, sets the board's clock, and starts the node."""
         self._transport.fs_writefile(MAIN, main)
         now = datetime.now(UTC)
         fields = (now.year, now.month, now.day, now.weekday(), now.hour, now.minute, now.second, 0)
@@ -117,6 +125,7 @@ class Device:
         self.restart()
 
     def restart(self) -> None:
+        """Restarts the board softly, which runs its main.py and keeps its clock."""
         self._transport.exit_raw_repl()
         self._transport.serial.write(b"\x04")
 
@@ -126,6 +135,10 @@ class Device:
 
 @contextmanager
 def open_device(port: str, wait_seconds: float = 0) -> Iterator[Device]:
+    """Interrupts the board at a serial port, and yields it. Any failure raises InputError.
+
+    It waits up to `wait_seconds` for a sleeping board to wake.
+    """
     # mpremote prints what it read when a board does not answer, and that may hold a key.
     with redirect_stdout(io.StringIO()):
         try:

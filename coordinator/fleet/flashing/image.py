@@ -39,7 +39,7 @@ _PEM = re.compile(r"-----BEGIN CERTIFICATE-----(.*?)-----END CERTIFICATE-----", 
 
 
 def sources() -> dict[str, bytes]:
-    """edge and firmware, as the wheel carries them."""
+    """Returns the source files of `edge` and `firmware` that a board needs, by their path there."""
     files = {}
     for package in FOLDERS[:2]:
         spec = find_spec(package)
@@ -54,7 +54,11 @@ def sources() -> dict[str, bytes]:
 
 
 def guard_of(strategy: OwnStrategy) -> tuple[str, bytes]:
-    """The module for a user's code, and the source of the one that a board finds by its name."""
+    """Returns the module name for a user's strategy on a board, and the source of its guard.
+
+    The guard is the module that the board finds under the strategy's name, and wraps the user's
+    code.
+    """
     home = f"edge.strategies.{strategy.name}_code", strategy_class(strategy.name).__name__
     guard = (
         "from firmware.own_strategy import Guarded\n"
@@ -64,14 +68,14 @@ def guard_of(strategy: OwnStrategy) -> tuple[str, bytes]:
 
 
 def own_files(fleet: Fleet) -> dict[str, str]:
-    """The user's sensor and hook: the name in the fleet's folder, by that on a board."""
+    """Returns the file names of the user's sensor and hook, by their names on a board."""
     sensor = fleet.settings.sensor
     named = {SENSOR: sensor.kind if sensor.kind.endswith(".py") else "", HOOK: sensor.hook}
     return {path: name for path, name in named.items() if name}
 
 
 def check_sensor(fleet: Fleet) -> None:
-    """Refuses a kind that is neither supplied nor a file."""
+    """Raises InputError if `sensor.kind` is neither a supplied sensor nor a Python file."""
     kind = fleet.settings.sensor.kind
     if not kind.endswith(".py") and kind not in SENSORS:
         raise InputError(
@@ -81,7 +85,7 @@ def check_sensor(fleet: Fleet) -> None:
 
 
 def node_files(fleet: Fleet, member: Member, board: Board, manifest: Manifest) -> dict[str, bytes]:
-    """All but the code that every node has."""
+    """Returns the files that are one node's own, by path: its first release and node.json."""
     release = release_files(fleet.store, member, manifest)
     settings = config(fleet, member, board, [] if board.network else authorities(fleet))
     files = {f"{DATA}/{name}": data for name, data in release.items()}
@@ -89,14 +93,18 @@ def node_files(fleet: Fleet, member: Member, board: Board, manifest: Manifest) -
 
 
 def release_files(store: Store, member: Member, manifest: Manifest) -> dict[str, bytes]:
-    """As the node's storage holds them."""
+    """Returns a release's experts and signed record, by their names in the node's storage."""
     files = {expert_file(name): store.expert(name) for name, _ in manifest.experts}
     own = store.expert(manifest.experts[0][0])
     return files | {CURRENT: make_record(Signer(member.key), manifest, own)}
 
 
 def readings_file(counts: pd.DataFrame, manifest: Manifest, name: str, zone: str) -> bytes:
-    """A site's counts, for the Unix port to replay."""
+    """Returns readings.txt for a rehearsal: the counts of a node's site, at the node's interval.
+
+    The first line has the start in UTC seconds and the interval in seconds. Each further line is
+    one interval, and is blank where there is no count.
+    """
     settings, site = manifest.settings, manifest.site or name
     rows = (
         counts[counts["sensor_id"] == site] if {"sensor_id", "time"} <= set(counts) else counts[:0]
@@ -126,19 +134,21 @@ def readings_file(counts: pd.DataFrame, manifest: Manifest, name: str, zone: str
 
 
 def readings_end(data: bytes) -> int:
-    """The UTC second at which the last interval of such a file ends."""
+    """Returns the UTC second at which the last interval of a readings.txt ends."""
     head, *lines = data.splitlines()
     start, seconds = map(int, head.split())
     return start + seconds * len(lines)
 
 
 def check_folder(folder: Path) -> None:
+    """Refuses a folder that is neither empty nor a node, or where flashing would clear an input."""
     if not (folder / CONFIG).is_file():
         check_empty(folder)
     reserve(folder / name for name in (*_CLEARED, *BOOT_FORMS, CONFIG, SENSOR, HOOK))
 
 
 def write_folder(files: dict[str, bytes], folder: Path) -> None:
+    """Writes a node's files into a private folder, and clears any earlier code and log there."""
     make_private(folder)
     with filling(folder) as staged:
         for name, data in files.items():
@@ -152,7 +162,7 @@ def write_folder(files: dict[str, bytes], folder: Path) -> None:
 
 
 def authorities(fleet: Fleet) -> list[str]:
-    """The certificates that a Wi-Fi board trusts, in base 64."""
+    """Returns the certificates that a Wi-Fi board trusts, in base 64, or none without TLS."""
     if not fleet.address().tls:
         return []
     found = ["".join(each.split()) for each in _PEM.findall(fleet.authorities())]
@@ -164,7 +174,7 @@ def authorities(fleet: Fleet) -> list[str]:
 
 
 def config(fleet: Fleet, member: Member, board: Board, trusted: list[str]) -> dict[str, object]:
-    """The content of node.json. A board holds the secrets of its own radio alone."""
+    """Returns the content of node.json, which holds the secrets of the board's own radio alone."""
     radio = (
         _for_lorawan(fleet, member, board)
         if board.network

@@ -21,9 +21,10 @@ _SHARED_BYTES = 5
 
 
 class Inventory:
-    """For the boards of one radio, as the files are now. `network` is empty for Wi-Fi.
+    """The digests of the files and settings that the boards of one radio should have now.
 
-    All that leaves this computer is keyed with the fleet's secret, so it betrays no password.
+    `network` names a LoRaWAN network, or is empty for Wi-Fi. All that leaves this computer is keyed
+    with the fleet's secret, so it betrays no password.
     """
 
     def __init__(self, fleet: Fleet, network: str = "") -> None:
@@ -41,14 +42,14 @@ class Inventory:
         self._shared = (int.from_bytes(shared) or 1) << LOGIN_BITS
 
     def stamp(self, post: Post) -> int:
-        """The number by which a node's status names all its files."""
+        """Returns the stamp that this node reports once its files and settings are up to date."""
         if self._network or not post.username:
             return self._shared
         login = self._keyed(json.dumps([post.username, post.password]))
         return self._shared + int.from_bytes(login) % 2**LOGIN_BITS
 
     def settings_mark(self, post: Post) -> bytes:
-        """It changes when this node's settings do."""
+        """Returns a digest that changes when this node's settings or its own login do."""
         named = [self.digests[SETTINGS_ENTRY], post.username, post.password]
         return self._keyed(json.dumps(named))[:DIGEST_BYTES]
 
@@ -64,7 +65,7 @@ class Inventory:
         return _digest(data)
 
     def _of_settings(self) -> str:
-        """As a nameless node would get them."""
+        """Returns a digest of the node.json that a nameless node would get."""
         fleet, key = self._fleet, bytes(32)
         member = Member(Post("", 0, 0), key, 0, fleet.store.prefix + "node/", False)
         board = Board(0, "", 0, False, key, network=self._network)
@@ -85,7 +86,7 @@ class Inventory:
 
 
 def _digest(data: bytes) -> str:
-    """The same whatever the line endings."""
+    """Returns a short hash that is the same whatever the line endings."""
     return sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 

@@ -23,7 +23,7 @@ TROUBLE = ("link:", "Traceback", "exit status")  # how a line starts that tells 
 
 
 def check_platform() -> None:
-    """Refuses where there is no Unix port."""
+    """Raises Unavailable on a system that has no Unix port."""
     if not host.HAS_UNIX_PORT:
         raise Unavailable(
             f"a flashed folder needs MicroPython's Unix port, which {host.NAME} lacks; "
@@ -32,7 +32,7 @@ def check_platform() -> None:
 
 
 def node_folders(folder: Path) -> list[Path]:
-    """The folder itself if it is a node, or else the nodes in it."""
+    """Returns the folder itself if it is a node, or else the nodes' folders in it."""
     found = (
         [folder]
         if (folder / CONFIG).is_file()
@@ -50,7 +50,7 @@ def node_folders(folder: Path) -> list[Path]:
 
 
 def run_code(folder: Path, code: str) -> str:
-    """What it prints, or why it failed."""
+    """Runs MicroPython code in a folder, and returns what it prints or why it failed."""
     command = [_interpreter(), "-c", code]
     done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
     return (done.stdout + done.stderr).decode(errors="replace")
@@ -62,7 +62,11 @@ def run_nodes(
     modems: Mapping[Path, Callable[[bytes], bytes]] = MappingProxyType({}),
     meanwhile: Callable[[], None] = lambda: None,
 ) -> Generator[tuple[Path, str], None, None]:
-    """Every line that a node prints, as it comes. A modem answers what its node writes to it."""
+    """Runs each folder's node as a process, and yields each line printed, with its folder.
+
+    `modems` holds, for each LoRaWAN node, a function that answers what the node writes to its
+    modem. `meanwhile` is called whenever a node is heard, and every few seconds otherwise.
+    """
     command = [_interpreter(), MAIN, *options]
     with ExitStack() as running, selectors.DefaultSelector() as waiting:
         processes: dict[Path, subprocess.Popen[bytes]] = {}
@@ -107,7 +111,7 @@ def _interpreter() -> str:
 
 
 def _serve(line: socket.socket, modem: Callable[[bytes], bytes]) -> bool:
-    """False once the node has ended."""
+    """Passes what a node wrote to its modem, and the answer back. Returns False once it ends."""
     with suppress(ConnectionError):
         if written := line.recv(4096):
             line.sendall(modem(written))
@@ -116,7 +120,10 @@ def _serve(line: socket.socket, modem: Callable[[bytes], bytes]) -> bool:
 
 
 def _stop(processes: "Sequence[subprocess.Popen[bytes]]") -> None:
-    """An interrupted node writes its log first. Ctrl-C may have reached it already."""
+    """Interrupts the nodes, which write their logs first, and kills any that do not end.
+
+    Ctrl-C may have reached them already, so they get a moment to end by themselves.
+    """
     if any(process.poll() is None for process in processes):
         time.sleep(0.5)
     for process in processes:

@@ -41,9 +41,10 @@ Steps = Generator[float, None, None]  # a job yields the seconds for which it ha
 
 
 class Service:
-    """`retrain` is the command for one step of retraining.
+    """Collects readings, watches the nodes, posts alerts and retrains, for one fleet.
 
-    That runs in a process of its own, so that its memory and its failures are its own.
+    `snapshot` is its latest view of the fleet. `retrain` is the command for one step of retraining,
+    which runs in a process of its own, so that its memory and its failures are its own.
     """
 
     def __init__(self, folder: Path, url: str | None, retrain: Sequence[str]) -> None:
@@ -62,7 +63,10 @@ class Service:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """It is entered once the snapshot holds what waited on the broker."""
+        """Runs the jobs for the length of a `with` block, unless another service has this fleet.
+
+        The block starts after a first try to collect from the broker, once there is a snapshot.
+        """
         lock = FileLock(self._folder / _LOCK, timeout=0, mode=0o600)
         try:
             lock.acquire()
@@ -84,7 +88,7 @@ class Service:
             lock.release()
 
     def check(self) -> None:
-        """Call it now and then. It takes up edited settings, and raises what a job died of."""
+        """Takes up edited settings, and raises what any job died of. Call it now and then."""
         if self._crash:
             raise self._crash
         if self._stamp != (stamp := self._files_stamp()):
@@ -101,7 +105,10 @@ class Service:
                 log.warning("the fleet's files have changed, and the service has read them again")
 
     def _files_stamp(self) -> list[object]:
-        """Each deployment writes the devices anew, so for those only the size tells."""
+        """Returns a value that changes when the fleet's settings, code or devices are edited.
+
+        Each deployment writes the device lists anew, so for those only the size counts.
+        """
         stamp: list[object] = []
         for pattern in (SETTINGS, "*.py", "devices*.json"):
             for path in sorted(self._folder.glob(pattern)):
@@ -111,7 +118,7 @@ class Service:
         return stamp
 
     def _keep(self, job: Callable[[Fleet], Steps]) -> None:
-        """Start it again after whatever may pass, such as a full disk or a locked store."""
+        """Runs a job, and restarts it after a failure that may pass, such as a full disk."""
         told, pause = "", _PAUSE_SECONDS
         while not self._stop.is_set():
             generation = self._generation
@@ -131,7 +138,7 @@ class Service:
                 return
 
     def _rest(self, seconds: float, generation: int) -> bool:
-        """False if the job should end, to stop or to start with new settings."""
+        """Waits, and returns False if the job should end, to stop or to take new settings."""
         deadline = time.monotonic() + seconds
         while generation == self._generation and (left := deadline - time.monotonic()) > 0:
             if self._stop.wait(min(left, _PAUSE_SECONDS)):

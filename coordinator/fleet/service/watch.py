@@ -29,9 +29,10 @@ class Snapshot:
 
 
 class Outages:
-    """Of the connections to brokers, each by the radio that it serves. Any thread may call.
+    """Tracks when the service could not reach each radio's broker. Any thread may call it.
 
-    `down_since` is when the service last ran before `now`, which was an outage of them all.
+    The time from `down_since`, when the service last ran, to `now` counts as an outage of them all.
+    All times are UTC seconds.
     """
 
     def __init__(self, down_since: int = 0, now: int = 0) -> None:
@@ -40,20 +41,22 @@ class Outages:
         self._downtime = down_since, now
 
     def note(self, radio: str, cause: str | None, now: int) -> None:
-        """With no cause, it is connected."""
+        """Records that a radio's broker is away for this cause, or with None that it is back."""
         if cause:
             self._away[radio] = self._away.get(radio, (now, ""))[0], cause
         elif ended := self._away.pop(radio, None):
             self._ended[radio] = ended[0], now
 
     def keep_only(self, radios: Collection[str]) -> None:
+        """Forgets the present outages of all radios but these, as no node uses them now."""
         for radio in {*self._away} - {*radios}:
             self._away.pop(radio, None)
 
     def excuses(self, radio: str, now: int) -> bool:
-        """Whether a node on this radio may be silent through no fault of its own.
+        """Returns whether an outage may explain the silence of a node on this radio.
 
-        A Wi-Fi node has backed off. One on LoRaWAN does not know that nobody heard its check.
+        It still does for as long again as it lasted, up to a limit: a Wi-Fi node has backed off,
+        and one on LoRaWAN does not know that nobody heard its check.
         """
         most = LONGEST_RETRY_SECONDS if radio == WIFI else DAY_SECONDS
         outages = self._downtime, self._ended.get(radio, (0, 0))
@@ -62,16 +65,20 @@ class Outages:
         )
 
     def longest(self) -> tuple[int, str] | None:
+        """Returns the start and the cause of the oldest outage that still lasts, if any."""
         return min(list(self._away.values()), default=None)
 
 
 class Watch:
+    """Turns the problems of the nodes and of the service into alerts, look by look."""
+
     def __init__(self, outages: Outages) -> None:
         self._outages = outages
         self._contacts: dict[str, int | None] = {}
-        self.webhook_trouble = ""  # shown, but no alert, as that could not be told
+        self.webhook_trouble = ""  # shown, but not an alert, as no alert can be posted
 
     def look(self, fleet: Fleet, now: int) -> Snapshot:
+        """Starts and ends alerts as of the UTC second `now`, and returns the fleet's state."""
         alerts, nodes = Alerts(fleet.store), overview(fleet, now)
         before, outage = alerts.standing(), self._outages.longest()
         problems = {(row.node_id, each.kind): each for row in nodes for each in row.problems}
@@ -97,13 +104,20 @@ class Watch:
         return Snapshot(now, nodes, own, not outage, latest(fleet.store))
 
     def _may_yet_call(self, row: NodeRow, now: int) -> bool:
-        """Rehearsals race each other, so one counts as behind only once it has stopped."""
+        """Returns whether a node that seems overdue should raise no alert yet.
+
+        Rehearsals race each other, so one counts as behind only once it has stopped.
+        """
         is_moving = self._contacts.get(row.node_id, -1) != row.last_contact_utc
         return is_moving or self._outages.excuses(row.radio, now)
 
 
 def _files_held(nodes: list[NodeRow], alerts: Alerts, now: int) -> set[Key]:
-    """An update that is only offered has ended nothing. An edit for many nodes is one alert."""
+    """Returns the nodes' alerts about outdated firmware that must neither start nor end now.
+
+    An update that is only offered has ended nothing. Where many nodes differ, this raises one alert
+    for them all.
+    """
     kind = Kind.FIRMWARE_OUTDATED
     differing = [row for row in nodes if row.files in ("differ", "needs cable")]
     offered = [row for row in nodes if row.files == "offered"]

@@ -12,7 +12,10 @@ _TIMEOUT_SECONDS = 10
 
 
 def post(url: str, fleet_id: str, alert: Alert) -> None:
-    """Raises InputError unless it was taken. The address is a secret, so no message holds it."""
+    """Posts an alert to the webhook, and raises InputError unless it is accepted.
+
+    The URL is a secret, so no message holds it.
+    """
     try:
         with httpx.stream(
             "POST", url, json=_payload(fleet_id, alert), timeout=_TIMEOUT_SECONDS
@@ -44,5 +47,5 @@ def _payload(fleet_id: str, alert: Alert) -> dict[str, str | None]:
 
 
 def _plain(text: str) -> str:
-    """In a chat, a node's name must not become a link, or call everyone."""
+    """Escapes text for a chat, so that a node's name cannot become a link or call everyone."""
     return html.escape(text, quote=False).replace("@", "@\u200b").replace("](", "]\u200b(")

@@ -58,17 +58,21 @@ _CAUSES = {
 
 
 class Database:
+    """A connection to a fleet's SQLite file. Outside a transaction, each statement commits."""
+
     def __init__(self, path: Path | str = ":memory:") -> None:
         self._db = sqlite3.connect(path, timeout=_LOCK_SECONDS, isolation_level=None)
 
     def close(self) -> None:
+        """Closes the connection, after which no statement can be run."""
         self._db.close()
 
     def version(self) -> int:
-        """0 if it is empty."""
+        """Returns the number of the file's format, or 0 if it is empty."""
         return int(self.one("PRAGMA user_version"))
 
     def add_tables(self) -> None:
+        """Creates the missing tables and the indexes, and marks the format as `VERSION`."""
         for name, columns in TABLES.items():
             self.run(f"CREATE TABLE IF NOT EXISTS {name} {columns}")
         self.run("CREATE INDEX news ON readings (revision)")
@@ -79,7 +83,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """One inside another is part of it."""
+        """Commits all of a `with` block or none of it. One inside another is part of that."""
         if self._db.in_transaction:
             yield
             return
@@ -88,19 +92,22 @@ class Database:
             yield
 
     def run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        """Runs one statement with these values for its `?`s, and returns the cursor."""
         return self._db.execute(statement, values)
 
     def run_each(self, statement: str, rows: Iterable[Sequence[object]]) -> int:
-        """Returns the number of rows changed."""
+        """Runs one statement for each row of values, and returns the number of rows changed."""
         return max(self._db.executemany(statement, rows).rowcount, 0)
 
     def one(self, query: str, *values: object) -> Any:
+        """Returns the first value of a query's first row, or None if there is no row."""
         row = self._db.execute(query, values).fetchone()
         return row[0] if row else None
 
 
 @contextmanager
 def naming_failures(path: Path) -> Iterator[None]:
+    """Turns SQLite's errors within the block into an InputError that names the file and cause."""
     try:
         yield
     except sqlite3.DatabaseError as error:

@@ -18,7 +18,7 @@ _PAUSES = (0, 0.01, 0.05, 0.2, 0.75)  # seconds, for a virus scanner or an index
 
 
 class InUse(InputError):
-    """Windows replaces no file that another program has open."""
+    """An output cannot be replaced, as on Windows while another program has it open."""
 
 
 def check_empty(folder: Path) -> None:
@@ -28,6 +28,7 @@ def check_empty(folder: Path) -> None:
 
 
 def refuse_folder(path: Path) -> None:
+    """Raises InputError if the path, to which a file should be written, is a folder."""
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file to write")
 
