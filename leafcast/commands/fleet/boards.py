@@ -1,4 +1,4 @@
-"""init, flash, run and revoke."""
+"""The commands that set up a fleet and its boards: init, flash, run and revoke."""
 
 from contextlib import closing
 from pathlib import Path
@@ -23,20 +23,35 @@ def init(
     nodes: Annotated[
         Path | None,
         option(
-            "node_id, lat, lon; optionally sensor_id, radio, strategy, street and covariates. "
-            "Default: a node for each leaf.",
+            "The list of nodes, with the columns node_id, lat and lon, and optionally sensor_id, "
+            "radio, strategy, street and covariates. Default: a node for each leaf of the first "
+            "model.",
             metavar="NODES.csv",
         ),
     ] = None,
     url: Annotated[
-        str | None, option("As the boards reach it. Default: loopback.", "--broker", metavar="URL")
+        str | None,
+        option(
+            "The URL at which the boards reach the MQTT broker. Default: port 1883 on loopback.",
+            "--broker",
+            metavar="URL",
+        ),
     ] = None,
     settings: Annotated[
-        Path | None, option("Start from these, such as the fleet.toml of a sweep.", metavar="FILE")
+        Path | None,
+        option(
+            "Copy a new fleet's settings from this file, such as the fleet.toml that `simulate` "
+            "writes.",
+            metavar="FILE",
+        ),
     ] = None,
     folder: Folder = FOLDER,
 ) -> None:
-    """Make a fleet, with a key for each node; or add nodes to one."""
+    """Make a fleet, or add nodes to one.
+
+    A fleet is a folder with your settings, in fleet.toml, and a store with a key for each node.
+    Keys and settings that exist are kept.
+    """
     from coordinator.fleet.folder import SETTINGS
     from coordinator.fleet.operations import initialise
     from coordinator.fleet.roster import read_posts
@@ -58,22 +73,33 @@ def flash(
     model_file: ModelFile,
     node: Annotated[
         str | None,
-        option("The node that this board becomes. With --to, all by default.", metavar="ID"),
+        option("The node that this board becomes. Default with --to: every node.", metavar="ID"),
     ] = None,
     port: Annotated[
         str | None,
-        option("The board's serial port, as /dev/ttyUSB0 or COM3.", "--port", metavar="PORT"),
+        option("The board's serial port, such as /dev/ttyUSB0 or COM3.", "--port", metavar="PORT"),
     ] = None,
     target: Annotated[
-        Path | None, option("Write a folder for the Unix port instead.", "--to", metavar="DIR")
+        Path | None,
+        option(
+            "Write the nodes to this folder, for `leafcast run`, and not to a board.",
+            "--to",
+            metavar="DIR",
+        ),
     ] = None,
     readings: Annotated[
         Path | None,
-        option("With --to: counts for `main.py --rehearse` to replay.", metavar="COUNTS"),
+        option(
+            "With --to, the counts that `leafcast run --rehearse` will replay.", metavar="COUNTS"
+        ),
     ] = None,
     folder: Folder = FOLDER,
 ) -> int:
-    """Put firmware, settings and experts on a board, and check its answers against the host's."""
+    """Put a node's firmware, settings and experts on a board.
+
+    The node starts only if the board's predictions agree with this computer's; otherwise the exit
+    code is 1. To try a fleet with no boards, write folders with --to.
+    """
     from coordinator.fleet import flashing, radios
     from coordinator.fleet.folder import exists, initialise, open_fleet
     from coordinator.model.format import storage
@@ -116,17 +142,26 @@ def flash(
 
 @app.command(epilog="Example: leafcast run nodes --once")
 def run(
-    target: Annotated[Path, argument("DIR", "From `flash --to`: one node, or several.")],
-    once: Annotated[bool, option("One wake, which checks for a release.", "--once")] = False,
-    rehearse: Annotated[bool, option("Replay the --readings at full speed.", "--rehearse")] = False,
-    offline: Annotated[bool, option("As a board with no radio.", "--offline")] = False,
+    target: Annotated[
+        Path,
+        argument("DIR", "The folder that `leafcast flash --to` wrote, with one node or several."),
+    ],
+    once: Annotated[
+        bool, option("Wake each node once, let it check for a release, and stop.", "--once")
+    ] = False,
+    rehearse: Annotated[
+        bool, option("Replay the counts given to `flash --readings`, at full speed.", "--rehearse")
+    ] = False,
+    offline: Annotated[
+        bool, option("Run each node as a board with no radio.", "--offline")
+    ] = False,
     url: Url = None,
     fleet: Folder = FOLDER,
 ) -> int:
-    """Run flashed folders on MicroPython's Unix port, which is installed if it is not on PATH.
+    """Run flashed folders as nodes on this computer.
 
-    LoRaWAN nodes get an emulated modem, and a stand-in for their server on the fleet's broker.
-    On Windows, run it under WSL.
+    They run on MicroPython's Unix port, which is installed if it is not on PATH. On Windows, use
+    WSL. LoRaWAN nodes get an emulated modem, and a stand-in for their server on the fleet's broker.
     """
     from coordinator.fleet.flashing.unix_port import (
         TROUBLE,
@@ -167,7 +202,11 @@ def revoke(
     url: Url = None,
     folder: Folder = FOLDER,
 ) -> None:
-    """Void a board's key. The node keeps its name, its place and its readings."""
+    """Void the key of a dead or stolen board.
+
+    The node keeps its name, its place and its readings, so you can flash another board as that
+    node.
+    """
     from coordinator.fleet import operations
 
     operations.revoke(folder, url, node, retire)

@@ -1,4 +1,4 @@
-"""broker and credentials."""
+"""The commands that give a fleet an MQTT broker: broker and credentials."""
 
 from contextlib import closing, suppress
 from pathlib import Path
@@ -18,25 +18,43 @@ app = typer.Typer()
 def broker(
     port: Annotated[
         int | None,
-        typer.Option(min=1, max=65535, metavar="N", help="Default: the fleet's, or 1883."),
+        typer.Option(
+            min=1,
+            max=65535,
+            metavar="N",
+            help="The port to listen on. Default: that of broker.url in fleet.toml, or 1883.",
+        ),
     ] = None,
     listen: Annotated[
         str,
-        option("Default: 127.0.0.1. Beyond loopback, --secure and TLS apply.", metavar="ADDRESS"),
+        option(
+            "The address to listen on. One beyond loopback implies --secure, and needs TLS unless "
+            "broker.cleartext is set. Default: 127.0.0.1.",
+            metavar="ADDRESS",
+        ),
     ] = "127.0.0.1",
     secure: Annotated[
-        bool, option("Give each node a password, and its own topics only.", "--secure")
+        bool, option("Require each node's password, and keep it to its own topics.", "--secure")
     ] = False,
     certificate: Annotated[
         Path | None,
         option(
-            "A PEM certificate. Default: from the fleet's own authority.", "--cert", metavar="FILE"
+            "The broker's TLS certificate, as a PEM file. Default: one from the fleet's own "
+            "authority, if broker.url starts with mqtts://.",
+            "--cert",
+            metavar="FILE",
         ),
     ] = None,
-    key: Annotated[Path | None, option("Its private key.", metavar="FILE")] = None,
+    key: Annotated[
+        Path | None, option("The private key of --cert, as a PEM file.", metavar="FILE")
+    ] = None,
     folder: Folder = FOLDER,
 ) -> None:
-    """Run Mosquitto until Ctrl-C. If there is none, it is installed, or you are told how."""
+    """Run an MQTT broker for the fleet, until Ctrl-C.
+
+    Wi-Fi nodes and the fleet's commands leave their messages there. The broker is Mosquitto: if you
+    have none, it is installed, or you are told how to install it.
+    """
     from coordinator.fleet.brokers.certificates import Certificate
     from coordinator.fleet.brokers.hosting import serve
 
@@ -50,10 +68,16 @@ def broker(
 
 @app.command(epilog="Example: leafcast credentials -o secrets")
 def credentials(
-    target: Annotated[Path, output("DIR", "For the logins, access rules and certificates.")],
+    target: Annotated[
+        Path, output("DIR", "The folder for the logins, access rules and certificates.")
+    ],
     folder: Folder = FOLDER,
 ) -> None:
-    """Write what a broker of your own needs to admit each node by its own login, over TLS."""
+    """Write the logins and certificates for a broker of your own.
+
+    With these files, a broker that you run yourself admits each node by its own login, over TLS.
+    Keep them secret.
+    """
     from coordinator.fleet.brokers.hosting import write_credentials
     from coordinator.fleet.folder import open_fleet
 

@@ -1,4 +1,4 @@
-"""deploy and rollback."""
+"""The commands that change what the nodes run: deploy and rollback."""
 
 import time
 from pathlib import Path
@@ -24,7 +24,8 @@ _FOLLOW = "Nodes take it at their next check; follow that with `leafcast status`
 @app.command(epilog="Example: leafcast deploy city.leafcast --only post-01,post-02")
 def deploy(
     model_file: Annotated[
-        Path | None, argument("MODEL", "From `leafcast train`; optional with --firmware.")
+        Path | None,
+        argument("MODEL", "The model file that `leafcast train` wrote. Optional with --firmware."),
     ] = None,
     firmware: Annotated[
         bool,
@@ -35,7 +36,11 @@ def deploy(
     wait: Wait = 0,
     folder: Folder = FOLDER,
 ) -> int:
-    """Publish a release, new firmware, or both. Nodes take it at their next daily check."""
+    """Send the nodes a model, new firmware, or both.
+
+    A model goes out as a numbered release, with the reporting settings of fleet.toml. Nodes take it
+    at their next check, which is daily by default.
+    """
     from coordinator.fleet import operations
     from coordinator.model.format import storage
 
@@ -55,7 +60,11 @@ def deploy(
 
 @app.command(epilog="Example: leafcast rollback")
 def rollback(url: Url = None, only: Only = None, wait: Wait = 0, folder: Folder = FOLDER) -> int:
-    """Undo the latest release, by issuing the one before under a new number."""
+    """Undo the latest release.
+
+    The release before it is issued again under a new number, and nodes take that at their next
+    check.
+    """
     from coordinator.fleet import operations
 
     return _published(operations.rollback(folder, url, only or None), url, wait, folder)
@@ -114,7 +123,7 @@ def _tell_of_firmware(offered: "Offered") -> None:
 
 
 def _await_firmware(url: str | None, wait: float, folder: Path, has_release: bool) -> int:
-    """It does not wait on for a node that has given up."""
+    """Waits until the nodes confirm or give up their update, and returns the exit code."""
     from coordinator.fleet import operations
     from coordinator.fleet.folder import open_fleet
     from coordinator.fleet.updates.standing import file_standings

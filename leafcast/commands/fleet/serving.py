@@ -1,4 +1,4 @@
-"""serve, retrain and model."""
+"""The commands that keep a fleet and its model going: serve, retrain and model."""
 
 import sys
 import time
@@ -18,14 +18,28 @@ app = typer.Typer()
 
 @app.command(epilog="Example: leafcast serve --port 8080")
 def serve(
-    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N", help="Of the page.")] = 8080,
+    port: Annotated[
+        int,
+        typer.Option(
+            min=1, max=65535, metavar="N", help="The port of the page, the API and the metrics."
+        ),
+    ] = 8080,
     listen: Annotated[
-        str, option("Default: 127.0.0.1. Beyond loopback, it needs serve.token.", metavar="ADDRESS")
+        str,
+        option(
+            "The IP address to listen on. One beyond loopback needs serve.token in fleet.toml. "
+            "Default: 127.0.0.1.",
+            metavar="ADDRESS",
+        ),
     ] = "127.0.0.1",
     url: Url = None,
     folder: Folder = FOLDER,
 ) -> None:
-    """Collect, watch and retrain until Ctrl-C, with a page, an API and metrics."""
+    """Keep a fleet going, and show it on a web page.
+
+    Until Ctrl-C, it collects readings, raises alerts and retrains as fleet.toml says. It also
+    serves a read-only JSON API, and metrics for Prometheus.
+    """
     require("serve")
     step = [sys.executable, "-P", "-m", "leafcast", "retrain", "--if-due", f"--fleet={folder}"]
     with suppress(KeyboardInterrupt):
@@ -47,11 +61,22 @@ def serve(
 
 @app.command(epilog="Example: leafcast retrain")
 def retrain(
-    if_due: Annotated[bool, option("Only if retraining.every_days says so.", "--if-due")] = False,
+    if_due: Annotated[
+        bool,
+        option(
+            "Do nothing unless a trial is under way, or retraining.every_days in fleet.toml says "
+            "that retraining is due.",
+            "--if-due",
+        ),
+    ] = False,
     url: Url = None,
     folder: Folder = FOLDER,
 ) -> None:
-    """Take one step as `serve` does: retrain and try it at a few nodes, or judge that trial."""
+    """Take one step of retraining on the fleet's readings.
+
+    A step either trains a new model and tries it at a few nodes, or judges that trial. `serve`
+    takes the same steps by itself.
+    """
     from coordinator.fleet.rollout import on_disk
 
     if record := on_disk.step(folder, url, if_due):
@@ -60,10 +85,14 @@ def retrain(
 
 @app.command(epilog="Example: leafcast model -o now.leafcast")
 def model(
-    target: Annotated[Path, output("MODEL", "For `predict`, `flash` and the others.")],
+    target: Annotated[Path, output("MODEL", "The model file to write.")],
     folder: Folder = FOLDER,
 ) -> None:
-    """Write the model that the fleet runs, which retraining may have renewed."""
+    """Write the model that most of the fleet's nodes run.
+
+    Retraining may have renewed it since you deployed. Use the file with `predict`, `flash` or any
+    other command that takes a model.
+    """
     from coordinator.fleet.rollout import on_disk
 
     on_disk.save_model(folder, target)

@@ -1,4 +1,4 @@
-"""status and collect."""
+"""The commands that hear from the nodes: status and collect."""
 
 import json
 import os
@@ -26,10 +26,16 @@ def status(
     url: Url = None,
     wait: Wait = 0,
     folder: Folder = FOLDER,
-    health: Annotated[bool, option("Exit 1 while any node has a problem.", "--health")] = False,
+    health: Annotated[
+        bool, option("Exit with 1 if any node has a problem, and otherwise with 0.", "--health")
+    ] = False,
     as_json: Annotated[bool, option("Print a list of the nodes, as JSON.", "--json")] = False,
 ) -> int:
-    """Show each node's release and problems. Exits 1 while a deployment is unfinished."""
+    """Show each node's release and problems.
+
+    It says what to do about each problem. Without --health, it exits with 1 while a deployment is
+    unfinished.
+    """
     from coordinator.fleet import operations
 
     rows = operations.status(folder, url, wait)
@@ -60,35 +66,46 @@ def _print_nodes(rows: "list[NodeRow]") -> None:
 
 @app.command(epilog="Example: leafcast collect -o readings.csv --follow")
 def collect(
-    target: Annotated[
-        Path, output("COUNTS.csv", f"Every reading so far, reported or implied. Or {FORMATS}.")
-    ],
+    target: Annotated[Path, output("COUNTS.csv", f"The table to write: .csv, {FORMATS}.")],
     follow: Annotated[
         bool, option("Go on until Ctrl-C, and keep the file up to date.", "--follow")
     ] = False,
     backfill: Annotated[
-        bool, option("Ask the nodes' logs for every exact reading so far.", "--backfill")
+        bool,
+        option(
+            "Ask the nodes for the exact readings that they have logged but not sent. A later "
+            "`collect` gets their answers.",
+            "--backfill",
+        ),
     ] = False,
     port: Annotated[
         str | None,
-        option("Read a board's log over USB, or a flashed folder's.", "--port", metavar="PORT"),
+        option(
+            "Read the whole log of the board at this serial port, or of this flashed folder.",
+            "--port",
+            metavar="PORT",
+        ),
     ] = None,
     wait: Annotated[
         float,
         typer.Option(
             min=0,
             metavar="SECONDS",
-            help="With --port: wait for a board to wake.",
+            help="With --port, wait up to this many seconds for the board to wake. Default: 0.",
             show_default=False,
         ),
     ] = 0,
     rehearsal: Annotated[
-        bool, option("Write the rehearsed readings, though there are real ones.", "--rehearsal")
+        bool, option("Write the rehearsed readings, even if there are real ones.", "--rehearsal")
     ] = False,
     url: Url = None,
     folder: Folder = FOLDER,
 ) -> None:
-    """Fetch the nodes' reports, and write all that is known as a counts table."""
+    """Fetch the nodes' readings, and write them as a counts table.
+
+    The table holds every reading so far: those that were reported, and those implied because a node
+    found them close to the expected value.
+    """
     from itertools import chain
 
     from coordinator.fleet.flashing.unix_port import check_platform
