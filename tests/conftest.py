@@ -1,3 +1,5 @@
+"""Fixtures that all tests share, and the rules for slow tests and for missing tools."""
+
 import os
 import shutil
 import signal
@@ -6,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import is_hypothesis_test, settings
 
 from coordinator.fleet.brokers.mosquitto import Mosquitto
 from coordinator.fleet.programs import Unavailable
@@ -15,6 +17,7 @@ from leafcast import cli
 from tests import feeds, interpreters, nodes, samples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=2000)
 settings.load_profile("seeded")
 # A background job ignores Ctrl-C, and so would the commands that tests stop with it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -26,6 +29,18 @@ OPEN_DATA = Path(os.environ.get("LEAFCAST_DATA", ROOT.parent / "shared" / "data"
 def missing(reason):
     """Under CI a missing tool is a failure."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def pytest_configure(config):
+    if config.option.markexpr == "slow":
+        settings.load_profile("long")
+
+
+def pytest_itemcollected(item):
+    """Property tests run in both suites, and in the slow one with more examples."""
+    is_property = is_hypothesis_test(getattr(item, "function", None))
+    if "pico" in item.fixturenames or (is_property and item.config.option.markexpr == "slow"):
+        item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

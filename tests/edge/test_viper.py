@@ -159,6 +159,7 @@ def test_it_compiles_for_every_board(processor):
     assert files["edge/expert/viper/query.mpy"][2] >> 2 == processor
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not interpreters.PICO_IMAGE, reason="LEAFCAST_PICO_UF2 names no image")
 def test_an_emulated_pico_agrees_in_words_of_32_bits_with_its_heap_locked():
     usual = []

@@ -12,6 +12,8 @@ from coordinator.model.format import storage
 from coordinator.model.training import train
 from tests import interpreters, nodes, pico_w, samples, updates
 
+pytestmark = pytest.mark.slow
+
 SENSOR = """
 class Sensor:
     count = 100

@@ -3,10 +3,13 @@ import pytest
 from coordinator.fleet.readings import gaps
 from tests.soak import Soak
 
+SHORT = [(seed, 30) for seed in range(10)]
+LONG = [pytest.param(seed, 100, marks=pytest.mark.slow) for seed in range(100, 130)]
 
-@pytest.mark.parametrize("seed", range(10))
-def test_no_fault_makes_a_reading_wrong_or_lost_or_strands_the_node(seed):
-    _, found = Soak(seed).play(30)
+
+@pytest.mark.parametrize(("seed", "faults"), SHORT + LONG)
+def test_no_fault_makes_a_reading_wrong_or_lost_or_strands_the_node(seed, faults):
+    _, found = Soak(seed).play(faults)
     assert found["measured"] > 500
     assert (found["wrong"], found["lost"], found["stranded"]) == (0, 0, 0)
 
