@@ -1,4 +1,4 @@
-"""Air that takes no time, and loses the frames that a test chooses."""
+"""For LoRaWAN tests: a radio channel that takes no time, and loses the frames a test chooses."""
 
 from sim.lorawan.device import ClearAir
 

@@ -1,4 +1,4 @@
-"""Frames of one length on the simulator's own radios, for comparing with other models."""
+"""For checking the simulated LoRa medium against ALOHA theory and ns-3: frames of one length."""
 
 import random
 

@@ -1,4 +1,4 @@
-"""A generated town of parallel avenues, whose every piece has a known count."""
+"""For tests of streets and road maps: a generated town whose every road has a known count."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A fleet on a bench: a real node and coordinator, with parts that a test can meddle with."""
+"""For protocol tests: one real node and its coordinator in memory, with parts to meddle with."""
 
 from collections import namedtuple
 

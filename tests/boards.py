@@ -1,4 +1,4 @@
-"""Simulated boards with no program, for a test to drive."""
+"""For tests of the simulator's radios and batteries: simulated boards that run no program."""
 
 from functools import partial
 

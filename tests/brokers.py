@@ -1,4 +1,4 @@
-"""Brokers as users set them up, on loopback."""
+"""For tests of fleet commands: real MQTT brokers on loopback, set up as users would."""
 
 import getpass
 import os

@@ -1,4 +1,4 @@
-"""The C library, built for this machine and called from Python."""
+"""For tests of the C library: builds it for this computer, and calls it from Python."""
 
 import ctypes
 import shutil

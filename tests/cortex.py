@@ -1,4 +1,4 @@
-"""Builds C for a Cortex-M0+, and runs it in an emulator that counts instructions."""
+"""For tests of the C library on a Cortex-M0+: builds it, and counts instructions in an emulator."""
 
 import struct
 import tempfile

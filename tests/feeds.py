@@ -1,4 +1,4 @@
-"""Small GTFS feeds, and journeys on them."""
+"""For transit tests: writes small GTFS feeds, and journeys on them."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The real MicroPython builds that tests and benchmarks run on."""
+"""For running code on real MicroPython: the Unix port, WebAssembly and an emulated Pico."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Real MicroPython nodes, flashed into folders."""
+"""For end-to-end fleet tests: flashes nodes into folders, and runs them on the Unix port."""
 
 import json
 import subprocess

@@ -1,6 +1,7 @@
-"""An emulated Pico W, in a network namespace where every address leads to loopback.
+"""For tests of the firmware's Wi-Fi: an emulated Pico W, in a network namespace of its own.
 
-The emulated radio opens real sockets and asks a public resolver, so it runs nowhere else.
+The emulated radio opens real sockets and asks a public resolver, so it runs only there,
+where every address leads to loopback.
 Emulated time runs some 20 times slower than the host's while the board works, and some 7 times
 faster in light sleep. So the time server follows the emulator, which may get only a little ahead.
 """

@@ -1,4 +1,4 @@
-"""Generated data for tests. Nothing here is real."""
+"""For any test that needs counts or a trained model: generated ones, made once a process."""
 
 from functools import cache
 

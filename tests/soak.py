@@ -1,4 +1,4 @@
-"""One node through months of seeded faults, judged by what its sensor really measured."""
+"""For the soak test: runs one node through months of seeded faults, and counts wrong readings."""
 
 import random
 import sqlite3

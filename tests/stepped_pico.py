@@ -1,4 +1,4 @@
-"""An emulated Pico that this process steps, to be timed from outside. It has no radio."""
+"""For timing and checking code on an RP2040: an emulated Pico that this process steps."""
 
 import json
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Many LoRaWAN nodes around one gateway, with every frame on record."""
+"""For tests of LoRaWAN's allowances: many nodes around one gateway, with every frame on record."""
 
 import heapq
 import random

@@ -1,4 +1,4 @@
-"""Judges a ledger by what a bench's sensor really measured."""
+"""For tests on a `bench`: compares the coordinator's readings with what the sensor measured."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict

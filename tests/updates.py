@@ -1,4 +1,4 @@
-"""For tests of firmware over the air."""
+"""For tests of firmware over the air: edits a fleet's files, and reads how each node stands."""
 
 import json
 from pathlib import Path
