@@ -121,7 +121,8 @@ def _go_back() -> None:
     if _WATCHDOG_MS and machine.reset_cause() == machine.WDT_RESET:
         _note("hang")
     for path, new, old in _moves():
-        if new != "-" and not _exists(new) and (old == "-" or _exists(old)):
+        # A staged file may have been lost, and then nothing has taken the old one's place.
+        if new != "-" and not _exists(new) and (old == "-" or _exists(old)) and _exists(path):
             _move(path, new)  # kept, so that another try fetches nothing
         if old != "-" and _exists(old):
             _move(old, path)

@@ -107,12 +107,17 @@ def test_a_board_that_finds_no_wifi_backs_off_and_goes_on_predicting(port, capsy
     assert (chip.radio.is_powered, chip.errors) == (False, [])
 
 
-def settled(chip, waking):
-    """An update of one file, whose second half runs this. Returns the causes of the resets."""
+def stage(*names):
     Path("update").mkdir()
-    Path("hook.py").write_text("old")
-    Path("update/new").write_text("new")
-    Path("swap.ready").write_text("2\nhook.py update/new update/old\n")
+    for name in names:
+        Path(name).write_text("old")
+        Path(f"update/new-{name}").write_text("new")
+    moves = [f"{name} update/new-{name} update/old-{name}\n" for name in names]
+    Path("swap.ready").write_text("2\n" + "".join(moves))
+
+
+def settle(chip, waking):
+    """The trial's second half runs this line. Returns the causes of the resets."""
     causes = []
     while True:
         chip.load("firmware.updates.loading", "def run(): return 'pass'")
@@ -129,7 +134,8 @@ def settled(chip, waking):
 @on_each_port
 def test_a_trial_that_passes_takes_two_soft_resets_and_leaves_no_timer(port):
     chip = Chip(port)
-    assert settled(chip, "return 'pass'") == ["SOFT_RESET"] * 2
+    stage("hook.py")
+    assert settle(chip, "return 'pass'") == ["SOFT_RESET"] * 2
     assert (Path("hook.py").read_text(), chip.timers) == ("new", [])
 
 
@@ -137,6 +143,17 @@ def test_a_trial_that_passes_takes_two_soft_resets_and_leaves_no_timer(port):
 @pytest.mark.parametrize("step", ["pass", "recovery.feed_watchdog()"])
 def test_a_trial_that_hangs_goes_back_even_if_it_feeds_the_watchdog(port, step):
     chip = Chip(port)
-    settled(chip, f"for _ in range(3600): time.sleep(1); {step}")
+    stage("hook.py")
+    settle(chip, f"for _ in range(3600): time.sleep(1); {step}")
     assert (Path("hook.py").read_text(), Path("update/verdict").read_text()) == ("old", "hang")
     assert chip.ms == (300_000 if step != "pass" else 60_000 if chip.is_esp32 else 8300)
+
+
+@pytest.mark.parametrize("lost", ["a", "c", "ac"])
+def test_an_update_that_has_lost_a_staged_file_goes_back_whole(lost):
+    stage(*"abc")
+    for name in lost:
+        Path(f"update/new-{name}").unlink()
+    settle(Chip("rp2"), "return 'pass'")
+    assert [Path(name).read_text() for name in "abc"] == ["old"] * 3
+    assert not list(Path().glob("swap.*"))
