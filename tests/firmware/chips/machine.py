@@ -34,7 +34,8 @@ def module(chip):
 
     def lightsleep(ms, /):
         sleep(ms)
-        chip.wait(ms if chip.is_esp32 else ms * 2 // 3 + 1, True)  # any interrupt wakes a Pico
+        is_interrupted = len(chip.naps) % 2 and not chip.is_esp32  # any interrupt wakes a Pico
+        chip.wait(ms * 2 // 3 + 1 if is_interrupted else ms, True)
 
     def deepsleep(ms, /):
         sleep(ms)
