@@ -127,3 +127,20 @@ def test_a_battery_that_fails_whenever_the_radio_starts_is_spared_and_the_node_m
             bench.cut_power(1)
     assert len(bench.opened) < 40
     assert len(bench.measured) > 250
+
+
+@pytest.mark.parametrize("fast", [-0.02, 0.02])
+def test_once_its_rate_is_learnt_a_node_wakes_on_the_hour(fast):
+    bench = started("silent", fast=fast)
+    bench.run(6 * 24)
+    off = [(each.ended + 1800) % 3600 - 1800 for each in bench.measured[-48:]]
+    assert np.abs(off).max() < 15
+
+
+def test_a_time_that_cannot_be_is_believed_only_once_it_was_said_for_an_hour():
+    bench, taken = started("stream"), []
+    bench.run(5)
+    for _ in range(7):
+        taken.append(bench.node.take_time(round(bench.utc) + 30 * 86400))
+        bench.utc += 600
+    assert taken == [False] * 6 + [True]

@@ -2,6 +2,7 @@
 
 from hashlib import sha256
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -39,3 +40,14 @@ def test_an_offer_is_for_one_board_and_its_number_cannot_be_raised():
     assert vars(updates.read_offer(NODE, 1, frame)) == vars(offer)
     assert updates.read_offer(NODE, 2, frame) is None
     assert updates.read_offer(NODE, 1, frame[:1] + b"\x0c" + frame[2:]) is None
+
+
+@pytest.mark.parametrize("size", [8, 16])
+def test_every_bit_of_a_signed_message_and_of_its_tag_counts(size):
+    signed = NODE.sign(b"a release", size)
+    assert NODE.verified(signed, size) == b"a release"
+    flipped = [
+        (int.from_bytes(signed) ^ 1 << bit).to_bytes(len(signed)) for bit in range(8 * len(signed))
+    ]
+    cut = [signed[:length] for length in range(len(signed))]
+    assert {NODE.verified(each, size) for each in flipped + cut} == {None}

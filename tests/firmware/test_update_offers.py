@@ -156,3 +156,14 @@ def test_an_update_passes_over_tls_with_a_login_for_each_node(leafcast, saved, m
         leafcast("deploy --firmware")
         assert "update: passed" in nodes.wake("n0", heap="230k")
         assert standing() == CURRENT
+
+
+def test_an_offer_older_than_one_that_went_back_is_refused(leafcast, hooked_node):
+    HOOK.write_text(hook("called off"))
+    leafcast("deploy --firmware")
+    older = updates.of_updates()
+    HOOK.write_text(hook("faulty", "1 / 0"))
+    leafcast("deploy --firmware")
+    assert "went back" in run()
+    updates.retain(older)
+    assert run() == "old None\n"

@@ -9,7 +9,10 @@ import pvlib
 import pytest
 
 from leafcast import InputError, Scenario
+from sim.power.battery import Battery
+from sim.power.supply import MC_PER_MAH, Supply
 from sim.power.weather import Weather, cautious_sky, weather_year
+from sim.scenario.file import read_scenario
 from tests import samples
 from tests.boards import ROOM, board
 
@@ -61,6 +64,32 @@ def test_in_frost_a_panel_feeds_the_node_and_not_the_cell():
     dark = [*range(100, 103), *range(110, 113)]
     assert outlook(10, sky(dark=dark, frozen=range(200, 207)), 0.1)[1] == 0
     assert outlook(10, sky(dark=dark, frozen=range(103, 110)), 0.1)[1] == 3
+
+
+def battery(ma, weather=ROOM, watts=0):
+    """At the start of 1970, with a full cell of 1,000 mAh."""
+    figures, nodes = IDEAL | {"detector": {"idle_ma": ma}}, {"sensor": "none", "solar_watts": watts}
+    scenario = read_scenario({}, nodes=nodes, figures=figures)
+    hardware = scenario.hardware(scenario.settings()[0])
+    return Battery(hardware, Supply(hardware, weather), 0)
+
+
+def test_what_is_spent_once_shortens_the_life_once():
+    cell = battery(1)
+    cell.spend("messages", 400 * MC_PER_MAH)
+    cell.count_as_once()
+    assert cell.usage(DAY)["battery_days"] == pytest.approx(600 / 24)
+
+
+def test_in_a_run_a_full_cell_stores_no_more_sun():
+    cell = battery(10, sky(dark=range(100, 110)), 0.1)
+    assert cell.empty_at(365 * DAY) == pytest.approx(100 * DAY + 100 * HOUR)
+
+
+def test_in_a_run_frosty_days_put_nothing_back_into_the_cell():
+    """Two dark days, a bright frost, and dark again. The frost leaves the cell 842.5 mAh."""
+    cell = battery(10, sky(dark=[0, 1, *range(10, 20)], frozen=range(2, 10)), 0.1)
+    assert cell.empty_at(365 * DAY) == pytest.approx(10 * DAY + (84.25 - 48) * HOUR)
 
 
 def test_a_panel_that_is_a_little_too_small_only_delays_the_end():

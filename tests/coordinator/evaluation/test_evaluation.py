@@ -9,6 +9,7 @@ from coordinator.evaluation import cross_validation, gps
 from coordinator.evaluation.cross_validation import evaluate
 from coordinator.evaluation.levels import Levels
 from coordinator.evaluation.methods import nearest_sites
+from coordinator.evaluation.metrics import geh
 from coordinator.evaluation.splits import LATER_DAYS, NEW_SITES, splits
 from tests import samples
 
@@ -54,6 +55,18 @@ def test_whole_sites_and_whole_later_days_are_held_out():
             assert not set(known["sensor_id"].str[:5]) & set(asked["sensor_id"].str[:5])
             asked_sites += list(asked["sensor_id"].unique())
     assert sorted(asked_sites) == sorted(counts["sensor_id"].unique())
+
+
+def test_a_counter_that_was_moved_is_held_out_at_both_its_places():
+    sites = samples.field(40).assign(sensor_id=[f"S{i // 2}" for i in range(40)])
+    for _, known, asked in list(splits(sites, 5))[:5]:
+        assert asked.sum() == 8
+        assert not set(sites["sensor_id"][known]) & set(sites["sensor_id"][asked])
+
+
+@pytest.mark.parametrize(("a", "b", "minutes"), [(300, 500, 60), (75, 125, 15), (600, 1000, 120)])
+def test_geh_is_that_of_the_hourly_flows(a, b, minutes):
+    assert geh(a, b, minutes) == pytest.approx(10)
 
 
 def test_no_method_scores_on_pure_noise():
