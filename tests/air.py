@@ -1,6 +1,15 @@
-"""For LoRaWAN tests: a radio channel that takes no time, and loses the frames a test chooses."""
+"""For LoRaWAN tests: an emulated modem, and air that loses the frames that a test chooses."""
 
+from coordinator.fleet.lorawan.devices import device_of
 from sim.lorawan.device import ClearAir
+from sim.lorawan.modems import MODEMS
+
+
+def emulated_modem(device, store, member, network):
+    """Its join is answered only with the member's EUI and key, on the network's channels."""
+    known, sub_band = device_of(store, member), network.sub_band * network.band.has_sub_bands
+    admitted = known.eui, known.key, network.region, sub_band
+    return MODEMS[network.modem](device, lambda *offered: offered == admitted)
 
 
 class LossyAir(ClearAir):

@@ -165,8 +165,8 @@ def _pin_addresses():
 def _wire_modem(mcu, clock):
     """On UART 0: the emulated modem of the node n0, and behind it the coordinator of ./fleet."""
     from coordinator.fleet.folder import open_fleet
-    from sim.lorawan.modems import MODEMS
     from sim.lorawan.server import Server
+    from tests.air import emulated_modem
 
     uart, stack, coming = mcu.uart[0], ExitStack(), bytearray()
 
@@ -174,7 +174,8 @@ def _wire_modem(mcu, clock):
     def modem():
         fleet = stack.enter_context(open_fleet(Path("fleet")))
         server = Server(fleet.store, fleet.settings.lorawan, lambda: int(clock.now()))
-        return MODEMS[server.network.modem](server.add(fleet.store.member("n0")), lambda *_: True)
+        member = fleet.store.member("n0")
+        return emulated_modem(server.add(member), fleet.store, member, server.network)
 
     def feed():
         if coming:

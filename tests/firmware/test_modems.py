@@ -15,8 +15,8 @@ from coordinator.fleet.lorawan.regions import REGIONS
 from edge.protocol.lorawan import NOT_JOINED, SENT, TOO_LONG
 from firmware.links.lorawan import rak3172, wio_e5
 from firmware.links.lorawan.at import utc_of
-from sim.lorawan.modems import MODEMS
 from tests import samples
+from tests.air import emulated_modem
 from tests.bench import SF9, Bench
 from tests.edge.test_strategies import assert_known
 from tests.street import most_within
@@ -135,8 +135,7 @@ def test_dates_become_seconds_as_in_the_standard_library(at):
 def wired(name, strategy="stream", lorawan=SF9, **options):
     bench = Bench(strategy, lorawan | {"modem": name}, **options)
     known, network = device_of(bench.store, bench.member), bench.network
-    admitted = known.eui, known.key, network.region, 2 * network.band.has_sub_bands
-    bench.emulated = MODEMS[name](bench.device, lambda *offered: offered == admitted)
+    bench.emulated = emulated_modem(bench.device, bench.store, bench.member, network)
     bench.wire = Wire(bench.emulated.answer, bench.pause)
     bench.modem = DRIVERS[name](for_board(network, known), bench.wire)
     bench.flash(samples.model("hourly"))

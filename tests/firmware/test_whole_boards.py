@@ -9,8 +9,8 @@ import pytest
 
 from coordinator.fleet.lorawan.devices import device_of, for_board
 from coordinator.fleet.settings import SensorSettings, WifiSettings
-from sim.lorawan.modems import MODEMS
 from tests import samples
+from tests.air import emulated_modem
 from tests.bench import SF9, Bench
 from tests.firmware.chips import ROOT, Chip, Reset
 
@@ -81,7 +81,7 @@ def test_a_board_takes_the_time_from_its_modem_and_streams_what_its_chip_counted
     bench = Bench("stream", SF9 | {"modem": modem})
     settings = for_board(bench.network, device_of(bench.store, bench.member))
     chip = flashed(port, bench, lorawan=settings)
-    emulated = MODEMS[modem](bench.device, lambda eui, key, region, band: True)
+    emulated = emulated_modem(bench.device, bench.store, bench.member, bench.network)
 
     def answer(data):
         bench.utc = bench.start + chip.ms / 1000
