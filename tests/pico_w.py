@@ -1,6 +1,7 @@
-"""An emulated Pico W, in a network namespace where every address leads to loopback.
+"""For tests of the firmware's Wi-Fi: an emulated Pico W, in a network namespace of its own.
 
-The emulated radio opens real sockets and asks a public resolver, so it runs nowhere else.
+The emulated radio opens real sockets and asks a public resolver, so it runs only there,
+where every address leads to loopback.
 Emulated time runs some 20 times slower than the host's while the board works, and some 7 times
 faster in light sleep. So the time server follows the emulator, which may get only a little ahead.
 """
@@ -164,8 +165,8 @@ def _pin_addresses():
 def _wire_modem(mcu, clock):
     """On UART 0: the emulated modem of the node n0, and behind it the coordinator of ./fleet."""
     from coordinator.fleet.folder import open_fleet
-    from sim.lorawan.modems import MODEMS
     from sim.lorawan.server import Server
+    from tests.air import emulated_modem
 
     uart, stack, coming = mcu.uart[0], ExitStack(), bytearray()
 
@@ -173,7 +174,8 @@ def _wire_modem(mcu, clock):
     def modem():
         fleet = stack.enter_context(open_fleet(Path("fleet")))
         server = Server(fleet.store, fleet.settings.lorawan, lambda: int(clock.now()))
-        return MODEMS[server.network.modem](server.add(fleet.store.member("n0")), lambda *_: True)
+        member = fleet.store.member("n0")
+        return emulated_modem(server.add(member), fleet.store, member, server.network)
 
     def feed():
         if coming:
