@@ -9,7 +9,7 @@ TESTS ?=
 environment = python=$$($(BIN)/python -c 'from coordinator.fleet.programs import installed; \
 	print(installed("python$(1)", "python=$(1)"))') && $(UV) venv --clear --python "$$python" .venv/$@
 
-.PHONY: demo test slow plain lowest newest check clean
+.PHONY: demo test slow plain lowest newest check reference clean
 
 demo: .venv/.installed
 	$(BIN)/leafcast demo
@@ -42,7 +42,11 @@ check: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 -p coordinator -p leafcast -p sim
 	$(BIN)/lint-imports
+
+reference: .venv/.installed
+	$(BIN)/python docs/reference/generate.py
 
 clean:
 	rm -rf .venv demo

@@ -9,6 +9,7 @@ from coordinator.fleet.health.problems import Kind, Problem, ServiceKind
 from coordinator.fleet.overview import NodeRow, overview
 from coordinator.fleet.rollout.record import Record, latest
 from coordinator.fleet.settings import WIFI
+from coordinator.plurals import number_of
 from coordinator.progress import log
 from edge.clock import LONGEST_RETRY_SECONDS
 from edge.units import DAY_SECONDS
@@ -122,7 +123,7 @@ def _files_held(nodes: list[NodeRow], alerts: Alerts, now: int) -> set[Key]:
     differing = [row for row in nodes if row.files in ("differ", "needs cable")]
     offered = [row for row in nodes if row.files == "offered"]
     if is_many := len(differing) > _MOST_OUTDATED or (SERVICE, kind) in alerts.standing():
-        detail = f"the files of {len(differing):,} nodes differ from the fleet's"
+        detail = f"the files of {number_of(len(differing), 'node')} differ from the fleet's"
         advice = "run `leafcast deploy --firmware`, which also names those that need a cable"
         problem = Problem(kind, detail, advice)
         alerts.of_service(kind, problem if len(differing + offered) > _MOST_OUTDATED else None, now)
