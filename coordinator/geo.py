@@ -28,6 +28,11 @@ def east_scale(lat: ArrayLike) -> Any:
     return np.maximum(np.cos(np.radians(lat)), 0.01)  # never 0, so that a pole can be divided by
 
 
+def metres_per_e6(lat_e6: float) -> Floats:
+    """The metres north and east in a millionth of a degree, at a latitude in millionths."""
+    return np.array([1, east_scale(lat_e6 / 1e6)]) * METRES_PER_E6
+
+
 def degrees_east(lon: ArrayLike, of: ArrayLike = 0) -> Any:
     """How far east of another each longitude lies, the short way round: -180 to 180."""
     return (np.subtract(lon, of) + 180) % 360 - 180

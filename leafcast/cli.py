@@ -24,8 +24,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for commands in (planning.app, models.app, counters.app, fleet.app):
-    app.add_typer(commands)
+for group in (planning.app, models.app, counters.app, fleet.app):
+    app.add_typer(group)
 app.add_typer(transit.app, name="transit")
 guard_commands(app)
 
@@ -54,6 +54,15 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     host.allow_many_open_files()
     sys.exit(run(host.expand_wildcards(sys.argv[1:])))
+
+
+def commands(group: Any = None, prefix: str = "") -> dict[str, Any]:
+    """Returns each command as Typer builds it, by a name such as `train` or `transit fit`."""
+    found = {}
+    for name, command in (group or typer.main.get_command(app)).commands.items():
+        is_group = hasattr(command, "commands")
+        found |= commands(command, f"{prefix}{name} ") if is_group else {prefix + name: command}
+    return found
 
 
 def _options_of(arguments: list[str]) -> dict[str, str]:

@@ -18,10 +18,6 @@ C = TypeVar("C", bound=type)
 # Words that follow an option in a sentence, and are not its value.
 _PROSE = """a an and another belong belongs can describe gives if in is keeps knows model moves must
 needs not one or reads settles starts supplies takes that to was with does""".split()  # noqa: SIM905
-_SWITCHES = {
-    *(name for name, default in vars(Layout()).items() if default is False),
-    *("day_first", "month_first", "paper", "backfill", "rehearsal", "firmware", "retire"),
-}
 _NUMBERS = {"per", "max_bytes", "workers", "n_jobs"}
 _PLACEHOLDERS = {"FILE", "FEED", "COL", "ID"}
 # The first that the caller takes, or else the last.
@@ -40,7 +36,7 @@ _CALLS = {
 _ONLY_IN_A_SHELL = "--follow"
 _QUOTED = r"""(?:"[^"\\]*"|'[^']*')+"""  # as `errors.quoted` writes a value
 _OPTION = (
-    r"(?<![\w\"'=-])--([a-z][a-z-]*)"
+    r"(?<![\w\"'=/\\.-])--([a-z][a-z-]*)"
     rf"""(?:([ =])({_QUOTED}|[.,](?=[ ,;]|$)|(?!--)\S*[^\s,;`)]))?"""
 )
 
@@ -82,15 +78,31 @@ def public_methods(kind: C) -> C:
     return kind
 
 
+@functools.cache
+def _options() -> dict[str, bool]:
+    """Each option of the command line, without its dashes, and whether it is a switch."""
+    from leafcast.cli import commands
+
+    return {
+        flag[2:]: each.is_flag
+        for command in commands().values()
+        for each in command.params
+        for flag in (*each.opts, *each.secondary_opts)
+        if flag.startswith("--")
+    }
+
+
 def _with_keywords(text: str, keywords: Collection[str] = ()) -> str:
     return re.sub(_OPTION, lambda found: _keyword(found, keywords), text)
 
 
 def _keyword(found: re.Match[str], keywords: Collection[str]) -> str:
     flag, joint, value = found.groups("")
+    if flag not in _options():  # part of a user's own text, such as a file's name
+        return found[0]
     names = _KEYWORDS.get(flag, [flag.replace("-", "_")])
     name = next((each for each in names if each in keywords), names[-1])
-    if name in _SWITCHES:
+    if _options()[flag]:
         return f"{name}=True{joint}{value}"
     if not value or (joint == " " and value in _PROSE):
         return f"`{name}`{joint}{value}"
@@ -103,7 +115,7 @@ def _keyword(found: re.Match[str], keywords: Collection[str]) -> str:
 def _call(quoted: str) -> str:
     """A command in backticks as a call, if Python has one. Else it is there for a shell to run."""
     verb, _, rest = quoted.strip("`").removeprefix("leafcast ").partition(" ")
-    if verb not in _CALLS or _ONLY_IN_A_SHELL in rest or "--fleet" in rest:
+    if verb not in _CALLS or _ONLY_IN_A_SHELL in rest:
         return quoted
     arguments = map(_with_keywords, re.split(" (?=--)", rest))
     listed = re.sub("`(.*?)`", r"\1=...", ", ".join(arguments))

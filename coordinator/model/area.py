@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from coordinator.arrays import Bools, Floats, Ints
-from coordinator.geo import METRES_PER_E6, east_scale
+from coordinator.geo import METRES_PER_E6, east_scale, metres_per_e6
 from edge.expert.cell import FULL_CIRCLE_E6
 
 MIN_MARGIN_METRES = 5000
@@ -20,8 +20,7 @@ def to_e6(degrees: ArrayLike) -> Ints:
 
 def metres(positions: Ints | Floats, origin: Ints | Floats) -> Floats:
     """(n, 2) of latitude and longitude in millionths, as metres north and east of an origin."""
-    scale = np.array([1, east_scale(origin[0] / 1e6)]) * METRES_PER_E6
-    return (positions - origin) * scale
+    return (positions - origin) * metres_per_e6(origin[0])
 
 
 def degrees(positions: Ints | Floats) -> tuple[Floats, Floats]:

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, get_args, get_origin
 
 import tomlkit
-import typer
 from pydantic import BaseModel
 
 import edge
 import leafcast
 from coordinator.fleet.settings import FleetSettings
-from leafcast.cli import app
+from leafcast import cli
 from leafcast.commands.options import READS_COUNTS, READS_JOURNEYS
 from sim.scenario import Scenario
 
@@ -53,7 +52,7 @@ def _link(heading: str, text: str = "") -> str:
 
 
 def _commands() -> Iterator[str]:
-    commands = dict(_leaves(typer.main.get_command(app)))
+    commands = cli.commands()
     shared = {
         heading: [_option(each) for each in commands[name].params if each.name in fields]
         for heading, name, fields in [
@@ -85,14 +84,6 @@ def _commands() -> Iterator[str]:
     for heading, rows in shared.items():
         yield f"## {heading}"
         yield _table(["Option", "Meaning"], rows)
-
-
-def _leaves(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from _leaves(command, f"{prefix}{name} ")
-        else:
-            yield prefix + name, command
 
 
 def _option(parameter: Any) -> list[str]:

@@ -30,14 +30,14 @@ _SNAPSHOT_SECONDS = 10
 Query = TypeVar("Query")
 
 
-class Watched(Protocol):
+class Served(Protocol):
     """What the routes need of a `Service`, which replaces both attributes as it runs."""
 
     snapshot: Snapshot
     settings: FleetSettings
 
 
-def make_app(service: Watched, folder: Path, is_loopback: bool = True) -> ASGIApp:
+def make_app(service: Served, folder: Path, is_loopback: bool = True) -> ASGIApp:
     """Returns the app that serves this fleet's page, API and metrics, behind a `Guard`."""
     api, front, files = Api(folder, lambda: service.snapshot), page.front(), page.static_files()
     listed = PerSnapshot(lambda seen: Body(_listed(seen), JSONResponse.media_type))

@@ -59,6 +59,7 @@ def test_each_kind_of_caller_is_told_of_its_own_keywords(tmp_path):
     assert "add paper=True" in refusal(tree(tau=3).fit, counts)
     assert refusal(leafcast.evaluate, counts, folds=1).startswith("`folds` is 1")
     assert "firmware=True" in refusal(leafcast.Fleet.init(tmp_path / "fleet").deploy)
+    assert "`Fleet.init(folder=" in refusal(leafcast.Fleet(tmp_path / "none").status)
     assert "gtfs=FEED" in refusal(leafcast.TransitModel.fit, counts)
     assert "`workers`" in refusal(leafcast.running_on(2, "tcp://127.0.0.1:1").__enter__)
 
@@ -84,6 +85,7 @@ def test_another_threads_notes_are_not_reworded(caplog):
         ("x; give --missing=-29 or --missing=none", 'x; give missing="-29" or missing="none"'),
         ("""as with --value 'it'"'"'s $5', or""", """as with value="it's $5", or"""),
         ('give --where "kind=all cars"', 'give where="kind=all cars"'),
+        ("x --old copy.csv or a/--sum.csv is empty", "x --old copy.csv or a/--sum.csv is empty"),
         ("sum them with --per 60", "sum them with per=60"),
         ("no column '--sum' for --covariate", "no column '--sum' for `covariates`"),
         ("run `leafcast revoke ID --retire`", "run `Fleet.revoke(ID, retire=True)`"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coordinator.arrays import Floats, Ints
-from coordinator.geo import METRES_PER_E6, east_scale
+from coordinator.geo import metres_per_e6
 from coordinator.model.format.encoding import STANDARD_BITS, TermTable
 from coordinator.model.format.support import KERNEL_VALUES, Support, kernel_steps
 from coordinator.model.leaf.selection import TERM, select
@@ -38,7 +38,7 @@ class Grid:
         spread = float(np.abs(points).max())
         cell = min(float(np.abs(outline).max()), max(16 * spread, 5000))
         step = max(spread / (POINT_REACH - 1), cell / QUERY_REACH)
-        per_e6 = np.array([1, east_scale(lat_e6 / 1e6)]) * METRES_PER_E6
+        per_e6 = metres_per_e6(lat_e6)
         steps = np.ceil(step / per_e6).astype(int)
         return cls(int(steps[0]), int(steps[1]), steps * per_e6)
 

@@ -50,6 +50,8 @@ def _plain(column: "pd.Series") -> "pd.Series":
         column = column.astype(object).convert_dtypes()
     if column.dtype.kind == "M":
         return column.map(lambda time: time.isoformat(timespec="seconds"), "ignore").astype("str")
+    if column.dtype.kind == "m":
+        return column.map(pd.Timedelta.isoformat, "ignore").astype("str")
     if column.dtype == object:
         return column.map(_text, "ignore").astype("str")
     if column.dtype.kind == "f":
