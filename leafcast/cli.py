@@ -58,8 +58,9 @@ def main() -> NoReturn:
 
 def commands(group: Any = None, prefix: str = "") -> dict[str, Any]:
     """Returns each command as Typer builds it, by a name such as `train` or `transit fit`."""
-    found = {}
-    for name, command in (group or typer.main.get_command(app)).commands.items():
+    group = group or typer.main.get_command(app)
+    found: dict[str, Any] = {}
+    for name, command in group.commands.items():
         is_group = hasattr(command, "commands")
         found |= commands(command, f"{prefix}{name} ") if is_group else {prefix + name: command}
     return found

@@ -24,13 +24,15 @@ from coordinator.parallel import running_on
 from coordinator.placement.ranking import place
 from coordinator.tables import names
 from coordinator.tables.counts.reading import read_counts
+from coordinator.tables.formats.sources import Table, as_source
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries, read_queries
 from coordinator.tables.roads.network import Network
-from leafcast.keywords import public_methods
+from leafcast.commands.options import READS_PLACES
+from leafcast.keywords import public
 
 
-@public_methods
+@public(READS_PLACES)
 class GaussianModelTree(RegressorMixin, BaseEstimator):
     """A scikit-learn regressor: a tree of GP experts, each small enough for a board.
 
@@ -100,13 +102,15 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
             self.model_ = recipe.fit(read_counts([table], layout, covariates))
         return self
 
-    def retrained(self, counts: pd.DataFrame) -> Self:
+    def retrained(self, counts: Table) -> Self:
         """Returns a new estimator with the same cells, whose experts change only where useful."""
         check_is_fitted(self)
         recipe = Recipe(max_bytes=self.max_bytes, earlier=self.model_)
         other = type(self)(**self.get_params())
         with running_on(self.n_jobs):
-            other.model_ = recipe.fit(read_counts([counts], None, self.model_.covariates))
+            other.model_ = recipe.fit(
+                read_counts([as_source(counts)], None, self.model_.covariates)
+            )
         return other
 
     def predict(self, X: Any) -> Floats:
@@ -127,7 +131,9 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         08:00", for a model with time. `options` are as for `read_roads`.
         """
         check_is_fitted(self)
-        queries = self.model_.read_queries(None, Layout.of({"roads": path, **options}), at)
+        queries = self.model_.read_queries(
+            None, Layout.of({"roads": path, **options}, READS_PLACES), at
+        )
         assert queries.network
         answers = answer_roads(self.model_, queries.network)
         return queries.with_answers(answers).assign(geometry=queries.shapes)
@@ -146,7 +152,7 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
         or else one for all. `at` and `options` are as for `map_roads`.
         """
         check_is_fitted(self)
-        layout = Layout.of({"roads": path, **options})
+        layout = Layout.of({"roads": path, **options}, READS_PLACES)
         return totals(self.model_, layout, by, Path(zones) if zones else None, at).table
 
     def place(self, candidates: Any, count: int, relative: bool = False) -> pd.DataFrame:
@@ -204,6 +210,8 @@ class GaussianModelTree(RegressorMixin, BaseEstimator):
 
 def _is_table(X: Any) -> bool:
     """A frame whose columns have no name that Leafcast knows counts as an array."""
+    if isinstance(X, str | Path):
+        raise InputError("X is a data frame or an array; read the file with `read_counts()` first")
     known = set(names.LAT + names.LON + names.POSITION + names.EAST)
     return isinstance(X, pd.DataFrame) and any(
         names.plain(str(name)) in known for name in X.columns

@@ -18,12 +18,12 @@ from coordinator.model.model import Model
 from coordinator.tables.counts.reading import read_counts
 from coordinator.tables.formats.sources import Table, as_source
 from leafcast.estimator import GaussianModelTree
-from leafcast.keywords import public_methods
+from leafcast.keywords import public
 
 ModelOrFile = GaussianModelTree | str | Path
 
 
-@public_methods
+@public()
 class Fleet:
     """The nodes that a folder from `leafcast init` describes, and what can be done to them.
 

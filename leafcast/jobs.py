@@ -20,13 +20,14 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.outputs import writing
 from coordinator.tables.queries import read_queries
 from coordinator.tables.roads.attributes import DETAILS, ONEWAY, ROAD_CLASS, STREET
+from leafcast.commands.options import READS_COUNTS, READS_PLACES
 from leafcast.keywords import in_keywords, public
 
 File = str | Path
 _FIGURES = ("gain", "change", "vehicle_km", "mean", "value")
 
 
-@public
+@public(READS_COUNTS)
 def read_counts(*sources: Table, **options: Any) -> pd.DataFrame:
     """Reads counts from files or data frames, as cities publish them, into one plain table.
 
@@ -36,10 +37,10 @@ def read_counts(*sources: Table, **options: Any) -> pd.DataFrame:
     >>> counts = read_counts("counts.xlsx", value="AADT", roads="roads.geojson")
     """
     files = [as_source(each) for each in sources]
-    return counts_tables.read_counts(files, Layout.of(options))
+    return counts_tables.read_counts(files, Layout.of(options, READS_COUNTS))
 
 
-@public
+@public(READS_PLACES)
 def read_roads(path: File, **options: Any) -> pd.DataFrame:
     """Reads a road network, with a row for each road.
 
@@ -47,7 +48,9 @@ def read_roads(path: File, **options: Any) -> pd.DataFrame:
     its middle, and its `geometry`. `options` are those that go with `--roads`, such as `roads_crs`
     and `where`.
     """
-    roads = read_queries(None, Layout.of({"roads": path, **options}), {ROAD_CLASS: False})
+    roads = read_queries(
+        None, Layout.of({"roads": path, **options}, READS_PLACES), {ROAD_CLASS: False}
+    )
     own, read = roads.original, roads.table
     if ONEWAY in own and own[ONEWAY].dtype == "str":  # in a map, empty means no
         own[ONEWAY] = own[ONEWAY].replace("", None).fillna("no")
@@ -55,7 +58,7 @@ def read_roads(path: File, **options: Any) -> pd.DataFrame:
     return own.assign(**read[["lat", "lon", ROAD_CLASS, *added]], geometry=roads.shapes)
 
 
-@public
+@public()
 def write_table(table: pd.DataFrame, path: File, figure: str | None = None) -> None:
     """Writes a table in the format that the path's suffix names, whole or not at all.
 
@@ -74,9 +77,9 @@ def write_table(table: pd.DataFrame, path: File, figure: str | None = None) -> N
         writing.write_table(table.drop(columns="geometry"), Path(path), lambda: shapes, figure)
 
 
-@public
+@public()
 def evaluate(
-    counts: pd.DataFrame,
+    counts: Table,
     covariates: Sequence[str] = (),
     experts: int | None = None,
     max_bytes: int | None = None,
@@ -88,32 +91,32 @@ def evaluate(
     columns to learn from, and `experts` and `max_bytes` are as for `GaussianModelTree`. `folds` is
     the number of parts that the sites are split into.
     """
-    table = counts_tables.read_counts([counts], None, covariates)
+    table = counts_tables.read_counts([as_source(counts)], None, covariates)
     return cross_validation.evaluate(table, covariates, experts, max_bytes, folds).scores
 
 
-@public
-def annual(counts: pd.DataFrame, year: int | None = None) -> pd.DataFrame:
+@public()
+def annual(counts: Table, year: int | None = None) -> pd.DataFrame:
     """Estimates each site's average day over a year, even where only part of it was counted.
 
     Returns `sensor_id`, `lat`, `lon`, `value`, and the 90% interval from `lower` to `upper`.
     """
-    return averaging.annual(counts_tables.read_counts([counts]), year)
+    return averaging.annual(counts_tables.read_counts([as_source(counts)]), year)
 
 
-@public
-def check(counts: pd.DataFrame, holidays: str | None = None) -> pd.DataFrame:
+@public()
+def check(counts: Table, holidays: str | None = None) -> pd.DataFrame:
     """Finds broken counters, such as those that are stuck or have stepped to another level.
 
     Returns a row for each fault, with `sensor_id`, `kind`, `start` and `end`. `holidays` is a code
     such as "DE-BE", a file of dates, or "none"; left out, it follows from where the sites are.
     """
-    return checking.check(counts_tables.read_counts([counts]), holidays).faults
+    return checking.check(counts_tables.read_counts([as_source(counts)]), holidays).faults
 
 
-@public
+@public()
 def compare(
-    counts: pd.DataFrame,
+    counts: Table,
     before: str,
     after: str,
     sites: Sequence[str] | None = None,
@@ -126,7 +129,9 @@ def compare(
     """
     periods = comparison.read_period(before, "before"), comparison.read_period(after, "after")
     names = [sites] if isinstance(sites, str) else sites
-    return comparison.compare(counts_tables.read_counts([counts]), *periods, names, holidays)
+    return comparison.compare(
+        counts_tables.read_counts([as_source(counts)]), *periods, names, holidays
+    )
 
 
 @contextmanager

@@ -6,14 +6,11 @@ import json
 import re
 import shlex
 from collections.abc import Callable, Collection
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 from coordinator.advice import fitted, reworded_by
-from coordinator.tables.layout import Layout
 
-P = ParamSpec("P")
-R = TypeVar("R")
-C = TypeVar("C", bound=type)
+C = TypeVar("C", bound=Callable[..., Any])
 
 # Words that follow an option in a sentence, and are not its value.
 _PROSE = """a an and another belong belongs can describe gives if in is keeps knows model moves must
@@ -52,30 +49,39 @@ def in_keywords(message: str, keywords: Collection[str]) -> str:
     )
 
 
-def public(function: Callable[P, R], more: Collection[str] = ()) -> Callable[P, R]:
-    """Has a function's errors and notes name its own keywords, and `more`."""
+def public(options: Collection[str] = ()) -> Callable[[C], C]:
+    """Has the errors and notes of a function, or of a class's methods, name their own keywords.
+
+    `options` are the fields of `Layout` that a parameter `**options` takes.
+    """
+
+    def decorate(target: Any) -> Any:
+        if not inspect.isclass(target):
+            return _worded(target, options)
+        own = inspect.signature(target).parameters
+        for name, member in list(vars(target).items()):
+            if isinstance(member, classmethod):
+                setattr(target, name, classmethod(_worded(member.__func__, options, own)))
+            elif inspect.isfunction(member) and not name.startswith("_"):
+                setattr(target, name, _worded(member, options, own))
+        return target
+
+    return decorate
+
+
+def _worded(
+    function: Callable[..., Any], options: Collection[str], more: Collection[str] = ()
+) -> Callable[..., Any]:
     keywords = {*inspect.signature(function).parameters, *more}
     if "options" in keywords:
-        keywords |= {*vars(Layout()), "month_first"}
+        keywords |= {*options, "month_first"}
 
     @functools.wraps(function)
-    def worded(*arguments: P.args, **named: P.kwargs) -> R:
+    def worded(*arguments: Any, **named: Any) -> Any:
         with reworded_by(lambda message: in_keywords(message, keywords)):
             return function(*arguments, **named)
 
     return worded
-
-
-def public_methods(kind: C) -> C:
-    """Applies `public` to each method that users call, with the constructor's keywords."""
-    own = inspect.signature(kind).parameters
-    member: Any
-    for name, member in list(vars(kind).items()):
-        if isinstance(member, classmethod):
-            setattr(kind, name, classmethod(public(member.__func__, own)))
-        elif inspect.isfunction(member) and not name.startswith("_"):
-            setattr(kind, name, public(member, own))
-    return kind
 
 
 @functools.cache
@@ -115,7 +121,8 @@ def _keyword(found: re.Match[str], keywords: Collection[str]) -> str:
 def _call(quoted: str) -> str:
     """A command in backticks as a call, if Python has one. Else it is there for a shell to run."""
     verb, _, rest = quoted.strip("`").removeprefix("leafcast ").partition(" ")
-    if verb not in _CALLS or _ONLY_IN_A_SHELL in rest:
+    # No one call both trains and saves a model.
+    if verb not in _CALLS or _ONLY_IN_A_SHELL in rest or (verb, rest) == ("train", ""):
         return quoted
     arguments = map(_with_keywords, re.split(" (?=--)", rest))
     listed = re.sub("`(.*?)`", r"\1=...", ", ".join(arguments))

@@ -8,7 +8,8 @@ import pandas as pd
 
 from coordinator.parallel import running_on
 from coordinator.tables.counts.reading import read_counts
-from leafcast.keywords import public, public_methods
+from coordinator.tables.formats.sources import Table, as_source
+from leafcast.keywords import public
 from sim.answer import answer
 from sim.budget import check_budget
 from sim.scenario.file import read_scenario
@@ -28,20 +29,20 @@ class Simulated:
     events: pd.DataFrame | None
 
 
-@public_methods
+@public()
 class Scenario:
     """A network to simulate: a scenario file or a dict, with any of its keys given anew.
 
     >>> Scenario("plan.toml", nodes={"radio": "lora"}, seed=3).run().summary
     """
 
-    @public
+    @public()
     def __init__(self, source: Source = None, /, **keys: Any) -> None:
         given = Path(source) if isinstance(source, str) else source or {}
         self._scenario = read_scenario(given, **keys)
 
     def run(
-        self, counts: pd.DataFrame | None = None, events: bool = True, workers: int | None = None
+        self, counts: Table | None = None, events: bool = True, workers: int | None = None
     ) -> Simulated:
         """Simulates each setting of the scenario, and returns the answer with its tables.
 
@@ -49,7 +50,11 @@ class Scenario:
         small. `workers` is the number of processes.
         """
         scenario = self._scenario
-        table = None if counts is None else read_counts([counts], None, scenario.city.covariates)
+        table = (
+            None
+            if counts is None
+            else read_counts([as_source(counts)], None, scenario.city.covariates)
+        )
         with running_on(workers):
             results = run_sweep(scenario, table, is_traced=events)
         budget = check_budget(results)
@@ -62,8 +67,6 @@ class Scenario:
         )
 
 
-def simulate(
-    scenario: Source = None, counts: pd.DataFrame | None = None, **keys: Any
-) -> pd.DataFrame:
+def simulate(scenario: Source = None, counts: Table | None = None, **keys: Any) -> pd.DataFrame:
     """Simulates a scenario, and returns only its summary: a row for each setting."""
     return Scenario(scenario, **keys).run(counts, events=False).summary

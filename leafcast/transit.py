@@ -12,12 +12,15 @@ from coordinator.transit import storage
 from coordinator.transit.comparison import Comparison, compare_loads
 from coordinator.transit.loads import Loads, find_loads
 from coordinator.transit.model import Transit, load_network
-from leafcast.keywords import public_methods
+from leafcast.commands.options import READS_JOURNEYS
+from leafcast.keywords import public
 
 
-@public_methods
+@public(READS_JOURNEYS)
 class TransitModel:
     """Travel times and route choices on a transit network, learnt from fare records.
+
+    Make one with `fit` or `load`.
 
     Each table is a file or a data frame. `options` say how the journeys are laid out, as the
     options of `leafcast transit` do, such as `taps=True` or `count="riders"`.
@@ -46,7 +49,7 @@ class TransitModel:
         `modes` selects a feed's routes, such as ["subway"]. `paper` uses the published algorithm,
         with `method` "ml" or "vi".
         """
-        layout = Layout.of(options)
+        layout = Layout.of(options, READS_JOURNEYS)
         tables = (None if each is None else as_source(each) for each in (links, stations))
         network = load_network(
             next(tables), next(tables), Path(gtfs) if gtfs else None, layout, listed(modes)
@@ -55,7 +58,7 @@ class TransitModel:
 
     def predict(self, journeys: Table, **options: Any) -> pd.DataFrame:
         """Returns the journeys with the minutes that each is expected to take."""
-        return self.model_.predict(as_source(journeys), Layout.of(options))
+        return self.model_.predict(as_source(journeys), Layout.of(options, READS_JOURNEYS))
 
     def paths(
         self, origin: str, destination: str, days: Sequence[str] = (), between: str | None = None
@@ -88,7 +91,7 @@ class TransitModel:
         return find_loads(
             self.model_,
             as_source(journeys),
-            Layout.of(options),
+            Layout.of(options, READS_JOURNEYS),
             listed(days),
             scale,
             limits,
@@ -115,7 +118,13 @@ class TransitModel:
         second = None if later is None else as_source(later)
         periods = listed(before), listed(after), listed(days)
         return compare_loads(
-            self.model_, as_source(journeys), second, Layout.of(options), *periods, scale, between
+            self.model_,
+            as_source(journeys),
+            second,
+            Layout.of(options, READS_JOURNEYS),
+            *periods,
+            scale,
+            between,
         )
 
     def save(self, path: str | Path) -> None:

@@ -101,6 +101,10 @@ class Model:
         """Rows to predict, with what this model needs. Without a source, the roads."""
         if self.timing:
             layout = replace(layout, timezone=self.timing.timezone)
+        elif at:
+            log.warning(
+                "this model has no time, so every hour gets the same figures; leave out --at"
+            )
         return read_queries(source, layout, self.covariate_kinds, bool(self.timing), at, else_at)
 
     def cells(self) -> Any:

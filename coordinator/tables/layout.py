@@ -1,7 +1,8 @@
 """What a user can say about how a file is laid out. Each field is a command-line option."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -75,20 +76,26 @@ class Layout:
             raise InputError("rows are added or averaged; give --sum, or --mean")
 
     @classmethod
-    def of(cls, options: dict[str, Any]) -> "Layout":
-        """Makes a layout from Python keywords, in any of the forms that come naturally there.
+    def of(cls, options: dict[str, Any], fields: Collection[str] | None = None) -> "Layout":
+        """Builds one from Python keywords, in any of the forms that come naturally there.
 
-        A path may be text, several columns a list, and `where` a dict.
+        `fields` are those that the caller has a use for, if not all.
         """
+        fields = vars(cls()) if fields is None else fields
         given: dict[str, Any] = {}
         for name, value in options.items():
-            if name == "month_first":
+            _check_type(name, value)
+            if name == "month_first" and "day_first" in fields:
                 name, value = "day_first", None if value is None else not value
-            elif name not in vars(cls()):
+            if name not in fields:
                 raise InputError(
-                    f"no option '{name}'; the closest is '{closest(name, vars(cls()))[0]}'"
+                    f"no keyword '{name}'; the closest is '{closest(name, fields)[0]}'"
                 )
-            elif name in ("locations", "roads", "matches", "aliases") and value is not None:
+            if name == "day_first":
+                if value is not None and given.setdefault(name, value) != value:
+                    raise InputError("dates have one order; give day_first or month_first")
+                continue
+            if name in ("locations", "roads", "matches", "aliases") and value is not None:
                 if not isinstance(value, str | Path):
                     raise InputError(f"{name} takes a file's path, not a {type(value).__name__}")
                 value = Path(value) if value else None
@@ -105,6 +112,14 @@ class Layout:
         """The columns that the user named as the value, site, time or position."""
         given = [self.value, self.site, self.location_site, self.time, self.position]
         return [part for each in given if each for part in (each, *each.split(","))]
+
+
+def _check_type(name: str, value: Any) -> None:
+    is_switch = name.endswith("_first") or getattr(Layout, name, None) is False
+    if is_switch and value not in (None, True, False):
+        raise InputError(f"{name} takes True or False, not {str(value)[:40]!r}")
+    if name == "per" and not isinstance(value, Integral | None):
+        raise InputError(f"per takes whole minutes, such as 60, not {str(value)[:40]!r}")
 
 
 def listed(given: Sequence[str] | None) -> list[str]:

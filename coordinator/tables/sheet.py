@@ -69,7 +69,10 @@ class Sheet:
         if found := self.find([name]):
             return found
         hint = closest(name, self.columns)[0][:60] if self.columns else ""
-        raise InputError(f"{self.source}: no column '{name}' for {option}; the closest is '{hint}'")
+        raise InputError(
+            f"{self.source}: no column '{name}' for {option}; the closest is '{hint}' "
+            f"(of {some(self.columns, 8)})"
+        )
 
     def need_usual(self, usual: Sequence[str], remedy: str) -> str:
         """The column with the first of these names; without one, a refusal with the `remedy`."""

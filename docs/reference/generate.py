@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from types import FunctionType
 from typing import Any, get_args, get_origin
 
 import tomlkit
@@ -25,6 +26,7 @@ _BOUNDS = {
     "maximum": "at most",
     "exclusiveMaximum": "below",
 }
+_FOR_THE_NODE = [("edge.Expert", "levels"), ("edge.Expert", "place")]
 _KINDS = {
     "integer": "whole number",
     "number": "number",
@@ -153,7 +155,7 @@ def _kind(schema: dict[str, Any]) -> str:
         return _KINDS["object"]
     if schema.get("type") == "array":
         return f"list ({_kind(schema.get('items') or schema['prefixItems'][0])})"
-    bounds = [f"{words} {schema[key]:,.10g}" for key, words in _BOUNDS.items() if key in schema]
+    bounds = [f"{words} {schema[key]:,.7g}" for key, words in _BOUNDS.items() if key in schema]
     return ", ".join(filter(None, [_KINDS.get(schema.get("type", "")), *bounds]))
 
 
@@ -177,7 +179,8 @@ def _python() -> Iterator[str]:
         yield f"## {name}"
         yield from _described(name.split(".")[1], value)
         for method, member in vars(value).items() if inspect.isclass(value) else ():
-            if not method.startswith("_") and inspect.isroutine(member):
+            is_own = isinstance(member, FunctionType | classmethod)  # scikit-learn adds others
+            if is_own and not method.startswith("_") and (name, method) not in _FOR_THE_NODE:
                 yield f"### {value.__name__}.{method}"
                 yield from _described(method, getattr(value, method))
 
@@ -190,7 +193,8 @@ def _described(name: str, value: Any) -> Iterator[str]:
             if each.name != "self"
         ]
         yield f"    {name}{inspect.Signature(bare)}"
-    yield re.sub(r"(?m)^>>> ", "    ", inspect.getdoc(value) or "")
+    text = re.sub(r"(?m)^>>> ", "    ", inspect.getdoc(value) or "")
+    yield re.sub(r"(?m)^(\w+(?:, \w+)*): ", r"- `\1`: ", text)
 
 
 if __name__ == "__main__":

@@ -114,3 +114,24 @@ def test_every_public_name_says_what_it_is_for():
 def test_none_leaves_the_order_of_dates_open():
     counts = PLACES.assign(value=[5, 6, 7], date="01/02/2024")
     assert "day_first=True" in refusal(leafcast.read_counts, counts, month_first=None)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"count": "lanes"}, "no keyword 'count'"),  # of journeys
+        ({"day_first": "no"}, "True or False"),
+        ({"day_first": True, "month_first": True}, "one order"),
+        ({"per": "1h"}, "whole minutes"),
+        ({"on_roads": True}, "belong to `roads`"),
+        ({"value": "AADT"}, "(of lat, lon, value)"),
+    ],
+)
+def test_a_keyword_that_would_be_ignored_or_misread_is_refused(options, words):
+    assert words in refusal(leafcast.read_counts, PLACES.assign(value=[5, 6, 7]), **options)
+
+
+def test_counts_may_be_a_path_but_for_scikit_learns_x(tmp_path):
+    samples.history().to_csv(path := str(tmp_path / "counts.csv"), index=False)
+    pd.testing.assert_frame_equal(leafcast.annual(path), leafcast.annual(samples.history()))
+    assert "`read_counts()`" in refusal(leafcast.GaussianModelTree().fit, path)

@@ -57,8 +57,8 @@ def read_matched(
 
     To save memory, `sensor_id` may be categorical, with its categories in order of name.
     """
-    if (layout.matches or layout.roads_crs) and not layout.roads:
-        raise InputError("--matches and --roads-crs belong to --roads; give that too")
+    if (layout.matches or layout.roads_crs or layout.on_roads) and not layout.roads:
+        raise InputError("--on-roads, --matches and --roads-crs belong to --roads; give that too")
     if layout.wide and not layout.locations:
         raise InputError("a wide table does not say where its sites are; give --locations FILE")
     wanted = [name for name in covariates if not (layout.roads and name == ROAD_CLASS)]

@@ -63,7 +63,7 @@ def init(
         if count
         else "the first model gives it the nodes leaf-0, leaf-1 and so on"
     )
-    print(f"{folder}: {members}. Set the radio, sensor and strategy in {folder / SETTINGS}.")
+    print(f"{folder}: {members}. Set the network, sensor and strategy in {folder / SETTINGS}.")
     for path in devices:
         print(f"{path}: the devices and their keys, for the network server to import")
 

@@ -232,3 +232,15 @@ def test_uneven_readings_are_summed_as_told(leafcast, minutes, summed):
 def test_per_is_not_advised_where_no_value_would_do(leafcast, minutes):
     write(ones(*minutes))
     assert refusal(leafcast, TRAIN).text.endswith("to one interval, such as 60 minutes")
+
+
+@follows("this model has no time")
+def test_a_time_for_a_model_without_one(leafcast):
+    samples.city_sites()[:60].to_csv("counts.csv", index=False)
+    leafcast("train counts.csv -o plain")
+    told = note(
+        leafcast, "has no time", "predict plain counts.csv -o out.csv --at 2025-01-01T08:00"
+    )
+    before = Path("out.csv").read_text()
+    told.retry(without="--at")
+    assert Path("out.csv").read_text() == before
