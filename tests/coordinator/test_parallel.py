@@ -193,7 +193,10 @@ def test_a_worker_gets_only_its_leaf_and_the_sites_around(monkeypatch):
 
 
 def test_a_worker_for_leaves_starts_without_pandas():
-    code = "import sys, coordinator.parallel, coordinator.model.leaf; print(*sys.modules)"
+    code = (
+        "import sys, scipy.linalg; needed = set(sys.modules); "  # before 1.17, it loads sparse
+        "import coordinator.parallel, coordinator.model.leaf; print(*sys.modules.keys() - needed)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "scipy.sparse", "scipy.spatial", "pydantic"} & set(loaded)
 
