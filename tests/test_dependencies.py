@@ -71,7 +71,7 @@ def test_each_import_is_required_or_lies_behind_its_extra():
 
 def test_each_declared_package_is_imported():
     declared = names(PROJECT["dependencies"]).union(*(names(OPTIONAL[each]) for each in EXTRAS))
-    assert not declared.difference(*imported().values(), ["tomlkit"])
+    assert not declared.difference(*imported().values())
 
 
 def test_each_declared_package_has_a_floor():

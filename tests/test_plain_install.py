@@ -76,6 +76,7 @@ def test_counts_become_a_map_and_a_node(plain):
     assert "Bokeh" in Path("found.html").read_text("utf-8")
     plain("leafcast flash model --node leaf-0 --to node")
     assert Path("node/edge/node.mpy").is_file()
+    assert Path("node/edge/expert/kernel/viper.py").is_file()
 
 
 def test_the_demo_runs(plain):
@@ -92,9 +93,9 @@ def test_the_demo_runs(plain):
         ("solar", "simulate plan.toml -o plan"),
     ],
 )
-def test_a_command_names_its_extra_and_writes_nothing(plain, extra, command):
-    samples.field(30).to_csv("counts.csv", index=False)
-    Path("plan.toml").write_text('[weather]\nfile = "year.epw"\n')
+def test_a_command_names_its_extra_before_it_reads_or_writes(plain, extra, command):
+    Path("counts.csv").write_text("reading this would be refused")
+    Path("plan.toml").write_text('[city]\ncounts = "counts.csv"\n[weather]\nfile = "year.epw"\n')
     Path("year.epw").touch()
     before = set(os.listdir())
     [line] = plain(f"leafcast {command}", code=2).stderr.splitlines()

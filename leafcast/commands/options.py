@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from coordinator.errors import InputError
+from coordinator.extras import require
 from coordinator.tables.layout import Layout
 
 
@@ -34,6 +35,12 @@ def _refuse_table_name(folder: Path) -> Path:
     if folder.suffix.lower() in (".csv", ".xlsx", ".gpkg", ".geojson") and not folder.is_dir():
         raise InputError(f"this command fills a folder; give -o {folder.with_suffix('')}")
     return folder
+
+
+def _needing_dask(scheduler: str | None) -> str | None:
+    if scheduler:
+        require("dask")  # before the counts are read
+    return scheduler
 
 
 PLACELESS_FORMATS = ".xlsx, .parquet, .csv.gz"
@@ -77,7 +84,11 @@ Workers = Annotated[
 ]
 Scheduler = Annotated[
     str | None,
-    option("Run on the Dask cluster whose scheduler has this address.", metavar="ADDRESS"),
+    typer.Option(
+        help="Run on the Dask cluster whose scheduler has this address.",
+        metavar="ADDRESS",
+        callback=_needing_dask,
+    ),
 ]
 Holidays = Annotated[
     str | None,

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from coordinator.errors import InputError, closest
+from coordinator.extras import require
 from coordinator.fleet.strategies import is_file
 from coordinator.tables.settings.toml import checked, read_toml
 from sim.scenario import CENTRE, Scenario
@@ -27,6 +28,8 @@ def read_scenario(source: Path | dict[str, Any], **keys: Any) -> Scenario:
         source = _located(read_toml(source, Scenario), source)
     scenario = checked(_merged(_merged({}, source), keys), Scenario, "the scenario")
     _located(scenario, Path("the scenario"))
+    if scenario.weather.file:
+        require("solar")  # before the city is read or made
     return scenario
 
 

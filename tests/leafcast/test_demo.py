@@ -1,7 +1,4 @@
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +6,6 @@ import pytest
 
 from coordinator.fleet.programs import Unavailable
 from tests import samples
-from tests.conftest import ROOT
 
 
 def scores(ran):
@@ -60,37 +56,3 @@ def test_the_nodes_beat_the_nearest_sites_in_toronto(leafcast, open_data):
         leafcast("demo --no-broker --counts", open_data / "counts/toronto_midblock_volume.csv.gz")
     )
     assert ours < neighbours
-
-
-def test_the_wheel_holds_all_that_the_demo_and_flash_need(tmp_path):
-    subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "pip",
-            "install",
-            "-q",
-            "--no-deps",
-            "--target",
-            tmp_path / "site",
-            ROOT,
-        ],
-        check=True,
-    )
-    samples.field(60).to_csv(tmp_path / "counts.csv", index=False)
-    script = """
-import edge, firmware, sim
-from leafcast.cli import run
-assert all("/site/" in each.__file__ for each in (edge, firmware, sim))
-assert run("demo --counts counts.csv --no-broker".split()) == 0
-assert run("train counts.csv -o m".split()) == 0
-assert run("flash m --node leaf-0 --to n".split()) == 0
-"""
-    subprocess.run(
-        [sys.executable, "-c", script],
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
-        check=True,
-    )
-    assert (tmp_path / "demo/report.html").exists()
-    assert (tmp_path / "n/edge/expert/kernel/viper.py").exists()
