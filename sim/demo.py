@@ -103,7 +103,7 @@ def run_demo(
         # The demo has no options for the size of its experts.
         with (
             running_on(1),
-            reworded({r";\s[^;]*--max-bytes.*": "", r"city\.covariates": "--covariate"}),
+            reworded({r";\s[^;]*model\.max_bytes.*": "", r"city\.covariates": "--covariate"}),
         ):
             result = run_sweep(scenario, counts, broker)
     known, asked = result.replay.known, result.replay.queries
