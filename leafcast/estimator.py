@@ -28,7 +28,7 @@ from coordinator.tables.formats.sources import Table, as_source
 from coordinator.tables.layout import Layout
 from coordinator.tables.queries import Queries, read_queries
 from coordinator.tables.roads.network import Network
-from leafcast.commands.options import READS_PLACES
+from leafcast.commands.layout_options import READS_PLACES
 from leafcast.keywords import public
 
 

@@ -20,7 +20,7 @@ from coordinator.tables.layout import Layout
 from coordinator.tables.outputs import writing
 from coordinator.tables.queries import read_queries
 from coordinator.tables.roads.attributes import DETAILS, ONEWAY, ROAD_CLASS, STREET
-from leafcast.commands.options import READS_COUNTS, READS_PLACES
+from leafcast.commands.layout_options import READS_COUNTS, READS_PLACES
 from leafcast.keywords import in_keywords, public
 
 File = str | Path

@@ -12,7 +12,7 @@ from coordinator.transit import storage
 from coordinator.transit.comparison import Comparison, compare_loads
 from coordinator.transit.loads import Loads, find_loads
 from coordinator.transit.model import Transit, load_network
-from leafcast.commands.options import READS_JOURNEYS
+from leafcast.commands.layout_options import READS_JOURNEYS
 from leafcast.keywords import public
 
 

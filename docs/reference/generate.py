@@ -16,7 +16,7 @@ import edge
 import leafcast
 from coordinator.fleet.settings import FleetSettings
 from leafcast import cli
-from leafcast.commands.options import READS_COUNTS, READS_JOURNEYS
+from leafcast.commands.layout_options import READS_COUNTS, READS_JOURNEYS
 from sim.scenario import Scenario
 
 _GENERATED = "<!-- Generated from the code by `make reference`. -->"

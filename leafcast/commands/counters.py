@@ -7,15 +7,8 @@ import typer
 
 from coordinator.plurals import number_of
 from coordinator.tables.layout import Layout
-from leafcast.commands.options import (
-    FORMATS,
-    READS_COUNTS,
-    CountsFiles,
-    Holidays,
-    option,
-    output,
-    with_layout,
-)
+from leafcast.commands.layout_options import READS_COUNTS, with_layout
+from leafcast.commands.options import FORMATS, CountsFiles, Holidays, option, output
 from leafcast.terminal import print_table
 
 app = typer.Typer()

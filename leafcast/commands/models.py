@@ -9,12 +9,10 @@ import typer
 
 from coordinator.plurals import agreeing, number_of
 from coordinator.tables.layout import Layout
+from leafcast.commands.layout_options import READS_COUNTS, READS_PLACES, READS_ROADS, with_layout
 from leafcast.commands.options import (
     FORMATS,
     PLACELESS_FORMATS,
-    READS_COUNTS,
-    READS_PLACES,
-    READS_ROADS,
     At,
     CountsFiles,
     Covariates,
@@ -28,7 +26,6 @@ from leafcast.commands.options import (
     argument,
     option,
     output,
-    with_layout,
 )
 from leafcast.terminal import note, print_table, printable
 

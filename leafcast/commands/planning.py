@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from coordinator.tables.layout import Layout
+from leafcast.commands.layout_options import READS_COUNTS, READS_PLACES, with_layout
 from leafcast.commands.options import (
     FORMATS,
-    READS_COUNTS,
-    READS_PLACES,
     CountsFiles,
     Covariates,
     Experts,
@@ -21,7 +20,6 @@ from leafcast.commands.options import (
     argument,
     option,
     output,
-    with_layout,
 )
 from leafcast.terminal import note, print_table, printable
 

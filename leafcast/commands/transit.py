@@ -8,14 +8,8 @@ import typer
 from coordinator.errors import some
 from coordinator.plurals import number_of
 from coordinator.tables.layout import Layout, listed
-from leafcast.commands.options import (
-    PLACELESS_FORMATS,
-    READS_JOURNEYS,
-    argument,
-    option,
-    output,
-    with_layout,
-)
+from leafcast.commands.layout_options import READS_JOURNEYS, with_layout
+from leafcast.commands.options import PLACELESS_FORMATS, argument, option, output
 from leafcast.terminal import note, print_table, printable
 
 ModelFile = Annotated[Path, argument("MODEL", "A file from `leafcast transit fit`.")]

@@ -10,7 +10,8 @@ from coordinator.errors import InputError
 from coordinator.plurals import number_of
 from coordinator.tables.layout import Layout
 from leafcast.commands.fleet.options import FOLDER, UNFINISHED, Folder, Url
-from leafcast.commands.options import ModelFile, argument, option, with_layout
+from leafcast.commands.layout_options import with_layout
+from leafcast.commands.options import ModelFile, argument, option
 from leafcast.terminal import note, printable
 
 app = typer.Typer()
