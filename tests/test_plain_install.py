@@ -20,7 +20,9 @@ import importlib, importlib.resources, pkgutil
 assert (importlib.resources.files("leafcast") / "py.typed").is_file()
 
 def load(name):
-    if name.endswith("__main__") or name in ("leafcast.server", "coordinator.fleet.service"):
+    if name.endswith("__main__") or name.startswith("coordinator.platforms."):  # it picks its own
+        return
+    if name in ("leafcast.server", "coordinator.fleet.service"):
         return
     print(name)
     for child in pkgutil.iter_modules(getattr(importlib.import_module(name), "__path__", [])):
